@@ -1,0 +1,1 @@
+"""Physics-based RL and control on MuJoCo."""
