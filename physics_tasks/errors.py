@@ -1,0 +1,24 @@
+"""The package's exception, and the wording of errors about unknown names."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_NAMES_LISTED = 20
+
+
+class PhysicsError(RuntimeError):
+    """The simulation diverged, or MuJoCo could not go on with it."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Words the error for a `name` that is not among `known`, suggesting the nearest."""
+    names = list(dict.fromkeys(filter(None, known)))
+    folded = {candidate.lower(): candidate for candidate in names}
+    nearest = difflib.get_close_matches(str(name).lower(), folded, n=1, cutoff=0.5)
+    message = f"unknown {kind} {name!r}"
+    message += f"; did you mean {folded[nearest[0]]!r}?" if nearest else "."
+    if not names:
+        return f"{message} There are none."
+    listed = ", ".join(names[:_MOST_NAMES_LISTED])
+    rest = len(names) - _MOST_NAMES_LISTED
+    return f"{message} Choose from: {listed}" + (f" and {rest} more" if rest > 0 else "")
