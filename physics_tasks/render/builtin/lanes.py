@@ -1,0 +1,356 @@
+"""Numba types that hold 16 values, one for each pixel of a 4x4 tile.
+
+Each operation is emitted as an LLVM vector instruction, so a kernel reads like a shader and is
+vectorised by construction. LLVM splits the vectors to fit the CPU's registers.
+
+Operators and the functions below take any mix of scalars, `Lanes` and `Vec`, and broadcast.
+They exist only inside compiled code.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing import templates
+from numba.extending import lower_builtin, lower_getattr_generic, models, register_model
+
+WIDTH = 16
+
+Lanes: TypeAlias = Annotated[Any, "lanes"]  # 16 float32
+Ints: TypeAlias = Annotated[Any, "ints"]  # 16 int32
+Mask: TypeAlias = Annotated[Any, "mask"]  # 16 booleans
+Vec: TypeAlias = Annotated[Any, "vec"]  # 16 3-vectors or colours, as the Lanes .x, .y and .z
+
+_I32 = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(_I32, WIDTH)
+_BOOLS = ir.VectorType(ir.IntType(1), WIDTH)
+
+
+class _Wide(types.Type):
+    def __init__(self, name: str, llvm: ir.Type) -> None:
+        super().__init__(f"physics_tasks.{name}")
+        self.llvm = llvm
+
+
+MASK = _Wide("Mask", _BOOLS)
+INTS = _Wide("Ints", _INTS)
+LANES = _Wide("Lanes", _FLOATS)
+VEC = _Wide("Vec", ir.ArrayType(_FLOATS, 3))
+
+
+@register_model(_Wide)
+class _WideModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Wide) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+@templates.infer_getattr
+class _Components(templates.AttributeTemplate):
+    key = _Wide
+
+    def generic_resolve(self, kind: _Wide, name: str) -> _Wide | None:
+        return LANES if kind == VEC and name in ("x", "y", "z") else None
+
+
+@lower_getattr_generic(_Wide)
+def _component(context: Any, builder: Any, kind: _Wide, value: Any, name: str) -> Any:
+    return builder.extract_value(value, "xyz".index(name))
+
+
+def broadcast(builder: Any, scalar: Any) -> Any:
+    """Emits a vector with `scalar` in every lane."""
+    empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), [0] * WIDTH)
+
+
+def _shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTS, list(order)))
+
+
+def _call(builder: Any, name: str, returns: ir.Type, *values: Any) -> Any:
+    signature = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _widest(*kinds: Any) -> _Wide | None:
+    return next((kind for kind in (VEC, LANES, INTS, MASK) if kind in kinds), None)
+
+
+def _declare(function: Any, result: Callable[..., Any]) -> None:
+    """Tells Numba's type inference that `function` returns `result(*argument_types)`."""
+
+    class Template(templates.AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            kinds = [types.unliteral(kind) for kind in arguments]
+            returns = result(*kinds)
+            return None if returns is None else returns(*kinds)
+
+    templates.infer_global(function, types.Function(Template))
+
+
+def _lower_by_component(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Broadcasts the operands, and applies `emit` once, or to each component of a Vec."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scalar = types.int32 if _widest(*signature.args) == INTS else types.float32
+
+        def operand(kind: Any, value: Any, axis: int) -> Any:
+            if kind == VEC:
+                return builder.extract_value(value, axis)
+            if isinstance(kind, _Wide):
+                return value
+            return broadcast(builder, context.cast(builder, value, kind, scalar))
+
+        results = [
+            emit(
+                builder,
+                *(operand(*pair, axis) for pair in zip(signature.args, values, strict=True)),
+            )
+            for axis in range(3 if signature.return_type == VEC else 1)
+        ]
+        return cgutils.pack_array(builder, results) if len(results) == 3 else results[0]
+
+    return lower
+
+
+def _operator(functions: Sequence[Any], emit: Callable[..., Any], result: Any = _widest) -> None:
+    for function in functions:
+        _declare(function, result)
+        for operands in ((_Wide,), (_Wide, _Wide), (_Wide, types.Number), (types.Number, _Wide)):
+            lower_builtin(function, *operands)(_lower_by_component(emit))
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if a.type == _INTS:
+            return getattr(builder, name)(a, b)
+        # Fused multiply-adds are the only liberty taken: the kernels rely on how NaN compares.
+        return getattr(builder, f"f{name}")(a, b, flags=("contract",))
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: (builder.icmp_signed if a.type == _INTS else builder.fcmp_ordered)(
+        symbol, a, b
+    )
+
+
+_operator((operator.add, operator.iadd), _arithmetic("add"))
+_operator((operator.sub, operator.isub), _arithmetic("sub"))
+_operator((operator.mul, operator.imul), _arithmetic("mul"))
+_operator((operator.truediv,), _arithmetic("div"))
+_operator((operator.and_, operator.iand), lambda builder, a, b: builder.and_(a, b))
+_operator((operator.or_, operator.ior), lambda builder, a, b: builder.or_(a, b))
+_operator((operator.xor,), lambda builder, a, b: builder.xor(a, b))
+_operator((operator.rshift,), lambda builder, a, b: builder.lshr(a, b))
+_operator((operator.lshift,), lambda builder, a, b: builder.shl(a, b))
+_operator((operator.neg,), lambda builder, a: builder.fneg(a))
+_operator((operator.invert,), lambda builder, a: builder.xor(a, ir.Constant(_BOOLS, [1] * WIDTH)))
+_operator((abs,), lambda builder, a: _call(builder, "llvm.fabs.v16f32", _FLOATS, a))
+for _name, _symbol in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").items():  # noqa: C408
+    _operator(
+        (getattr(operator, _name),),
+        _comparison(_symbol),
+        lambda *kinds: MASK if _widest(*kinds) else None,
+    )
+
+
+def _by_component(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a kernel function of an emitter that works lane by lane."""
+    _declare(emit, lambda *kinds: {None: LANES, MASK: LANES}.get(_widest(*kinds), _widest(*kinds)))
+    lower_builtin(emit, types.VarArg(types.Any))(_lower_by_component(emit))
+    return emit
+
+
+def primitive(returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Makes a kernel function of an emitter, which takes the IR builder and the arguments."""
+
+    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
+        _declare(emit, lambda *kinds: returns)
+        lower_builtin(emit, types.VarArg(types.Any))(
+            lambda context, builder, signature, values: emit(builder, *values)
+        )
+        return emit
+
+    return register
+
+
+@_by_component
+def spread(builder: Any, x: Any) -> Any:
+    """A scalar in every lane."""
+    return x
+
+
+@_by_component
+def sqrt(builder: Any, x: Any) -> Any:
+    return _call(builder, "llvm.sqrt.v16f32", _FLOATS, x)
+
+
+@_by_component
+def floor(builder: Any, x: Any) -> Any:
+    return _call(builder, "llvm.floor.v16f32", _FLOATS, x)
+
+
+@_by_component
+def where(builder: Any, mask: Any, a: Any, b: Any) -> Any:
+    return builder.select(mask, a, b)
+
+
+def _pick(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+@_by_component
+def minimum(builder: Any, a: Any, b: Any) -> Any:
+    """The smaller; `b` if either is NaN."""
+    return _pick(builder, "<", a, b)
+
+
+@_by_component
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    """The larger; `b` if either is NaN."""
+    return _pick(builder, ">", a, b)
+
+
+@_by_component
+def clamp(builder: Any, x: Any, low: Any, high: Any) -> Any:
+    """`x` held to [low, high]. NaN gives `low`, so the result is always safe as an index."""
+    return _pick(builder, "<", _pick(builder, ">", x, low), high)
+
+
+@primitive(VEC)
+def vec(builder: Any, x: Any, y: Any, z: Any) -> Any:
+    """A Vec of three Lanes or floats."""
+
+    def widen(value: Any) -> Any:
+        if value.type == ir.DoubleType():
+            value = builder.fptrunc(value, ir.FloatType())
+        return value if value.type == _FLOATS else broadcast(builder, value)
+
+    return cgutils.pack_array(builder, [widen(x), widen(y), widen(z)])
+
+
+@primitive(LANES)
+def dot(builder: Any, a: Any, b: Any) -> Any:
+    add, multiply = _arithmetic("add"), _arithmetic("mul")
+    x, y, z = (
+        multiply(builder, builder.extract_value(a, axis), builder.extract_value(b, axis))
+        for axis in range(3)
+    )
+    return add(builder, add(builder, x, y), z)
+
+
+@primitive(LANES)
+def lane_numbers(builder: Any) -> Any:
+    """0, 1, ... 15."""
+    return ir.Constant(_FLOATS, [float(number) for number in range(WIDTH)])
+
+
+@primitive(INTS)
+def to_ints(builder: Any, x: Any) -> Any:
+    return builder.fptosi(x, _INTS)
+
+
+@primitive(LANES)
+def to_floats(builder: Any, x: Any) -> Any:
+    return builder.sitofp(x, _FLOATS)
+
+
+@primitive(INTS)
+def float_bits(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, _INTS)
+
+
+@primitive(LANES)
+def from_float_bits(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, _FLOATS)
+
+
+@primitive(types.float32)
+def first(builder: Any, x: Any) -> Any:
+    """Lane 0, for a value that is the same in all."""
+    return builder.extract_element(x, _I32(0))
+
+
+@primitive(types.int32)
+def int_at(builder: Any, x: Any, lane: Any) -> Any:
+    return builder.extract_element(x, lane)
+
+
+@primitive(types.int64)
+def bits(builder: Any, mask: Any) -> Any:
+    """The mask as an integer, lane 0 lowest. It is true if any lane is."""
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@primitive(types.int64)
+def lowest_bit(builder: Any, number: Any) -> Any:
+    return builder.cttz(number, ir.IntType(1)(0))
+
+
+def _reduce(builder: Any, symbol: str, x: Any) -> Any:
+    for step in (8, 4, 2, 1):
+        x = _pick(builder, symbol, x, _shuffle(builder, x, [i ^ step for i in range(WIDTH)]))
+    return builder.extract_element(x, _I32(0))
+
+
+@primitive(types.float32)
+def lowest(builder: Any, x: Any) -> Any:
+    return _reduce(builder, "<", x)
+
+
+@primitive(types.float32)
+def highest(builder: Any, x: Any) -> Any:
+    return _reduce(builder, ">", x)
+
+
+class _Addresses(ir.Instruction):
+    """`getelementptr` with a vector of indices, which llvmlite's builder cannot express."""
+
+    def __init__(self, block: Any, pointer: Any, indices: Any) -> None:
+        kind = ir.VectorType(pointer.type, WIDTH)
+        super().__init__(block, kind, "getelementptr", [pointer, indices])
+
+    def descr(self, text: list[str]) -> None:
+        operands = ", ".join(f"{value.type} {value.get_reference()}" for value in self.operands)
+        text.append(f"getelementptr i32, {operands}\n")
+
+
+def _gather(builder: Any, pointer: Any, indices: Any) -> Any:
+    addresses = _Addresses(builder.block, builder.bitcast(pointer, _I32.as_pointer()), indices)
+    builder._insert(addresses)
+    every, unused = ir.Constant(_BOOLS, [1] * WIDTH), ir.Constant(_INTS, None)
+    return _call(
+        builder, "llvm.masked.gather.v16i32.v16p0", _INTS, addresses, _I32(4), every, unused
+    )
+
+
+@primitive(INTS)
+def gather_ints(builder: Any, pointer: Any, indices: Any) -> Any:
+    """pointer[indices]. Every lane is read, so every index must be in range."""
+    return _gather(builder, pointer, indices)
+
+
+@primitive(LANES)
+def gather(builder: Any, pointer: Any, indices: Any) -> Any:
+    """pointer[indices]. Every lane is read, so every index must be in range."""
+    return builder.bitcast(_gather(builder, pointer, indices), _FLOATS)
+
+
+@primitive(INTS)
+def load_ints(builder: Any, pointer: Any, index: Any) -> Any:
+    """The 64 bytes that start at pointer[index]."""
+    return builder.load(builder.bitcast(builder.gep(pointer, [index]), _INTS.as_pointer()), align=1)
+
+
+@primitive(LANES)
+def load(builder: Any, pointer: Any, index: Any) -> Any:
+    """pointer[index:index + 16]."""
+    return builder.bitcast(load_ints(builder, pointer, index), _FLOATS)

@@ -1,0 +1,154 @@
+"""Keeps the triangles of the scene's geoms in trees, in step with the model."""
+
+import functools
+from collections.abc import Callable, Hashable
+
+import mujoco
+import numpy as np
+
+from physics_tasks.render.builtin import layout, triangles
+from physics_tasks.render.builtin.triangles import Triangles
+from physics_tasks.render.scene import Scene
+from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays
+
+_GEOM = mujoco.mjtGeom
+_MESHES = (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_SDF))
+_HFIELD, _SKIN, _FLEX = int(_GEOM.mjGEOM_HFIELD), int(_GEOM.mjGEOM_SKIN), int(_GEOM.mjGEOM_FLEX)
+_TRIANGLE, _DISC = int(_GEOM.mjGEOM_TRIANGLE), int(_GEOM.mjGEOM_DISC)
+TESSELLATED = (*_MESHES, _HFIELD, _SKIN, _FLEX, _TRIANGLE, _DISC, *triangles.ARROW_PROFILES)
+_LEAF_SIZE = 4
+
+
+def _arrange(corners: np.ndarray) -> tuple[np.ndarray, int]:
+    """Orders triangles as the leaves of a complete tree, halving each node along its longest side.
+
+    Returns the order, in which some are repeated to fill the leaves, and the number of leaves.
+    """
+    count = len(corners)
+    depth = ((count - 1) // _LEAF_SIZE).bit_length()
+    slots = -(-count >> depth) << depth
+    order = np.arange(slots) * count // slots
+    centres = np.ascontiguousarray((corners[:, 0] + corners[:, 1] + corners[:, 2]).T)
+    for level in range(depth):
+        nodes = order.reshape(1 << level, -1)
+        points = centres.take(nodes, axis=1)
+        keys = points[np.ptp(points, axis=2).argmax(axis=0), np.arange(len(nodes))]
+        halves = np.argpartition(keys, nodes.shape[1] // 2, axis=1)
+        order = np.take_along_axis(nodes, halves, axis=1).ravel()
+    return order, 1 << depth
+
+
+class _Tree:
+    """The arrays behind one `layout.Mesh`. The kernels fit its boxes."""
+
+    def __init__(self, source: Triangles, is_unit: bool = False) -> None:
+        self.record = np.zeros(1, layout.Mesh.dtype)
+        self.address = self.record.ctypes.data
+        if not len(source.corners):
+            return
+        self.order, leaves = _arrange(source.corners)
+        self.corners = np.ascontiguousarray(source.corners[self.order], np.float32)
+        self.normals = np.ascontiguousarray(source.normals[self.order], np.float32)
+        self._nodes = np.zeros(2 * leaves, layout.Node.dtype)
+        mesh = self.record
+        mesh["nodes"], mesh["normals"] = self._nodes.ctypes.data, self.normals.ctypes.data
+        mesh["triangles"] = mesh["corners"] = self.corners.ctypes.data
+        mesh["leaf_count"], mesh["leaf_size"] = leaves, len(self.order) // leaves
+        mesh["is_unit"], mesh["stale"] = is_unit, True
+        if source.texcoords is not None:
+            self._texcoords = np.zeros_like(self.corners)
+            self._texcoords[..., :2] = source.texcoords[self.order]
+            mesh["texcoords"], mesh["has_texcoords"] = self._texcoords.ctypes.data, True
+
+
+@functools.cache
+def _unit_triangles(kind: int) -> Triangles:
+    if kind == _TRIANGLE:
+        return triangles.right_triangle()
+    return triangles.turned(triangles.ARROW_PROFILES[kind])
+
+
+class Meshes:
+    """Builds a tree when its geom is first seen, and again if its source has been edited."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model
+        self._kept: dict[Hashable, tuple[Watch, _Tree]] = {}
+        self._in_frame: dict[Hashable, _Tree] = {}
+
+    def links(self, scene: Scene, geoms: np.ndarray) -> np.ndarray:
+        """A `layout.MeshLink` for each geom. They are valid until the next call."""
+        self._in_frame = {}
+        links = np.zeros(len(geoms), layout.MeshLink.dtype)
+        for index, kind in enumerate(geoms["type"].tolist()):
+            if kind in TESSELLATED:
+                links[index] = self._tree(scene, kind, geoms[index]).address, True
+        return links
+
+    def _tree(self, scene: Scene, kind: int, geom: np.void) -> _Tree:
+        data, number, size = int(geom["dataid"]), int(geom["objid"]), geom["size"]
+        hole = float(size[1] / size[0]) if kind == _DISC and size[0] > 0 else 0.0
+        key = (kind, data, number if kind in (_SKIN, _FLEX) else hole)
+        if key in self._in_frame:
+            return self._in_frame[key]
+        model = self._model
+        if kind in _MESHES and 0 <= data < 2 * model.nmesh:
+            build = triangles.convex_hull if data % 2 else triangles.mesh
+            tree = self._keep(
+                key, lambda: mesh_arrays(model, data // 2), lambda: _Tree(build(model, data // 2))
+            )
+        elif kind == _HFIELD and 0 <= data < model.nhfield:
+            tree = self._keep(
+                key,
+                lambda: hfield_arrays(model, data),
+                lambda: _Tree(triangles.height_field(model, data)),
+            )
+        elif kind == _SKIN and 0 <= number < model.nskin:
+            tree = self._skin(key, scene, number)
+        elif kind == _FLEX and 0 <= number < model.nflex:
+            tree = _Tree(triangles.flex(scene, geom))
+        elif kind == _DISC:
+            tree = _Tree(triangles.disc(hole), is_unit=True)
+        elif kind == _TRIANGLE or kind in triangles.ARROW_PROFILES:
+            tree = self._keep(key, tuple, lambda: _Tree(_unit_triangles(kind), is_unit=True))
+        else:
+            raise ValueError(
+                f"a {_GEOM(kind).name} in the scene has dataid {data} and objid {number}, which name "
+                "nothing in the model; set them in the scene callback"
+            )
+        self._in_frame[key] = tree
+        return tree
+
+    def _keep(
+        self,
+        key: Hashable,
+        sources: Callable[[], tuple[np.ndarray, ...]],
+        build: Callable[[], _Tree],
+    ) -> _Tree:
+        kept = self._kept.pop(key, None)
+        if kept is None or kept[0].changed():
+            kept = Watch(*sources()), build()
+        self._kept[key] = kept
+        return kept[1]
+
+    def _skin(self, key: Hashable, scene: Scene, index: int) -> _Tree:
+        """The tree is arranged once, in the bind pose, and its triangles are moved for each frame."""
+        model = self._model
+        start, count = model.skin_vertadr[index], model.skin_vertnum[index]
+        faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
+        rest = model.skin_vert[start:][:count]
+        texcoords = model.skin_texcoord[model.skin_texcoordadr[index] :][:count]
+        if model.skin_texcoordadr[index] < 0:
+            texcoords = texcoords[:0]
+
+        def build() -> _Tree:
+            return _Tree(
+                Triangles(rest[faces], rest[faces], texcoords[faces] if texcoords.size else None)
+            )
+
+        tree = self._keep(key, lambda: (faces, rest, texcoords), build)
+        corners = faces.take(tree.order, axis=0) + start
+        scene.skinvert.reshape(-1, 3).take(corners, axis=0, out=tree.corners, mode="clip")
+        scene.skinnormal.reshape(-1, 3).take(corners, axis=0, out=tree.normals, mode="clip")
+        tree.record["stale"] = True
+        return tree

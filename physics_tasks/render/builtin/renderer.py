@@ -1,0 +1,92 @@
+"""The Python side of the built-in renderer: hands a scene to the kernels."""
+
+import mujoco
+import numpy as np
+
+from physics_tasks.render.builtin import compounds, layout, tiles
+from physics_tasks.render.builtin.memory import FrameMemory, Textures
+from physics_tasks.render.builtin.meshes import Meshes
+from physics_tasks.render.request import FLAGS, Request
+from physics_tasks.render.scene import Scene
+
+# The flags that only OpenGL honours, each with the value that needs it.
+_OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face": False}
+_SPARE_SHAPES = 64
+
+
+class BuiltinRenderer:
+    """Draws scenes of one model. One thread uses it at a time."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        vis = model.vis
+        self._stat, self._global, self._quality, self._map = (
+            model.stat,
+            vis.global_,
+            vis.quality,
+            vis.map,
+        )
+        self._fog, self._haze = vis.rgba.fog[:3], vis.rgba.haze[:3]
+        self._textures = Textures(model)
+        self._meshes = Meshes(model)
+        self._memory = FrameMemory(model.ngeom + _SPARE_SHAPES, self._textures)
+
+    def draw(
+        self, scene: Scene, request: Request, image: np.ndarray, tex_data: np.ndarray
+    ) -> str | None:
+        """Fills `image`, or returns the name of something in the scene that it cannot draw."""
+        if missing := _beyond_it(scene, request):
+            return missing
+        if not 0 <= scene.ngeom <= scene.maxgeom:
+            raise ValueError(f"scene.ngeom is {scene.ngeom}; it must be from 0 to {scene.maxgeom}")
+        self._textures.read_from(tex_data)
+        # A scene of primitives goes straight from MuJoCo to the kernels.
+        status = self._run(scene, request, image, scene.geoms_address, scene.ngeom, 0)
+        if status == layout.NEEDS_TESSELLATION:
+            geoms = compounds.expand(scene)
+            meshes = self._meshes.links(scene, geoms)
+            status = self._run(
+                scene, request, image, geoms.ctypes.data, len(geoms), meshes.ctypes.data
+            )
+        return {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}.get(
+            status
+        )
+
+    def _run(
+        self, scene: Scene, request: Request, image: np.ndarray, geoms: int, count: int, meshes: int
+    ) -> int:
+        if count > self._memory.capacity:
+            self._memory = FrameMemory(2 * count, self._textures)
+        output = layout.SEGMENTATION if request.segmentation else layout.COLOUR
+        pixels, extent = image.ctypes.data, self._stat.extent
+        quality, scales = self._quality, self._map
+        self._memory.settings[0] = (  # in the order of layout.Settings
+            *(pixels, pixels, geoms, meshes),
+            *(scene.lights_address, scene.cameras_address, scene.flags_address),
+            *(meshes != 0, count, min(scene.nlight, mujoco.mjMAXLIGHT)),
+            *(layout.DEPTH if request.depth else output, request.height, request.width),
+            *(quality.offsamples > 1, quality.shadowsize, quality.numquads),
+            *(scales.shadowclip * extent, scales.shadowscale),
+            *(
+                scales.fogstart * extent,
+                scales.fogend * extent,
+                scales.haze,
+                self._global.linewidth,
+            ),
+            *(self._fog, self._haze),
+        )
+        return tiles.draw(self._memory.address)
+
+
+def _beyond_it(scene: Scene, request: Request) -> str | None:
+    if request.overlays:
+        return "text overlays"
+    if scene.stereo or scene.framewidth or scene.enabletransform:
+        return "a scene with stereo, a frame or a transform"
+    flags = scene.flags.tobytes()
+    if flags != scene.default_flags:
+        for name, value in _OPENGL_FLAGS.items():
+            if bool(flags[FLAGS[name]]) == value and not (
+                name == "segment" and request.segmentation
+            ):
+                return f"with the render flag {name}={value}"
+    return None

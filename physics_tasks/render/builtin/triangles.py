@@ -1,0 +1,107 @@
+"""The triangles of each kind of geom that is not a primitive."""
+
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from physics_tasks.render.watch import hfield_arrays, mesh_arrays
+
+_SLICES = 28
+_CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
+_BARB = 1.75  # the radius of an arrow's head, in radii of its shaft
+
+# Outlines to be turned about z, as (radius, z) in units of the geom's size.
+ARROW_PROFILES = {
+    int(mujoco.mjtGeom.mjGEOM_ARROW): [(0, 0), (1, 0), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
+    int(mujoco.mjtGeom.mjGEOM_ARROW1): [(0, 0), (1, 0), (1, 1 / 3), (0, 1 / 2)],
+    int(mujoco.mjtGeom.mjGEOM_ARROW2): [
+        *((0, -1 / 2), (_BARB, -1 / 3), (1, -1 / 3)),
+        *((1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)),
+    ],
+}
+
+
+class Triangles(NamedTuple):
+    """Each array is (triangle, corner, coordinate). Corners go anticlockwise seen from outside."""
+
+    corners: np.ndarray
+    normals: np.ndarray
+    texcoords: np.ndarray | None = None
+
+
+def _faceted(corners: np.ndarray, texcoords: np.ndarray | None = None) -> Triangles:
+    normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normal /= np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-30)
+    return Triangles(corners, np.repeat(normal[:, None], 3, axis=1), texcoords)
+
+
+def _from_grid(points: np.ndarray) -> np.ndarray:
+    """Two triangles for each cell of a (row, column, 3) grid, facing along column × row."""
+    a, b, c, d = points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]
+    return np.stack([d, a, c, c, a, b], axis=2).reshape(-1, 3, 3)
+
+
+def mesh(model: mujoco.MjModel, index: int) -> Triangles:
+    vertices, normals, texcoords, faces, face_normals, face_texcoords = mesh_arrays(model, index)
+    corners, normals = vertices[faces], normals[face_normals]
+    if texcoords.size:
+        return Triangles(corners, normals, texcoords[face_texcoords])
+    flat = _faceted(corners).normals
+    creased = (normals * flat).sum(axis=2, keepdims=True) < _CREASE_COSINE
+    return Triangles(corners, np.where(creased, flat, normals))
+
+
+def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
+    if model.mesh_graphadr[index] < 0:
+        return _faceted(np.zeros((0, 3, 3)))
+    graph = model.mesh_graph[model.mesh_graphadr[index] :]
+    vertex_count, face_count = graph[:2]
+    faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count].reshape(-1, 3)
+    vertices, _, texcoords, *_ = mesh_arrays(model, index)
+    return _faceted(
+        vertices[faces], texcoords.take(faces, 0, mode="clip") if texcoords.size else None
+    )
+
+
+def height_field(model: mujoco.MjModel, index: int) -> Triangles:
+    """The surface, a wall from its rim down to the base, and the base."""
+    heights, (half_x, half_y, top, base) = hfield_arrays(model, index)
+    rows, columns = heights.shape
+    x, y = np.meshgrid(np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, rows))
+    surface = np.stack([x, y, heights * top], axis=2).astype(np.float32)
+    rim = np.concatenate([surface[0, :-1], surface[:-1, -1], surface[-1, :0:-1], surface[::-1, 0]])
+    wall, underside = np.stack([rim, rim]), surface[[-1, 0]][:, [0, -1]]
+    wall[0, :, 2] = underside[..., 2] = -base
+    return _faceted(np.concatenate([_from_grid(grid) for grid in (surface, wall, underside)]))
+
+
+def turned(profile: list[tuple[float, float]]) -> Triangles:
+    """The surface swept by a line of (radius, z) points, which runs upwards on the outside."""
+    radius, z = np.array(profile, float).T[:, :, None]
+    angle = np.linspace(0, 2 * np.pi, _SLICES + 1)
+    points = np.broadcast_arrays(radius * np.cos(angle), radius * np.sin(angle), z)
+    return _faceted(_from_grid(np.stack(points, axis=2)))
+
+
+def disc(inner_radius: float) -> Triangles:
+    """Both sides of a ring with an outer radius of 1."""
+    return turned([(inner_radius, 0), (1, 0), (inner_radius, 0)])
+
+
+def right_triangle() -> Triangles:
+    """Both sides, each lit as the upper one."""
+    corners = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    return Triangles(np.stack([corners, corners[::-1]]), np.tile([0.0, 0, 1], (2, 3, 1)))
+
+
+def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:
+    start, count = scene.flexfaceadr[geom["objid"]], scene.flexfaceused[geom["objid"]]
+    if geom["dataid"] >= 0:  # A flex with several materials has a geom for each run of faces.
+        start, count = start + int(geom["size"][1]), min(count, int(geom["size"][2]))
+    faces = slice(start, start + count)
+    return Triangles(
+        scene.flexface.reshape(-1, 3, 3)[faces],
+        scene.flexnormal.reshape(-1, 3, 3)[faces],
+        scene.flextexcoord.reshape(-1, 3, 2)[faces] if geom["texcoord"] else None,
+    )

@@ -1,0 +1,274 @@
+"""`render`, and camera objects with dm_control's interface."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from physics_tasks.render.lender import Lender
+from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.render.scene import Scene, check_option, default_option, make_viewpoint
+from physics_tasks.render.workspace import Workspace
+
+SceneCallback = Callable[[Any, mujoco.MjvScene], None]
+
+_workspaces: Lender[Workspace] = Lender()
+
+
+class CameraMatrices(NamedTuple):
+    """The factors of `Camera.matrix`, from the left."""
+
+    image: np.ndarray  # (3, 3)
+    focal: np.ndarray  # (3, 4)
+    rotation: np.ndarray  # (4, 4)
+    translation: np.ndarray  # (4, 4)
+
+
+class Pose(NamedTuple):
+    """Where a free camera is. The angles are in degrees."""
+
+    lookat: np.ndarray
+    distance: float
+    azimuth: float
+    elevation: float
+
+
+class Selected(NamedTuple):
+    """What lies under a point of the picture. A field is None if nothing of its kind does."""
+
+    body: int | None
+    geom: int | None
+    flex: int | None
+    skin: int | None
+    world_position: np.ndarray | None
+
+
+def _borrow(physics: Any) -> contextlib.AbstractContextManager[Workspace]:
+    model = physics.model.ptr
+    return _workspaces.borrow(physics, lambda: Workspace(model), lambda old: old.model is model)
+
+
+def render(
+    physics: Any,
+    height: int = 240,
+    width: int = 320,
+    camera_id: int | str = -1,
+    overlays: Sequence[Any] = (),
+    depth: bool = False,
+    segmentation: bool = False,
+    scene_option: mujoco.MjvOption | None = None,
+    render_flag_overrides: Mapping[Any, bool] | None = None,
+    scene_callback: SceneCallback | None = None,
+    renderer: str | None = None,
+) -> np.ndarray:
+    """Draws `physics` as it is now, and changes nothing in it.
+
+    Args:
+        physics: Anything with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
+        height, width: In pixels, up to 8192.
+        camera_id: A camera's name or index, or -1 for the free camera.
+        overlays: `TextOverlay`s, which need OpenGL.
+        depth: Return the distance along the camera's axis, in metres.
+        segmentation: Return each pixel's object id and `mjtObj` type, or (-1, -1).
+        scene_option: What to show, as a `mujoco.MjvOption`.
+        render_flag_overrides: `mjtRndFlag`s or their names, such as `{"shadow": False}`.
+        scene_callback: Called with `physics` and the `MjvScene` just before it is drawn.
+        renderer: "builtin" or "opengl". `choose_renderer` gives the default.
+
+    Returns:
+        A new array: (height, width, 3) uint8, (height, width) float32 for depth, or
+        (height, width, 2) int32 for segmentation.
+    """
+    request = make_request(
+        height,
+        width,
+        depth=depth,
+        segmentation=segmentation,
+        render_flag_overrides=render_flag_overrides,
+        overlays=overlays,
+        renderer=renderer,
+    )
+    model, option = physics.model.ptr, check_option(scene_option)
+    viewpoint = make_viewpoint(model, camera_index(model, camera_id))
+    image = request.new_image()
+    with _borrow(physics) as workspace:
+        scene = workspace.describe(workspace.poser.state_of(physics.data.ptr), option, viewpoint)
+        try:
+            if scene_callback is not None:
+                scene_callback(physics, scene)
+            workspace.draw(scene, request, image)
+        finally:
+            if scene_callback is not None:
+                scene.restore_settings()
+    return image
+
+
+class Camera:
+    """A view of `physics` that keeps its size, options and scene between frames.
+
+    The arguments are those of `render`. `max_geom` fixes the capacity of the scene, which otherwise
+    grows as needed.
+    """
+
+    def __init__(
+        self,
+        physics: Any,
+        height: int = 240,
+        width: int = 320,
+        camera_id: int | str = -1,
+        max_geom: int | None = None,
+        scene_callback: SceneCallback | None = None,
+        renderer: str | None = None,
+    ) -> None:
+        request = make_request(height, width, renderer=renderer)
+        self._height, self._width = request.height, request.width
+        self._physics, self._model = physics, physics.model.ptr
+        self._camera_id, self._max_geom = camera_id, max_geom
+        self._scene_callback, self._renderer = scene_callback, renderer
+        self._viewpoint = make_viewpoint(self._model, camera_index(self._model, camera_id))
+        self._option = default_option()
+        self._scene = Scene(self._model, max_geom)
+
+    @property
+    def height(self) -> int:
+        return self._height
+
+    @property
+    def width(self) -> int:
+        return self._width
+
+    @property
+    def option(self) -> mujoco.MjvOption:
+        """What the camera shows. Edit it in place."""
+        return self._option
+
+    @property
+    def scene(self) -> mujoco.MjvScene:
+        """The scene as of the last `update` or `render`. Its `flags` persist."""
+        return self._scene
+
+    def update(self, scene_option: mujoco.MjvOption | None = None) -> None:
+        """Brings `scene` up to date with the physics."""
+        with _borrow(self._physics) as workspace:
+            self._update(workspace, scene_option)
+
+    def render(
+        self,
+        overlays: Sequence[Any] = (),
+        depth: bool = False,
+        segmentation: bool = False,
+        scene_option: mujoco.MjvOption | None = None,
+        render_flag_overrides: Mapping[Any, bool] | None = None,
+    ) -> np.ndarray:
+        """Draws the physics as it is now. See `render` for the arguments and the result."""
+        request = make_request(
+            self._height,
+            self._width,
+            depth=depth,
+            segmentation=segmentation,
+            render_flag_overrides=render_flag_overrides,
+            overlays=overlays,
+            renderer=self._renderer,
+        )
+        image = request.new_image()
+        with _borrow(self._physics) as workspace:
+            self._update(workspace, scene_option)
+            if self._scene_callback is not None:
+                self._scene_callback(self._physics, self._scene)
+            workspace.draw(self._scene, request, image)
+        return image
+
+    def matrices(self) -> CameraMatrices:
+        """The factors of `matrix`."""
+        self.update()
+        eye = mujoco.mjv_averageCamera(*self._scene.camera)
+        translation, rotation, image = np.eye(4), np.eye(4), np.eye(3)
+        translation[:3, 3] = -eye.pos
+        rotation[:3, :3] = np.cross(eye.forward, eye.up), eye.up, -eye.forward
+
+        # Pixels for each unit of the near plane. The camera looks along −z, and rows count down.
+        down = self._height / (eye.frustum_top - eye.frustum_bottom)
+        across = 0.5 * self._width / eye.frustum_width if eye.frustum_width else down
+        focal = np.zeros((3, 4))
+        if eye.orthographic:
+            focal[0, 0], focal[1, 1], focal[2, 3] = across, -down, 1.0
+        else:
+            focal[:, :3] = np.diag([-across * eye.frustum_near, down * eye.frustum_near, 1.0])
+        image[0, 2] = (self._width - 1) / 2 - across * eye.frustum_center
+        image[1, 2] = (self._height - 1) / 2 + down * (eye.frustum_top + eye.frustum_bottom) / 2
+        return CameraMatrices(image, focal, rotation, translation)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The 3x4 projection: `matrix @ (x, y, z, 1)` is proportional to (column, row, 1)."""
+        return np.linalg.multi_dot(self.matrices())
+
+    def select(self, cursor_position: tuple[float, float]) -> Selected:
+        """What is at (x, y), where (0, 0) is the picture's bottom left and (1, 1) its top right."""
+        point, ids = np.zeros(3), np.full((3, 1), -1, np.int32)
+        with _borrow(self._physics) as workspace:
+            self._update(workspace, None)
+            view = (self._option, self._width / self._height, *cursor_position, self._scene)
+            body = mujoco.mjv_select(self._model, workspace.poser.data, *view, point, *ids)
+        body, geom, flex, skin = (None if i < 0 else int(i) for i in (body, *ids.flat))
+        return Selected(body, geom, flex, skin, None if body is None else point)
+
+    def _update(self, workspace: Workspace, scene_option: mujoco.MjvOption | None) -> None:
+        model = workspace.model
+        if model is not self._model:  # The physics has been reloaded.
+            self._viewpoint.fixedcamid = camera_index(model, self._camera_id)
+            self._model = model
+            self._replace_scene(self._max_geom)
+        option = self._option if scene_option is None else check_option(scene_option)
+        data = workspace.poser.pose(workspace.poser.state_of(self._physics.data.ptr), option)
+        while not self._scene.fill(model, data, option, self._viewpoint):
+            if self._max_geom is not None:
+                raise ValueError(
+                    f"the scene has more than max_geom={self._max_geom} geoms; raise it"
+                )
+            self._replace_scene(4 * self._scene.maxgeom)
+
+    def _replace_scene(self, max_geom: int | None) -> None:
+        flags = self._scene.flags.copy()
+        self._scene = Scene(self._model, max_geom)
+        self._scene.flags[:] = flags
+
+
+class MovableCamera(Camera):
+    """A free camera that orbits a point."""
+
+    def __init__(
+        self,
+        physics: Any,
+        height: int = 240,
+        width: int = 320,
+        max_geom: int | None = None,
+        scene_callback: SceneCallback | None = None,
+        renderer: str | None = None,
+    ) -> None:
+        super().__init__(physics, height, width, -1, max_geom, scene_callback, renderer)
+
+    def get_pose(self) -> Pose:
+        view = self._viewpoint
+        return Pose(view.lookat.copy(), view.distance, view.azimuth, view.elevation)
+
+    def set_pose(
+        self, lookat: ArrayLike, distance: float, azimuth: float, elevation: float
+    ) -> None:
+        """Looks at `lookat` from `distance` metres away. The angles are in degrees."""
+        point = np.asarray(lookat, float)
+        if point.shape != (3,) or not np.isfinite([*point, distance, azimuth, elevation]).all():
+            raise ValueError(
+                f"the pose is {Pose(point, distance, azimuth, elevation)}; "
+                "give a point of three numbers, and finite values throughout"
+            )
+        view = self._viewpoint
+        view.lookat, view.distance, view.azimuth, view.elevation = (
+            point,
+            distance,
+            azimuth,
+            elevation,
+        )

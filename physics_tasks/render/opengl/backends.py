@@ -1,0 +1,96 @@
+"""Finds a way to make an OpenGL context on this machine."""
+
+import functools
+import importlib
+import os
+import subprocess
+import sys
+from typing import Any
+
+from physics_tasks.render.request import requested_backend
+
+_MODULES = {"glx": "glfw", "wgl": "glfw"}  # MuJoCo reaches these through GLFW.
+_PROBE_SECONDS = 60
+_PROBE = """
+import mujoco
+context = mujoco.GLContext(1, 1)
+context.make_current()
+mujoco.MjrContext(mujoco.MjModel.from_xml_string("<mujoco/>"), 100).free()
+context.free()
+"""
+
+
+def make_context() -> Any:
+    """A new context, made current on this thread. MuJoCo's EGL back end picks the GPU."""
+    backend, failures = _choose()
+    if backend is not None:
+        try:
+            context = importlib.import_module(f"mujoco.{_MODULES.get(backend, backend)}").GLContext(
+                1, 1
+            )
+            context.make_current()
+        except Exception as error:  # A missing library can surface as nearly any exception.
+            failures = (*failures, f"{backend}: {type(error).__name__}: {error}")
+        else:
+            return context
+    raise RuntimeError(no_backend_message(failures))
+
+
+def no_backend_message(failures: tuple[str, ...]) -> str:
+    tried = "".join(f"\n  {failure}" for failure in failures)
+    return (
+        f"OpenGL could not be started. Tried:{tried}\n"
+        "Install a driver (on Debian or Ubuntu, libegl1 or libosmesa6), set MUJOCO_GL to a back end "
+        'that works, or use renderer="builtin".'
+    )
+
+
+@functools.cache
+def _choose() -> tuple[str | None, tuple[str, ...]]:
+    """The back end to use, and why each one before it was passed over."""
+    if backend := requested_backend():
+        return backend, ()
+    setting = os.environ.get("MUJOCO_GL", "")
+    if setting.strip().lower() in ("disable", "disabled", "off", "false", "0"):
+        return None, (f"nothing, because MUJOCO_GL is {setting!r}",)
+    failures = []
+    for backend in _candidates():
+        failure = _probe(backend)
+        if failure is None:
+            return backend, tuple(failures)
+        failures.append(f"{backend}: {failure}")
+    return None, tuple(failures)
+
+
+def _candidates() -> tuple[str, ...]:
+    if sys.platform == "darwin":
+        return ("cgl",)
+    if sys.platform != "linux":
+        return ("glfw",)
+    # PyOpenGL serves one platform for the life of a process, and may have settled on it already.
+    loaded = sys.modules.get("OpenGL.platform")
+    if loaded is not None and type(loaded.PLATFORM).__name__ == "GLXPlatform":
+        return ("glfw",)
+    return ("egl", "glfw", "osmesa")
+
+
+def _probe(backend: str) -> str | None:
+    """Why `backend` fails, or None if it works.
+
+    The trial runs in another process: a failed one would tie PyOpenGL to the wrong platform, and a
+    bad driver may crash.
+    """
+    try:
+        trial = subprocess.run(
+            [sys.executable, "-P", "-c", _PROBE],
+            env={**os.environ, "MUJOCO_GL": backend},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_PROBE_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"the trial did not finish ({type(error).__name__})"
+    if trial.returncode == 0:
+        return None
+    return (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]

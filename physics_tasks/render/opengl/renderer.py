@@ -1,0 +1,154 @@
+"""Draws a scene with `mjr_render`, and keeps what OpenGL holds in step with the model."""
+
+import itertools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks.render.opengl import backends
+from physics_tasks.render.opengl.thread import WORKER
+from physics_tasks.render.request import FLAGS, Request, requested_backend
+from physics_tasks.render.scene import Scene
+from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays, texture_arrays
+
+_FONT_SCALE = 150
+_keys = itertools.count()
+
+
+class OpenGLRenderer:
+    """Usable from any thread. Its context is released when it is dropped."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        key = next(_keys)
+        weakref.finalize(self, WORKER.disown, key).atexit = False
+        self._context = _Context(model, key)
+
+    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+        WORKER.run(lambda: self._context.draw(scene, request, image))
+
+
+class _Context:
+    """An OpenGL context and the model's assets in it. Its methods run on the OpenGL thread."""
+
+    def __init__(self, model: mujoco.MjModel, key: int) -> None:
+        self._model, self._key = model, key
+        self._gl: Any = None
+        self._assets: Any = None
+        self._built_from: tuple[Any, ...] = ()
+        self._uploads: list[tuple[Watch, Callable[..., None], int]] = []
+
+    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+        if self._gl is None:
+            self._gl = backends.make_context()
+            WORKER.own(self._key, self._release)
+        self._gl.make_current()
+        self._follow_model()
+        self._make_room(request)
+        rect = mujoco.MjrRect(0, 0, request.width, request.height)
+        if request.depth:
+            image[::-1] = self._depth(scene, rect)
+        elif request.segmentation:
+            image[::-1] = self._segmentation(scene, rect)
+        else:
+            image[::-1] = self._colour(scene, rect, *request.overlays)
+
+    def _colour(self, scene: Scene, rect: Any, *overlays: Any) -> np.ndarray:
+        mujoco.mjr_render(rect, scene, self._assets)
+        for overlay in overlays:
+            overlay.draw(self._assets, rect)
+        pixels = np.empty((rect.height, rect.width, 3), np.uint8)
+        mujoco.mjr_readPixels(pixels, None, rect, self._assets)
+        return pixels
+
+    def _depth(self, scene: Scene, rect: Any) -> np.ndarray:
+        """The buffer runs from 0 at the near plane to 1 at the far, in 1/depth for perspective."""
+        mujoco.mjr_render(rect, scene, self._assets)
+        buffer = np.empty((rect.height, rect.width), np.float32)
+        mujoco.mjr_readPixels(None, buffer, rect, self._assets)
+        extent, limits = self._model.stat.extent, self._model.vis.map
+        near, far = limits.znear * extent, limits.zfar * extent
+        if scene.camera[0].orthographic:
+            return near + buffer * (far - near)
+        return near / (1 - buffer * (1 - near / far))
+
+    def _segmentation(self, scene: Scene, rect: Any) -> np.ndarray:
+        """Each geom is drawn in the colour whose bytes spell its `segid` + 1."""
+        before = scene.flags.copy()
+        scene.flags[[FLAGS["segment"], FLAGS["idcolor"]]] = True
+        try:
+            codes = self._colour(scene, rect) @ np.array([1, 1 << 8, 1 << 16])
+        finally:
+            scene.flags[:] = before
+        geoms = scene.records[: scene.ngeom]
+        geoms = geoms[geoms["segid"] >= 0]
+        objects = np.full(
+            (max(codes.max(), geoms["segid"].max(initial=0) + 1) + 1, 2), -1, np.int32
+        )
+        objects[geoms["segid"] + 1] = np.column_stack([geoms["objid"], geoms["objtype"]])
+        return objects[codes]
+
+    def _follow_model(self) -> None:
+        fixed = _fixed_at_build(self._model)
+        if fixed != self._built_from:
+            self._build()
+            self._built_from = fixed
+        for watch, upload, index in self._uploads:
+            if watch.changed():
+                upload(self._model, self._assets, index)
+
+    def _build(self) -> None:
+        if self._assets is not None:
+            self._assets.free()
+        self._assets, self._built_from = None, ()
+        self._uploads = _watch_uploads(self._model)
+        try:
+            self._assets = mujoco.MjrContext(self._model, _FONT_SCALE)
+        except mujoco.FatalError as error:
+            failure = f"{requested_backend() or 'the default back end'}: {error}"
+            raise RuntimeError(backends.no_backend_message((failure,))) from error
+
+    def _make_room(self, request: Request) -> None:
+        assets = self._assets
+        if request.width > assets.offWidth or request.height > assets.offHeight:
+            size = max(request.width, assets.offWidth), max(request.height, assets.offHeight)
+            mujoco.mjr_resizeOffscreen(*size, assets)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, assets)
+
+    def _release(self) -> None:
+        self._gl.make_current()
+        if self._assets is not None:
+            self._assets.free()
+        self._gl.free()
+
+
+def _fixed_at_build(model: mujoco.MjModel) -> tuple[Any, ...]:
+    """What `mjr_makeContext` reads and MuJoCo has no call to update."""
+    vis, planes = model.vis, model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+    quality, scales = vis.quality, vis.map
+    arrays = (
+        *(planes, model.geom_size[planes], model.geom_matid[planes]),
+        *(model.mat_texid, model.mat_texrepeat, model.mat_texuniform, model.tex_colorspace),
+        *(model.skin_face, model.skin_texcoord, vis.rgba.fog, vis.rgba.haze),
+    )
+    return (
+        *(model.stat.extent, vis.global_.linewidth, quality.shadowsize, quality.offsamples),
+        *(quality.numslices, quality.numstacks, quality.numquads, scales.zfar, scales.haze),
+        *(scales.fogstart, scales.fogend, scales.shadowclip, scales.shadowscale),
+        *(array.tobytes() for array in arrays),
+    )
+
+
+def _watch_uploads(model: mujoco.MjModel) -> list[tuple[Watch, Callable[..., None], int]]:
+    kinds = (
+        (model.ntex, texture_arrays, mujoco.mjr_uploadTexture),
+        (model.nmesh, mesh_arrays, mujoco.mjr_uploadMesh),
+        (model.nhfield, hfield_arrays, mujoco.mjr_uploadHField),
+    )
+    return [
+        (Watch(*arrays(model, index)), upload, index)
+        for count, arrays, upload in kinds
+        for index in range(count)
+    ]

@@ -1,0 +1,146 @@
+"""Checks the arguments of a render, and chooses the renderer."""
+
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from physics_tasks.errors import unknown
+
+MAX_SIZE = 8192
+RENDERERS = ("builtin", "opengl")
+OPENGL_BACKENDS = ("egl", "osmesa", "glfw", "glx", "cgl", "wgl")
+
+FLAGS = {
+    name.removeprefix("mjRND_").lower(): int(flag)
+    for name, flag in mujoco.mjtRndFlag.__members__.items()
+    if name.startswith("mjRND_")
+}
+
+
+class Request(NamedTuple):
+    """What to draw of a scene. `make_request` builds a valid one."""
+
+    height: int
+    width: int
+    depth: bool
+    segmentation: bool
+    flags: Mapping[int, bool]
+    overlays: Sequence[Any]
+    renderer: str
+    may_switch: bool  # Nobody named a renderer, so OpenGL may draw what the built-in one cannot.
+
+    def new_image(self, *batch_shape: int) -> np.ndarray:
+        shape = (*batch_shape, self.height, self.width)
+        if self.depth:
+            return np.empty(shape, np.float32)
+        if self.segmentation:
+            return np.empty((*shape, 2), np.int32)
+        return np.empty((*shape, 3), np.uint8)
+
+
+def make_request(
+    height: int,
+    width: int,
+    *,
+    depth: bool = False,
+    segmentation: bool = False,
+    render_flag_overrides: Mapping[Any, bool] | None = None,
+    overlays: Sequence[Any] = (),
+    renderer: str | None = None,
+) -> Request:
+    if depth and segmentation:
+        raise ValueError("depth and segmentation are both True; render one at a time")
+    if (depth or segmentation) and (overlays or render_flag_overrides):
+        raise ValueError(
+            f"{'overlays' if overlays else 'render_flag_overrides'} apply only to colour images; "
+            f"leave them out with {'depth' if depth else 'segmentation'}=True"
+        )
+    flags = {_flag_index(flag): bool(on) for flag, on in (render_flag_overrides or {}).items()}
+    named = _named_renderer(renderer)
+    return Request(
+        _check_size("height", height),
+        _check_size("width", width),
+        bool(depth),
+        bool(segmentation),
+        flags,
+        tuple(overlays or ()),
+        named or _default_renderer(),
+        may_switch=named is None,
+    )
+
+
+def choose_renderer(renderer: str | None = None) -> str:
+    """`renderer`, else $PHYSICS_TASKS_RENDERER, else OpenGL if $MUJOCO_GL names a back end."""
+    return _named_renderer(renderer) or _default_renderer()
+
+
+def requested_backend() -> str | None:
+    """The OpenGL back end that $MUJOCO_GL names, if it names one."""
+    name = os.environ.get("MUJOCO_GL", "").strip().lower()
+    return name if name in OPENGL_BACKENDS else None
+
+
+def camera_index(model: mujoco.MjModel, camera_id: int | str) -> int:
+    """The index of a camera given by name or number. The free camera is -1."""
+    if isinstance(camera_id, str):
+        index = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, camera_id)
+        if index < 0:
+            names = [model.camera(number).name for number in range(model.ncam)]
+            raise ValueError(f"{unknown('camera', camera_id, names)} ({_camera_numbers(model)})")
+        return index
+    if not _is_integer(camera_id):
+        raise TypeError(f"camera_id is {camera_id!r}; give a camera's name or number")
+    if not -1 <= camera_id < model.ncam:
+        raise ValueError(f"unknown camera {camera_id}; {_camera_numbers(model, with_names=True)}")
+    return int(camera_id)
+
+
+def _camera_numbers(model: mujoco.MjModel, with_names: bool = False) -> str:
+    choices = ["-1 for the free camera"]
+    if with_names:
+        names = (model.camera(number).name for number in range(model.ncam))
+        choices += [f"{number} for {name or 'an unnamed one'}" for number, name in enumerate(names)]
+    elif model.ncam:
+        choices.append(f"0 to {model.ncam - 1} for the model's")
+    return "by number, use " + ", ".join(choices)
+
+
+def _named_renderer(renderer: str | None) -> str | None:
+    kind = "renderer"
+    if renderer is None:
+        kind = "PHYSICS_TASKS_RENDERER"
+        renderer = os.environ.get(kind, "").strip().lower() or None
+    if renderer is not None and renderer not in RENDERERS:
+        raise ValueError(unknown(kind, renderer, RENDERERS))
+    return renderer
+
+
+def _default_renderer() -> str:
+    return "opengl" if requested_backend() else "builtin"
+
+
+def _is_integer(value: object) -> bool:
+    return type(value) is int or (
+        isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    )
+
+
+def _check_size(name: str, size: int) -> int:
+    if not _is_integer(size):
+        raise TypeError(f"{name} is {size!r}; give a whole number of pixels")
+    if not 1 <= size <= MAX_SIZE:
+        raise ValueError(f"{name} is {size}; it must be from 1 to {MAX_SIZE} pixels")
+    return int(size)
+
+
+def _flag_index(flag: Any) -> int:
+    index = (
+        int(flag) if isinstance(flag, mujoco.mjtRndFlag) or _is_integer(flag) else FLAGS.get(flag)
+    )
+    if index is None or index not in FLAGS.values():
+        raise ValueError(unknown("render flag", flag, FLAGS))
+    return index

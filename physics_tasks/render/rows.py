@@ -1,0 +1,170 @@
+"""Draws a batch of states of one model, each with its own edits, on several threads."""
+
+import copy
+import functools
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks.errors import unknown
+from physics_tasks.render.lender import Lender
+from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.render.scene import check_option, make_viewpoint
+from physics_tasks.render.workspace import Workspace
+
+
+@functools.cache
+def _attributes(kind: type) -> list[str]:
+    return [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
+
+
+def _owner(model: mujoco.MjModel, field: str) -> tuple[Any, str]:
+    """The struct that holds a field such as "opt.gravity", and the field's name in it."""
+    *path, name = field.split(".")
+    owner = model
+    for step in (*path, name):
+        if step not in _attributes(type(owner)):
+            raise ValueError(unknown("model field", step, _attributes(type(owner))))
+        holder, owner = owner, getattr(owner, step)
+    return holder, name
+
+
+class _Replica:
+    """A private copy of the batch's model, which one thread edits row by row."""
+
+    def __init__(self, source: mujoco.MjModel) -> None:
+        self.workspace = Workspace(copy.copy(source))
+        model = self.workspace.model
+        # Textures are most of a model's bytes, so they are read where they are and not copied.
+        self._arrays = [
+            (name, array)
+            for name in _attributes(mujoco.MjModel)
+            if isinstance(array := getattr(model, name), np.ndarray)
+            and array.size
+            and array.flags.writeable
+            and name != "tex_data"
+        ]
+
+    def has_settings_of(self, source: mujoco.MjModel) -> bool:
+        model = self.workspace.model
+        return bool(
+            model.opt == source.opt and model.vis == source.vis and model.stat == source.stat
+        )
+
+    def follow(self, source: mujoco.MjModel) -> None:
+        """Takes up whatever has been edited in `source` since the last batch."""
+        for name, array in self._arrays:
+            array[...] = getattr(source, name)
+        self.workspace.tex_data = source.tex_data
+
+    def edit(self, field: str, value: Any) -> None:
+        owner, name = _owner(self.workspace.model, field)
+        current = getattr(owner, name)
+        if not isinstance(current, np.ndarray):
+            setattr(owner, name, type(current)(np.asarray(value).item()))
+            return
+        current[: len(value)] = value
+        if field == "tex_data":
+            self.workspace.tex_data = current
+
+
+_replicas: Lender[_Replica] = Lender()
+
+
+def render_rows(
+    model: mujoco.MjModel,
+    states: np.ndarray,
+    edits: Mapping[str, np.ndarray],
+    height: int,
+    width: int,
+    camera_id: int | str,
+    *,
+    num_threads: int,
+    depth: bool = False,
+    segmentation: bool = False,
+    scene_option: mujoco.MjvOption | None = None,
+    render_flag_overrides: Mapping[Any, bool] | None = None,
+    renderer: str | None = None,
+) -> np.ndarray:
+    """Draws each state as `render` would, bit for bit, and stacks the pictures.
+
+    Args:
+        model: Shared by all rows, and never written to.
+        states: One `mjSTATE_INTEGRATION` state a row.
+        edits: For a field of the model, such as "geom_pos" or "opt.gravity", its value in each row.
+            A value may cover only the first entries of its field.
+        num_threads: The most to use. OpenGL draws on one.
+    """
+    request = make_request(
+        height,
+        width,
+        depth=depth,
+        segmentation=segmentation,
+        render_flag_overrides=render_flag_overrides,
+        renderer=renderer,
+    )
+    camera, option = camera_index(model, camera_id), check_option(scene_option)
+    states = np.ascontiguousarray(states, np.float64)
+    _check_rows(model, states, edits, num_threads)
+    images = request.new_image(len(states))
+    settings = {field: getattr(*_owner(model, field)) for field in edits if "." in field}
+
+    def draw(rows: Iterator[int]) -> None:
+        make, fits = functools.partial(_Replica, model), lambda old: old.has_settings_of(model)
+        with _replicas.borrow(model, make, fits) as replica:
+            replica.follow(model)
+            workspace = replica.workspace
+            for row in rows:
+                for field, values in edits.items():
+                    replica.edit(field, values[row])
+                viewpoint = make_viewpoint(workspace.model, camera)
+                scene = workspace.describe(states[row], option, viewpoint)
+                workspace.draw(scene, request, images[row])
+            for field, value in settings.items():
+                replica.edit(field, value)
+
+    _share_out(draw, len(states), num_threads if request.renderer == "builtin" else 1)
+    return images
+
+
+def _check_rows(
+    model: mujoco.MjModel, states: np.ndarray, edits: Mapping[str, np.ndarray], num_threads: int
+) -> None:
+    size = mujoco.mj_stateSize(model, mujoco.mjtState.mjSTATE_INTEGRATION)
+    if states.ndim != 2 or states.shape[1] != size:
+        raise ValueError(f"states has shape {states.shape}; this model needs (rows, {size})")
+    if num_threads < 1:
+        raise ValueError(f"num_threads is {num_threads}; it must be at least 1")
+    for field, values in edits.items():
+        if len(values) != len(states):
+            raise ValueError(f"edits[{field!r}] has {len(values)} rows; states has {len(states)}")
+        _owner(model, field)
+
+
+def _share_out(work: Callable[[Iterator[int]], None], count: int, num_threads: int) -> None:
+    """Calls `work` on each thread, this one included, with an iterator over rows that they share.
+
+    The threads end with the call, so none is left to be lost in a fork.
+    """
+    rows = iter(range(count))
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            work(rows)
+        except BaseException as error:
+            errors.append(error)
+            for _ in rows:  # leaves the other threads nothing more to do
+                pass
+
+    threads = [threading.Thread(target=run) for _ in range(min(num_threads, count) - 1)]
+    for thread in threads:
+        thread.start()
+    run()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,114 @@
+"""The list of geoms, lights and cameras that both renderers draw."""
+
+import ctypes
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco.introspect import structs
+
+_C_TYPES = {"int": "i4", "float": "f4", "mjtByte": "u1", "mjtBool": "u1", "char": "u1"}
+_EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
+_SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
+_GEOMS_PER_TENDON = 40  # A slack one is drawn as a chain of capsules.
+
+
+def c_layout(struct: str) -> np.dtype:
+    """A struct of the installed MuJoCo, so that a release may add or move fields."""
+    fields = [
+        (field.name, _C_TYPES[field.type.inner_type.name], field.type.extents)
+        if hasattr(field.type, "extents")
+        else (field.name, _C_TYPES[field.type.name], ())
+        for field in structs.STRUCTS[struct].fields
+    ]
+    return np.dtype(fields, align=True)
+
+
+GEOM, _LIGHT, _CAMERA = c_layout("mjvGeom"), c_layout("mjvLight"), c_layout("mjvGLCamera")
+
+
+def default_option() -> mujoco.MjvOption:
+    """MuJoCo's defaults without the rangefinders' rays, as in dm_control."""
+    option = mujoco.MjvOption()
+    option.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+    return option
+
+
+_DEFAULT_OPTION = default_option()
+
+
+def check_option(scene_option: mujoco.MjvOption | None) -> mujoco.MjvOption:
+    if scene_option is None:
+        return _DEFAULT_OPTION
+    if not isinstance(scene_option, mujoco.MjvOption):
+        raise TypeError(f"scene_option is {scene_option!r}; give a mujoco.MjvOption")
+    return scene_option
+
+
+def make_viewpoint(model: mujoco.MjModel, camera: int) -> mujoco.MjvCamera:
+    viewpoint = mujoco.MjvCamera()
+    if camera < 0:
+        mujoco.mjv_defaultFreeCamera(model, viewpoint)
+    else:
+        viewpoint.type, viewpoint.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera
+    return viewpoint
+
+
+def _address(first: Any, layout: np.dtype) -> int:
+    """The bindings give no address for an array of structs, but do for a field of the first."""
+    return int(first.pos.ctypes.data) - (layout.fields or {})["pos"][1]
+
+
+def _records(address: int, layout: np.dtype, count: int) -> np.ndarray:
+    return np.frombuffer((ctypes.c_char * (count * layout.itemsize)).from_address(address), layout)
+
+
+class Scene(mujoco.MjvScene):
+    """An `MjvScene`, with its geoms also as the NumPy record array `records`."""
+
+    def __init__(self, model: mujoco.MjModel, max_geom: int | None = None) -> None:
+        if max_geom is None:
+            objects = (
+                model.nbody + model.ngeom + model.nsite + model.njnt + model.nu + model.nsensor
+            )
+            max_geom = _SPARE_GEOMS + 8 * objects + _GEOMS_PER_TENDON * model.ntendon
+        elif max_geom < 1:
+            raise ValueError(f"max_geom is {max_geom}; it must be at least 1")
+        super().__init__(model, max_geom)
+        self._slots = super().geoms  # The bindings build this tuple anew on each access.
+        self.geoms_address = _address(self._slots[0], GEOM)
+        self.lights_address = _address(self.lights[0], _LIGHT)
+        self.cameras_address = _address(self.camera[0], _CAMERA)
+        self.flags_address = int(self.flags.ctypes.data)
+        self.records = _records(self.geoms_address, GEOM, max_geom)
+        self._eyes = _records(self.cameras_address, _CAMERA, 2).view(np.uint8)
+        self.default_flags = self.flags.tobytes()
+
+    @property
+    def ptr(self) -> "Scene":
+        return self
+
+    @property
+    def geoms(self) -> tuple[mujoco.MjvGeom, ...]:
+        """The geoms in use. To add one, raise `ngeom` and fill in the last."""
+        return self._slots[: self.ngeom]
+
+    def fill(
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        option: mujoco.MjvOption,
+        viewpoint: mujoco.MjvCamera,
+    ) -> bool:
+        """Describes the model as posed in `data`. Returns whether all its geoms fitted."""
+        # MuJoCo lays infinite planes out around the last frame's camera. No frame may depend on
+        # the one before.
+        self._eyes.fill(0)
+        self.status = 0
+        mujoco.mjv_updateScene(model, data, option, None, viewpoint, _EVERYTHING, self)
+        return not self.status
+
+    def restore_settings(self) -> None:
+        """Undoes what a callback may have set that `fill` leaves alone."""
+        self.flags[:] = np.frombuffer(self.default_flags, np.uint8)
+        self.stereo = self.framewidth = self.enabletransform = 0

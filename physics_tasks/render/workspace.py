@@ -1,0 +1,84 @@
+"""Everything that one thread needs to draw one model."""
+
+import importlib
+import os
+import threading
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+
+from physics_tasks.render.opengl.renderer import OpenGLRenderer
+from physics_tasks.render.posing import Poser
+from physics_tasks.render.request import Request
+from physics_tasks.render.scene import Scene
+
+if TYPE_CHECKING:
+    from physics_tasks.render.builtin.renderer import BuiltinRenderer
+
+
+# A fork waits for a compile in another thread, or the child would inherit Numba's locks held.
+_loading = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
+
+
+class Workspace:
+    """Scratch data, a scene and the two renderers for `model`. One thread uses it at a time."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self.model = model
+        self.poser = Poser(model)
+        self.scene = Scene(model)
+        self.tex_data = model.tex_data  # where the built-in renderer reads the textures
+        self._builtin: BuiltinRenderer | None = None
+        self._opengl: OpenGLRenderer | None = None
+
+    def describe(
+        self, state: np.ndarray, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
+    ) -> Scene:
+        """The workspace's own scene, filled in for `state`, and enlarged if it was too small."""
+        data = self.poser.pose(state, option)
+        while not self.scene.fill(self.model, data, option, viewpoint):
+            self.scene = Scene(self.model, 4 * self.scene.maxgeom)
+        return self.scene
+
+    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+        if not request.flags:
+            self._draw(scene, request, image)
+            return
+        before = scene.flags.copy()
+        try:
+            for flag, on in request.flags.items():
+                scene.flags[flag] = on
+            self._draw(scene, request, image)
+        finally:
+            scene.flags[:] = before
+
+    def _draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+        reason = None
+        if request.renderer == "builtin":
+            missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
+            if missing is None:
+                return
+            reason = f"the built-in renderer cannot draw {missing}"
+            if not request.may_switch:
+                raise ValueError(f'{reason}; use renderer="opengl"')
+        if self.tex_data.size and not np.shares_memory(self.tex_data, self.model.tex_data):
+            self.model.tex_data[:] = self.tex_data
+        try:
+            self._opengl = self._opengl or OpenGLRenderer(self.model)
+            self._opengl.draw(scene, request, image)
+        except RuntimeError as error:
+            if reason is None:
+                raise
+            raise RuntimeError(f"{reason}, and {error}") from error
+
+    def _builtin_renderer(self) -> "BuiltinRenderer":
+        if self._builtin is None:
+            with _loading:
+                module = importlib.import_module("physics_tasks.render.builtin.renderer")
+            self._builtin = module.BuiltinRenderer(self.model)
+        return self._builtin
