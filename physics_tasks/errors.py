@@ -1,6 +1,7 @@
-"""The package's exception, and the wording of errors about unknown names."""
+"""The package's exception, and the wording of errors about bad arguments."""
 
 import difflib
+import numbers
 from collections.abc import Iterable
 
 _MOST_NAMES_LISTED = 20
@@ -22,3 +23,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     listed = ", ".join(names[:_MOST_NAMES_LISTED])
     rest = len(names) - _MOST_NAMES_LISTED
     return f"{message} Choose from: {listed}" + (f" and {rest} more" if rest > 0 else "")
+
+
+def require_count(name: str, value: object) -> int:
+    """Returns `value` as an `int`, or raises `ValueError` unless it is one of 1, 2, 3, ..."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
+        raise ValueError(f"{name} must be a whole number from 1 up, got {value!r}")
+    return int(value)

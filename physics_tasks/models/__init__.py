@@ -1,0 +1,1 @@
+"""Reading model files, and working with compiled models."""

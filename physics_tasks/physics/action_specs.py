@@ -1,0 +1,35 @@
+"""Action specs that name their elements."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.physics.axes import control_names
+
+Bounds = tuple[float, float]
+
+
+def action_spec(physics: Any, extra: Mapping[str, Bounds] | None = None) -> specs.BoundedArray:
+    """The spec of a model's controls, whose `name` is their names joined by tabs.
+
+    Args:
+        physics: Its `model` gives the controls. An unlimited one has bounds of ±1e10.
+        extra: The names and bounds of a task's own actions, to put in front.
+    """
+    model = physics.model.ptr
+    limited = model.actuator_ctrllimited.astype(bool)[:, None]
+    controls = np.where(limited, model.actuator_ctrlrange, [-mujoco.mjMAXVAL, mujoco.mjMAXVAL])
+    extra = extra or {}
+    bounds = np.concatenate([np.reshape([*extra.values()], (len(extra), 2)), controls])
+    name = "\t".join(name.replace("\t", " ") for name in [*extra, *control_names(model)])
+    return specs.BoundedArray((len(bounds),), float, bounds[:, 0], bounds[:, 1], name)
+
+
+def action_names(spec: specs.Array) -> list[str]:
+    """One name for each element of a spec, numbering them if its `name` does not list them."""
+    size = int(np.prod(spec.shape))
+    names = spec.name.split("\t") if spec.name else []
+    return names if len(names) == size else [f"{spec.name or 'action'}[{i}]" for i in range(size)]

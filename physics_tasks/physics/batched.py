@@ -1,0 +1,159 @@
+"""Many simulations of one model, on the threads of a `mujoco.batch.Batch`."""
+
+import contextlib
+import ctypes
+import os
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from physics_tasks.physics.batch_views import BatchData, BatchModel
+from physics_tasks.physics.data import force_fields
+from physics_tasks.physics.named import Named
+from physics_tasks.physics.row_models import RowModels
+from physics_tasks.physics.simulation import ACTUATION, Simulation, describe_warnings
+from physics_tasks.physics.struct_view import read_only
+
+_NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
+_VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
+
+
+class BatchSimulation(Simulation):
+    """Runs a Batch, and notices the rows that diverge, of which MuJoCo raises nothing.
+
+    Attributes:
+        active: A mask of the rows that calls apply to, or None for all.
+        failed: A mask of the rows that diverged since its owner last cleared it.
+        outputs: The derived fields in use, as writable arrays.
+    """
+
+    def __init__(self, engine: batch.Batch, per_row: Iterable[str] = ()) -> None:
+        self.engine = engine
+        self.compiled = engine.model
+        self.batch_shape = (engine.nsim,)
+        self.rows = RowModels(engine, per_row)
+        self.active: np.ndarray | None = None
+        self.failed = np.zeros(engine.nsim, bool)
+        self.outputs: dict[str, np.ndarray] = {}
+        self.model = BatchModel(self.compiled, self.rows.values)
+        # Held weakly, so that dropping a batch ends its threads without waiting for the collector.
+        this = weakref.proxy(self)
+        self.data = BatchData(self.model, lambda name: this.bind(name))
+        self.named = Named(self.compiled, self.model, self.data)
+        self._forked = False
+        # These cannot be computed afterwards, should a task ask for one later.
+        self.bind_outputs(force_fields(self.compiled))
+        _alive.add(self)
+
+    def expand(self, name: str) -> np.ndarray:
+        """Gives each row its own value of a model field."""
+        values = self.rows.expand(name)
+        for view in (self.model, self.model.opt, self.named.model):
+            vars(view).pop(name.removeprefix("opt."), None)
+        return values
+
+    def bind_outputs(self, names: Iterable[str]) -> None:
+        """Has every later call copy these derived fields out."""
+        for name in names:
+            array = self.engine.bind(name)
+            if not array.flags.writeable:
+                self.outputs[name] = array.view()
+                self.outputs[name].flags.writeable = True
+
+    def bind(self, name: str) -> np.ndarray:
+        """A data field, filled in now: a Batch would leave it zero until its next call."""
+        array = self.engine.bind(name)
+        if array.flags.writeable:
+            return array
+        if name not in self.outputs:
+            with self._keeping([self.engine.state, self.engine.warning, *self.outputs.values()]):
+                self._call(self.engine.forward, None)
+            self.bind_outputs([name])
+        return read_only(array)
+
+    @contextlib.contextmanager
+    def _keeping(self, arrays: list[np.ndarray]) -> Iterator[None]:
+        kept = [array.copy() for array in arrays]
+        try:
+            yield
+        finally:
+            for array, value in zip(arrays, kept, strict=True):
+                array[...] = value
+
+    def _call(self, method: Callable[..., None], rows: np.ndarray | None, *args: Any) -> bool:
+        """Runs a method of the Batch, and returns whether any row warned or raised."""
+        if self._forked:
+            raise RuntimeError(
+                "this batch was made before the process forked, and its threads stayed behind: "
+                "make the batch in the child, or pass it a pickled copy"
+            )
+        self.rows.flush()
+        warnings = self.engine.warning
+        try:
+            method(rows, *args)
+        except batch.SimulationError:
+            return True
+        return bool(np.count_nonzero(warnings))
+
+    def _run(self, method: Callable[..., None], *args: Any) -> None:
+        if not self._call(method, self.active, *args):
+            return
+        counts = self.engine.warning[:, :, 1].copy()
+        self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
+        failed = counts.any(axis=1) | (self.engine.status != 0)
+        if self.active is not None:
+            failed &= self.active
+        if failed.any():
+            self.failed |= failed
+            row = int(failed.argmax())
+            cause = describe_warnings(counts[row]) or self.engine.error(row)
+            self.report(f"{failed.sum()} of {len(failed)} rows diverged; row {row}: {cause}")
+
+    def step(self, nstep: int, refresh: bool) -> None:
+        self._run(self.engine.step, nstep, _VELOCITY if refresh else _NONE)
+
+    def forward(self) -> None:
+        self._run(self.engine.forward)
+
+    def forward_unactuated(self) -> None:
+        flags = self.expand("opt.disableflags")
+        with self._keeping([flags]):
+            flags |= ACTUATION
+            self.forward()
+
+    def refresh(self) -> None:
+        # Acceleration-stage fields would come back with the values of some other row.
+        sensors = self.compiled.sensor_needstage > _VELOCITY
+        late = np.repeat(sensors, self.compiled.sensor_dim)
+        readings = self.outputs["sensordata"][:, late]
+        forces = [name for name in force_fields(self.compiled) if name != "sensordata"]
+        with self._keeping([self.outputs[name] for name in forces]):
+            self._run(self.engine.forward, _VELOCITY)
+        self.outputs["sensordata"][:, late] = readings
+
+    def clear(self, keyframe: int) -> None:
+        self._run(self.engine.reset, keyframe, _NONE)
+
+    def read_state(self) -> np.ndarray:
+        return self.engine.state.copy()
+
+    def write_state(self, state: np.ndarray) -> None:
+        self.engine.state[...] = state
+
+
+_alive: weakref.WeakSet[BatchSimulation] = weakref.WeakSet()
+
+
+def _abandon_threads() -> None:
+    for simulation in _alive:
+        simulation._forked = True
+        # Freeing the Batch would wait for ever on threads that this process does not have.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(simulation.engine))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_threads)

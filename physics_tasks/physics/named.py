@@ -1,0 +1,161 @@
+"""Named indexing: `physics.named.data.xmat["torso", "zz"]`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from physics_tasks.errors import unknown
+from physics_tasks.models import layout
+from physics_tasks.physics import axes
+
+_MOST_KEYS_REMEMBERED = 4096
+
+
+class Axes(NamedTuple):
+    """The names along a field's rows and, if it has them, columns."""
+
+    row: axes.Axis
+    col: axes.Axis | None = None
+
+
+def _hashable(key: Any) -> Any:
+    """A stand-in for a key that holds lists or slices, which equals no other key."""
+    kind = type(key)
+    if kind is list:
+        return (list, *key)
+    if kind is slice:
+        return slice, key.start, key.stop, key.step
+    return tuple(map(_hashable, key)) if kind is tuple else key
+
+
+class FieldIndexer:
+    """One MuJoCo array, indexed by names as well as numbers. It has the array's attributes too.
+
+    A key indexes one environment's array. In a batch it applies to every row, and the result
+    keeps the batch axis in front.
+    """
+
+    __slots__ = ("_array", "_indices", "_name", "_prefix", "axes")
+
+    def __init__(self, name: str, array: np.ndarray, field_axes: Axes) -> None:
+        self._name = name
+        self._array = array
+        self._prefix = (slice(None),) * (array.ndim - (1 if field_axes.col is None else 2))
+        self._indices: dict[Any, Any] = {}
+        self.axes = field_axes
+
+    def __getitem__(self, key: Any) -> Any:
+        try:
+            index = self._indices[key]
+        except (KeyError, TypeError):
+            index = self._index(key)
+        return self._array[index]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not self._array.flags.writeable:
+            raise ValueError(
+                f"{self._name} is read-only here. A batch computes its derived data, and shares "
+                "its model except for the fields in the task's model_edits or physics.expand()"
+            )
+        self._array[self._index(key)] = value
+
+    def _index(self, key: Any) -> Any:
+        stand_in = _hashable(key)
+        try:
+            return self._indices[stand_in]
+        except TypeError:  # An array or a nested list.
+            return self._convert(key)
+        except KeyError:
+            index = self._convert(key)
+        # 1 equals True and 1.0, which index differently: only names are safe to remember.
+        if "'" in repr(key) and len(self._indices) < _MOST_KEYS_REMEMBERED:
+            self._indices[stand_in] = index
+        return index
+
+    def _convert(self, key: Any) -> Any:
+        items = key if isinstance(key, tuple) else (key,)
+        named = [axis for axis in self.axes if axis is not None]
+        if len(items) > len(named):
+            raise IndexError(f"{self._name} takes at most {len(named)} indices, got {key!r}")
+        index = (*self._prefix, *map(axes.Axis.convert_key_item, named, items))
+        return index[0] if len(index) == 1 else index
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_array"), name)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __iter__(self) -> Any:
+        return iter(self._array)
+
+    def __repr__(self) -> str:
+        title = f"FieldIndexer({self._name})"
+        if not self._prefix:
+            return f"{title}:\n{_table(self._array, self.axes)}"
+        return f"{title}, first of {len(self)} rows:\n{_table(self._array[0], self.axes)}"
+
+
+def _labels(axis: axes.Axis | None, length: int) -> list[str]:
+    labels = np.full(length, "", object)
+    for name, place in axis.places.items() if axis else ():
+        labels[place] = name
+    return labels.tolist()
+
+
+def _table(array: np.ndarray, field_axes: Axes) -> str:
+    if not array.size:
+        return "(empty)"
+    values = array.reshape(len(array), -1)
+    rows, columns = _labels(field_axes.row, len(values)), _labels(field_axes.col, values.shape[1])
+    digits, width = len(str(len(rows) - 1)), max(map(len, rows))
+    lines = [
+        f"{i:>{digits}} {name:>{width}} [{' '.join(f'{x:< 9.3g}' for x in row)}]"
+        for i, (name, row) in enumerate(zip(rows, values.astype(float).tolist(), strict=True))
+    ]
+    if any(columns):
+        header = " " * (digits + width + 4) + " ".join(f"{name:<9}" for name in columns)
+        lines.insert(0, header.rstrip())
+    return "\n".join(lines)
+
+
+class StructIndexer:
+    """A `FieldIndexer` for each array of a model or its data, made on first use."""
+
+    def __init__(self, struct: Any, kind: str, axis: Callable[[str | int], axes.Axis]) -> None:
+        vars(self).update(_struct=struct, _extents=layout.array_extents(kind), _axis=axis)
+
+    def __getattr__(self, name: str) -> FieldIndexer:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        extents: Any = self._extents
+        array = getattr(self._struct, name) if name in extents else None
+        if not isinstance(array, np.ndarray):
+            raise AttributeError(unknown("array field", name, extents))
+        axis: Any = self._axis
+        rows, *columns = extents[name]
+        col = (axes.column_axis(name, columns[0]) or axis(columns[0])) if columns else None
+        indexer = FieldIndexer(name, array, Axes(axis(rows), col))
+        if name in vars(self._struct):  # The others move in memory from step to step.
+            vars(self)[name] = indexer
+        return indexer
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"named fields cannot be replaced: assign to {name}[:] instead")
+
+    def __dir__(self) -> list[str]:
+        return list(vars(self)["_extents"])
+
+
+class Named:
+    """The named views of a physics: `.model` and `.data`."""
+
+    __slots__ = ("data", "model")
+
+    def __init__(self, compiled: mujoco.MjModel, model: Any, data: Any) -> None:
+        axis = functools.cache(functools.partial(axes.make_axis, compiled))
+        self.model = StructIndexer(model, "mjModel", axis)
+        self.data = StructIndexer(data, "mjData", axis)

@@ -1,0 +1,48 @@
+"""The base of `physics.model` and `physics.data`."""
+
+from typing import Any
+
+import numpy as np
+
+from physics_tasks.errors import unknown
+
+
+class StructView:
+    """The fields of a MuJoCo struct as attributes, which a misspelt name cannot add to."""
+
+    _struct: Any
+
+    def __init__(self, struct: Any, **private: Any) -> None:
+        vars(self).update(_struct=struct, **private)
+
+    def _read(self, name: str) -> Any:
+        """The field's value. An array that never moves may be kept in `vars(self)`."""
+        return getattr(self._struct, name)
+
+    def _write_number(self, name: str, value: Any) -> None:
+        setattr(self._struct, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if not hasattr(type(self._struct), name):
+            fields = [field for field in dir(self) if not field.startswith("_")]
+            raise AttributeError(unknown(f"{type(self._struct).__name__} field", name, fields))
+        return self._read(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        current = getattr(self, name)
+        if not isinstance(current, np.ndarray):
+            self._write_number(name, value)
+        elif value is not current:  # `data.qpos += 1` has already written in place.
+            current[...] = value
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(type(self)), *dir(self._struct)})
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A live view that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
