@@ -1,0 +1,1 @@
+"""`Task` and `ArrayTask`, with their per-episode variables and random streams."""

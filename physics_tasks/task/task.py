@@ -1,0 +1,155 @@
+"""`Task`, for one environment, and `ArrayTask`, for one or many."""
+
+import abc
+import collections
+import copy
+import functools
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.physics.action_specs import Bounds, action_spec
+from physics_tasks.physics.physics import Physics
+from physics_tasks.task.episode import Episode
+
+Observation = collections.OrderedDict
+Seed = int | np.random.RandomState | None
+
+_TINTED = ["self", "effector", "target"]
+_TINT_FROM = [f"{material}_default" for material in _TINTED]
+_TINT_TO = [f"{material}_highlight" for material in _TINTED]
+
+
+class Task(abc.ABC):
+    """Defines the initial states, observations and rewards of one environment.
+
+    A subclass need not call `__init__`, so it can be a dataclass.
+
+    Attributes:
+        extra_actions: The names and bounds of the task's own actions, which come before the
+            model's controls in an action.
+        model_edits: The model fields that the task writes to, such as "geom_pos" or
+            "opt.gravity". An `ArrayTask` must list them all. Any task must list the meshes and
+            textures that it edits, for snapshots to carry them.
+    """
+
+    extra_actions: ClassVar[Mapping[str, Bounds]] = {}
+    model_edits: ClassVar[tuple[str, ...]] = ()
+
+    _random: Any = None
+    _seed: int | None = None
+    _visualize_reward = False
+
+    def __init__(self, random: Seed = None) -> None:
+        self.random = random
+
+    @property
+    def random(self) -> Any:
+        """The `RandomState` to draw everything from. Assign it a seed or another `RandomState`."""
+        if self._random is None:
+            self._random = np.random.RandomState()
+        return self._random
+
+    @random.setter
+    def random(self, seed: Any) -> None:
+        self._random = seed if hasattr(seed, "uniform") else np.random.RandomState(seed)
+        self._seed = int(seed) if isinstance(seed, int | np.integer) else None
+
+    @functools.cached_property
+    def episode(self) -> Episode:
+        """Where to keep what changes between episodes: `self.episode.goal = ...`."""
+        return Episode()
+
+    @property
+    def visualize_reward(self) -> bool:
+        """Whether to tint the Control Suite's materials by the reward."""
+        return self._visualize_reward
+
+    @visualize_reward.setter
+    def visualize_reward(self, value: bool) -> None:
+        if not isinstance(value, bool):
+            raise ValueError(f"visualize_reward must be True or False, got {value!r}")
+        self._visualize_reward = value
+
+    def edited_fields(self) -> tuple[str, ...]:
+        """`model_edits`, and whatever the task's settings add to them."""
+        return (*self.model_edits, *(("mat_rgba",) if self._visualize_reward else ()))
+
+    def initialize_model(self, physics: Physics) -> None:  # noqa: B027
+        """Draws what stays fixed over episodes. Runs each time that the environment is seeded."""
+
+    def initialize_episode(self, physics: Physics) -> None:
+        """Sets the first state of an episode. It always gets one environment, freshly reset."""
+        self.after_step(physics)
+
+    def before_step(self, action: Array, physics: Physics) -> None:
+        """Applies the action. The default sets the controls, and skips any `extra_actions`."""
+        physics.set_control(
+            action[..., len(self.extra_actions) :] if self.extra_actions else action
+        )
+
+    def after_step(self, physics: Physics) -> None:
+        """Runs after the physics, and before the reward and the observation."""
+        if self._visualize_reward:
+            # The fourth power keeps the good rewards apart.
+            blend = np.clip(self.get_reward(physics), 0, 1)[..., None, None] ** 4
+            colours = physics.named.model.mat_rgba
+            colours[_TINTED] = blend * colours[_TINT_TO] + (1 - blend) * colours[_TINT_FROM]
+
+    @abc.abstractmethod
+    def get_observation(self, physics: Physics) -> Any:
+        """A mapping of names to arrays. The environment copies them."""
+
+    @abc.abstractmethod
+    def get_reward(self, physics: Physics) -> Array:
+        """The reward for the step just taken."""
+
+    def get_termination(self, physics: Physics) -> Array:
+        """None to go on, or the final discount to end the episode. See also `end_where`."""
+        return None
+
+    def action_spec(self, physics: Physics) -> Any:
+        """The spec of one environment's action. Override `before_step` too if you replace it."""
+        return action_spec(physics, self.extra_actions)
+
+    def observation_spec(self, physics: Physics) -> Any:
+        """Optional. By default the environment infers the spec from an observation."""
+        raise NotImplementedError
+
+    def step_spec(self, physics: Physics) -> Any:
+        """Optional: the spec of a whole time step."""
+        raise NotImplementedError
+
+
+class ArrayTask(Task):
+    """A task that runs on the fast batched path, by keeping four rules.
+
+    1. The step-time hooks, from `before_step` to `get_termination`, work on arrays with
+       `physics.batch_shape` in front. Index from the end, and reduce over `axis=-1`.
+    2. Whatever changes between episodes or steps lives in `self.episode`.
+    3. `model_edits` lists the model fields that the task writes to.
+    4. Random numbers come from `self.random`.
+
+    Attributes:
+        parallel_resets: Whether a batch runs `initialize_episode` on all its threads. It pays
+            when most of a reset's time goes to long calls into MuJoCo, such as settling steps.
+    """
+
+    parallel_resets: ClassVar[bool] = False
+
+    def twin(self, random: Any, episode: Episode) -> Self:
+        """A copy with the same settings, and the given stream and variables."""
+        bare = copy.copy(self)
+        vars(bare).update(_random=None, episode=None)
+        other = copy.deepcopy(bare)
+        vars(other).update(_random=random, episode=episode)
+        return other
+
+
+def end_where(done: Array, discount: float = 0.0) -> Array:
+    """A result for `get_termination`: `discount` where `done`, and NaN for "go on" elsewhere."""
+    if isinstance(done, bool | np.bool_):
+        return discount if done else None
+    return np.where(done, discount, np.nan)
