@@ -1,0 +1,1 @@
+"""The loop over one environment, the loops over a batch, and snapshots of both."""

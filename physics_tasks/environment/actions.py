@@ -1,0 +1,95 @@
+"""Checks actions against their spec before anything changes."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.physics.action_specs import action_names
+
+_FLOAT = np.dtype(float)
+
+
+class ActionCheck:
+    """Returns an action as arrays of the spec's type, or raises `ValueError`.
+
+    Continuous actions may lie outside their bounds, since MuJoCo clamps controls. Discrete ones
+    may not.
+    """
+
+    def __init__(self, spec: Any, batch_shape: tuple[int, ...] = ()) -> None:
+        self.spec = spec
+        self._batch_shape = batch_shape
+        self._parts: dict[Any, ActionCheck] | None = None
+        self._usual_shape = None
+        if not isinstance(spec, specs.Array):
+            items = spec.items() if isinstance(spec, Mapping) else enumerate(spec)
+            self._parts = {key: ActionCheck(part, batch_shape) for key, part in items}
+        elif spec.dtype == _FLOAT and len(spec.shape) == 1 and not batch_shape:
+            self._usual_shape = spec.shape
+
+    def __call__(self, action: Any, rows: np.ndarray | None = None) -> Any:
+        """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
+        if (
+            type(action) is np.ndarray
+            and action.shape == self._usual_shape
+            and action.dtype == _FLOAT
+            and math.isfinite(sum(action.tolist()))
+        ):
+            return action
+        if self._parts is not None:
+            return self._check_parts(self._parts, action, rows)
+        array = self._as_array(action)
+        if rows is not None:
+            wanted = rows.reshape(-1, *[1] * len(self.spec.shape))
+            array = np.where(wanted, array, self.spec.generate_value())
+        self._check_values(array)
+        return array.astype(self.spec.dtype, copy=False)
+
+    def _check_parts(self, parts: dict[Any, "ActionCheck"], action: Any, rows: Any) -> Any:
+        if isinstance(self.spec, Mapping):
+            if not isinstance(action, Mapping) or action.keys() != parts.keys():
+                raise ValueError(f"the action must be a mapping with the keys {list(parts)}")
+            return {key: check(action[key], rows) for key, check in parts.items()}
+        if not isinstance(action, list | tuple) or len(action) != len(parts):
+            raise ValueError(f"the action must be a sequence of {len(parts)} parts")
+        checked = [check(action[i], rows) for i, check in parts.items()]
+        return getattr(type(self.spec), "_make", type(self.spec))(checked)
+
+    def _as_array(self, action: Any) -> np.ndarray:
+        shape = self._batch_shape + self.spec.shape
+        try:
+            array = np.asarray(action)
+        except ValueError:
+            raise ValueError(f"the action is ragged; {self._expected(shape)}") from None
+        if array.dtype.kind not in ("fiu" if self.spec.dtype.kind == "f" else "fiub"):
+            found = repr(action) if array.ndim == 0 else f"{array.dtype} values"
+            raise ValueError(f"the action holds {found}, not numbers; {self._expected(shape)}")
+        if array.shape != shape:
+            found = "is a scalar" if array.ndim == 0 else f"has shape {array.shape}"
+            raise ValueError(f"the action {found}; {self._expected(shape)}")
+        return array
+
+    def _expected(self, shape: tuple[int, ...]) -> str:
+        return f"expected shape {shape}, for the controls {', '.join(action_names(self.spec))}"
+
+    def _check_values(self, array: np.ndarray) -> None:
+        self._require(array, np.isfinite(array), "it must be finite")
+        if self.spec.dtype.kind != "f":
+            self._require(array, array % 1 == 0, "it must be a whole number")
+            if isinstance(self.spec, specs.BoundedArray):
+                low, high = self.spec.minimum, self.spec.maximum
+                self._require(
+                    array, (low <= array) & (array <= high), f"its range is {low} to {high}"
+                )
+
+    def _require(self, array: np.ndarray, good: np.ndarray, rule: str) -> None:
+        if np.count_nonzero(good) == good.size:
+            return
+        first = int(np.argmin(good))
+        names = action_names(self.spec)
+        row, element = divmod(first, len(names))
+        where = f" in row {row}" if self._batch_shape else ""
+        raise ValueError(f"the action for {names[element]!r}{where} is {array.flat[first]}; {rule}")

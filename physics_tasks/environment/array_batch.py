@@ -1,0 +1,196 @@
+"""The fast batch: an `ArrayTask`'s hooks run once on all rows, and the physics on threads."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from mujoco import batch as mujoco_batch
+
+from physics_tasks.environment import identity, observations, physics_records, variables
+from physics_tasks.environment.batch import BatchEnvironment, Outcome
+from physics_tasks.environment.row_resets import ROW_ATTRIBUTES, RowResets, settings
+from physics_tasks.environment.single import NOT_TASK_STATE, Environment, final_discounts
+from physics_tasks.environment.snapshot import Snapshot
+from physics_tasks.physics.batched import BatchSimulation
+from physics_tasks.task.episode import Episode, load_row, store_row
+from physics_tasks.task.row_random import RowRandom
+from physics_tasks.task.task import ArrayTask
+
+
+class ArrayBatch(BatchEnvironment):
+    """Steps every row with one call into MuJoCo. It takes over `template`, and never steps it."""
+
+    def __init__(self, template: Environment, seeds: list[int], num_threads: int) -> None:
+        super().__init__(template, seeds)
+        task, shape = template.task, (self.num_envs,)
+        assert isinstance(task, ArrayTask)
+        self.physics = template.physics.batched(self.num_envs, num_threads, task.edited_fields())
+        self._simulation: BatchSimulation = self.physics.simulation
+        self._simulation.raises = False
+        self._simulation.bind_outputs(physics_records.derived_fields(template.physics))
+        self.num_threads = self._simulation.engine.nthread
+
+        # One SeedSequence for all: making each its own would take longer than a reset.
+        source = np.random.SeedSequence(0)
+        self._random = RowRandom([np.random.RandomState(np.random.MT19937(source)) for _ in seeds])
+        self.task = task.twin(self._random, Episode(shape))
+        for name, value in vars(task.episode).items():  # Those that its constructor set.
+            setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
+        self._resets = RowResets(
+            template.physics, self.task, self._simulation, self._random.streams
+        )
+        self._step_counts = np.zeros(shape, int)
+        self._shapes_checked = False
+        self._reseed(np.arange(self.num_envs))
+
+    def _reseed(self, rows: np.ndarray) -> None:
+        self._resets.seed(rows, self.seeds)
+
+    def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+        failed = self._simulation.failed = np.zeros(self.num_envs, bool)
+        if stepping is None:
+            reward = self._step(actions)
+            observation = self._get_observation()
+            termination = self.task.get_termination(self.physics)
+            self._step_counts += 1
+        else:
+            reward, termination = np.zeros(self.num_envs), None
+            if steps := stepping.any():
+                with self._only(stepping):
+                    reward = self._step(actions)
+            if resetting.any():
+                self._resets.reset(np.flatnonzero(resetting))
+            with self._only(stepping | resetting):
+                observation = self._get_observation()
+            if steps:
+                with self._only(stepping):
+                    termination = self.task.get_termination(self.physics)
+            self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
+            failed &= stepping
+
+        ended, discount = self._step_counts >= self.step_limit, np.ones(self.num_envs)
+        if termination is not None:
+            final = self._per_row(final_discounts(termination), "get_termination")
+            goes_on = np.isnan(final)
+            ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
+        return Outcome(observation, reward, discount, ended, failed)
+
+    def _step(self, actions: Any) -> np.ndarray:
+        task, physics = self.task, self.physics
+        task.before_step(actions, physics)
+        physics.step(self._template._n_sub_steps)
+        task.after_step(physics)
+        return self._per_row(np.array(task.get_reward(physics), float), "get_reward")
+
+    def _per_row(self, values: np.ndarray, hook: str) -> np.ndarray:
+        if values.shape != (self.num_envs,):
+            raise ValueError(
+                f"{type(self.task).__name__}.{hook} returned shape {values.shape} in a batch of "
+                f"{self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
+                "constant the shape physics.batch_shape"
+            )
+        return values
+
+    def _get_observation(self) -> Any:
+        observation = self.task.get_observation(self.physics)
+        if not self._shapes_checked:
+            self._check_shapes(observation)
+        if self._template._flat_observation:
+            return observations.flatten_observation(observation, batch_shape=(self.num_envs,))
+        return observations.copy_observation(observation)
+
+    def _check_shapes(self, observation: Any) -> None:
+        alone = self._template.trial_observation()
+        parts = observation if isinstance(observation, Mapping) else {"": observation}
+        for key, value in parts.items():
+
+            def check(batched: Any, single: Any, key: str = key) -> None:
+                expected = (self.num_envs, *np.shape(single))
+                if np.shape(batched) != expected:
+                    raise ValueError(
+                        f"{type(self.task).__name__}.get_observation gave {key!r} the shape "
+                        f"{np.shape(batched)} in a batch, not {expected}. Index from the end, "
+                        "as in qpos[..., 1:], and reduce over axis=-1"
+                    )
+
+            observations.map_leaves(check, value, alone[key] if parts is observation else alone)
+        self._shapes_checked = True
+
+    @contextlib.contextmanager
+    def _only(self, rows: np.ndarray) -> Iterator[None]:
+        """Hooks run on every row. Undoes what they do within the block to those outside a mask."""
+        others = np.flatnonzero(~rows)
+        if not others.size:
+            yield
+            return
+        simulation, episode = self._simulation, vars(self.task.episode)
+        model = simulation.rows.values
+        arrays = [
+            simulation.engine.state,
+            *(model[n] for n in model if n in mujoco_batch.MODEL_FIELDS),
+        ]
+        kept = [(array, array[others]) for array in arrays]
+        kept_variables = {name: values[others] for name, values in episode.items()}
+        simulation.active = self._random.active = rows
+        try:
+            yield
+        finally:
+            simulation.active = self._random.active = None
+            for array, values in kept:
+                array[others] = values
+            for name, values in kept_variables.items():
+                episode[name][others] = values
+
+    def _observe(self) -> Any:
+        with self._only(np.zeros(self.num_envs, bool)):
+            return self._get_observation()
+
+    def _capture(self) -> Snapshot:
+        shared = {k: v for k, v in settings(self.task).items() if k not in NOT_TASK_STATE}
+        records = [
+            {
+                "physics": physics,
+                "task": shared
+                | {
+                    "_random": variables.encode(self._random.streams[row]),
+                    "_seed": self.seeds[row],
+                    "episode": variables.encode(load_row(self.task.episode, row)),
+                },
+                "step_count": int(self._step_counts[row]),
+            }
+            for row, physics in enumerate(
+                physics_records.capture_rows(self.physics, self._simulation)
+            )
+        ]
+        return Snapshot(self._template.identity(), records, batched=True)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        identity.check(snapshot.identity, self._template.identity())
+        records = snapshot.rows_for(self.num_envs)
+        self._due[:] = True  # Until all of it is in place.
+        shared = {k: v for k, v in records[0]["task"].items() if k not in ROW_ATTRIBUTES}
+        variables.restore(self.task, shared, ROW_ATTRIBUTES + NOT_TASK_STATE)
+        vars(self.task.episode).clear()
+        for row, record in enumerate(records):
+            variables.decode(record["task"]["_random"], self._random.streams[row])
+            if "episode" in record["task"]:
+                store_row(self.task.episode, row, variables.decode(record["task"]["episode"]))
+        physics_records.restore_rows(
+            self.physics, self._simulation, [r["physics"] for r in records]
+        )
+        self._step_counts = np.array([record["step_count"] for record in records])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self._template, self.num_threads, self.snapshot())
+
+    def close(self) -> None:
+        super().close()
+        self.physics.free()
+        del self._simulation, self._resets
+
+
+def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:
+    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads)
+    envs.restore(snapshot)
+    return envs

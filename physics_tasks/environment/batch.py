@@ -1,0 +1,252 @@
+"""`BatchEnvironment`: the interface of a batch, and the bookkeeping behind it."""
+
+import abc
+import dataclasses
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import variables
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.observations import copy_observation, map_leaves
+from physics_tasks.environment.seeds import Seeds, row_seeds
+from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+
+FIRST, MID, LAST = map(int, dm_env.StepType)
+
+
+@dataclasses.dataclass
+class Outcome:
+    """What a call did to the rows that it stepped or reset. The other rows hold anything."""
+
+    observation: Any
+    reward: np.ndarray
+    discount: np.ndarray
+    ended: np.ndarray
+    diverged: np.ndarray
+
+
+class BatchEnvironment(dm_env.Environment):
+    """Many environments behind one call. `pt.batch` and `suite.load_batch` make one.
+
+    Every field of a time step has a leading axis of `num_envs`. Each row runs its own episodes:
+    the step after its LAST ignores its action and returns FIRST, with reward 0 and discount 1.
+    The specs describe one row.
+
+    Attributes:
+        num_envs: The number of rows.
+        seeds: Row i equals a single environment seeded with `seeds[i]`.
+        physics: The rows' physics, with the batch axis in front.
+        diverged: A mask of the rows whose latest step diverged. Such a row is LAST, with reward
+            0, discount 0 and its last good observation.
+    """
+
+    physics: Any
+
+    def __init__(self, template: Any, seeds: list[int]) -> None:
+        self._template = template
+        self.num_envs = len(seeds)
+        self.seeds = seeds
+        self.diverged = np.zeros(self.num_envs, bool)
+        self._due = np.ones(self.num_envs, bool)  # The rows that their next step resets.
+        self._latest: dm_env.TimeStep | None = None
+        self._check = ActionCheck(template.action_spec(), (self.num_envs,))
+        self._closed = False
+
+    @abc.abstractmethod
+    def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+        """Steps one mask of rows (None for all) and resets another."""
+
+    @abc.abstractmethod
+    def _reseed(self, rows: np.ndarray) -> None:
+        """Seeds these rows from `self.seeds`."""
+
+    @abc.abstractmethod
+    def _capture(self) -> Snapshot:
+        """A batched snapshot, whose records a single environment could restore."""
+
+    @abc.abstractmethod
+    def _restore(self, snapshot: Snapshot) -> None:
+        """Checks a snapshot's identity, and puts it into the rows."""
+
+    @abc.abstractmethod
+    def _observe(self) -> Any:
+        """The rows' observations, without changing them."""
+
+    @property
+    def terminated(self) -> np.ndarray:
+        """A mask of the rows whose latest step ended the episode for good: LAST, discount 0."""
+        return self._ended_with(lambda discount: discount == 0)
+
+    @property
+    def truncated(self) -> np.ndarray:
+        """A mask of the rows whose latest step cut the episode short, as a time limit does."""
+        return self._ended_with(lambda discount: discount != 0)
+
+    def _ended_with(self, condition: Any) -> np.ndarray:
+        if self._latest is None:
+            return np.zeros(self.num_envs, bool)
+        return (self._latest.step_type == LAST) & condition(self._latest.discount)
+
+    def reset(self, mask: Any = None, seed: Seeds = None) -> dm_env.TimeStep:
+        """Starts new episodes.
+
+        Args:
+            mask: Booleans that choose the rows. The others wait, as in `step`.
+            seed: Reseeds those rows first: one integer to derive seeds from, or one seed a row.
+        """
+        resetting = self._as_mask(mask)
+        if seed is not None:
+            self.reseed(seed, resetting)
+        return self._run(None, np.zeros(self.num_envs, bool), resetting)
+
+    def reseed(self, seed: Seeds, mask: Any = None) -> None:
+        """Makes the next episodes of the rows in `mask` those of a new batch with this seed."""
+        seeds, rows = row_seeds(seed, self.num_envs), self._as_mask(mask)
+        self.seeds = np.where(rows, seeds, self.seeds).tolist()
+        self._reseed(np.flatnonzero(rows))
+
+    def step(self, actions: Any, mask: Any = None) -> dm_env.TimeStep:
+        """Applies one action a row.
+
+        Rows outside `mask` wait: they repeat their latest time step, with a reward of 0.
+
+        Raises:
+            ValueError: If an action does not fit its spec. Nothing has changed.
+        """
+        due = self._due
+        if mask is None and not np.count_nonzero(due):
+            return self._run(self._check(actions), None, due)
+        chosen = self._as_mask(mask)
+        stepping = chosen & ~due
+        actions = self._check(actions, stepping) if stepping.any() else None
+        return self._run(actions, stepping, chosen & due)
+
+    def _as_mask(self, mask: Any) -> np.ndarray:
+        if mask is None:
+            return np.ones(self.num_envs, bool)
+        array = np.asarray(mask)
+        if array.dtype != bool or array.shape != (self.num_envs,):
+            raise ValueError(
+                f"the mask must be {self.num_envs} booleans, got {array.dtype} values of shape "
+                f"{array.shape}"
+            )
+        return array
+
+    def _run(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Any:
+        self._require_open()
+        previous, due = self._latest, self._due
+        if previous is None:  # No row has a time step to repeat.
+            resetting = due
+        try:
+            outcome = self._advance(actions, stepping, resetting)
+        except BaseException:  # The rows that it touched are halfway through a step.
+            self._due = due | resetting | (True if stepping is None else stepping)
+            raise
+
+        observation, reward, discount = outcome.observation, outcome.reward, outcome.discount
+        ended, diverged = outcome.ended, outcome.diverged
+        if np.count_nonzero(diverged):
+            assert previous is not None
+            observation = select(diverged, previous.observation, observation)
+            reward, discount = np.where(diverged, 0.0, reward), np.where(diverged, 0.0, discount)
+            ended = ended | diverged
+        latest = dm_env.TimeStep(ended + MID, reward, discount, observation)
+        if stepping is not None:
+            latest = dm_env.TimeStep(
+                np.where(resetting, FIRST, latest.step_type),
+                np.where(stepping, reward, 0.0),
+                np.where(resetting, 1.0, discount),
+                observation,
+            )
+            waiting = ~(stepping | resetting)
+            ended = np.where(waiting, due, ended & stepping)
+            diverged = np.where(waiting, self.diverged, diverged)
+            if waiting.any():
+                latest = select(waiting, previous, latest)._replace(reward=latest.reward)
+        self._latest, self._due, self.diverged = latest, ended, diverged
+        kind, reward, discount, observation = latest
+        return dm_env.TimeStep(
+            kind.copy(), reward.copy(), discount.copy(), copy_observation(observation)
+        )
+
+    def snapshot(self) -> Snapshot:
+        """Saves everything that the future of every row depends on."""
+        self._require_open()
+        snapshot = self._capture()
+        latest = self._latest
+        for row, record in enumerate(snapshot.rows):
+            record["reset_next_step"] = bool(self._due[row])
+            record["seed"] = self.seeds[row]
+            record["diverged"] = bool(self.diverged[row])
+            if latest is not None:
+                values = map_leaves(lambda array, row=row: array[row, ...], tuple(latest))
+                record["time_step"] = variables.encode(values)
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Returns to a snapshot of a batch of this size, or puts one environment's in every row."""
+        self._require_open()
+        check_type(snapshot)
+        records = snapshot.rows_for(self.num_envs)
+        self._restore(snapshot)
+        self._due = np.array([record["reset_next_step"] for record in records])
+        self.diverged = np.array([record.get("diverged", False) for record in records])
+        self.seeds = [r.get("seed", seed) for r, seed in zip(records, self.seeds, strict=True)]
+        self._latest = self._restored_time_step(records)
+
+    def _restored_time_step(self, records: list[Record]) -> dm_env.TimeStep | None:
+        if "time_step" in records[0]:
+            rows = [variables.decode(record["time_step"]) for record in records]
+            return dm_env.TimeStep(*stack(rows))
+        if self._due.all():
+            return None
+        kind = MID if records[0]["step_count"] else FIRST
+        shape = self.num_envs
+        return dm_env.TimeStep(
+            np.full(shape, kind), np.zeros(shape), np.ones(shape), self._observe()
+        )
+
+    def action_spec(self) -> Any:
+        """The spec of one row's action."""
+        return self._check.spec
+
+    def observation_spec(self) -> Any:
+        """The spec of one row's observation."""
+        return self._template.observation_spec()
+
+    def reward_spec(self) -> Any:
+        """The spec of one row's reward."""
+        return self._template.reward_spec()
+
+    def control_timestep(self) -> float:
+        """The time between actions, in seconds."""
+        return self._template.control_timestep()
+
+    @property
+    def step_limit(self) -> float:
+        """The most steps in an episode, or infinity."""
+        return self._template.step_limit
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("this batch is closed: make a new one")
+
+    def close(self) -> None:
+        """Frees the rows and ends the threads. Later use raises."""
+        self._closed = True
+
+
+def select(rows: np.ndarray, chosen: Any, others: Any) -> Any:
+    """Takes the rows in a mask from one structure of arrays, and the rest from another."""
+
+    def pick(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+
+    return map_leaves(pick, chosen, others)
+
+
+def stack(rows: list[Any]) -> Any:
+    """Like structures of arrays as one, with a new leading axis."""
+    return map_leaves(lambda *arrays: np.stack(arrays), *rows)

@@ -1,0 +1,159 @@
+"""Seeds, saves and restores an environment through its stack of wrappers, whoever wrote them.
+
+A wrapper keeps the environment inside it as `_env`, `env` or `_environment`.
+"""
+
+import abc
+import dataclasses
+import inspect
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import variables
+from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.seeds import Seeds, check_seed
+from physics_tasks.environment.single import Environment
+from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+
+_INNER = ("_env", "env", "_environment")
+
+
+class Layer(dm_env.Environment):
+    """A wrapper that works on one environment or a batch, and knows its state row by row."""
+
+    @abc.abstractmethod
+    def around(self, env: Any) -> "Layer":
+        """A wrapper with the same settings around another environment."""
+
+    def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
+        """Restarts any random streams of the rows in a mask."""
+
+    def row_state(self) -> dict[str, np.ndarray]:
+        """The wrapper's state, as arrays with a row (or a single one) in front."""
+        return {}
+
+    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+        """Takes back what `row_state` gave."""
+
+
+def unwrap(env: Any) -> tuple[list[Any], Any]:
+    """The wrappers, outermost first, and the environment within them."""
+    wrappers = []
+    while not isinstance(env, Environment | BatchEnvironment):
+        # Not through __getattr__, with which a wrapper answers for the layers within it.
+        found = (inspect.getattr_static(env, name, None) and getattr(env, name) for name in _INNER)
+        inner = next((candidate for candidate in found if hasattr(candidate, "step")), None)
+        if inner is None:
+            break
+        wrappers.append(env)
+        env = inner
+    return wrappers, env
+
+
+def batch_shape(env: Any) -> tuple[int, ...]:
+    """`(num_envs,)` for a batch, wrapped or not, and `()` for one environment."""
+    _, core = unwrap(env)
+    return (core.num_envs,) if isinstance(core, BatchEnvironment) else ()
+
+
+def known_seeds(env: Any) -> list[int]:
+    """A number for each row (or the single one) that follows from its seed, and draws nothing."""
+    _, core = unwrap(env)
+    if isinstance(core, BatchEnvironment):
+        return core.seeds
+    task = getattr(core, "task", None)
+    if getattr(task, "_seed", None) is not None:
+        return [task._seed]  # type: ignore[union-attr]
+    streams = _streams(core)
+    entropy = streams[0].get_state()[1].tolist() if streams else None  # type: ignore[index]
+    return [int(np.random.SeedSequence(entropy).generate_state(1)[0])]
+
+
+def _streams(layer: Any) -> list[np.random.RandomState]:
+    owners = (layer, getattr(layer, "__dict__", {}).get("_task"))
+    values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
+    return [value for value in values if isinstance(value, np.random.RandomState)]
+
+
+def reseed(env: Any, seed: Seeds, mask: Any = None) -> None:
+    """Seeds the environment and its wrappers. Other people's are seeded by their `RandomState`s."""
+    wrappers, core = unwrap(env)
+    if isinstance(core, BatchEnvironment):
+        core.reseed(seed, mask)
+        seeds = core.seeds
+    else:
+        seeds = [check_seed(seed)]
+        if isinstance(core, Environment):
+            core.reseed(seeds[0])
+        else:
+            for stream in _streams(core):
+                stream.seed(seeds[0])
+    rows = np.ones(len(seeds), bool) if mask is None else np.asarray(mask)
+    for depth, wrapper in enumerate(reversed(wrappers)):
+        if isinstance(wrapper, Layer):
+            wrapper.on_seed(seeds, rows)
+        elif mask is None:
+            for stream in _streams(wrapper):
+                stream.seed([depth, *seeds])
+
+
+def _split(env: Any) -> tuple[list[Any], Environment | BatchEnvironment]:
+    wrappers, core = unwrap(env)
+    if not isinstance(core, Environment | BatchEnvironment):
+        raise NotImplementedError(
+            f"snapshots need a physics_tasks environment, and this is a {type(core).__module__}."
+            f"{type(core).__name__}"
+        )
+    return wrappers, core
+
+
+def _name(wrapper: object) -> str:
+    kind = type(wrapper)
+    return f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}"
+
+
+def snapshot(env: Any) -> Snapshot:
+    """A snapshot of the environment, with the state of its wrappers."""
+    wrappers, core = _split(env)
+    taken = core.snapshot()
+    for wrapper in reversed(wrappers):
+        states: list[Record]
+        if isinstance(wrapper, Layer):
+            arrays = {name: array.copy() for name, array in wrapper.row_state().items()}
+            states = [{k: v[row, ...] for k, v in arrays.items()} for row in range(len(taken.rows))]
+        elif taken.batched:
+            taken.shared.append(variables.capture(wrapper, _INNER))
+            states = [{}] * len(taken.rows)
+        else:
+            states = [variables.capture(wrapper, _INNER)]
+        for record, state in zip(taken.rows, states, strict=True):
+            record.setdefault("wrappers", []).append([_name(wrapper), state])
+    return taken
+
+
+def restore(env: Any, saved: Snapshot) -> None:
+    """Restores the environment and its wrappers, which must be those of the snapshot."""
+    check_type(saved)
+    wrappers, core = _split(env)
+    batched = isinstance(core, BatchEnvironment)
+    records = saved.rows_for(getattr(core, "num_envs", None))
+    stacks = [record.get("wrappers", []) for record in records]
+    depth = len(stacks[0]) - len(wrappers)  # The rows of a looped batch have wrappers of their own.
+    theirs, ours = [name for name, _ in stacks[0]], [_name(w) for w in reversed(wrappers)]
+    if depth < 0 or theirs[depth:] != ours or (depth and not batched):
+        raise ValueError(f"the snapshot has the wrappers {theirs}, and this environment has {ours}")
+    foreign = [wrapper for wrapper in reversed(wrappers) if not isinstance(wrapper, Layer)]
+    if len(saved.shared) != (len(foreign) if batched else 0):
+        raise ValueError("another library's wrapper cannot pass its state between batch and row")
+
+    inner = [record | {"wrappers": record.get("wrappers", [])[:depth]} for record in saved.rows]
+    core.restore(dataclasses.replace(saved, rows=inner, shared=[]))
+    shared = iter(saved.shared)
+    for i, wrapper in enumerate(reversed(wrappers), depth):
+        states = [stack[i][1] for stack in stacks]
+        if isinstance(wrapper, Layer):
+            wrapper.set_row_state({k: np.stack([state[k] for state in states]) for k in states[0]})
+        else:
+            variables.restore(wrapper, next(shared) if batched else states[0], _INNER)

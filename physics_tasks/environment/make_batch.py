@@ -1,0 +1,84 @@
+"""`pt.batch`: turns one environment into many."""
+
+import copy
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any
+
+from physics_tasks.environment import layers, variables
+from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.loop_batch import LoopBatch
+from physics_tasks.environment.seeds import Seeds, row_seeds
+from physics_tasks.environment.single import Environment
+from physics_tasks.errors import require_count
+from physics_tasks.physics.simulation import lives_outside_state
+from physics_tasks.task.task import ArrayTask
+
+
+def batch(
+    env_or_factory: Any, num_envs: int, seed: Seeds = None, num_threads: int | None = None
+) -> Any:
+    """Makes a `BatchEnvironment`: `num_envs` copies of an environment, stepped together.
+
+    An `Environment` with an `ArrayTask` runs on MuJoCo's threads, and any of this package's
+    wrappers around it move to the outside of the batch. Anything else runs in a Python loop.
+
+    Args:
+        env_or_factory: A `dm_env` environment, which is copied, or a function that makes one. If
+            the function has a parameter `random`, it gets the row's seed.
+        num_envs: The number of rows.
+        seed: One seed a row, one integer to derive them from, or None for fresh ones.
+        num_threads: By default, one for each processor that this process may use.
+    """
+    require_count("num_envs", num_envs)
+    threads = usable_processors() if num_threads is None else num_threads
+    require_count("num_threads", threads)
+    seeds = row_seeds(seed, num_envs)
+    make, takes_seed = _factory(env_or_factory)
+
+    first = make(seeds[0])
+    wrappers, core = layers.unwrap(first)
+    if isinstance(core, BatchEnvironment):
+        raise TypeError("pt.batch takes one environment, and this is a batch already")
+    if _runs_on_arrays(core) and all(isinstance(wrapper, layers.Layer) for wrapper in wrappers):
+        drawn = variables.encode(core.task.random)
+        core.reseed(seeds[0])
+        # A factory that draws from the stream as it builds makes each row a model of its own.
+        if not takes_seed or variables.same(drawn, variables.encode(core.task.random)):
+            envs: Any = ArrayBatch(core, seeds, min(threads, num_envs))
+            for wrapper in reversed(wrappers):
+                envs = wrapper.around(envs)
+            return envs
+        first = make(seeds[0])
+    rows = [first, *map(make, seeds[1:])]
+    if len(set(map(id, rows))) < num_envs:
+        raise ValueError(
+            "the factory returned the same environment twice: make a new one each call"
+        )
+    return LoopBatch(rows, seeds, seeded=takes_seed)
+
+
+def usable_processors() -> int:
+    """The processors that this process may run on, which on a cluster are not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
+    """A function from a seed to a new environment, and whether it uses the seed."""
+    if hasattr(env_or_factory, "step") and not isinstance(env_or_factory, type):
+        return lambda seed: copy.deepcopy(env_or_factory), False
+    if not callable(env_or_factory):
+        raise TypeError(f"pt.batch takes an environment or a factory, got {env_or_factory!r}")
+    if "random" in inspect.signature(env_or_factory).parameters:
+        return lambda seed: env_or_factory(random=seed), True
+    return lambda seed: env_or_factory(), False
+
+
+def _runs_on_arrays(env: Any) -> bool:
+    """A subclass with its own loop, or a model with state of its own, needs a whole row each."""
+    if not isinstance(env, Environment) or not isinstance(env.task, ArrayTask):
+        return False
+    own_loop = type(env).step is not Environment.step or type(env).reset is not Environment.reset
+    return not own_loop and not lives_outside_state(env.physics.model.ptr)

@@ -1,0 +1,67 @@
+"""Copies, flattens and describes observations: arrays, or mappings and sequences of them."""
+
+import collections
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+
+FLAT_OBSERVATION_KEY = "observations"
+
+
+def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
+    """Applies `function` to the matching arrays (or specs) of like structures."""
+    if isinstance(tree, Mapping):
+        return collections.OrderedDict(
+            (key, map_leaves(function, part, *(other[key] for other in others)))
+            for key, part in tree.items()
+        )
+    if isinstance(tree, tuple):
+        parts = [map_leaves(function, *group) for group in zip(tree, *others, strict=True)]
+        return getattr(type(tree), "_make", tuple)(parts)
+    return function(tree, *others)
+
+
+def copy_observation(observation: Any) -> Any:
+    """A copy that the simulation cannot change, with NumPy values in an `OrderedDict`."""
+    if not isinstance(observation, dict):
+        return map_leaves(lambda value: np.array(value)[()], observation)
+    copied = collections.OrderedDict()
+    for key, value in observation.items():
+        kind = type(value)
+        if kind is np.ndarray:
+            copied[key] = value.copy()
+        else:
+            copied[key] = value if kind is np.float64 else copy_observation(value)
+    return copied
+
+
+def flat_order(observation: Any) -> list[Any]:
+    """The keys in the order of flattening. As in dm_control, a plain dict's are sorted."""
+    if not isinstance(observation, Mapping):
+        raise ValueError(f"only a mapping can be flattened, not a {type(observation).__name__}")
+    ordered = isinstance(observation, collections.OrderedDict)
+    return list(observation) if ordered else sorted(observation)
+
+
+def flatten_observation(
+    observation: Any, output_key: str = FLAT_OBSERVATION_KEY, batch_shape: tuple[int, ...] = ()
+) -> collections.OrderedDict:
+    """Joins an observation's arrays into one vector (a row) under one key."""
+    arrays = [np.asarray(observation[key]) for key in flat_order(observation)]
+    rows = [array.reshape(*batch_shape, -1) for array in arrays]
+    return collections.OrderedDict({output_key: np.concatenate(rows, axis=-1)})
+
+
+def infer_spec(observation: Any, name: str | None = None) -> Any:
+    """The spec that an observation conforms to, with each array named by its key."""
+    if isinstance(observation, Mapping):
+        return collections.OrderedDict((key, infer_spec(v, key)) for key, v in observation.items())
+    return map_leaves(lambda array: specs.Array(array.shape, array.dtype, name), observation)
+
+
+def flatten_spec(spec: Any, output_key: str = FLAT_OBSERVATION_KEY) -> collections.OrderedDict:
+    """The spec of the flattened observation."""
+    example = type(spec)((key, np.zeros(part.shape, part.dtype)) for key, part in spec.items())
+    return infer_spec(flatten_observation(example, output_key))

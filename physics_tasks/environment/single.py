@@ -1,0 +1,267 @@
+"""`Environment`: a physics and a task, joined as a `dm_env.Environment`."""
+
+import contextlib
+import copy
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import identity, observations, physics_records, timing, variables
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.seeds import check_seed
+from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+from physics_tasks.physics.physics import Physics
+from physics_tasks.task.task import ArrayTask, Task
+
+_MID, _LAST = dm_env.StepType.MID, dm_env.StepType.LAST
+_time_step = dm_env.TimeStep._make
+
+# A viewing preference, which a snapshot neither saves nor changes.
+NOT_TASK_STATE = ("_visualize_reward",)
+
+
+class Environment(dm_env.Environment):
+    """Runs episodes of a task."""
+
+    def __init__(
+        self,
+        physics: Physics,
+        task: Task,
+        time_limit: float = math.inf,
+        control_timestep: float | None = None,
+        n_sub_steps: int | None = None,
+        flat_observation: bool = False,
+        legacy_step: bool = True,
+    ) -> None:
+        """Joins a physics and a task.
+
+        Args:
+            physics: One simulation. For many, pass this environment to `pt.batch`.
+            task: Its initial states, observations and rewards.
+            time_limit: The length of an episode, in seconds.
+            control_timestep: The time between actions: a whole multiple of the physics timestep.
+            n_sub_steps: The same as a number of physics steps. With neither, it is 1.
+            flat_observation: Whether to join the observation into one vector, "observations".
+            legacy_step: See `Physics`.
+        """
+        if not isinstance(physics, Physics) or not isinstance(task, Task):
+            found = " and ".join(
+                f"{type(x).__module__}.{type(x).__name__}" for x in (physics, task)
+            )
+            raise TypeError(f"Environment takes a pt.Physics and a pt.Task, got {found}")
+        if physics.batch_shape:
+            raise ValueError("Environment takes one simulation: for many, pass it to pt.batch")
+        self._physics = physics
+        self._task = task
+        self._settings = identity.task_settings(task)
+        self._n_sub_steps = 1
+        self.configure(
+            time_limit=time_limit,
+            control_timestep=control_timestep,
+            n_sub_steps=n_sub_steps,
+            flat_observation=flat_observation,
+            legacy_step=legacy_step,
+        )
+        self._step_count = 0
+        self._reset_next_step = True
+        self._check = ActionCheck(())
+        self._identity: tuple[object, Record] | None = None
+        task.initialize_model(physics)
+        _register_with_dm_control()
+
+    def configure(
+        self,
+        *,
+        time_limit: float | None = None,
+        control_timestep: float | None = None,
+        n_sub_steps: int | None = None,
+        flat_observation: bool | None = None,
+        legacy_step: bool | None = None,
+    ) -> None:
+        """Changes the constructor's settings. Those left as None stay as they are."""
+        timestep, sub_steps = self._physics.timestep(), self._n_sub_steps
+        if control_timestep is not None or n_sub_steps is not None:
+            sub_steps = timing.count_sub_steps(timestep, control_timestep, n_sub_steps)
+        seconds: float = self._time_limit if time_limit is None else time_limit
+        self._step_limit = timing.count_steps(seconds, timestep * sub_steps)
+        self._time_limit: float = seconds
+        self._n_sub_steps = sub_steps
+        if flat_observation is not None:
+            self._flat_observation = flat_observation
+        if legacy_step is not None:
+            self._physics.legacy_step = legacy_step
+        self._inferred_spec: Any = None
+
+    @property
+    def physics(self) -> Physics:
+        """The simulation."""
+        return self._physics
+
+    @property
+    def task(self) -> Task:
+        """The task."""
+        return self._task
+
+    @property
+    def step_limit(self) -> float:
+        """The most steps in an episode, or infinity."""
+        return self._step_limit
+
+    def control_timestep(self) -> float:
+        """The time between actions, in seconds."""
+        return self._physics.timestep() * self._n_sub_steps
+
+    def reseed(self, seed: int | np.random.RandomState) -> None:
+        """Makes the next episodes those of a new environment with this seed, or this stream."""
+        self._task.random = seed if isinstance(seed, np.random.RandomState) else check_seed(seed)
+        self._task.initialize_model(self._physics)
+
+    def reset(self, seed: int | None = None) -> dm_env.TimeStep:
+        """Starts an episode, after reseeding if `seed` is given."""
+        if seed is not None:
+            self.reseed(seed)
+        self._reset_next_step = True  # Until the hooks have returned.
+        self._step_count = 0
+        with self._physics.reset_context():
+            self._task.initialize_episode(self._physics)
+        observation = self._finish(self._task.get_observation(self._physics))
+        self._check = ActionCheck(self.action_spec())  # The hook may have changed the model.
+        self._reset_next_step = False
+        _register_with_dm_control()
+        return dm_env.restart(observation)
+
+    def step(self, action: Any) -> dm_env.TimeStep:
+        """Applies an action. At first and after a LAST step, ignores it and starts an episode.
+
+        Raises:
+            ValueError: If the action does not fit its spec. Nothing has changed.
+            PhysicsError: If the simulation diverges. The episode is over.
+        """
+        if self._reset_next_step:
+            return self.reset()
+        task, physics = self._task, self._physics
+        action = self._check(action)
+
+        self._reset_next_step = True  # Until the hooks have returned.
+        task.before_step(action, physics)
+        physics.step(self._n_sub_steps)
+        task.after_step(physics)
+        reward = task.get_reward(physics)
+        if not isinstance(reward, float):
+            reward = observations.map_leaves(lambda part: np.array(part, float)[()], reward)
+        observation = self._finish(task.get_observation(physics))
+        self._step_count += 1
+
+        discount = task.get_termination(physics)
+        if discount is not None and not math.isnan(discount := float(final_discounts(discount))):
+            return _time_step((_LAST, reward, discount, observation))
+        if self._step_count >= self._step_limit:
+            return _time_step((_LAST, reward, 1.0, observation))
+        self._reset_next_step = False
+        return _time_step((_MID, reward, 1.0, observation))
+
+    def observe(self) -> Any:
+        """The observation of the current state. It draws nothing from the random stream."""
+        with _stream_kept(self._task):
+            return self._finish(self._task.get_observation(self._physics))
+
+    def _finish(self, observation: Any) -> Any:
+        if self._flat_observation:
+            return observations.flatten_observation(observation)
+        return observations.copy_observation(observation)
+
+    def action_spec(self) -> Any:
+        """The spec of an action. By default its `name` lists the controls, joined by tabs."""
+        return self._task.action_spec(self._physics)
+
+    def observation_spec(self) -> Any:
+        """The spec of an observation. Asking for it disturbs neither episode nor random stream."""
+        try:
+            spec = self._task.observation_spec(self._physics)
+        except NotImplementedError:
+            if self._inferred_spec is None:
+                self._inferred_spec = observations.infer_spec(
+                    self._finish(self.trial_observation())
+                )
+            return copy.copy(self._inferred_spec)
+        return observations.flatten_spec(spec) if self._flat_observation else spec
+
+    def trial_observation(self) -> Any:
+        """What `get_observation` returns, found without a reset and without drawing numbers."""
+        task, physics = self._task, self._physics
+        if isinstance(task, ArrayTask):  # Its episode variables exist only after a reset.
+            task = task.twin(copy.deepcopy(task.random), copy.deepcopy(task.episode))
+            physics = physics.copy()
+            with physics.reset_context():
+                task.initialize_episode(physics)
+        with _stream_kept(task):
+            return task.get_observation(physics)
+
+    def step_spec(self) -> Any:
+        """The task's spec of a whole time step, if it has one."""
+        return self._task.step_spec(self._physics)
+
+    def identity(self) -> Record:
+        """What tells this environment's snapshots from those of another model or task."""
+        baseline = self._physics.baseline  # Replaced when the model is.
+        if self._identity is None or self._identity[0] is not baseline:
+            self._identity = baseline, identity.identify(self._physics, self._task, self._settings)
+        return self._identity[1]
+
+    def snapshot(self) -> Snapshot:
+        """Saves everything that the future of this environment depends on."""
+        self._task.random  # noqa: B018 - An unseeded task makes its stream on first use.
+        record = {
+            "physics": physics_records.capture(self._physics, self._task.edited_fields()),
+            "task": variables.capture(self._task, NOT_TASK_STATE),
+            "step_count": self._step_count,
+            "reset_next_step": self._reset_next_step,
+        }
+        return Snapshot(self.identity(), [record])
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Returns to a snapshot of this environment, or of one with the same model and task."""
+        check_type(snapshot)
+        identity.check(snapshot.identity, self.identity())
+        (record,) = snapshot.rows_for(None)
+        self._reset_next_step = True  # Until all of it is in place.
+        variables.restore(self._task, record["task"], NOT_TASK_STATE)
+        physics_records.restore(self._physics, record["physics"])
+        self._check = ActionCheck(self.action_spec())
+        self._step_count = record["step_count"]
+        self._reset_next_step = record["reset_next_step"]
+
+    def close(self) -> None:
+        """Frees the physics. Later use raises."""
+        self._physics.free()
+        self._reset_next_step = True
+
+
+@contextlib.contextmanager
+def _stream_kept(task: Task) -> Iterator[None]:
+    drawn = variables.encode(task.random)
+    try:
+        yield
+    finally:
+        variables.decode(drawn, task.random)
+
+
+def final_discounts(termination: Any) -> np.ndarray:
+    """What `get_termination` returned, as discounts, with NaN where the episode goes on."""
+    discounts = np.asarray(termination)
+    if discounts.dtype.kind not in "fiu":
+        raise TypeError(
+            f"get_termination returned {discounts.dtype} values, not discounts: "
+            "return pt.end_where(done)"
+        )
+    return discounts
+
+
+def _register_with_dm_control() -> None:
+    """Shimmy and TorchRL ask `isinstance(env, dm_control.rl.control.Environment)`."""
+    if (control := sys.modules.get("dm_control.rl.control")) and hasattr(control, "Environment"):
+        control.Environment.register(Environment)

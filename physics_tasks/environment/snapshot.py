@@ -1,0 +1,64 @@
+"""`Snapshot`: everything that the future of an environment or a batch depends on."""
+
+import dataclasses
+from typing import Any, Self
+
+from physics_tasks.environment import snapshot_file
+from physics_tasks.models.files import FilePath
+
+Record = dict[str, Any]  # Plain data, as `variables.py` defines it.
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Snapshot:
+    """What `env.snapshot()` returns and `env.restore()` takes. Use it any number of times.
+
+    Attributes:
+        identity: Tells the model and task that it fits.
+        rows: One record an environment, with its wrappers' state under "wrappers".
+        batched: Whether it came from a batch.
+        shared: The state of other people's wrappers around a batch, which has no rows.
+    """
+
+    identity: Record
+    rows: list[Record]
+    batched: bool = False
+    shared: list[Record] = dataclasses.field(default_factory=list)
+
+    def row(self, index: int) -> Self:
+        """One environment of a batch's snapshot, for a single environment to restore."""
+        return dataclasses.replace(self, rows=[self.rows[index]], batched=False)
+
+    def rows_for(self, num_envs: int | None) -> list[Record]:
+        """A record for each row of a batch, or with None for a single environment."""
+        if not self.batched:
+            return self.rows * (num_envs or 1)
+        if num_envs != len(self.rows):
+            target = f"a batch of {num_envs}" if num_envs else "one environment"
+            raise ValueError(
+                f"the snapshot is of a batch of {len(self.rows)}, and this is {target}: "
+                "snapshot.row(i) gives one row"
+            )
+        return self.rows
+
+    def save(self, path: FilePath) -> None:
+        """Writes a file, atomically."""
+        snapshot_file.write(path, vars(self))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Reads a file. It runs no code from it, and refuses a damaged one with `ValueError`."""
+        return cls(**snapshot_file.read(path))
+
+    def __repr__(self) -> str:
+        size = f"a batch of {len(self.rows)}" if self.batched else "one environment"
+        return f"<Snapshot of {size}: {self.identity['task']} on {self.identity['model']!r}>"
+
+
+def check_type(snapshot: object) -> None:
+    """Raises `TypeError` unless it is a snapshot."""
+    if not isinstance(snapshot, Snapshot):
+        raise TypeError(
+            f"restore takes a Snapshot, not a {type(snapshot).__name__}: see env.snapshot() and "
+            "Snapshot.load(path)"
+        )

@@ -1,0 +1,78 @@
+"""Plain data in a file: a zip of `snapshot.json` and of `arrays.bin`, which it points into."""
+
+import json
+import os
+import secrets
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from physics_tasks.models.files import FilePath
+
+FORMAT = "physics_tasks snapshot"
+VERSION = 1
+
+_ARRAY = "$array"  # No attribute has this name.
+
+
+def write(path: FilePath, content: dict[str, Any]) -> None:
+    """Writes the whole file or, if anything fails, leaves the old one as it was."""
+    blob = bytearray()
+    placed: dict[int, Any] = {}  # Rows share arrays.
+
+    def place(array: Any) -> Any:
+        if isinstance(array, np.generic):
+            return array.item()
+        if id(array) not in placed:
+            placed[id(array)] = {_ARRAY: [array.dtype.str, array.shape, len(blob)]}
+            blob.extend(array.tobytes())
+        return placed[id(array)]
+
+    text = json.dumps({"format": FORMAT, "version": VERSION, **content}, default=place)
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.writestr("snapshot.json", text)
+                archive.writestr("arrays.bin", bytes(blob))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: FilePath) -> dict[str, Any]:
+    """Reads what `write` wrote, or raises `ValueError` with the cause."""
+    with Path(path).open("rb") as file:
+        if file.read(2) not in (b"PK", b"P", b""):
+            raise ValueError(f"{path} is not a snapshot")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                text, blob = archive.read("snapshot.json"), archive.read("arrays.bin")
+        except KeyError:
+            raise ValueError(f"{path} is a zip file, but not a snapshot") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+            raise ValueError(f"{path} is truncated or damaged: {error}") from None
+
+    def fetch(entry: dict[str, Any]) -> Any:
+        if _ARRAY not in entry:
+            return entry
+        dtype, shape, start = entry[_ARRAY]
+        return np.frombuffer(blob, dtype, int(np.prod(shape)), start).reshape(shape)
+
+    content = json.loads(text, object_hook=fetch)
+    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+        raise ValueError(f"{path} is not a snapshot")
+    if (version := content.pop("version")) != VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this release reads version {VERSION}: "
+            "upgrade physics_tasks"
+        )
+    return content
