@@ -1,0 +1,73 @@
+"""Acrobot: a double pendulum driven at its middle joint."""
+
+import dataclasses
+
+import numpy as np
+
+import physics_tasks as pt
+from physics_tasks.arrays import (
+    Array,
+    join,
+    norm,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("acrobot.xml")
+
+
+class Physics(pt.Physics):
+    def horizontal(self) -> Array:
+        """The sine of each arm's angle from upright."""
+        return self.named.data.xmat[["upper_arm", "lower_arm"], "xz"]
+
+    def vertical(self) -> Array:
+        """The cosine of each arm's angle from upright."""
+        return self.named.data.xmat[["upper_arm", "lower_arm"], "zz"]
+
+    def orientations(self) -> Array:
+        """Both sines, then both cosines."""
+        return join(self.horizontal(), self.vertical())
+
+    def to_target(self) -> Array:
+        """The distance from the tip to the target."""
+        sites = self.named.data.site_xpos
+        return norm(sites["target"] - sites["tip"])
+
+
+@dataclasses.dataclass
+class Balance(SuiteTask):
+    """Swing the tip up to the target and hold it there, with a motor at the elbow alone.
+
+    Observations: `orientations` (sines and cosines of the two arms) and `velocity`.
+
+    Reward: 1 with the tip in the target. Outside it, 0 if `sparse`, else a Gaussian of the
+    distance that is 0.1 at 1 m.
+    """
+
+    sparse: bool
+
+    def initialize_episode(self, physics: Physics) -> None:
+        physics.named.data.qpos[["shoulder", "elbow"]] = self.random.uniform(-np.pi, np.pi, 2)
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(orientations=physics.orientations(), velocity=physics.velocity())
+
+    def get_reward(self, physics: Physics) -> Array:
+        radius = physics.named.model.site_size["target", 0]
+        return tolerance(physics.to_target(), (0, radius), margin=0 if self.sparse else 1)
+
+
+def _make(sparse: bool) -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, Balance(sparse), time_limit=10)
+
+
+swingup = define("acrobot swingup", "benchmarking", _make, False)
+swingup_sparse = define("acrobot swingup_sparse", "benchmarking", _make, True)

@@ -1,0 +1,63 @@
+"""Ball in cup: a planar cup with a ball on a string."""
+
+import dataclasses
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+    smallest,
+)
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("ball_in_cup.xml")
+
+
+class Physics(pt.Physics):
+    def ball_to_target(self) -> Array:
+        """The vector from the ball to the inside of the cup, in the plane."""
+        data = self.named.data
+        return (data.site_xpos["target"] - data.xpos["ball"])[..., ::2]
+
+    def in_target(self) -> Array:
+        """1 if the whole ball is in the cup, else 0."""
+        model = self.named.model
+        room = model.site_size["target"][..., ::2] - model.geom_size["ball"][..., :1]
+        return 1.0 * (smallest(room - abs(self.ball_to_target())) > 0)
+
+
+@dataclasses.dataclass
+class BallInCup(SuiteTask):
+    """Swing the ball into the cup.
+
+    Observations: `position` and `velocity` of the cup and the ball.
+
+    Reward: 1 while the ball is in the cup, else 0.
+    """
+
+    def initialize_episode(self, physics: Physics) -> None:
+        def place_ball() -> None:
+            physics.named.data.qpos["ball_x"] = self.random.uniform(-0.2, 0.2)
+            physics.named.data.qpos["ball_z"] = self.random.uniform(0.2, 0.5)
+
+        randomizers.retry_until_free(physics, place_ball)
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(position=physics.data.qpos, velocity=physics.data.qvel)
+
+    def get_reward(self, physics: Physics) -> Array:
+        return physics.in_target()
+
+
+def _make() -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, BallInCup(), time_limit=20, control_timestep=0.02)
+
+
+catch = define("ball_in_cup catch", "benchmarking easy", _make)

@@ -1,0 +1,58 @@
+"""What the Control Suite's tasks share: a constructor, senses and reward terms."""
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+
+from physics_tasks.arrays import Array, mean
+from physics_tasks.physics.model import Model, per_model
+from physics_tasks.physics.physics import Physics
+from physics_tasks.rewards import tolerance
+from physics_tasks.task.task import ArrayTask, Seed, Task
+
+__all__ = ["HingedPhysics", "SuiteTask", "Task", "at_least", "small_control"]
+
+
+@dataclasses.dataclass
+class SuiteTask(ArrayTask):
+    """A dataclass of settings that also takes `random`, as dm_control's tasks do."""
+
+    if not TYPE_CHECKING:
+        random: dataclasses.InitVar[Seed] = dataclasses.field(default=None, kw_only=True)
+
+        def __post_init__(self, random: Seed) -> None:
+            self.random = random
+
+
+del SuiteTask.random  # The keyword's default, which would hide the property of that name.
+
+
+class HingedPhysics(Physics):
+    """An animal whose joints are hinges, but for the free ones of its body and of a ball."""
+
+    def joint_angles(self) -> Array:
+        """The hinges' angles."""
+        return self.data.qpos.take(_hinges(self.model, "jnt_qposadr"), axis=-1)
+
+    def joint_velocities(self) -> Array:
+        """The hinges' angular velocities."""
+        return self.data.qvel.take(_hinges(self.model, "jnt_dofadr"), axis=-1)
+
+
+@per_model
+def _hinges(model: Model, addresses: str) -> np.ndarray:
+    return getattr(model, addresses)[model.jnt_type == int(mujoco.mjtJoint.mjJNT_HINGE)]
+
+
+def at_least(x: Array, goal: Array, margin: Array, value_at_margin: float = 0) -> Array:
+    """1 from `goal` up. Below, a straight line through `value_at_margin` at `goal - margin`."""
+    return tolerance(x, (goal, math.inf), margin, "linear", value_at_margin)
+
+
+def small_control(physics: Physics) -> Array:
+    """1 - mean(u²) / 5, with each control u clipped to ±1: from 0.8 at full effort to 1 at rest."""
+    control = physics.data.ctrl
+    return 1 - mean(np.minimum(control * control, 1)) / 5

@@ -1,0 +1,136 @@
+"""Finger: two links that push a free spinner."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+    component,
+    join,
+    norm,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("finger.xml")
+
+
+class Physics(pt.Physics):
+    def touch(self) -> Array:
+        """log(1 + force) at the top and the bottom of the fingertip."""
+        return np.log1p(self.named.data.sensordata[["touchtop", "touchbottom"]])
+
+    def hinge_velocity(self) -> Array:
+        """The spinner's angular velocity."""
+        return component(self.named.data.sensordata["hinge_velocity"], 0)
+
+    def _from_hinge(self, sensor: str) -> Array:
+        readings = self.named.data.sensordata
+        return (readings[sensor] - readings["spinner"])[..., ::2]
+
+    def tip_position(self) -> Array:
+        """The spinner's tip, relative to its hinge, in the plane."""
+        return self._from_hinge("tip")
+
+    def target_position(self) -> Array:
+        """The target, relative to the spinner's hinge, in the plane."""
+        return self._from_hinge("target")
+
+    def bounded_position(self) -> Array:
+        """The finger's two angles, then `tip_position`."""
+        return join(self.named.data.sensordata[["proximal", "distal"]], self.tip_position())
+
+    def velocity(self) -> Array:
+        """The angular velocities of the finger's joints and the spinner, from their sensors."""
+        sensors = ["proximal_velocity", "distal_velocity", "hinge_velocity"]
+        return self.named.data.sensordata[sensors]
+
+    def to_target(self) -> Array:
+        """The vector from the spinner's tip to the target."""
+        return self.target_position() - self.tip_position()
+
+    def dist_to_target(self) -> Array:
+        """The distance from the tip to the target's edge: negative inside it."""
+        return norm(self.to_target()) - self.named.model.site_size["target", 0]
+
+
+class _Finger(SuiteTask):
+    def initialize_episode(self, physics: Physics) -> None:
+        randomizers.randomize_joints_until_free(physics, self.random)
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(
+            position=physics.bounded_position(), velocity=physics.velocity(), touch=physics.touch()
+        )
+
+
+@dataclasses.dataclass
+class Spin(_Finger):
+    """Keep the spinner turning.
+
+    Observations: `position` (the finger's angles and the spinner's tip), `velocity` and `touch`.
+
+    Reward: 1 while it turns at 15 rad/s or more in the negative direction, else 0.
+    """
+
+    model_edits = ("site_rgba", "dof_damping")
+
+    def initialize_episode(self, physics: Physics) -> None:
+        physics.named.model.site_rgba[["target", "tip"], "a"] = 0
+        physics.named.model.dof_damping["hinge"] = 0.03
+        super().initialize_episode(physics)
+
+    def get_reward(self, physics: Physics) -> Array:
+        return tolerance(physics.hinge_velocity(), (-math.inf, -15))
+
+
+@dataclasses.dataclass
+class Turn(_Finger):
+    """Turn the spinner until its tip lies in a target of `target_radius` metres.
+
+    Observations: `position` (the finger's angles and the spinner's tip), `velocity`, `touch`,
+    `target_position` and `dist_to_target`.
+
+    Reward: 1 with the tip in the target, else 0.
+    """
+
+    target_radius: float
+
+    model_edits = ("site_pos", "site_size")
+
+    def initialize_episode(self, physics: Physics) -> None:
+        model, angle = physics.named.model, self.random.uniform(-np.pi, np.pi)
+        offset = model.geom_size["cap1"].sum() * np.array([np.sin(angle), np.cos(angle)])
+        model.site_pos["target", ["x", "z"]] = physics.named.data.xanchor["hinge"][::2] + offset
+        model.site_size["target", 0] = self.target_radius
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        observation = super().get_observation(physics)
+        observation["target_position"] = physics.target_position()
+        observation["dist_to_target"] = physics.dist_to_target()
+        return observation
+
+    def get_reward(self, physics: Physics) -> Array:
+        return tolerance(physics.dist_to_target(), (-math.inf, 0))
+
+
+def _make(task: type[Any], *settings: float) -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, task(*settings), time_limit=20, control_timestep=0.02)
+
+
+spin = define("finger spin", "benchmarking", _make, Spin)
+turn_easy = define("finger turn_easy", "benchmarking", _make, Turn, 0.07)
+turn_hard = define("finger turn_hard", "benchmarking", _make, Turn, 0.03)

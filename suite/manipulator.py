@@ -1,0 +1,125 @@
+"""Manipulator: a planar arm that brings a ball or a peg to a target."""
+
+import dataclasses
+
+import numpy as np
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.planar_arm import ArmPhysics, observe_arm, randomize_arm
+from physics_tasks.suite.registry import define
+
+_RECEPTACLES = {"ball": "cup", "peg": "slot"}
+_PADS = ("palm", "finger", "thumb", "fingertip", "thumbtip")
+
+
+def make_model(use_peg: bool, insert: bool) -> common.ModelAndAssets:
+    """The model with only the props of one task, and the files that it includes."""
+    root = common.parse("manipulator.xml")
+    prop, other = ("peg", "ball") if use_peg else ("ball", "peg")
+    common.remove(root, "body", [other, f"target_{other}", _RECEPTACLES[other]])
+    if not insert:
+        common.remove(root, "body", [_RECEPTACLES[prop]])
+    return common.with_assets(root)
+
+
+class Physics(ArmPhysics):
+    touch_sensors = [f"{pad}_touch" for pad in _PADS]  # noqa: RUF012
+
+
+@dataclasses.dataclass
+class Bring(SuiteTask):
+    """Bring a ball or a peg to a target pose, which with `insert` lies in a cup or a slot.
+
+    One episode in ten starts with the prop in the hand, and one in ten with it at the target.
+
+    Observations: `arm_pos` (sines and cosines), `arm_vel` and `touch`. If `fully_observable`, also
+    `hand_pos`, `object_pos`, `object_vel` and `target_pos`.
+
+    Reward: 1 with the prop within 1 cm of the target, and 0.1 at 3 cm. Both ends of the peg count,
+    and holding it earns up to 1/3.
+    """
+
+    use_peg: bool
+    insert: bool
+    fully_observable: bool
+
+    model_edits = ("body_pos", "body_quat")
+
+    @property
+    def _prop(self) -> str:
+        return "peg" if self.use_peg else "ball"
+
+    @property
+    def _prop_joints(self) -> list[str]:
+        return [f"{self._prop}_{axis}" for axis in "xzy"]
+
+    def initialize_episode(self, physics: Physics) -> None:
+        def place_all() -> None:
+            randomize_arm(physics, self.random)
+            target = self._place_target(physics)
+            physics.named.data.qpos[self._prop_joints] = self._draw_prop_pose(physics, target)
+
+        randomizers.retry_until_free(physics, place_all)
+        super().initialize_episode(physics)
+
+    def _place_target(self, physics: Physics) -> tuple[float, float, float]:
+        uniform, tilt = self.random.uniform, np.pi / 3 if self.insert else np.pi
+        x, z, angle = uniform(-0.4, 0.4), uniform(0.1, 0.4), uniform(-tilt, tilt)
+        for body in [f"target_{self._prop}", _RECEPTACLES[self._prop]][: 1 + self.insert]:
+            physics.named.model.body_pos[body][::2] = x, z
+            physics.named.model.body_quat[body][::2] = np.cos(angle / 2), np.sin(angle / 2)
+        return x, z, angle
+
+    def _draw_prop_pose(self, physics: Physics, target: tuple[float, ...]) -> tuple[float, ...]:
+        data, uniform = physics.named.data, self.random.uniform
+        start = self.random.choice(3, p=[0.1, 0.1, 0.8])
+        if start == 0:  # In the hand.
+            physics.after_reset()
+            grasp = data.site_xmat["grasp"]
+            return *data.site_xpos["grasp"][::2], np.pi - np.arctan2(grasp[6], grasp[0])
+        if start == 1:
+            return target
+        pose = uniform(-0.5, 0.5), uniform(0, 0.7), uniform(0, 2 * np.pi)
+        # As in dm_control, this throw stays even if the pose is rejected.
+        data.qvel[f"{self._prop}_x"] = uniform(-5, 5)
+        return pose
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        observation = observe_arm(physics)
+        if self.fully_observable:
+            observation.update(
+                hand_pos=physics.body_2d_pose("hand"),
+                object_pos=physics.body_2d_pose(self._prop),
+                object_vel=physics.joint_vel(self._prop_joints),
+                target_pos=physics.body_2d_pose(f"target_{self._prop}"),
+            )
+        return observation
+
+    def get_reward(self, physics: Physics) -> Array:
+        def near(site: str, other: str) -> Array:
+            return tolerance(physics.site_distance(site, other), (0, 0.01), margin=0.02)
+
+        if not self.use_peg:
+            return near("ball", "target_ball")
+        placed = (near("peg", "target_peg") + near("peg_tip", "target_peg_tip")) / 2
+        held = (near("peg_grasp", "grasp") + near("peg_pinch", "pinch")) / 2
+        return np.maximum(placed, held / 3)
+
+
+def _make(use_peg: bool, insert: bool, fully_observable: bool = True) -> pt.Environment:
+    physics = Physics.from_xml_string(*make_model(use_peg, insert))
+    task = Bring(use_peg, insert, fully_observable)
+    return pt.Environment(physics, task, time_limit=10, control_timestep=0.01)
+
+
+bring_ball = define("manipulator bring_ball", "benchmarking hard", _make, False, False)
+bring_peg = define("manipulator bring_peg", "hard", _make, True, False)
+insert_ball = define("manipulator insert_ball", "hard", _make, False, True)
+insert_peg = define("manipulator insert_peg", "hard", _make, True, True)

@@ -1,0 +1,75 @@
+"""Point mass: a puck pushed around a plane."""
+
+import dataclasses
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+    dot,
+    join,
+    norm,
+    unit,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask, small_control
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("point_mass.xml")
+
+
+class Physics(pt.Physics):
+    def mass_to_target(self) -> Array:
+        """The vector from the mass to the target."""
+        geoms = self.named.data.geom_xpos
+        return geoms["target"] - geoms["pointmass"]
+
+    def mass_to_target_dist(self) -> Array:
+        """Its length."""
+        return norm(self.mass_to_target())
+
+
+@dataclasses.dataclass
+class PointMass(SuiteTask):
+    """Move the mass to the origin. With `randomize_gains`, each episode mixes the controls anew.
+
+    Observations: `position` and `velocity`.
+
+    Reward: 1 within the target and 0.1 one radius outside it, less up to a fifth for large
+    controls.
+    """
+
+    randomize_gains: bool
+
+    model_edits = ("wrap_prm",)
+
+    def initialize_episode(self, physics: Physics) -> None:
+        randomizers.randomize_limited_and_rotational_joints(physics, self.random)
+        if self.randomize_gains:
+            first = unit(self.random.randn(2))
+            # Seven draws in ten are far enough from parallel.
+            draws = (unit(self.random.randn(2)) for _ in range(randomizers.MOST_TRIES))
+            second = next(draw for draw in draws if abs(dot(first, draw)) <= 0.9)
+            physics.model.wrap_prm[:4] = join(first, second)
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(position=physics.data.qpos, velocity=physics.data.qvel)
+
+    def get_reward(self, physics: Physics) -> Array:
+        radius = physics.named.model.geom_size["target", 0]
+        near = tolerance(physics.mass_to_target_dist(), (0, radius), margin=radius)
+        return near * small_control(physics)
+
+
+def _make(randomize_gains: bool) -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, PointMass(randomize_gains), time_limit=20)
+
+
+easy = define("point_mass easy", "benchmarking easy", _make, False)
+hard = define("point_mass hard", "", _make, True)

@@ -1,0 +1,76 @@
+"""Reacher: a planar arm of two links."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+    norm,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("reacher.xml")
+
+
+class Physics(pt.Physics):
+    def finger_to_target(self) -> Array:
+        """The vector from the finger to the target, in the plane."""
+        geoms = self.named.data.geom_xpos
+        return geoms["target"][..., :2] - geoms["finger"][..., :2]
+
+    def finger_to_target_dist(self) -> Array:
+        """Its length."""
+        return norm(self.finger_to_target())
+
+
+@dataclasses.dataclass
+class Reacher(SuiteTask):
+    """Put the finger on a target of `target_size` metres' radius.
+
+    Observations: `position`, `to_target` (from the finger) and `velocity`.
+
+    Reward: 1 while the finger overlaps the target, else 0.
+    """
+
+    target_size: float
+
+    model_edits = ("geom_pos", "geom_size")
+
+    def initialize_episode(self, physics: Physics) -> None:
+        randomizers.randomize_limited_and_rotational_joints(physics, self.random)
+        angle, distance = self.random.uniform(0, 2 * np.pi), self.random.uniform(0.05, 0.2)
+        model = physics.named.model
+        model.geom_pos["target"][:2] = distance * np.sin(angle), distance * np.cos(angle)
+        model.geom_size["target", 0] = self.target_size
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(
+            position=physics.data.qpos,
+            to_target=physics.finger_to_target(),
+            velocity=physics.data.qvel,
+        )
+
+    def get_reward(self, physics: Physics) -> Array:
+        sizes = physics.named.model.geom_size
+        gap = physics.finger_to_target_dist() - (sizes["target", 0] + sizes["finger", 0])
+        return tolerance(gap, (-math.inf, 0))
+
+
+def _make(target_size: float) -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, Reacher(target_size), time_limit=20)
+
+
+easy = define("reacher easy", "benchmarking easy", _make, 0.05)
+hard = define("reacher hard", "benchmarking", _make, 0.015)

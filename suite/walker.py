@@ -1,0 +1,81 @@
+"""Walker: a planar torso on two legs."""
+
+import dataclasses
+import math
+
+import physics_tasks as pt
+from physics_tasks import randomizers
+from physics_tasks.arrays import (
+    Array,
+    component,
+    ravel,
+)
+from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common
+from physics_tasks.suite.base import SuiteTask, at_least
+from physics_tasks.suite.registry import define
+
+
+def get_model_and_assets() -> common.ModelAndAssets:
+    """The model and the files that it includes."""
+    return common.with_assets("walker.xml")
+
+
+class Physics(pt.Physics):
+    def torso_upright(self) -> Array:
+        """The cosine of the torso's tilt."""
+        return self.named.data.xmat["torso", "zz"]
+
+    def torso_height(self) -> Array:
+        """The height of the torso above the floor."""
+        return self.named.data.xpos["torso", "z"]
+
+    def horizontal_velocity(self) -> Array:
+        """The forward velocity of the centre of mass."""
+        return component(self.named.data.sensordata["torso_subtreelinvel"], 0)
+
+    def orientations(self) -> Array:
+        """The cosine and sine of each body's pitch."""
+        return ravel(self.named.data.xmat[1:, ["xx", "xz"]])
+
+
+@dataclasses.dataclass
+class PlanarWalker(SuiteTask):
+    """Get up, and stand or move forward at `move_speed` m/s.
+
+    Observations: `orientations` (each body's cosine and sine), `height` and `velocity`.
+
+    Reward: 3/4 for a torso 1.2 m high and 1/4 for an upright one. To move, that is scaled from 1/6
+    at rest to 1 at `move_speed`.
+    """
+
+    move_speed: float
+
+    def initialize_episode(self, physics: Physics) -> None:
+        randomizers.randomize_limited_and_rotational_joints(physics, self.random)
+        super().initialize_episode(physics)
+
+    def get_observation(self, physics: Physics) -> pt.Observation:
+        return pt.Observation(
+            orientations=physics.orientations(),
+            height=physics.torso_height(),
+            velocity=physics.data.qvel,
+        )
+
+    def get_reward(self, physics: Physics) -> Array:
+        tall = tolerance(physics.torso_height(), (1.2, math.inf), margin=0.6)
+        standing = (3 * tall + (1 + physics.torso_upright()) / 2) / 4
+        if not self.move_speed:
+            return standing
+        pace = at_least(physics.horizontal_velocity(), self.move_speed, margin=self.move_speed)
+        return standing * (1 + 5 * pace) / 6
+
+
+def _make(move_speed: float) -> pt.Environment:
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, PlanarWalker(move_speed), time_limit=25, control_timestep=0.025)
+
+
+stand = define("walker stand", "benchmarking", _make, 0)
+walk = define("walker walk", "benchmarking", _make, 1)
+run = define("walker run", "benchmarking", _make, 8)
