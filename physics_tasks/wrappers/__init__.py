@@ -1,0 +1,1 @@
+"""Wrappers for one environment or a batch, ours or anyone's. Each module has a `Wrapper`."""

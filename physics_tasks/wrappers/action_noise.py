@@ -1,0 +1,51 @@
+"""Adds noise to actions."""
+
+from typing import Any
+
+import dm_env
+import mujoco
+import numpy as np
+
+from physics_tasks.environment import layers
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.task.noise import NoiseStreams
+from physics_tasks.wrappers import base
+
+
+class Wrapper(base.Wrapper):
+    """Adds Gaussian noise of `scale` times each action's range, and clips to the bounds.
+
+    An unlimited control counts as having a range of 2. The noise follows from the environment's
+    seed, but has a stream of its own: initial states are the same with and without it.
+    """
+
+    def __init__(self, env: Any, scale: float = 0.01) -> None:
+        super().__init__(env, scale=scale)
+        if not np.all(np.isfinite(scale) & np.greater_equal(scale, 0)):
+            raise ValueError(f"scale must be a finite number from 0 up, got {scale}")
+        spec = base.bounded_actions(env, "action_noise")
+        self._check = ActionCheck(spec, self.batch_shape)
+        span = spec.maximum - spec.minimum
+        self._deviation = scale * np.where(span < mujoco.mjMAXVAL, span, 2)
+        depth = len(layers.unwrap(env)[0])  # Two of these in one stack must not draw alike.
+        self._noise = NoiseStreams(layers.known_seeds(env), int(np.prod(spec.shape)), salt=depth)
+
+    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+        spec = self._check.spec
+        if action is not None:  # None may start an episode.
+            noise = self._deviation * self._noise.peek().reshape(self.batch_shape + spec.shape)
+            noisy = self._check(action, mask) + noise
+            action = noisy.clip(spec.minimum, spec.maximum).astype(spec.dtype, copy=False)
+        time_step = super()._step(action, mask)
+        used = np.logical_not(time_step.first())
+        self._noise.counts += used if mask is None else used & mask
+        return time_step
+
+    def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
+        self._noise.restart(seeds, rows)
+
+    def row_state(self) -> dict[str, np.ndarray]:
+        return {"seeds": self._noise.seeds, "counts": self._noise.counts}
+
+    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+        self._noise.seeds, self._noise.counts = state["seeds"], state["counts"]

@@ -1,0 +1,43 @@
+"""Rescales actions."""
+
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.wrappers import base
+
+
+class Wrapper(base.Wrapper):
+    """Takes actions from `minimum` to `maximum`, and maps them onto the environment's bounds."""
+
+    def __init__(self, env: Any, minimum: Array, maximum: Array) -> None:
+        super().__init__(env, minimum=minimum, maximum=maximum)
+        self._inner = inner = base.bounded_actions(env, "action_scale")
+        low, high = np.array(minimum), np.array(maximum)
+        for name, bound in (("minimum", low), ("maximum", high)):
+            if not np.isfinite(bound).all() or bound.shape not in ((), (1,), inner.shape):
+                raise ValueError(
+                    f"{name} must be one finite number, or an array of them of shape "
+                    f"{inner.shape}, got {bound}"
+                )
+        if (low >= high).any():
+            raise ValueError(f"minimum must be below maximum, got {low} and {high}")
+        spec = inner.replace(
+            minimum=low, maximum=high, dtype=np.result_type(low, high, inner.dtype)
+        )
+        self._check = ActionCheck(spec, self.batch_shape)
+        self._gain = (inner.maximum - inner.minimum) / (high - low)
+
+    def action_spec(self) -> Any:
+        return self._check.spec
+
+    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+        if action is not None:  # None may start an episode.
+            offset = self._check(action, mask) - self._check.spec.minimum
+            action = (self._inner.minimum + self._gain * offset).astype(
+                self._inner.dtype, copy=False
+            )
+        return super()._step(action, mask)

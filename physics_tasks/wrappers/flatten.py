@@ -1,0 +1,39 @@
+"""Joins an observation into one vector."""
+
+import collections
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import observations
+from physics_tasks.wrappers import base
+
+
+class Wrapper(base.Wrapper):
+    """Gives one vector under `key`, as `flat_observation=True` does, and says what is in it.
+
+    Attributes:
+        labels: A name for each element: "height", "velocity[3]", "arm_pos[2,1]".
+    """
+
+    def __init__(self, env: Any, key: str = observations.FLAT_OBSERVATION_KEY) -> None:
+        super().__init__(env, key=key)
+        inner = env.observation_spec()
+        self._key = key
+        self._order = observations.flat_order(inner)
+        self._spec = observations.flatten_spec(inner, key)
+        self.labels = [
+            f"{name}[{','.join(map(str, index))}]" if index else name
+            for name in self._order
+            for index in np.ndindex(inner[name].shape)
+        ]
+
+    def observation_spec(self) -> Any:
+        return self._spec.copy()
+
+    def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
+        # In the spec's order, which the labels follow, whatever kind of mapping arrives.
+        parts = collections.OrderedDict((name, time_step.observation[name]) for name in self._order)
+        flat = observations.flatten_observation(parts, self._key, self.batch_shape)
+        return time_step._replace(observation=flat)

@@ -1,0 +1,45 @@
+"""Single precision, as most networks use."""
+
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.wrappers import base
+
+
+def _narrow(value: Any) -> Any:
+    array = np.asarray(value)
+    return array.astype(np.float32)[()] if array.dtype == np.float64 else value
+
+
+def _narrow_spec(spec: Any) -> Any:
+    return map_leaves(lambda s: s.replace(dtype=np.float32) if s.dtype == np.float64 else s, spec)
+
+
+class Wrapper(base.Wrapper):
+    """Makes every float64 action, observation, reward and discount float32. Physics stays as is."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._check = ActionCheck(env.action_spec(), self.batch_shape)
+
+    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+        return super()._step(None if action is None else self._check(action, mask), mask)
+
+    def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
+        return dm_env.TimeStep(time_step.step_type, *map_leaves(_narrow, time_step[1:]))
+
+    def action_spec(self) -> Any:
+        return _narrow_spec(self._env.action_spec())
+
+    def observation_spec(self) -> Any:
+        return _narrow_spec(self._env.observation_spec())
+
+    def reward_spec(self) -> Any:
+        return _narrow_spec(self._env.reward_spec())
+
+    def discount_spec(self) -> Any:
+        return _narrow_spec(self._env.discount_spec())
