@@ -1,0 +1,1 @@
+"""The `physics-tasks` command: argument parsing and printing. One module a subcommand."""

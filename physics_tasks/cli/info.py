@@ -1,0 +1,40 @@
+"""`info`: show a task's goal, actions, observations and timing."""
+
+import argparse
+
+from tabulate import tabulate
+
+from physics_tasks.cli import options
+from physics_tasks.tools.description import describe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_target(parser)
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> None:
+    target = options.target(args)
+    facts = describe(target.load())
+    if args.json:
+        options.print_json({"task": target.name, **facts})
+        return
+    steps, interval = facts["episode_steps"], facts["control_timestep"]
+    timing = [
+        ("physics timestep", f"{facts['physics_timestep']:g} s"),
+        ("control timestep", f"{interval:g} s"),
+        ("episode", f"{steps} steps, {steps * interval:g} s" if steps else "no time limit"),
+    ]
+    actions = [list(action.values()) for action in facts["actions"]]
+    observations = [[str(value) for value in part.values()] for part in facts["observations"]]
+    sections = (
+        target.name,
+        facts["description"],
+        ", ".join(f"{name} = {value!r}" for name, value in facts["settings"].items()),
+        tabulate(
+            actions, ("action", "minimum", "maximum"), disable_numparse=[0] if actions else True
+        ),
+        tabulate(observations, ("observation", "shape", "type"), disable_numparse=True),
+        tabulate(timing, tablefmt="plain"),
+    )
+    print("\n\n".join(filter(None, sections)))

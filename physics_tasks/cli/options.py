@@ -1,0 +1,58 @@
+"""Arguments that several subcommands take."""
+
+import argparse
+import json
+from typing import Any
+
+from physics_tasks.tools import targets
+
+
+def count(text: str) -> int:
+    """A whole number from 1 up."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, got {text!r}")
+    return int(text)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
+    try:
+        return name, json.loads(value.lower() if value in ("True", "False") else value)
+    except json.JSONDecodeError:
+        return name, value
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    """One task, and its keywords. `target` reads them."""
+    parser.add_argument("target", nargs="+", metavar="DOMAIN TASK", help="such as: walker walk")
+    parser.add_argument(
+        "--set",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a task keyword, such as time_limit=5",
+    )
+
+
+def target(args: argparse.Namespace) -> targets.Target:
+    """The task that `add_target`'s arguments name."""
+    return targets.find_one(args.target, dict(args.settings))
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    """The size of a batch's thread pool."""
+    parser.add_argument("--threads", type=count, help="for a batch (default: one a processor)")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    """Output for programs."""
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def print_json(content: Any) -> None:
+    """Prints what `--json` asks for."""
+    print(json.dumps(content, indent=2))

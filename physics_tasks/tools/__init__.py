@@ -1,0 +1,1 @@
+"""What runs, describes, records and measures environments."""

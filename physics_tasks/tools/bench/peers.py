@@ -1,0 +1,42 @@
+"""The other libraries that run the Control Suite. Each is imported only here, when asked for."""
+
+import importlib
+import warnings
+from typing import Any
+
+from physics_tasks.models import log
+from physics_tasks.tools.targets import Target
+
+
+def _import(name: str) -> Any:
+    """The module, or None if it is missing or, as after `pip install --no-deps`, incomplete."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # GLFW's, about the display.
+            return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return None
+
+
+def dm_control_env(target: Target, seed: int) -> Any:
+    """dm_control's environment for the task, or None."""
+    suite = _import("dm_control.suite")
+    if suite is None or (target.domain, target.task) not in suite.ALL_TASKS:
+        return None
+    with log.ignoring("settotalmass"):
+        env = suite.load(target.domain, target.task, {"random": seed})
+    if target.name == "quadruped-escape":  # Spares it an upload to OpenGL at each reset.
+        env.physics.__class__ = type("Physics", (type(env.physics),), {"contexts": None})
+    return env
+
+
+def envpool_envs(target: Target, num_envs: int, num_threads: int, seed: int) -> Any:
+    """EnvPool's synchronous batch for the task, or None."""
+    envpool = _import("envpool")
+    if envpool is None:
+        return None
+    wanted = f"{target.domain}{target.task}-v1".replace("_", "").lower()
+    for name in envpool.list_all_envs():
+        if name.lower() == wanted:
+            return envpool.make_dm(name, num_envs=num_envs, num_threads=num_threads, seed=seed)
+    return None

@@ -1,0 +1,155 @@
+"""Steps a second, for one environment and for a batch."""
+
+import dataclasses
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks.tools.bench import peers
+from physics_tasks.tools.episodes import episode_steps
+from physics_tasks.tools.policies import UniformActions
+from physics_tasks.tools.targets import Target
+
+_STEPS_A_TURN = 50
+_SINGLE_EPISODES = 3  # One alone is over in milliseconds.
+
+# Each ratio's numerator and denominator.
+RATIOS = {
+    "single_vs_dm_control": ("single", "dm_control"),
+    "batch_vs_envpool": ("batch", "envpool"),
+    "batch_vs_bare": ("batch", "bare_batch"),
+}
+
+
+@dataclasses.dataclass
+class Contestant:
+    """Something that runs episodes, and the time that it has taken."""
+
+    reset: Callable[[], object]
+    step: Callable[[np.ndarray], object]
+    resetting: float = 0
+    stepping: float = 0
+
+
+def race(
+    contestants: Iterable[Contestant], actions: Callable[[int], Any], steps: int, limit: int
+) -> None:
+    """Runs one episode of each, in turns and with the same actions.
+
+    If `steps` stops short of the episode's `limit`, the reset is charged in proportion.
+    """
+    order = list(contestants)
+    for contestant in order:
+        start = time.perf_counter()
+        contestant.reset()
+        contestant.resetting += (time.perf_counter() - start) * steps / limit
+    for done in range(0, steps, _STEPS_A_TURN):
+        turn = list(actions(min(_STEPS_A_TURN, steps - done)))
+        order = order[1:] + order[:1]
+        for contestant in order:
+            step, start = contestant.step, time.perf_counter()
+            for action in turn:
+                step(action)
+            contestant.stepping += time.perf_counter() - start
+
+
+def _bare(env: Any) -> Contestant:
+    """`mj_step` and nothing else, from the states that `env` resets to."""
+    physics = env.physics.copy(share_model=True)
+    model, data, sub_steps = physics.model.ptr, physics.data.ptr, env._n_sub_steps
+    controls = data.ctrl
+
+    def step(action: np.ndarray) -> None:
+        controls[:] = action[action.size - controls.size :]
+        mujoco.mj_step(model, data, sub_steps)
+
+    return Contestant(
+        lambda: physics.simulation.write_state(env.physics.simulation.read_state()), step
+    )
+
+
+def bare_batch(envs: Any) -> Contestant:
+    """`Batch.step` and nothing else, from the states and models that `envs` resets to.
+
+    It asks for the new state's positions and velocities, as any observation needs.
+    """
+    theirs = envs.physics.simulation
+    engine = mujoco.batch.Batch(theirs.compiled, envs.num_envs, envs.num_threads)
+    controls, sub_steps = engine.bind("ctrl"), envs._template._n_sub_steps
+
+    def reset() -> None:
+        engine.state[:] = theirs.engine.state
+        if theirs.engine.models:
+            engine.set_models(theirs.engine.models)
+            return
+        for name, values in theirs.rows.values.items():
+            engine.expand(name)[:] = values
+
+    def step(actions: np.ndarray) -> None:
+        controls[:] = actions[:, actions.shape[1] - controls.shape[1] :]
+        engine.step(nstep=sub_steps, stage=mujoco.mjtStage.mjSTAGE_VEL)
+
+    return Contestant(reset, step)
+
+
+def _rates(contestants: dict[str, Contestant], steps: int) -> dict[str, float]:
+    return {name: steps / (c.resetting + c.stepping) for name, c in contestants.items()}
+
+
+def measure_single(target: Target, max_steps: int | None = None) -> dict[str, float]:
+    """Steps a second of one environment: ours, dm_control's and bare MuJoCo."""
+    env = target.load(random=0)
+    contestants = {"single": Contestant(env.reset, env.step), "bare_mujoco": _bare(env)}
+    if theirs := peers.dm_control_env(target, seed=0):
+        contestants["dm_control"] = Contestant(theirs.reset, theirs.step)
+    actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
+    steps = min(limit, max_steps or limit)
+    for _ in range(_SINGLE_EPISODES):
+        race(contestants.values(), actions.draw, steps, limit)
+    return _rates(contestants, steps * _SINGLE_EPISODES)
+
+
+def measure_batch(
+    target: Target, num_envs: int, num_threads: int | None, max_steps: int | None = None
+) -> dict[str, float]:
+    """Steps a second of a batch: ours, EnvPool's and a bare Batch. Also our resets' share."""
+    with target.load_batch(num_envs, 0, num_threads) as envs:
+        envs.step(None)  # A batch's first reset also builds its scratch models.
+        ours = Contestant(envs.reset, envs.step)
+        contestants = {"batch": ours}
+        if not hasattr(envs, "rows"):
+            contestants["bare_batch"] = bare_batch(envs)
+        if (pool := peers.envpool_envs(target, num_envs, envs.num_threads, seed=0)) is not None:
+            contestants["envpool"] = Contestant(pool.reset, pool.step)
+        actions, limit = UniformActions(envs.action_spec(), seed=0), episode_steps(envs)
+        steps = min(limit, max_steps or limit)
+        race(contestants.values(), lambda count: actions.draw(count, num_envs), steps, limit)
+    share = ours.resetting / (ours.resetting + ours.stepping)
+    return _rates(contestants, steps * num_envs) | {"reset_share": share}
+
+
+def measure(
+    target: Target, num_envs: int, num_threads: int | None, max_steps: int | None = None
+) -> dict[str, Any]:
+    """One task's row of the report: steps a second, and the `RATIOS` of those present."""
+    row = measure_single(target, max_steps) | measure_batch(
+        target, num_envs, num_threads, max_steps
+    )
+    ratios = {name: row[a] / row[b] for name, (a, b) in RATIOS.items() if b in row}
+    return {"task": target.name, **row, **ratios}
+
+
+def geometric_means(rows: list[dict[str, Any]]) -> dict[str, float]:
+    """Each column's geometric mean, over the rows that have it."""
+    names = dict.fromkeys(name for row in rows for name in row if name != "task")
+    columns = {name: [row[name] for row in rows if name in row] for name in names}
+    return {
+        name: statistics.geometric_mean(values)
+        for name, values in columns.items()
+        if all(0 < value < math.inf for value in values)
+    }

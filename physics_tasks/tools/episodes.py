@@ -1,0 +1,90 @@
+"""Runs a policy for whole episodes, on one environment or a batch."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import dm_env
+import numpy as np
+import tqdm
+
+from physics_tasks.environment.layers import batch_shape
+from physics_tasks.errors import require_count
+from physics_tasks.tools.policies import Policy
+
+STEPS_WITHOUT_LIMIT = 1000
+
+# Called with each time step, and the action that led to it: None for the very first.
+Watcher = Callable[[dm_env.TimeStep, Any], None]
+
+
+@dataclasses.dataclass
+class Results:
+    """One entry an episode, row after row, and the time that all took: resets and policy too."""
+
+    returns: list[float]
+    lengths: list[int]
+    diverged: list[bool]
+    seconds: float
+
+    @property
+    def steps_per_second(self) -> float:
+        """Control steps a second, over all rows."""
+        return sum(self.lengths) / self.seconds
+
+
+def episode_steps(env: Any) -> int:
+    """The environment's step limit, or `STEPS_WITHOUT_LIMIT` if it has none."""
+    limit = getattr(env, "step_limit", math.inf)
+    return STEPS_WITHOUT_LIMIT if math.isinf(limit) else int(limit)
+
+
+def run_episodes(
+    env: Any,
+    policy: Policy,
+    episodes: int = 1,
+    max_steps: int | None = None,
+    progress: bool = False,
+    watchers: Iterable[Watcher] = (),
+) -> Results:
+    """Runs `episodes` episodes in every row, each cut off after `max_steps`.
+
+    Rows start each episode together: one that ends early waits for the others.
+    """
+    require_count("episodes", episodes)
+    steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)
+    shape, watchers = batch_shape(env), list(watchers)
+    returns, lengths = np.zeros((episodes, *shape)), np.zeros((episodes, *shape), int)
+    diverged = np.zeros((episodes, *shape), bool)
+    rows, start = math.prod(shape), time.perf_counter()
+    with progress_bar(progress, total=episodes * steps * rows, unit="step", unit_scale=True) as bar:
+        for episode in range(episodes):
+            time_step, running = env.reset(), np.ones(shape, bool)
+            for watch in watchers:
+                watch(time_step, None)
+            for _ in range(steps):
+                action = policy(time_step)
+                time_step = env.step(action) if running.all() else env.step(action, running)
+                returns[episode] += time_step.reward
+                lengths[episode] += running
+                running &= np.logical_not(time_step.last())
+                for watch in watchers:
+                    watch(time_step, action)
+                bar.update(rows)
+                if not running.any():
+                    break
+            diverged[episode] = env.diverged if shape else False
+            bar.update((episode + 1) * steps * rows - bar.n)
+    seconds = time.perf_counter() - start
+    return Results(_by_row(returns), _by_row(lengths), _by_row(diverged), seconds)
+
+
+def _by_row(table: np.ndarray) -> list[Any]:
+    return table.T.ravel().tolist()
+
+
+def progress_bar(shown: bool, **settings: Any) -> tqdm.tqdm:
+    """A bar on standard error, which work that fails or ends at once never shows."""
+    return tqdm.tqdm(disable=not shown, delay=0.2, mininterval=0.2, **settings)

@@ -1,0 +1,61 @@
+"""Policies: functions from a time step to an action, with the batch axis if it has one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import dm_env
+import mujoco
+import numpy as np
+
+from physics_tasks.environment.layers import batch_shape
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.errors import unknown
+from physics_tasks.tools import user_code
+
+Policy = Callable[[dm_env.TimeStep], Any]
+
+
+def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A spec's bounds, with a range of 2 in place of an unlimited one."""
+    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
+    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
+    no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
+    low = np.where(no_low, np.where(no_high, -1, high - 2), low)
+    return low, np.where(no_high, low + 2, high)
+
+
+class UniformActions:
+    """Draws actions uniformly within a spec, which may be discrete or a structure of specs."""
+
+    def __init__(self, spec: Any, seed: int | None = None) -> None:
+        self._random = np.random.default_rng(seed)
+        self._samplers = map_leaves(self._sampler, spec)
+
+    def _sampler(self, spec: Any) -> Callable[[tuple[int, ...]], np.ndarray]:
+        low, high = usable_bounds(spec)
+        continuous = spec.dtype.kind == "f"
+        span = high - low + (not continuous)
+
+        def sample(leading: tuple[int, ...]) -> np.ndarray:
+            drawn = low + span * self._random.random(leading + spec.shape)
+            return (drawn if continuous else np.floor(drawn)).astype(spec.dtype, copy=False)
+
+        return sample
+
+    def draw(self, *leading: int) -> Any:
+        """An action, or an array of them with these axes in front."""
+        return map_leaves(lambda sample: sample(leading), self._samplers)
+
+
+def make_policy(name: str, env: Any, seed: int | None = None) -> Policy:
+    """The policy called "random", "zero" or "module:function", for an environment or a batch."""
+    spec, shape = env.action_spec(), batch_shape(env)
+    if name == "random":
+        actions = UniformActions(spec, seed)
+        return lambda time_step: actions.draw(*shape)
+    if name == "zero":
+        zero = map_leaves(lambda s: np.zeros(shape + s.shape).clip(*usable_bounds(s)), spec)
+        return lambda time_step: zero
+    if ":" not in name:
+        raise ValueError(unknown("policy", name, ["random", "zero", "module:function"]))
+    return user_code.find_function(name)

@@ -1,0 +1,36 @@
+"""Imports the files and modules that a user names."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from physics_tasks.errors import unknown
+
+
+def import_module(name: str) -> ModuleType:
+    """Imports a `.py` file, or a module that is installed or in the working directory."""
+    folder = Path.cwd()
+    if name.endswith(".py"):
+        path = Path(name).resolve()
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no file {path}")
+        folder, name = path.parent, path.stem
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    caches, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # Not in the user's folder.
+    try:
+        return importlib.import_module(name)
+    finally:
+        sys.dont_write_bytecode = caches
+
+
+def find_function(reference: str) -> Any:
+    """The function that "module:function" or "file.py:function" names."""
+    module_name, _, name = reference.rpartition(":")
+    module = import_module(module_name)
+    functions = [key for key, value in vars(module).items() if callable(value)]
+    if name not in functions:
+        raise ValueError(unknown(f"function in {module_name}", name, functions))
+    return getattr(module, name)
