@@ -98,6 +98,7 @@ def render(
         scene = workspace.describe(workspace.poser.state_of(physics.data.ptr), option, viewpoint)
         try:
             if scene_callback is not None:
+                scene.clear_spare_geoms()
                 scene_callback(physics, scene)
             workspace.draw(scene, request, image)
         finally:
@@ -177,6 +178,7 @@ class Camera:
         with _borrow(self._physics) as workspace:
             self._update(workspace, scene_option)
             if self._scene_callback is not None:
+                self._scene.clear_spare_geoms()
                 self._scene_callback(self._physics, self._scene)
             workspace.draw(self._scene, request, image)
         return image

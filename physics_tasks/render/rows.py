@@ -16,7 +16,6 @@ from physics_tasks.render.scene import check_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 
 
-@functools.cache
 def _attributes(kind: type) -> list[str]:
     return [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
 
@@ -26,7 +25,7 @@ def _owner(model: mujoco.MjModel, field: str) -> tuple[Any, str]:
     *path, name = field.split(".")
     owner = model
     for step in (*path, name):
-        if step not in _attributes(type(owner)):
+        if not isinstance(getattr(type(owner), step, None), property):
             raise ValueError(unknown("model field", step, _attributes(type(owner))))
         holder, owner = owner, getattr(owner, step)
     return holder, name

@@ -108,6 +108,12 @@ class Scene(mujoco.MjvScene):
         mujoco.mjv_updateScene(model, data, option, None, viewpoint, _EVERYTHING, self)
         return not self.status
 
+    def clear_spare_geoms(self) -> None:
+        """`mjv_initGeom` leaves some fields alone, so a callback's geoms would inherit old ones."""
+        spare = self.records[self.ngeom :]
+        spare.view(np.uint8).fill(0)
+        spare["objid"], spare["segid"] = -1, np.arange(self.ngeom, self.maxgeom)
+
     def restore_settings(self) -> None:
         """Undoes what a callback may have set that `fill` leaves alone."""
         self.flags[:] = np.frombuffer(self.default_flags, np.uint8)

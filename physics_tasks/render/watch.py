@@ -47,3 +47,13 @@ def mesh_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
         model.mesh_facenormal[faces],
         model.mesh_facetexcoord[faces],
     )
+
+
+def skin_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
+    """Views of a skin's vertices in the bind pose, their texture coordinates, and its faces."""
+    count, textured = model.skin_vertnum[index], model.skin_texcoordadr[index] >= 0
+    return (
+        model.skin_vert[model.skin_vertadr[index] :][:count],
+        model.skin_texcoord[model.skin_texcoordadr[index] :][: count if textured else 0],
+        model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]],
+    )

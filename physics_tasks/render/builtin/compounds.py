@@ -9,6 +9,7 @@ from physics_tasks.render.scene import Scene
 
 _GEOM = mujoco.mjtGeom
 _LINEBOX, _FLEX, _SKIN = int(_GEOM.mjGEOM_LINEBOX), int(_GEOM.mjGEOM_FLEX), int(_GEOM.mjGEOM_SKIN)
+_DISC, _LABEL = int(_GEOM.mjGEOM_DISC), int(_GEOM.mjGEOM_LABEL)
 _LINEBOX_WIDTH = 1.5  # pixels
 _BOX_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
@@ -24,7 +25,9 @@ def expand(scene: Scene) -> np.ndarray:
             extra.append(_box_edges(geom))
         elif kind == _FLEX:
             extra += _flex_frame(scene, geom)
-        if kind in (_LINEBOX, _GEOM.mjGEOM_LABEL):
+        elif kind == _DISC:  # from (outer, inner, 0) to (outer, outer, inner)
+            geom["size"] = geom["size"][0, [0, 0, 1]]
+        if kind in (_LINEBOX, _LABEL):
             geom["type"] = _GEOM.mjGEOM_NONE
         elif kind in (_FLEX, _SKIN):  # Their vertices are in world coordinates.
             geom["pos"], geom["mat"] = 0, np.eye(3).ravel()

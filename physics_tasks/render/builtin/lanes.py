@@ -284,6 +284,20 @@ def int_at(builder: Any, x: Any, lane: Any) -> Any:
     return builder.extract_element(x, lane)
 
 
+@primitive(VEC)
+def permute(builder: Any, values: Any, lanes: Any) -> Any:
+    """For each lane, the Vec in the lane that it names. LLVM sees one permutation in this."""
+    lanes = builder.and_(lanes, ir.Constant(_INTS, [WIDTH - 1] * WIDTH))
+    components = []
+    for axis in range(3):
+        source, result = builder.extract_value(values, axis), ir.Constant(_FLOATS, ir.Undefined)
+        for lane in map(_I32, range(WIDTH)):
+            value = builder.extract_element(source, builder.extract_element(lanes, lane))
+            result = builder.insert_element(result, value, lane)
+        components.append(result)
+    return cgutils.pack_array(builder, components)
+
+
 @primitive(types.int64)
 def bits(builder: Any, mask: Any) -> Any:
     """The mask as an integer, lane 0 lowest. It is true if any lane is."""
@@ -354,3 +368,15 @@ def load_ints(builder: Any, pointer: Any, index: Any) -> Any:
 def load(builder: Any, pointer: Any, index: Any) -> Any:
     """pointer[index:index + 16]."""
     return builder.bitcast(load_ints(builder, pointer, index), _FLOATS)
+
+
+@primitive(types.none)
+def store_rgb(builder: Any, pointer: Any, start: Any, stride: Any, words: Any) -> Any:
+    """Writes the low three bytes of each lane, as four rows of four pixels `stride` bytes apart."""
+    data = builder.bitcast(words, ir.VectorType(ir.IntType(8), 4 * WIDTH))
+    for row in range(4):
+        order = [16 * row + 4 * pixel + channel for pixel in range(4) for channel in range(3)]
+        pixels = builder.shuffle_vector(data, data, ir.Constant(ir.VectorType(_I32, 12), order))
+        place = builder.gep(pointer, [builder.add(start, builder.mul(stride, stride.type(row)))])
+        builder.store(pixels, builder.bitcast(place, pixels.type.as_pointer()), align=1)
+    return ir.Constant(ir.IntType(8).as_pointer(), None)

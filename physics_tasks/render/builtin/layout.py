@@ -119,6 +119,10 @@ class Mesh(Struct):
     corners: Pointer[Float]  # the triangles again, for gathers
     normals: Pointer[Float]
     texcoords: Pointer[Float]
+    vertex_numbers: Pointer[Int]  # of a skin: for each corner, its place in the next two
+    vertices: Pointer[Float]
+    vertex_normals: Pointer[Float]
+    is_skin: Int
     leaf_count: Int  # 0 if the geom has no triangles
     leaf_size: Int
     has_texcoords: Int
@@ -246,7 +250,8 @@ class Frame(Struct):
     shape_count: Int
     opaque_count: Int
     light_count: Int
-    sample_count: Int
+    sample_count: Int  # in the current tile
+    sample_spread: Float  # 1 if they follow the multisampling pattern, 0 if at the centre
     mirror: Int  # a shape, or -1
     horizon: Int  # the infinite plane under the haze, or -1
     has_sky: Int

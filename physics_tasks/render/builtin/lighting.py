@@ -11,11 +11,15 @@ from physics_tasks.render.builtin.lanes import (
     dot,
     floor,
     highest,
+    lane_numbers,
     lowest,
+    lowest_bit,
     maximum,
     minimum,
+    permute,
     spread,
     sqrt,
+    to_ints,
     vec,
     where,
 )
@@ -30,7 +34,7 @@ from physics_tasks.render.builtin.layout import (
     View,
 )
 from physics_tasks.render.builtin.maths import normalise, power
-from physics_tasks.render.builtin.views import cull, to_view
+from physics_tasks.render.builtin.views import cull, to_view, to_world
 
 _UNLIT_AMBIENT = 0.3  # of a scene with no lights
 
@@ -102,32 +106,57 @@ def _blinn_phong(light: Light, shape: Shape, colour: Vec, point: Vec, n: Vec, ey
 
 
 @inlined
-def _at_vertex(
-    frame: Frame, view: View, shape: Shape, colour: Vec, point: Vec, normal: Vec, shadows: bool
-) -> Vec:
-    """OpenGL adds each shadow-casting light in a pass of its own, so each saturates alone."""
-    eye = normalise(view.origin - point)
-    together = colour * (shape.geom.emission + (0.0 if frame.light_count else _UNLIT_AMBIENT))
-    passes = vec(0.0, 0.0, 0.0)
-    for number in range(frame.light_count):
-        light = frame.lights[number]
-        term = _blinn_phong(light, shape, colour, point, normal, eye)
-        if shadows and light.casts_shadow:
-            passes += minimum(term, 1.0) * light.reaches
-        else:
-            together += term
-    return minimum(together, 1.0) + passes
+def _grid_axis(
+    x: Lanes, numbers: Lanes, start: Lanes, step: Lanes, half: Lanes, active: Mask
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Along one axis of a flat face, counting from the first cell that the tile touches.
+
+    Returns the grid lines with the given `numbers`, each x's cell, and how far across it x lies.
+    """
+    cell = floor((clamp(x, -0.999999 * half, 0.999999 * half) - start) / step)
+    origin = lowest(where(active, cell, FAR_AWAY))
+    line = cell * step + start
+    before, after = maximum(line, -half), minimum(line + step, half)
+    lines = clamp((numbers + origin) * step + start, -half, half)
+    return lines, cell - origin, clamp((x - before) / (after - before), 0.0, 1.0)
 
 
 @inlined
-def _cell(x: Lanes, start: Lanes, step: Lanes, half: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The steps from x to the grid lines on either side, and how far it is between them."""
-    line = floor((clamp(x, -0.999999 * half, 0.999999 * half) - start) / step) * step + start
-    before, after = maximum(line, -half), minimum(line + step, half)
-    return before - x, after - x, clamp((x - before) / (after - before), 0.0, 1.0)
+def _vertices(
+    shape: Shape, q: Vec, axis: float, active: Mask
+) -> tuple[bool, Vec, Lanes, Lanes, Lanes]:
+    """The 4x4 of OpenGL's vertices under a tile on a flat face, one a lane, if so few cover it.
+
+    Also, for each pixel, the lane of its cell's first vertex and its place (s, t) in that cell.
+    """
+    row = floor(lane_numbers() * 0.25)
+    column = lane_numbers() - 4.0 * row
+    start, step, half = shape.grid_start, shape.grid_step, shape.half
+    u, i, s = _grid_axis(q.y if axis == 0.0 else q.x, column, start.x, step.x, half.x, active)
+    v, j, t = _grid_axis(q.y if axis == 2.0 else q.z, row, start.y, step.y, half.y, active)
+    side = (
+        half.z
+        if bits(active & ((q.x if axis == 0.0 else q.y if axis == 1.0 else q.z) > 0.0))
+        else -half.z
+    )
+    local = vec(side, u, v) if axis == 0.0 else vec(u, side, v) if axis == 1.0 else vec(u, v, side)
+    covered = not bits(active & ~(maximum(i, j) <= 2.0))
+    return covered, to_world(shape, local), clamp(i + 4.0 * j, 0.0, 10.0), s, t
 
 
-@kernel
+@inlined
+def _blend(values: Vec, corner: Lanes, s: Lanes, t: Lanes) -> Vec:
+    """Interpolates over a cell, which is split along the diagonal from (1, 0) to (0, 1)."""
+    lane = to_ints(corner)
+    third = to_ints(corner + where(s + t < 1.0, 0.0, 5.0))
+    return (
+        permute(values, lane + 1) * minimum(s, 1.0 - t)
+        + permute(values, lane + 4) * minimum(t, 1.0 - s)
+        + permute(values, third) * abs(1.0 - s - t)
+    )
+
+
+@inlined
 def illuminate(
     frame: Frame,
     view: View,
@@ -137,29 +166,31 @@ def illuminate(
     q: Vec,
     part: Lanes,
     normal: Vec,
+    active: Mask,
     shadows: bool,
 ) -> Vec:
     """The lit colour of a world `point`, which is `q` in the shape's frame.
 
     OpenGL lights vertices and blends between them. On a plane or a box they are far enough apart to
-    show, so the three around the point are lit here too. Other shapes are lit at the point itself.
+    show, so the same is done here, unless they are closer than pixels. It adds each light that
+    casts shadows in a pass of its own, so each of those saturates alone.
     """
-    flat = shape.kind == PLANE or shape.kind == BOX
-    vertex, second, third = point, point, point
-    weight, second_weight, third_weight = spread(1.0), spread(0.0), spread(0.0)
-    if flat:
-        axis = part if shape.kind == BOX else spread(2.0)
-        along_u = where(axis == 0.0, shape.axis_y, shape.axis_x)
-        along_v = where(axis == 2.0, shape.axis_y, shape.axis_z)
-        u, v = where(axis == 0.0, q.y, q.x), where(axis == 2.0, q.y, q.z)
-        u0, u1, s = _cell(u, shape.grid_start.x, shape.grid_step.x, shape.half.x)
-        v0, v1, t = _cell(v, shape.grid_start.y, shape.grid_step.y, shape.half.y)
-        vertex = point + along_u * u0 + along_v * v0
-        second = point + along_u * u1 + along_v * v1
-        third = point + along_u * where(s > t, u1, u0) + along_v * where(s > t, v0, v1)
-        weight, second_weight, third_weight = 1.0 - maximum(s, t), minimum(s, t), abs(s - t)
-    total = vec(0.0, 0.0, 0.0)
-    for _ in range(3 if flat else 1):
-        total += _at_vertex(frame, view, shape, colour, vertex, normal, shadows) * weight
-        vertex, second, weight, second_weight = second, third, second_weight, third_weight
-    return total
+    by_vertex, corner, s, t = False, part, part, part
+    if shape.kind == PLANE or shape.kind == BOX:
+        axis = highest(where(active, part, 0.0)) if shape.kind == BOX else 2.0
+        by_vertex, vertices, corner, s, t = _vertices(shape, q, axis, active)
+        if by_vertex:
+            point, normal = vertices, permute(normal, to_ints(spread(lowest_bit(bits(active)))))
+    eye = normalise(view.origin - point)
+    together = colour * (shape.geom.emission + (0.0 if frame.light_count else _UNLIT_AMBIENT))
+    passes = vec(0.0, 0.0, 0.0)
+    for number in range(frame.light_count):
+        light = frame.lights[number]
+        term = _blinn_phong(light, shape, colour, point, normal, eye)
+        if shadows and light.casts_shadow:
+            term = minimum(term, 1.0)
+            passes += (_blend(term, corner, s, t) if by_vertex else term) * light.reaches
+        else:
+            together += term
+    together = minimum(together, 1.0)
+    return (_blend(together, corner, s, t) if by_vertex else together) + passes

@@ -1,4 +1,4 @@
-"""Vector algebra, and polynomial forms of the functions that CPUs have no vector instruction for."""
+"""Vector algebra, and polynomials for the functions that have no vector instruction."""
 
 import math
 

@@ -9,7 +9,7 @@ import numpy as np
 from physics_tasks.render.builtin import layout, triangles
 from physics_tasks.render.builtin.triangles import Triangles
 from physics_tasks.render.scene import Scene
-from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays
+from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays, skin_arrays
 
 _GEOM = mujoco.mjtGeom
 _MESHES = (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_SDF))
@@ -20,7 +20,7 @@ _LEAF_SIZE = 4
 
 
 def _arrange(corners: np.ndarray) -> tuple[np.ndarray, int]:
-    """Orders triangles as the leaves of a complete tree, halving each node along its longest side.
+    """Orders triangles as the leaves of a complete tree, halving each node on its longest side.
 
     Returns the order, in which some are repeated to fill the leaves, and the number of leaves.
     """
@@ -46,19 +46,28 @@ class _Tree:
         self.address = self.record.ctypes.data
         if not len(source.corners):
             return
-        self.order, leaves = _arrange(source.corners)
-        self.corners = np.ascontiguousarray(source.corners[self.order], np.float32)
-        self.normals = np.ascontiguousarray(source.normals[self.order], np.float32)
+        self._order, leaves = _arrange(source.corners)
+        self._corners = np.ascontiguousarray(source.corners[self._order], np.float32)
+        self._normals = np.ascontiguousarray(source.normals[self._order], np.float32)
         self._nodes = np.zeros(2 * leaves, layout.Node.dtype)
         mesh = self.record
-        mesh["nodes"], mesh["normals"] = self._nodes.ctypes.data, self.normals.ctypes.data
-        mesh["triangles"] = mesh["corners"] = self.corners.ctypes.data
-        mesh["leaf_count"], mesh["leaf_size"] = leaves, len(self.order) // leaves
+        mesh["nodes"], mesh["normals"] = self._nodes.ctypes.data, self._normals.ctypes.data
+        mesh["triangles"] = mesh["corners"] = self._corners.ctypes.data
+        mesh["leaf_count"], mesh["leaf_size"] = leaves, len(self._order) // leaves
         mesh["is_unit"], mesh["stale"] = is_unit, True
         if source.texcoords is not None:
-            self._texcoords = np.zeros_like(self.corners)
-            self._texcoords[..., :2] = source.texcoords[self.order]
+            self._texcoords = np.zeros_like(self._corners)
+            self._texcoords[..., :2] = source.texcoords[self._order]
             mesh["texcoords"], mesh["has_texcoords"] = self._texcoords.ctypes.data, True
+
+
+class _SkinTree(_Tree):
+    def __init__(self, vertices: np.ndarray, texcoords: np.ndarray, faces: np.ndarray) -> None:
+        corners = vertices[faces]
+        super().__init__(Triangles(corners, corners, texcoords[faces] if texcoords.size else None))
+        self._vertex_numbers = np.ascontiguousarray(faces[self._order] % len(vertices), np.int32)
+        self.record["vertex_numbers"] = self._vertex_numbers.ctypes.data
+        self.record["is_skin"] = True
 
 
 @functools.cache
@@ -87,7 +96,7 @@ class Meshes:
 
     def _tree(self, scene: Scene, kind: int, geom: np.void) -> _Tree:
         data, number, size = int(geom["dataid"]), int(geom["objid"]), geom["size"]
-        hole = float(size[1] / size[0]) if kind == _DISC and size[0] > 0 else 0.0
+        hole = float(size[2] / size[0]) if kind == _DISC and size[0] > 0 else 0.0
         key = (kind, data, number if kind in (_SKIN, _FLEX) else hole)
         if key in self._in_frame:
             return self._in_frame[key]
@@ -113,8 +122,8 @@ class Meshes:
             tree = self._keep(key, tuple, lambda: _Tree(_unit_triangles(kind), is_unit=True))
         else:
             raise ValueError(
-                f"a {_GEOM(kind).name} in the scene has dataid {data} and objid {number}, which name "
-                "nothing in the model; set them in the scene callback"
+                f"a {_GEOM(kind).name} in the scene has dataid {data} and objid {number}, "
+                "which name nothing in the model; set them in the scene callback"
             )
         self._in_frame[key] = tree
         return tree
@@ -125,30 +134,18 @@ class Meshes:
         sources: Callable[[], tuple[np.ndarray, ...]],
         build: Callable[[], _Tree],
     ) -> _Tree:
-        kept = self._kept.pop(key, None)
+        kept = self._kept.pop(key, None)  # If the build fails, no stale tree is left behind.
         if kept is None or kept[0].changed():
             kept = Watch(*sources()), build()
         self._kept[key] = kept
         return kept[1]
 
     def _skin(self, key: Hashable, scene: Scene, index: int) -> _Tree:
-        """The tree is arranged once, in the bind pose, and its triangles are moved for each frame."""
-        model = self._model
-        start, count = model.skin_vertadr[index], model.skin_vertnum[index]
-        faces = model.skin_face[model.skin_faceadr[index] :][: model.skin_facenum[index]]
-        rest = model.skin_vert[start:][:count]
-        texcoords = model.skin_texcoord[model.skin_texcoordadr[index] :][:count]
-        if model.skin_texcoordadr[index] < 0:
-            texcoords = texcoords[:0]
-
-        def build() -> _Tree:
-            return _Tree(
-                Triangles(rest[faces], rest[faces], texcoords[faces] if texcoords.size else None)
-            )
-
-        tree = self._keep(key, lambda: (faces, rest, texcoords), build)
-        corners = faces.take(tree.order, axis=0) + start
-        scene.skinvert.reshape(-1, 3).take(corners, axis=0, out=tree.corners, mode="clip")
-        scene.skinnormal.reshape(-1, 3).take(corners, axis=0, out=tree.normals, mode="clip")
-        tree.record["stale"] = True
+        """The tree is arranged once, in the bind pose. The kernels move it to the scene's pose."""
+        sources = functools.partial(skin_arrays, self._model, index)
+        tree = self._keep(key, sources, lambda: _SkinTree(*sources()))
+        start, mesh = 3 * scene.skinvertadr[index], tree.record[0]
+        mesh["vertices"] = scene.skinvert.ravel()[start:].ctypes.data
+        mesh["vertex_normals"] = scene.skinnormal.ravel()[start:].ctypes.data
+        mesh["stale"] = True
         return tree

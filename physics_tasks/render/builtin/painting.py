@@ -1,6 +1,6 @@
 """Colours the samples of a tile that a shape covers.
 
-As in OpenGL's multisampling, coverage is decided for each sample, and a face is shaded once a pixel.
+As in OpenGL's multisampling, each sample has its own coverage, and a face is shaded once a pixel.
 """
 
 import mujoco
@@ -13,13 +13,14 @@ from physics_tasks.render.builtin.lanes import (
     Vec,
     bits,
     dot,
+    highest,
     maximum,
     minimum,
     spread,
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import LINE, PLANE, UNTEXTURED, Frame, Shape, View
+from physics_tasks.render.builtin.layout import BOX, LINE, PLANE, UNTEXTURED, Frame, Shape, View
 from physics_tasks.render.builtin.lighting import find_shadow, illuminate
 from physics_tasks.render.builtin.sampling import sample
 from physics_tasks.render.builtin.sky import fogged
@@ -81,7 +82,7 @@ def _shade(
         for number in range(frame.light_count):
             if shadows and frame.lights[number].casts_shadow:
                 find_shadow(frame, frame.lights[number], index, point, true_normal, active)
-        colour = illuminate(frame, view, shape, colour, point, q, part, normal, shadows)
+        colour = illuminate(frame, view, shape, colour, point, q, part, normal, active, shadows)
         if shape.mapping != UNTEXTURED:
             tint, opacity = _texture_colour(frame, view, shape, point, q, part, true_normal, active)
             colour, alpha = colour * tint, alpha * opacity
@@ -114,6 +115,8 @@ def paint(frame: Frame, view: View, index: int, x: Lanes, y: Lanes) -> None:
     shape = frame.shapes[index]
     while True:
         part = _next_part(frame, view)
+        if shape.kind == BOX:  # It is lit a face at a time.
+            part = where(part == highest(part), part, -1.0)
         active = part >= 0.0
         if not bits(active):
             return

@@ -118,6 +118,21 @@ def sort_geoms(frame: Frame) -> int:
     return DRAWN
 
 
+@inlined
+def _follow_skin(mesh: Mesh) -> None:
+    corners, normals, vertices, vertex_normals = (
+        mesh.corners,
+        mesh.normals,
+        mesh.vertices,
+        mesh.vertex_normals,
+    )
+    for corner in range(3 * mesh.leaf_count * mesh.leaf_size):
+        vertex = mesh.vertex_numbers[corner]
+        for axis in range(3):
+            corners[3 * corner + axis] = vertices[3 * vertex + axis]
+            normals[3 * corner + axis] = vertex_normals[3 * vertex + axis]
+
+
 @kernel
 def _fit_boxes(mesh: Mesh) -> None:
     for index in range(2 * mesh.leaf_count - 1, 0, -1):
@@ -172,6 +187,8 @@ def _place(frame: Frame, shape: Shape) -> None:
         shape.centre = shape.half
     elif shape.kind == MESH:
         if shape.mesh.stale:
+            if shape.mesh.is_skin:
+                _follow_skin(shape.mesh)
             _fit_boxes(shape.mesh)
         root = shape.mesh.nodes[1]
         scale = scale if shape.mesh.is_unit else shape.half
@@ -208,7 +225,7 @@ def _map_texture(frame: Frame, shape: Shape) -> None:
     shape.texture_offset = vec(0.0, 0.0, 0.0)
     if shape.kind == MESH and geom.texcoord and shape.mesh.has_texcoords:
         shape.mapping = UNTEXTURED if shape.texture.is_cube else PER_VERTEX
-        shape.texture_scale = vec(1.0, 1.0, 0.0)
+        shape.texture_scale = vec(geom.texrepeat[0], geom.texrepeat[1], 0.0)
     elif shape.texture.is_cube:
         shape.mapping, shape.texture_scale = CUBE, size
     elif shape.kind == PLANE or shape.kind == MESH:

@@ -15,7 +15,6 @@ from physics_tasks.render.builtin.layout import (
     FIRST_LIGHT_VIEW,
     LINE,
     MAX_LIGHTS,
-    MAX_SAMPLES,
     MIRROR_VIEW,
     PLANE,
     SEGMENTATION,
@@ -148,7 +147,6 @@ def stage(frame: Frame) -> int:
         make_shape(frame, index)
 
     in_colour = settings.output == COLOUR
-    frame.sample_count = MAX_SAMPLES if in_colour and settings.multisample else 1
     frame.has_sky = (
         settings.output != SEGMENTATION and frame.skybox >= 0 and settings.flags[_SKYBOX] > 0
     )

@@ -44,8 +44,10 @@ _BYTES = ir.IntType(8).as_pointer()
 class Pointer(Generic[_Item]):
     """The annotation of a field that holds the address of an array."""
 
-    __getitem__: Callable[[int], _Item]
-    __setitem__: Callable[[int, _Item], None]
+    if typing.TYPE_CHECKING:
+
+        def __getitem__(self, index: int) -> _Item: ...
+        def __setitem__(self, index: int, value: _Item) -> None: ...
 
 
 class _Reference(types.Type):

@@ -57,7 +57,7 @@ def _interpolate(mesh: Mesh, values: Pointer[Float], q: Vec, part: Lanes) -> tup
 
 
 @inlined
-def _to_world(shape: Shape, normal: Vec) -> Vec:
+def _normal_to_world(shape: Shape, normal: Vec) -> Vec:
     """Normals map by the inverse transpose."""
     x, y, z = shape.inverse_x * normal.x, shape.inverse_y * normal.y, shape.inverse_z * normal.z
     return normalise(x + y + z)
@@ -68,7 +68,7 @@ def normals(shape: Shape, q: Vec, part: Lanes) -> tuple[Vec, Vec]:
     """The world normal that is lit, and the true one. They differ on a smooth mesh."""
     if shape.kind == MESH:
         smooth, flat = _interpolate(shape.mesh, shape.mesh.normals, q, part)
-        return _to_world(shape, smooth), _to_world(shape, flat)
+        return _normal_to_world(shape, smooth), _normal_to_world(shape, flat)
     if shape.kind == SPHERE:
         normal = q
     elif shape.kind == CAPSULE:
@@ -80,7 +80,7 @@ def normals(shape: Shape, q: Vec, part: Lanes) -> tuple[Vec, Vec]:
         normal = where(part == 2.0, vec(0.0, 0.0, q.z), side)
     else:
         normal = vec(0.0, 0.0, 1.0)
-    normal = _to_world(shape, normal)
+    normal = _normal_to_world(shape, normal)
     return normal, normal
 
 

@@ -15,6 +15,7 @@ from physics_tasks.render.builtin.lanes import (
     lane_numbers,
     minimum,
     spread,
+    store_rgb,
     to_ints,
     vec,
     where,
@@ -24,9 +25,9 @@ from physics_tasks.render.builtin.layout import (
     COLOUR,
     DEPTH,
     DRAWN,
+    MAX_SAMPLES,
     MIRROR_VIEW,
     PLANE,
-    SEGMENTATION,
     TILE,
     Frame,
     View,
@@ -61,8 +62,7 @@ def _cull_tile(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
 @kernel
 def _launch(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
     """Starts the tile's rays. Mirrored rays start on the mirror, where the camera's met it."""
-    # OpenGL reads depth from the first sample, and segmentation from the pixel's centre.
-    offset = 1.0 if frame.settings.multisample and frame.settings.output != SEGMENTATION else 0.0
+    offset = frame.sample_spread
     for number in range(frame.sample_count):
         each = view.samples[number]
         each.origin, each.direction = ray(
@@ -162,16 +162,51 @@ def _paint_view(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
 
 
 @inlined
-def _look_in_mirror(frame: Frame, x: Lanes, y: Lanes) -> bool:
-    """Finds what the mirror shows in this tile. False if nothing."""
-    camera, view = frame.views[CAMERA_VIEW], frame.views[MIRROR_VIEW]
+def _sees_mirror(frame: Frame) -> bool:
     shown = 0
     for number in range(frame.sample_count):
-        shown |= bits(camera.samples[number].shape == frame.mirror)
-    if not shown:
+        shown |= bits(frame.views[CAMERA_VIEW].samples[number].shape == frame.mirror)
+    return shown != 0
+
+
+@inlined
+def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
+    """False if the tile is all background or all one plane, where one sample does for four.
+
+    A plane is convex, so it fills the tile if the rays through the tile's corners meet it.
+    """
+    view = frame.views[CAMERA_VIEW]
+    if view.candidate_count > 1:
+        return True
+    if view.candidate_count == 0 and frame.horizon < 0:
         return False
-    _cull_tile(frame, view, x, y)
-    return view.candidate_count > 0
+    x = x + (x - (first(x) + 1.5 * frame.pixel_width)) * (1.0 / 3.0)
+    y = y + (y - (first(y) + 1.5 * frame.pixel_height)) * (1.0 / 3.0)
+    origin, direction = ray(view, x, y)
+    depth = sky_depth(frame, direction)
+    if view.candidate_count:
+        index = view.candidates[0]
+        if frame.shapes[index].kind != PLANE:
+            return True
+        if index == frame.mirror and frame.views[MIRROR_VIEW].candidate_count:
+            return True
+        depth, part = intersect(
+            frame, frame.shapes[index], origin, direction, spread(frame.near), depth, False
+        )
+        if bits(part < 0.0):
+            return True
+    return frame.horizon >= 0 and bits(haze(frame, direction)[0] <= depth) != 0
+
+
+@inlined
+def _choose_samples(frame: Frame, x: Lanes, y: Lanes) -> None:
+    """OpenGL reads depth from the first sample of the pattern, and segmentation from the centre."""
+    settings = frame.settings
+    frame.sample_count, frame.sample_spread = 1, 0.0
+    if settings.multisample and settings.output == DEPTH:
+        frame.sample_spread = 1.0
+    elif settings.multisample and settings.output == COLOUR and _has_edges(frame, x, y):
+        frame.sample_count, frame.sample_spread = MAX_SAMPLES, 1.0
 
 
 @inlined
@@ -198,6 +233,10 @@ def _store(frame: Frame, column: int, row: int) -> None:
             colour += view.samples[number].colour
         colour = clamp(colour * (255.0 / frame.sample_count) + 0.5, 0.0, 255.0)
         words = to_ints(colour.x) | (to_ints(colour.y) << 8) | (to_ints(colour.z) << 16)
+        if column + TILE <= settings.width and row + TILE <= settings.height:
+            start = (settings.height - 1 - row) * settings.width + column
+            store_rgb(settings.image_bytes, 3 * start, -3 * settings.width, words)
+            return
     elif settings.output == DEPTH:
         words = float_bits(view.samples[0].depth)
     else:
@@ -215,9 +254,12 @@ def _draw_tile(frame: Frame, column: int, row: int) -> None:
     y = (j + (row + 0.5)) * frame.pixel_height + frame.bottom
     camera, mirror = frame.views[CAMERA_VIEW], frame.views[MIRROR_VIEW]
     _cull_tile(frame, camera, x, y)
+    if frame.mirror >= 0:
+        _cull_tile(frame, mirror, x, y)
+    _choose_samples(frame, x, y)
     _launch(frame, camera, x, y)
     _find_nearest(frame, camera)
-    if frame.mirror >= 0 and _look_in_mirror(frame, x, y):
+    if frame.mirror >= 0 and mirror.candidate_count and _sees_mirror(frame):
         _launch(frame, mirror, x, y)
         _find_nearest(frame, mirror)
         _paint_view(frame, mirror, x, y)

@@ -17,7 +17,7 @@ from physics_tasks.render.builtin.lanes import (
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, View
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Shape, View
 
 
 @inlined
@@ -36,6 +36,11 @@ def to_view(view: View, point: Vec) -> Vec:
 
 
 @inlined
+def to_world(shape: Shape, q: Vec) -> Vec:
+    return shape.position + shape.axis_x * q.x + shape.axis_y * q.y + shape.axis_z * q.z
+
+
+@inlined
 def _box_edges() -> tuple[Vec, Vec]:
     """The two ends of the 12 edges of the cube [−1, 1]³, one edge a lane, four of them twice."""
     lane = lane_numbers()
@@ -51,9 +56,8 @@ def outline(frame: Frame, view: View, index: int, margin: float) -> None:
     """Bounds a shape on the image plane: its box's edges, cut at the near plane and projected."""
     shape = frame.shapes[index]
     start, end = _box_edges()
-    p, q = shape.centre + start * shape.half, shape.centre + end * shape.half
-    p = to_view(view, shape.position + shape.axis_x * p.x + shape.axis_y * p.y + shape.axis_z * p.z)
-    q = to_view(view, shape.position + shape.axis_x * q.x + shape.axis_y * q.y + shape.axis_z * q.z)
+    p = to_view(view, to_world(shape, shape.centre + start * shape.half))
+    q = to_view(view, to_world(shape, shape.centre + end * shape.half))
     seen = (p.z >= frame.near) | (q.z >= frame.near)
     cut = p + (q - p) * ((frame.near - p.z) / (q.z - p.z))
     cut = vec(cut.x, cut.y, frame.near)

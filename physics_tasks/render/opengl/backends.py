@@ -40,8 +40,8 @@ def no_backend_message(failures: tuple[str, ...]) -> str:
     tried = "".join(f"\n  {failure}" for failure in failures)
     return (
         f"OpenGL could not be started. Tried:{tried}\n"
-        "Install a driver (on Debian or Ubuntu, libegl1 or libosmesa6), set MUJOCO_GL to a back end "
-        'that works, or use renderer="builtin".'
+        "Install a driver (on Debian or Ubuntu, libegl1 or libosmesa6), set MUJOCO_GL to a "
+        'back end that works, or use renderer="builtin".'
     )
 
 

@@ -64,9 +64,9 @@ class _Worker:
         self._starting = threading.Lock()
         if self._driver_ran_before_fork:
             self._refusal = (
-                "OpenGL was started before this process was forked, and a driver does not survive a "
-                'fork. Use renderer="builtin", start workers with multiprocessing\'s "spawn" method, '
-                "or fork before the first OpenGL frame."
+                "OpenGL was started before this process was forked, and a driver does not survive "
+                'a fork. Use renderer="builtin", start workers with the "spawn" method, or fork '
+                "before the first OpenGL frame."
             )
 
     def _serve(self) -> None:
