@@ -7,6 +7,7 @@ from physics_tasks.environment.single import Environment
 from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.errors import PhysicsError
 from physics_tasks.physics.action_specs import action_names, action_spec
+from physics_tasks.physics.named import key
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Observation, Task, end_where
 
@@ -27,4 +28,5 @@ __all__ = [
     "batch",
     "end_where",
     "flatten_observation",
+    "key",
 ]

@@ -4,6 +4,7 @@ Each function takes arrays of shape `batch_shape + item_shape`. A lone vector ta
 since NumPy's reductions cost more than a small model's physics.
 """
 
+import functools
 import math
 from typing import Any, TypeAlias
 
@@ -11,6 +12,21 @@ import numpy as np
 
 # A NumPy array, or the scalar that it shrinks to in a single environment.
 Array: TypeAlias = Any
+
+
+def components(x: Array) -> list[Array]:
+    """The last axis taken apart, as in `x, y, z = components(position)`: floats, or columns."""
+    return x.tolist() if x.ndim == 1 else [x[..., i] for i in range(x.shape[-1])]
+
+
+def vector(*numbers: Array) -> Array:
+    """The reverse of `components`."""
+    return np.stack(numbers, axis=-1) if getattr(numbers[0], "ndim", 0) else np.array(numbers)
+
+
+def join(*vectors: Array) -> Array:
+    """The vectors end to end."""
+    return np.concatenate(vectors, -1)
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -22,14 +38,17 @@ def dot(a: Array, b: Array) -> Array:
 
 def norm(x: Array) -> Array:
     """The Euclidean length over the last axis."""
-    if x.ndim == 1:
-        return np.float64(math.sqrt(x.dot(x)))
-    return np.sqrt(dot(x, x))
+    return math.hypot(*x.tolist()) if x.ndim == 1 else np.sqrt(dot(x, x))
+
+
+def distance(a: Array, b: Array) -> Array:
+    """`norm(a - b)`."""
+    return math.dist(a.tolist(), b.tolist()) if a.ndim == 1 == b.ndim else norm(a - b)
 
 
 def unit(x: Array) -> Array:
-    """`x` scaled to length 1 over the last axis."""
-    return x / norm(x)[..., None]
+    """`x` scaled to length 1. A lone vector is rounded exactly as by `np.linalg.norm`."""
+    return x / np.sqrt(dot(x, x))[..., None]
 
 
 def total(x: Array) -> Array:
@@ -42,19 +61,9 @@ def mean(x: Array) -> Array:
     return total(x) / x.shape[-1]
 
 
-def smallest(x: Array) -> Array:
-    """The minimum over the last axis."""
-    return min(x.tolist()) if x.ndim == 1 else np.ascontiguousarray(np.moveaxis(x, -1, 0)).min(0)
-
-
-def component(x: Array, index: int) -> Array:
-    """One element of the last axis: a value, where `x[..., index]` is a live view of a vector."""
-    return x[index] if x.ndim == 1 else x[..., index]
-
-
-def join(*vectors: Array) -> Array:
-    """The vectors end to end."""
-    return np.concatenate(vectors, axis=-1)
+def least(numbers: list[Array]) -> Array:
+    """The minimum of several numbers, in each row."""
+    return min(numbers) if type(numbers[0]) is float else functools.reduce(np.minimum, numbers)
 
 
 def ravel(x: Array) -> Array:
@@ -62,13 +71,15 @@ def ravel(x: Array) -> Array:
     return x.ravel() if x.ndim == 2 else x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])
 
 
-def in_frame(vector: Array, xmat: Array) -> Array:
+def in_frame(world: Array, xmat: Array) -> Array:
     """A world vector, `(..., 3)`, along the axes of a MuJoCo orientation, `(..., 9)`."""
-    if vector.ndim == 1 == xmat.ndim:
-        return vector.dot(xmat.reshape(3, 3))
-    return all_in_frame(vector[..., None, :], xmat)[..., 0, :]
+    if world.ndim == 1 == xmat.ndim:
+        return world.dot(xmat.reshape(3, 3))
+    return all_in_frame(world[..., None, :], xmat)[..., 0, :]
 
 
 def all_in_frame(vectors: Array, xmat: Array) -> Array:
     """Several world vectors, `(..., k, 3)`, along the axes of one orientation, `(..., 9)`."""
+    if xmat.ndim == 1:
+        return vectors.dot(xmat.reshape(3, 3))
     return vectors @ xmat.reshape(*xmat.shape[:-1], 3, 3)

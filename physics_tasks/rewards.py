@@ -21,7 +21,9 @@ class _Sigmoid(NamedTuple):
 
 
 _SIGMOIDS = {
-    "gaussian": _Sigmoid(lambda m, u: m.exp(-0.5 * u * u), lambda v: (-2 * math.log(v)) ** 0.5, 40),
+    "gaussian": _Sigmoid(
+        lambda m, u: m.exp(-0.5 * u * u), lambda v: (-2 * math.log(v)) ** 0.5, 40.0
+    ),
     "hyperbolic": _Sigmoid(lambda m, u: 1 / m.cosh(u), lambda v: math.acosh(1 / v), 710),
     "long_tail": _Sigmoid(lambda m, u: 1 / (1 + u * u), lambda v: (1 / v - 1) ** 0.5, 1e150),
     "reciprocal": _Sigmoid(lambda m, u: 1 / (1 + u), lambda v: 1 / v - 1, 1e300),
@@ -31,10 +33,10 @@ _SIGMOIDS = {
     "cosine": _Sigmoid(
         lambda m, u: (1 + m.cos(math.pi * u)) / 2, lambda v: math.acos(2 * v - 1) / math.pi, 1
     ),
-    "linear": _Sigmoid(lambda m, u: 1 - u, lambda v: 1 - v, 1),
-    "quadratic": _Sigmoid(lambda m, u: 1 - u * u, lambda v: (1 - v) ** 0.5, 1),
+    "linear": _Sigmoid(lambda m, u: 1 - u, lambda v: 1 - v, 1.0),
+    "quadratic": _Sigmoid(lambda m, u: 1 - u * u, lambda v: (1 - v) ** 0.5, 1.0),
 }
-_NUMBERS = (float, int, np.number)
+_NUMBERS = frozenset([float, int, np.float64, np.float32, np.int64, np.int32])
 
 
 @functools.lru_cache(maxsize=256)
@@ -69,26 +71,23 @@ def tolerance(
         value_at_margin: Between 0 and 1. It may be 0 for a sigmoid that reaches it.
     """
     lower, upper = bounds
-    plain = (
-        isinstance(lower, _NUMBERS) and isinstance(upper, _NUMBERS) and isinstance(margin, _NUMBERS)
-    )
-    if lower > upper if plain else np.greater(lower, upper).any():
-        raise ValueError(f"the lower bound must not exceed the upper, got {bounds}")
-    if margin < 0 if plain else np.less(margin, 0).any():
-        raise ValueError(f"margin must not be negative, got {margin}")
-    if plain and not margin:
-        if isinstance(x, _NUMBERS):
-            return 1.0 if lower <= x <= upper else 0.0
-        return np.logical_and(np.greater_equal(x, lower), np.less_equal(x, upper)).astype(float)
+    plain = type(lower) in _NUMBERS and type(upper) in _NUMBERS and type(margin) in _NUMBERS
+    if not (plain and lower <= upper and margin >= 0):
+        _check(lower, upper, margin)
 
-    curve, scale, end = _fit(sigmoid, value_at_margin)
-    if plain and isinstance(x, _NUMBERS):
+    if plain and type(x) in _NUMBERS:
+        if not margin:
+            return 1.0 if lower <= x <= upper else 0.0
+        curve, scale, end = _fit(sigmoid, value_at_margin)
         if lower <= x <= upper:
             return 1.0
-        u = float(lower - x if x < lower else x - upper) / margin * scale
-        return float(curve(math, end if u > end else u))
+        u = float((lower - x if x < lower else x - upper) / margin) * scale
+        return curve(math, end if u > end else u)
 
     x = np.asarray(x)
+    if plain and not margin:
+        return ((lower <= x) & (x <= upper)).astype(float)
+    curve, scale, end = _fit(sigmoid, value_at_margin)
     if not plain:
         sharp, distance = np.equal(margin, 0), _distance(x, lower, upper)
         smooth = curve(np, np.minimum(distance * (scale / np.where(sharp, 1, margin)), end))
@@ -97,9 +96,18 @@ def tolerance(
         distance = abs(x - lower if lower else x)
     elif upper == math.inf and lower > -math.inf:
         distance = np.maximum(lower - x, 0.0)
+    elif math.isfinite(upper - lower):
+        distance = np.maximum(np.maximum(lower - x, x - upper), 0.0)
     else:
         distance = _distance(x, lower, upper)
     return curve(np, np.minimum(distance * (scale / margin), end))
+
+
+def _check(lower: Array, upper: Array, margin: Array) -> None:
+    if np.count_nonzero(np.greater(lower, upper)):
+        raise ValueError(f"the lower bound must not exceed the upper, got {lower} and {upper}")
+    if np.count_nonzero(np.less(margin, 0)):
+        raise ValueError(f"margin must not be negative, got {margin}")
 
 
 def _distance(x: np.ndarray, lower: Array, upper: Array) -> np.ndarray:

@@ -5,15 +5,13 @@ import dataclasses
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-    join,
-    norm,
-)
+from physics_tasks.arrays import Array, distance
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
+
+_SINES_AND_COSINES = pt.key[["upper_arm", "lower_arm"] * 2, ["xz", "xz", "zz", "zz"]]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -24,20 +22,20 @@ def get_model_and_assets() -> common.ModelAndAssets:
 class Physics(pt.Physics):
     def horizontal(self) -> Array:
         """The sine of each arm's angle from upright."""
-        return self.named.data.xmat[["upper_arm", "lower_arm"], "xz"]
+        return self.orientations()[..., :2]
 
     def vertical(self) -> Array:
         """The cosine of each arm's angle from upright."""
-        return self.named.data.xmat[["upper_arm", "lower_arm"], "zz"]
+        return self.orientations()[..., 2:]
 
     def orientations(self) -> Array:
         """Both sines, then both cosines."""
-        return join(self.horizontal(), self.vertical())
+        return self.named.data.xmat[_SINES_AND_COSINES]
 
     def to_target(self) -> Array:
         """The distance from the tip to the target."""
         sites = self.named.data.site_xpos
-        return norm(sites["target"] - sites["tip"])
+        return distance(sites["target"], sites["tip"])
 
 
 @dataclasses.dataclass
@@ -57,7 +55,7 @@ class Balance(SuiteTask):
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:
-        return pt.Observation(orientations=physics.orientations(), velocity=physics.velocity())
+        return pt.Observation(orientations=physics.orientations(), velocity=physics.data.qvel)
 
     def get_reward(self, physics: Physics) -> Array:
         radius = physics.named.model.site_size["target", 0]

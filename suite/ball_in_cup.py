@@ -4,10 +4,7 @@ import dataclasses
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    smallest,
-)
+from physics_tasks.arrays import Array, components
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
@@ -26,9 +23,11 @@ class Physics(pt.Physics):
 
     def in_target(self) -> Array:
         """1 if the whole ball is in the cup, else 0."""
-        model = self.named.model
-        room = model.site_size["target"][..., ::2] - model.geom_size["ball"][..., :1]
-        return 1.0 * (smallest(room - abs(self.ball_to_target())) > 0)
+        data, model = self.named.data, self.named.model
+        x, _, z = components(data.site_xpos["target"] - data.xpos["ball"])
+        width, _, height = components(model.site_size["target"])
+        radius = model.geom_size["ball", 0]
+        return 1.0 * ((abs(x) < width - radius) & (abs(z) < height - radius))
 
 
 @dataclasses.dataclass

@@ -55,4 +55,6 @@ def at_least(x: Array, goal: Array, margin: Array, value_at_margin: float = 0) -
 def small_control(physics: Physics) -> Array:
     """1 - mean(u²) / 5, with each control u clipped to ±1: from 0.8 at full effort to 1 at rest."""
     control = physics.data.ctrl
-    return 1 - mean(np.minimum(control * control, 1)) / 5
+    if physics.batch_shape:
+        return 1 - mean(np.minimum(control * control, 1)) / 5
+    return 1 - sum([u * u if -1 < u < 1 else 1 for u in control.tolist()]) / (5 * control.size)

@@ -5,13 +5,8 @@ import math
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    all_in_frame,
-    mean,
-    norm,
-    ravel,
-)
+from physics_tasks.arrays import Array, all_in_frame, components, ravel
+from physics_tasks.physics.named import Key
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite.base import SuiteTask, at_least, small_control
 
@@ -20,7 +15,7 @@ class BipedPhysics(pt.Physics):
     """A humanoid, given the names of its `trunk` and its hands and feet."""
 
     trunk: str
-    limbs: list[str]
+    limbs: Key
     up_axis: str  # The entry of the trunk's orientation that is 1 when it stands.
 
     def trunk_upright(self) -> Array:
@@ -88,9 +83,9 @@ class Humanoid(SuiteTask):
     def get_reward(self, physics: BipedPhysics) -> Array:
         tall = tolerance(physics.head_height(), (1.4, math.inf), margin=0.35)
         upright = at_least(physics.trunk_upright(), 0.9, margin=1.9)
-        horizontal = physics.center_of_mass_velocity()[..., :2]
+        x, y, _ = components(physics.center_of_mass_velocity())
         if self.move_speed:
-            pace = (1 + 5 * at_least(norm(horizontal), self.move_speed, self.move_speed)) / 6
+            pace = (1 + 5 * at_least((x * x + y * y) ** 0.5, self.move_speed, self.move_speed)) / 6
         else:
-            pace = mean(tolerance(horizontal, margin=2))
+            pace = (tolerance(x, margin=2) + tolerance(y, margin=2)) / 2
         return tall * upright * small_control(physics) * pace

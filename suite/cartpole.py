@@ -5,17 +5,13 @@ import dataclasses
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-    join,
-    mean,
-    ravel,
-    smallest,
-)
+from physics_tasks.arrays import Array, components, join, least, ravel
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask, small_control
 from physics_tasks.suite.registry import define
+
+_POLE_ANGLES = pt.key[2:, ["zz", "xz"]]
 
 
 def get_model_and_assets(num_poles: int = 1) -> common.ModelAndAssets:
@@ -38,7 +34,7 @@ def get_model_and_assets(num_poles: int = 1) -> common.ModelAndAssets:
 class Physics(pt.Physics):
     def cart_position(self) -> Array:
         """The cart's distance along the rail."""
-        return self.named.data.qpos[0]
+        return components(self.data.qpos)[0]
 
     def angular_vel(self) -> Array:
         """The hinges' angular velocities."""
@@ -50,7 +46,7 @@ class Physics(pt.Physics):
 
     def bounded_position(self) -> Array:
         """The cart's position, then the cosine and sine of each pole's angle."""
-        return join(self.data.qpos[..., :1], ravel(self.data.xmat[..., 2:, 8::-6]))
+        return join(self.data.qpos[..., :1], ravel(self.named.data.xmat[_POLE_ANGLES]))
 
 
 @dataclasses.dataclass
@@ -82,13 +78,14 @@ class Balance(SuiteTask):
         return pt.Observation(position=physics.bounded_position(), velocity=physics.data.qvel)
 
     def get_reward(self, physics: Physics) -> Array:
-        cart, cosines = physics.cart_position(), physics.pole_angle_cosine()
+        cart, cosines = physics.cart_position(), components(physics.pole_angle_cosine())
         if self.sparse:
-            return tolerance(cart, (-0.25, 0.25)) * smallest(tolerance(cosines, (0.995, 1)))
-        upright = (1 + mean(cosines)) / 2
+            return tolerance(cart, (-0.25, 0.25)) * least(
+                [tolerance(c, (0.995, 1)) for c in cosines]
+            )
+        upright = (1 + sum(cosines) / len(cosines)) / 2
         centred = (1 + tolerance(cart, margin=2)) / 2
-        fastest = smallest(-abs(physics.angular_vel()))
-        slow = (1 + tolerance(fastest, margin=5)) / 2
+        slow = (1 + least([tolerance(w, margin=5) for w in components(physics.angular_vel())])) / 2
         return upright * centred * small_control(physics) * slow
 
 

@@ -3,10 +3,7 @@
 import dataclasses
 
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-    component,
-)
+from physics_tasks.arrays import Array, components
 from physics_tasks.models import log
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask, at_least
@@ -21,7 +18,7 @@ def get_model_and_assets() -> common.ModelAndAssets:
 class Physics(pt.Physics):
     def speed(self) -> Array:
         """The forward velocity of the centre of mass."""
-        return component(self.named.data.sensordata["torso_subtreelinvel"], 0)
+        return components(self.named.data.sensordata["torso_subtreelinvel"])[0]
 
 
 @dataclasses.dataclass

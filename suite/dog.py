@@ -9,13 +9,15 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import (
     Array,
-    component,
+    components,
+    distance,
     in_frame,
     join,
     mean,
     norm,
     ravel,
     total,
+    vector,
 )
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
@@ -67,7 +69,7 @@ class Physics(HingedPhysics):
 
     def com_forward_velocity(self) -> Array:
         """Its forward part."""
-        return component(self.torso_com_velocity(), 0)
+        return components(self.torso_com_velocity())[0]
 
     def inertial_sensors(self) -> Array:
         """The accelerometer, the velocimeter and the gyro."""
@@ -106,11 +108,7 @@ class Physics(HingedPhysics):
     def ball_to_target_distance(self) -> Array:
         """The distance from the ball to the target."""
         geoms = self.named.data.geom_xpos
-        return norm(geoms["ball"] - geoms["target"])
-
-
-def _vector(*numbers: Array) -> Array:
-    return np.stack(numbers, axis=-1)
+        return distance(geoms["ball"], geoms["target"])
 
 
 @dataclasses.dataclass
@@ -163,7 +161,7 @@ class Stand(SuiteTask):
         tall = tolerance(physics.torso_pelvis_height(), (height, math.inf), margin=height)
         upright = at_least(physics.upright(), _NEARLY_UPRIGHT, margin=1 + _NEARLY_UPRIGHT)
         carried = at_least(total(physics.touch_sensors()), weight, weight, value_at_margin=0.9)
-        return join(tall, upright, _vector(carried))
+        return join(tall, upright, vector(carried))
 
     def get_reward(self, physics: Physics) -> Array:
         return self.get_reward_factors(physics).prod(axis=-1)
@@ -187,7 +185,7 @@ class Move(Stand):
         pace = tolerance(
             physics.com_forward_velocity(), (goal, 2 * goal), max(1, goal), "linear", 0
         )
-        return join(super().get_reward_factors(physics), _vector((1 + 4 * pace) / 5))
+        return join(super().get_reward_factors(physics), vector((1 + 4 * pace) / 5))
 
 
 @dataclasses.dataclass
@@ -228,7 +226,7 @@ class Fetch(Stand):
         bitten = tolerance(physics.ball_to_mouth_distance(), (0, bite), 2, "reciprocal")
         brought = tolerance(remaining, (0, radius), model.geom_size["floor", 0], "reciprocal")
         reached = np.where(remaining < 2 * radius, 1, (1 + 6 * bitten) / 7)
-        return join(super().get_reward_factors(physics), _vector(reached, (1 + brought) / 2))
+        return join(super().get_reward_factors(physics), vector(reached, (1 + brought) / 2))
 
 
 def _make(task: Stand, floor_size: float) -> pt.Environment:

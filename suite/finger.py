@@ -8,16 +8,15 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    component,
-    join,
-    norm,
-)
+from physics_tasks.arrays import Array, components, vector
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
+
+_TOUCH = pt.key[["touchtop", "touchbottom"]]
+_VELOCITIES = pt.key[["proximal_velocity", "distal_velocity", "hinge_velocity"]]
+_POSITIONS = pt.key[["proximal", "distal", "spinner", "tip", "target"]]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -28,32 +27,33 @@ def get_model_and_assets() -> common.ModelAndAssets:
 class Physics(pt.Physics):
     def touch(self) -> Array:
         """log(1 + force) at the top and the bottom of the fingertip."""
-        return np.log1p(self.named.data.sensordata[["touchtop", "touchbottom"]])
+        return np.log1p(self.named.data.sensordata[_TOUCH])
 
     def hinge_velocity(self) -> Array:
         """The spinner's angular velocity."""
-        return component(self.named.data.sensordata["hinge_velocity"], 0)
+        return components(self.named.data.sensordata["hinge_velocity"])[0]
 
-    def _from_hinge(self, sensor: str) -> Array:
-        readings = self.named.data.sensordata
-        return (readings[sensor] - readings["spinner"])[..., ::2]
-
-    def tip_position(self) -> Array:
-        """The spinner's tip, relative to its hinge, in the plane."""
-        return self._from_hinge("tip")
-
-    def target_position(self) -> Array:
-        """The target, relative to the spinner's hinge, in the plane."""
-        return self._from_hinge("target")
+    def _positions(self) -> tuple[Array, ...]:
+        """The finger's two angles, then x and z from the hinge to the tip and to the target."""
+        readings = components(self.named.data.sensordata[_POSITIONS])
+        proximal, distal, x, _, z, tip_x, _, tip_z, target_x, _, target_z = readings
+        return proximal, distal, tip_x - x, tip_z - z, target_x - x, target_z - z
 
     def bounded_position(self) -> Array:
         """The finger's two angles, then `tip_position`."""
-        return join(self.named.data.sensordata[["proximal", "distal"]], self.tip_position())
+        return vector(*self._positions()[:4])
+
+    def tip_position(self) -> Array:
+        """The spinner's tip, relative to its hinge, in the plane."""
+        return vector(*self._positions()[2:4])
+
+    def target_position(self) -> Array:
+        """The target, relative to the spinner's hinge, in the plane."""
+        return vector(*self._positions()[4:])
 
     def velocity(self) -> Array:
         """The angular velocities of the finger's joints and the spinner, from their sensors."""
-        sensors = ["proximal_velocity", "distal_velocity", "hinge_velocity"]
-        return self.named.data.sensordata[sensors]
+        return self.named.data.sensordata[_VELOCITIES]
 
     def to_target(self) -> Array:
         """The vector from the spinner's tip to the target."""
@@ -61,7 +61,10 @@ class Physics(pt.Physics):
 
     def dist_to_target(self) -> Array:
         """The distance from the tip to the target's edge: negative inside it."""
-        return norm(self.to_target()) - self.named.model.site_size["target", 0]
+        _, _, tip_x, tip_z, x, z = self._positions()
+        return ((x - tip_x) ** 2 + (z - tip_z) ** 2) ** 0.5 - self.named.model.site_size[
+            "target", 0
+        ]
 
 
 class _Finger(SuiteTask):

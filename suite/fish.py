@@ -5,19 +5,14 @@ import dataclasses
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-    in_frame,
-    norm,
-    unit,
-)
+from physics_tasks.arrays import Array, distance, in_frame, unit
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
 
 _FINS = [f"fin{side}_{axis}" for side in ("right", "left") for axis in ("roll", "pitch")]
-_JOINTS = ["tail1", "tail_twist", "tail2", *_FINS]
+_JOINTS = pt.key[["tail1", "tail_twist", "tail2", *_FINS]]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -50,7 +45,7 @@ class Physics(pt.Physics):
 
 def _randomize_pose(physics: Physics, random: np.random.RandomState) -> None:
     physics.named.data.qpos["root"][3:] = unit(random.randn(4))
-    physics.named.data.qpos[_JOINTS] = random.uniform(-0.2, 0.2, len(_JOINTS))
+    physics.named.data.qpos[_JOINTS] = random.uniform(-0.2, 0.2, 7)
 
 
 @dataclasses.dataclass
@@ -107,9 +102,9 @@ class Swim(SuiteTask):
         )
 
     def get_reward(self, physics: Physics) -> Array:
-        sizes = physics.named.model.geom_size
+        sizes, places = physics.named.model.geom_size, physics.named.data.geom_xpos
         reach = sizes["mouth", 0] + sizes["target", 0]
-        near = tolerance(norm(physics.mouth_to_target()), (0, reach), margin=2 * reach)
+        near = tolerance(distance(places["mouth"], places["target"]), (0, reach), margin=2 * reach)
         return (7 * near + (1 + physics.upright()) / 2) / 8
 
 

@@ -6,14 +6,13 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    component,
-)
+from physics_tasks.arrays import Array, components
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask, at_least, small_control
 from physics_tasks.suite.registry import define
+
+_TOUCH = pt.key[["touch_toe", "touch_heel"]]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -29,11 +28,11 @@ class Physics(pt.Physics):
 
     def speed(self) -> Array:
         """The forward velocity of the centre of mass."""
-        return component(self.named.data.sensordata["torso_subtreelinvel"], 0)
+        return components(self.named.data.sensordata["torso_subtreelinvel"])[0]
 
     def touch(self) -> Array:
         """log(1 + force) at the toe and the heel."""
-        return np.log1p(self.named.data.sensordata[["touch_toe", "touch_heel"]])
+        return np.log1p(self.named.data.sensordata[_TOUCH])
 
 
 @dataclasses.dataclass

@@ -13,7 +13,7 @@ def get_model_and_assets() -> common.ModelAndAssets:
 
 class Physics(BipedPhysics):
     trunk, up_axis = "torso", "zz"
-    limbs = ["left_hand", "left_foot", "right_hand", "right_foot"]  # noqa: RUF012
+    limbs = pt.key[["left_hand", "left_foot", "right_hand", "right_foot"]]
 
     torso_upright = BipedPhysics.trunk_upright
 

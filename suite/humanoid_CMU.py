@@ -13,7 +13,7 @@ def get_model_and_assets() -> common.ModelAndAssets:
 
 class Physics(BipedPhysics):
     trunk, up_axis = "thorax", "zy"
-    limbs = ["lhand", "lfoot", "rhand", "rfoot"]  # noqa: RUF012
+    limbs = pt.key[["lhand", "lfoot", "rhand", "rfoot"]]
 
     thorax_upright = BipedPhysics.trunk_upright
 

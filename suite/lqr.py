@@ -3,12 +3,10 @@
 import dataclasses
 import math
 
+import numpy as np
+
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-    dot,
-    norm,
-)
+from physics_tasks.arrays import Array, dot, norm
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
@@ -67,7 +65,7 @@ class LQRLevel(SuiteTask):
 
     def initialize_episode(self, physics: Physics) -> None:
         direction = self.random.randn(physics.model.nq)
-        physics.data.qpos[:] = math.sqrt(2) * direction / norm(direction)
+        physics.data.qpos[:] = math.sqrt(2) * direction / np.linalg.norm(direction)
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

@@ -6,9 +6,7 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-)
+from physics_tasks.arrays import Array
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
@@ -16,6 +14,7 @@ from physics_tasks.suite.planar_arm import ArmPhysics, observe_arm, randomize_ar
 from physics_tasks.suite.registry import define
 
 _RECEPTACLES = {"ball": "cup", "peg": "slot"}
+_PROP_JOINTS = {prop: pt.key[[f"{prop}_{axis}" for axis in "xzy"]] for prop in _RECEPTACLES}
 _PADS = ("palm", "finger", "thumb", "fingertip", "thumbtip")
 
 
@@ -30,7 +29,7 @@ def make_model(use_peg: bool, insert: bool) -> common.ModelAndAssets:
 
 
 class Physics(ArmPhysics):
-    touch_sensors = [f"{pad}_touch" for pad in _PADS]  # noqa: RUF012
+    touch_sensors = pt.key[[f"{pad}_touch" for pad in _PADS]]
 
 
 @dataclasses.dataclass
@@ -56,15 +55,13 @@ class Bring(SuiteTask):
     def _prop(self) -> str:
         return "peg" if self.use_peg else "ball"
 
-    @property
-    def _prop_joints(self) -> list[str]:
-        return [f"{self._prop}_{axis}" for axis in "xzy"]
-
     def initialize_episode(self, physics: Physics) -> None:
         def place_all() -> None:
             randomize_arm(physics, self.random)
             target = self._place_target(physics)
-            physics.named.data.qpos[self._prop_joints] = self._draw_prop_pose(physics, target)
+            physics.named.data.qpos[_PROP_JOINTS[self._prop]] = self._draw_prop_pose(
+                physics, target
+            )
 
         randomizers.retry_until_free(physics, place_all)
         super().initialize_episode(physics)
@@ -97,7 +94,7 @@ class Bring(SuiteTask):
             observation.update(
                 hand_pos=physics.body_2d_pose("hand"),
                 object_pos=physics.body_2d_pose(self._prop),
-                object_vel=physics.joint_vel(self._prop_joints),
+                object_vel=physics.joint_vel(_PROP_JOINTS[self._prop]),
                 target_pos=physics.body_2d_pose(f"target_{self._prop}"),
             )
         return observation

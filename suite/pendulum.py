@@ -6,14 +6,13 @@ import math
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import (
-    Array,
-)
+from physics_tasks.arrays import Array
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
 
+_COSINE_AND_SINE = pt.key["pole", ["zz", "xz"]]
 _NEARLY_UPRIGHT = math.cos(math.radians(8))
 
 
@@ -29,7 +28,7 @@ class Physics(pt.Physics):
 
     def pole_orientation(self) -> Array:
         """The cosine and sine of that angle."""
-        return self.named.data.xmat["pole"][..., 8::-6].copy()
+        return self.named.data.xmat[_COSINE_AND_SINE]
 
     def angular_velocity(self) -> Array:
         """The hinge's velocity, as a vector of one."""

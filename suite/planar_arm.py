@@ -3,21 +3,22 @@
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import Array, join, norm
+from physics_tasks.arrays import Array, distance, join
+from physics_tasks.physics.named import Key
 
 _HAND = ["finger", "fingertip", "thumb", "thumbtip"]
-ARM_JOINTS = [*(f"arm_{part}" for part in ("root", "shoulder", "elbow", "wrist")), *_HAND]
+ARM_JOINTS = pt.key[[*(f"arm_{part}" for part in ("root", "shoulder", "elbow", "wrist")), *_HAND]]
 
 
 class ArmPhysics(pt.Physics):
-    touch_sensors: list[str] | slice = slice(None)
+    touch_sensors = pt.key[:]
 
-    def bounded_joint_pos(self, joint_names: list[str]) -> Array:
+    def bounded_joint_pos(self, joint_names: list[str] | Key) -> Array:
         """The sine and cosine of each joint's angle, `(..., joints, 2)`."""
         angles = self.named.data.qpos[joint_names][..., None]
         return join(np.sin(angles), np.cos(angles))
 
-    def joint_vel(self, joint_names: list[str]) -> Array:
+    def joint_vel(self, joint_names: list[str] | Key) -> Array:
         """The joints' velocities."""
         return self.named.data.qvel[joint_names]
 
@@ -35,7 +36,7 @@ class ArmPhysics(pt.Physics):
     def site_distance(self, site1: str, site2: str) -> Array:
         """The distance between two sites."""
         sites = self.named.data.site_xpos
-        return norm(sites[site1] - sites[site2])
+        return distance(sites[site1], sites[site2])
 
 
 def randomize_arm(physics: ArmPhysics, random: np.random.RandomState) -> None:

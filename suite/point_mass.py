@@ -4,13 +4,7 @@ import dataclasses
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    dot,
-    join,
-    norm,
-    unit,
-)
+from physics_tasks.arrays import Array, distance, dot, join, unit
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask, small_control
@@ -30,7 +24,8 @@ class Physics(pt.Physics):
 
     def mass_to_target_dist(self) -> Array:
         """Its length."""
-        return norm(self.mass_to_target())
+        geoms = self.named.data.geom_xpos
+        return distance(geoms["target"], geoms["pointmass"])
 
 
 @dataclasses.dataclass

@@ -10,16 +10,7 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    all_in_frame,
-    component,
-    in_frame,
-    join,
-    norm,
-    ravel,
-    unit,
-)
+from physics_tasks.arrays import Array, all_in_frame, components, in_frame, join, norm, ravel, unit
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
@@ -178,7 +169,7 @@ class Move(_Quadruped):
         super().initialize_episode(physics)
 
     def get_reward(self, physics: Physics) -> Array:
-        forward, goal = component(physics.torso_velocity(), 0), self.desired_speed
+        forward, goal = components(physics.torso_velocity())[0], self.desired_speed
         return _upright(physics) * at_least(forward, goal, margin=goal, value_at_margin=0.5)
 
 
@@ -253,8 +244,8 @@ class Fetch(_Quadruped):
     def get_reward(self, physics: Physics) -> Array:
         geoms, sites = physics.named.model.geom_size, physics.named.model.site_size
 
-        def within(distance: Array, radius: Array) -> Array:
-            return tolerance(distance, (0, radius), geoms["floor", 0] * math.sqrt(2), "linear", 0)
+        def within(gap: Array, radius: Array) -> Array:
+            return tolerance(gap, (0, radius), geoms["floor", 0] * math.sqrt(2), "linear", 0)
 
         reached = within(physics.self_to_ball_distance(), sites["workspace", 0] + geoms["ball", 0])
         brought = within(physics.ball_to_target_distance(), sites["target", 0])

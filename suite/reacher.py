@@ -7,14 +7,13 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    norm,
-)
+from physics_tasks.arrays import Array, distance
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
 from physics_tasks.suite.registry import define
+
+_TARGET, _FINGER = pt.key["target", :2], pt.key["finger", :2]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -26,11 +25,12 @@ class Physics(pt.Physics):
     def finger_to_target(self) -> Array:
         """The vector from the finger to the target, in the plane."""
         geoms = self.named.data.geom_xpos
-        return geoms["target"][..., :2] - geoms["finger"][..., :2]
+        return geoms[_TARGET] - geoms[_FINGER]
 
     def finger_to_target_dist(self) -> Array:
         """Its length."""
-        return norm(self.finger_to_target())
+        geoms = self.named.data.geom_xpos
+        return distance(geoms[_TARGET], geoms[_FINGER])
 
 
 @dataclasses.dataclass
@@ -48,9 +48,9 @@ class Reacher(SuiteTask):
 
     def initialize_episode(self, physics: Physics) -> None:
         randomizers.randomize_limited_and_rotational_joints(physics, self.random)
-        angle, distance = self.random.uniform(0, 2 * np.pi), self.random.uniform(0.05, 0.2)
+        angle, reach = self.random.uniform(0, 2 * np.pi), self.random.uniform(0.05, 0.2)
         model = physics.named.model
-        model.geom_pos["target"][:2] = distance * np.sin(angle), distance * np.cos(angle)
+        model.geom_pos["target"][:2] = reach * np.sin(angle), reach * np.cos(angle)
         model.geom_size["target", 0] = self.target_size
         super().initialize_episode(physics)
 

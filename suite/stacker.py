@@ -7,11 +7,7 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    norm,
-    smallest,
-)
+from physics_tasks.arrays import Array, least
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
@@ -80,8 +76,7 @@ class Stack(SuiteTask):
         return observation
 
     def get_reward(self, physics: Physics) -> Array:
-        sites = physics.named.data.site_xpos
-        gap = smallest(norm(sites[_BOXES[: self.n_boxes]] - sites["target"][..., None, :]))
+        gap = least([physics.site_distance(box, "target") for box in _BOXES[: self.n_boxes]])
         placed = tolerance(gap, margin=2 * physics.named.model.geom_size["target", 0])
         released = tolerance(physics.site_distance("grasp", "target"), (0.1, math.inf), margin=0.01)
         return placed * released

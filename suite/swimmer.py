@@ -2,14 +2,12 @@
 
 import dataclasses
 
+import numpy as np
+
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    in_frame,
-    norm,
-    ravel,
-)
+from physics_tasks.arrays import Array, in_frame, norm
+from physics_tasks.physics.model import Model, per_model
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
@@ -39,6 +37,12 @@ def get_model_and_assets(n_joints: int) -> common.ModelAndAssets:
     return common.with_assets(root)
 
 
+@per_model
+def _planar_velocities(model: Model) -> np.ndarray:
+    """After four 3-vectors, the sensors are a velocimeter and a gyro for each link."""
+    return np.arange(12, model.nsensordata).reshape(-1, 6)[:, [0, 1, 5]].ravel()
+
+
 class Physics(pt.Physics):
     def nose_to_target(self) -> Array:
         """The vector from the nose to the target, in the head's frame and the plane."""
@@ -52,9 +56,7 @@ class Physics(pt.Physics):
 
     def body_velocities(self) -> Array:
         """Each link's velocity along x and y, and about z, in its own frame."""
-        # After four 3-vectors, the sensors are a velocimeter and a gyro for each link.
-        links = self.data.sensordata[..., 12:].reshape(*self.batch_shape, -1, 6)
-        return ravel(links.take([0, 1, 5], axis=-1))
+        return self.data.sensordata.take(_planar_velocities(self.model), -1)
 
     def joints(self) -> Array:
         """The angles between the links."""

@@ -5,15 +5,13 @@ import math
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import (
-    Array,
-    component,
-    ravel,
-)
+from physics_tasks.arrays import Array, components, ravel
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask, at_least
 from physics_tasks.suite.registry import define
+
+_PITCHES = pt.key[1:, ["xx", "xz"]]
 
 
 def get_model_and_assets() -> common.ModelAndAssets:
@@ -32,11 +30,11 @@ class Physics(pt.Physics):
 
     def horizontal_velocity(self) -> Array:
         """The forward velocity of the centre of mass."""
-        return component(self.named.data.sensordata["torso_subtreelinvel"], 0)
+        return components(self.named.data.sensordata["torso_subtreelinvel"])[0]
 
     def orientations(self) -> Array:
         """The cosine and sine of each body's pitch."""
-        return ravel(self.named.data.xmat[1:, ["xx", "xz"]])
+        return ravel(self.named.data.xmat[_PITCHES])
 
 
 @dataclasses.dataclass

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.task.task import Observation
+
 FLAT_OBSERVATION_KEY = "observations"
+
+_ARRAY, _FLOAT = np.ndarray, np.float64
 
 
 def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
@@ -29,11 +33,10 @@ def copy_observation(observation: Any) -> Any:
         return map_leaves(lambda value: np.array(value)[()], observation)
     copied = collections.OrderedDict()
     for key, value in observation.items():
-        kind = type(value)
-        if kind is np.ndarray:
+        if type(value) is _ARRAY:
             copied[key] = value.copy()
         else:
-            copied[key] = value if kind is np.float64 else copy_observation(value)
+            copied[key] = _FLOAT(value) if isinstance(value, float) else copy_observation(value)
     return copied
 
 
@@ -41,7 +44,7 @@ def flat_order(observation: Any) -> list[Any]:
     """The keys in the order of flattening. As in dm_control, a plain dict's are sorted."""
     if not isinstance(observation, Mapping):
         raise ValueError(f"only a mapping can be flattened, not a {type(observation).__name__}")
-    ordered = isinstance(observation, collections.OrderedDict)
+    ordered = isinstance(observation, collections.OrderedDict | Observation)
     return list(observation) if ordered else sorted(observation)
 
 

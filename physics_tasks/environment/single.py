@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import math
 import sys
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Task
 
 _MID, _LAST = dm_env.StepType.MID, dm_env.StepType.LAST
-_time_step = dm_env.TimeStep._make
+_time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # Skips its constructor in Python.
 
 # A viewing preference, which a snapshot neither saves nor changes.
 NOT_TASK_STATE = ("_visualize_reward",)

@@ -101,8 +101,8 @@ class Data(DataView):
         mujoco.mj_contactForce(self.model.ptr, self._struct, contact_id, wrench)
         return wrench.reshape(2, 3)
 
-    def _contacts_found(self, *, solved: bool) -> None:
-        vars(self)["_unsolved"] = not solved
+    def _contacts_found(self, solved: bool) -> None:
+        self.__dict__["_unsolved"] = not solved
         if self._exposed:
             self._solve_contacts()
 

@@ -21,6 +21,24 @@ class Axes(NamedTuple):
     col: axes.Axis | None = None
 
 
+class Key:
+    """A key written once, as `ARMS = key[["left", "right"], 1:]`, to use as `xpos[ARMS]`.
+
+    Lists and slices cannot be hashed, so written in place they cost a microsecond more a read.
+    """
+
+    def __init__(self, key: Any) -> None:
+        self.key = key
+
+
+class _KeyMaker:
+    def __getitem__(self, key: Any) -> Key:
+        return Key(key)
+
+
+key = _KeyMaker()
+
+
 def _hashable(key: Any) -> Any:
     """A stand-in for a key that holds lists or slices, which equals no other key."""
     kind = type(key)
@@ -31,6 +49,21 @@ def _hashable(key: Any) -> Any:
     return tuple(map(_hashable, key)) if kind is tuple else key
 
 
+def _recall(memo: dict[Any, Any], key: Any, make: Callable[[Any], Any]) -> Any:
+    """`make(key)`, remembered if the key holds names."""
+    stand_in = _hashable(key)
+    try:
+        return memo[stand_in]
+    except TypeError:  # An array or a nested list.
+        return make(key)
+    except KeyError:
+        made = make(key)
+    # Numbers alone are not safe to remember: 1 equals True and 1.0, which index differently.
+    if (isinstance(key, Key) or "'" in repr(key)) and len(memo) < _MOST_KEYS_REMEMBERED:
+        memo[stand_in] = made
+    return made
+
+
 class FieldIndexer:
     """One MuJoCo array, indexed by names as well as numbers. It has the array's attributes too.
 
@@ -38,21 +71,22 @@ class FieldIndexer:
     keeps the batch axis in front.
     """
 
-    __slots__ = ("_array", "_indices", "_name", "_prefix", "axes")
+    __slots__ = ("_array", "_name", "_prefix", "_readers", "_writers", "axes")
 
     def __init__(self, name: str, array: np.ndarray, field_axes: Axes) -> None:
         self._name = name
         self._array = array
         self._prefix = (slice(None),) * (array.ndim - (1 if field_axes.col is None else 2))
-        self._indices: dict[Any, Any] = {}
+        self._readers: dict[Any, Callable[[], Any]] = {}
+        self._writers: dict[Any, Any] = {}
         self.axes = field_axes
 
     def __getitem__(self, key: Any) -> Any:
         try:
-            index = self._indices[key]
+            read = self._readers[key]
         except (KeyError, TypeError):
-            index = self._index(key)
-        return self._array[index]
+            read = _recall(self._readers, key, self._reader)
+        return read()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if not self._array.flags.writeable:
@@ -60,28 +94,24 @@ class FieldIndexer:
                 f"{self._name} is read-only here. A batch computes its derived data, and shares "
                 "its model except for the fields in the task's model_edits or physics.expand()"
             )
-        self._array[self._index(key)] = value
+        self._array[_recall(self._writers, key, self._convert)] = value
 
-    def _index(self, key: Any) -> Any:
-        stand_in = _hashable(key)
-        try:
-            return self._indices[stand_in]
-        except TypeError:  # An array or a nested list.
-            return self._convert(key)
-        except KeyError:
-            index = self._convert(key)
-        # 1 equals True and 1.0, which index differently: only names are safe to remember.
-        if "'" in repr(key) and len(self._indices) < _MOST_KEYS_REMEMBERED:
-            self._indices[stand_in] = index
-        return index
+    def _reader(self, key: Any) -> Callable[[], Any]:
+        array, index, rank = self._array, self._convert(key), len(self._prefix)
+        if not (isinstance(key, Key) and any(isinstance(item, np.ndarray) for item in index)):
+            return functools.partial(array.__getitem__, index if len(index) > 1 else index[0])
+        # Taking from the flat array is several times quicker than indexing with arrays.
+        flat = array.reshape(*array.shape[:rank], -1)
+        places = np.arange(flat.shape[-1]).reshape(array.shape[rank:])[index[rank:]]
+        return functools.partial(flat.take, np.ascontiguousarray(places), rank)
 
     def _convert(self, key: Any) -> Any:
+        key = key.key if isinstance(key, Key) else key
         items = key if isinstance(key, tuple) else (key,)
         named = [axis for axis in self.axes if axis is not None]
         if len(items) > len(named):
             raise IndexError(f"{self._name} takes at most {len(named)} indices, got {key!r}")
-        index = (*self._prefix, *map(axes.Axis.convert_key_item, named, items))
-        return index[0] if len(index) == 1 else index
+        return (*self._prefix, *map(axes.Axis.convert_key_item, named, items))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_array"), name)

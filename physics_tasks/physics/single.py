@@ -39,7 +39,7 @@ class SingleSimulation(Simulation):
                 mujoco.mj_step1(self.compiled, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not step: {error}") from error
-        self.data._contacts_found(solved=not refresh)
+        self.data._contacts_found(not refresh)
         if self._warnings.tobytes() != self._no_warnings:
             self.report_warnings()
 

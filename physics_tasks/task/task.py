@@ -1,7 +1,6 @@
 """`Task`, for one environment, and `ArrayTask`, for one or many."""
 
 import abc
-import collections
 import copy
 import functools
 from collections.abc import Mapping
@@ -14,12 +13,17 @@ from physics_tasks.physics.action_specs import Bounds, action_spec
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.episode import Episode
 
-Observation = collections.OrderedDict
 Seed = int | np.random.RandomState | None
 
 _TINTED = ["self", "effector", "target"]
 _TINT_FROM = [f"{material}_default" for material in _TINTED]
 _TINT_TO = [f"{material}_highlight" for material in _TINTED]
+
+
+class Observation(dict[str, Any]):
+    """Named arrays whose order counts, as an `OrderedDict`'s does. It is quicker to make."""
+
+    __slots__ = ()
 
 
 class Task(abc.ABC):
