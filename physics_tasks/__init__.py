@@ -1,5 +1,8 @@
 """Physics-based RL and control on MuJoCo: write a task once, and run one copy or thousands."""
 
+import importlib
+from typing import Any
+
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten_observation
@@ -30,3 +33,30 @@ __all__ = [
     "flatten_observation",
     "key",
 ]
+
+# The modules of the upper layers, which load on first use.
+_HOMES = {
+    "check_task": "tools.check",
+    "iter_frames": "tools.frames",
+    "load_model": "adapters.model_file",
+    "make": "adapters.make",
+    "Planner": "tools.planner",
+    "to_gymnasium": "adapters.gymnasium",
+    "to_pettingzoo": "adapters.pettingzoo",
+    "to_sb3": "adapters.sb3",
+    "to_team": "adapters.team",
+    "view": "tools.viewer",
+}
+_PACKAGES = ("compose", "randomizers", "rewards", "suite")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES, *_PACKAGES]

@@ -1,8 +1,9 @@
 """The package's exception, and the wording of errors about bad arguments."""
 
+import contextlib
 import difflib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _MOST_NAMES_LISTED = 20
 
@@ -30,3 +31,16 @@ def require_count(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
         raise ValueError(f"{name} must be a whole number from 1 up, got {value!r}")
     return int(value)
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional dependency: says how to install it, if it is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error}. It comes with the {extra} extra: in a clone of physics_tasks, run "
+            f'pip install ".[{extra}]"',
+            name=error.name,
+        ) from None

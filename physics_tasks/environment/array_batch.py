@@ -44,6 +44,13 @@ class ArrayBatch(BatchEnvironment):
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
 
+    @property
+    def info(self) -> dict[str, Any]:
+        return observations.copy_observation(self.task.get_info(self.physics))
+
+    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        return self.physics.render(*args, **kwargs)
+
     def _reseed(self, rows: np.ndarray) -> None:
         self._resets.seed(rows, self.seeds)
 

@@ -75,6 +75,15 @@ class BatchEnvironment(dm_env.Environment):
         """The rows' observations, without changing them."""
 
     @property
+    @abc.abstractmethod
+    def info(self) -> dict[str, Any]:
+        """The rows' `info`, with the batch axis in front of each value."""
+
+    @abc.abstractmethod
+    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        """A picture a row, `(N, height, width, 3)`. The arguments are `Physics.render`'s."""
+
+    @property
     def terminated(self) -> np.ndarray:
         """A mask of the rows whose latest step ended the episode for good: LAST, discount 0."""
         return self._ended_with(lambda discount: discount == 0)

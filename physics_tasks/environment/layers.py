@@ -1,4 +1,4 @@
-"""Seeds, saves and restores an environment through its stack of wrappers, whoever wrote them.
+"""Seeds, draws, saves and restores an environment through its wrappers, whoever wrote them.
 
 A wrapper keeps the environment inside it as `_env`, `env` or `_environment`.
 """
@@ -11,6 +11,7 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from physics_tasks import render as rendering
 from physics_tasks.environment import variables
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.seeds import Seeds, check_seed
@@ -97,6 +98,16 @@ def reseed(env: Any, seed: Seeds, mask: Any = None) -> None:
         elif mask is None:
             for stream in _streams(wrapper):
                 stream.seed([depth, *seeds])
+
+
+def render(env: Any, *args: Any, **kwargs: Any) -> np.ndarray:
+    """The picture of any environment or batch. The arguments are `Physics.render`'s."""
+    _, core = unwrap(env)
+    if hasattr(core, "render"):
+        return core.render(*args, **kwargs)
+    if not hasattr(core, "physics"):
+        raise TypeError(f"a {type(core).__name__} has neither render() nor a physics to draw")
+    return rendering.render(core.physics, *args, **kwargs)
 
 
 def _split(env: Any) -> tuple[list[Any], Environment | BatchEnvironment]:

@@ -1,6 +1,7 @@
 """The slow batch: separate environments of any kind, stepped in turn."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,13 @@ class LoopBatch(BatchEnvironment):
     def physics(self) -> Stacked:
         """The rows' physics, with the batch axis in front."""
         return Stacked([env.physics for env in self.rows])
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return _join([getattr(env, "info", {}) for env in self.rows])
+
+    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        return np.stack([layers.render(env, *args, **kwargs) for env in self.rows])
 
     def observation_spec(self) -> Any:
         return self._spec
@@ -83,3 +91,14 @@ class LoopBatch(BatchEnvironment):
         super().close()
         for env in self.rows:
             env.close()
+
+
+def _join(values: list[Any]) -> Any:
+    """The rows' values as one array, which holds objects, and None for a gap, where they differ."""
+    if all(isinstance(value, Mapping) for value in values):
+        keys = dict.fromkeys(key for value in values for key in value)
+        return {key: _join([value.get(key) for value in values]) for key in keys}
+    numeric = all(isinstance(value, np.ndarray | np.generic | int | float) for value in values)
+    if numeric and len({np.shape(value) for value in values}) == 1:
+        return np.stack(values)
+    return np.fromiter(values, object)

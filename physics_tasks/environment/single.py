@@ -112,6 +112,15 @@ class Environment(dm_env.Environment):
         """The most steps in an episode, or infinity."""
         return self._step_limit
 
+    @property
+    def info(self) -> dict[str, Any]:
+        """The task's `get_info` for the current state."""
+        return observations.copy_observation(self._task.get_info(self._physics))
+
+    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        """The same as `physics.render`."""
+        return self._physics.render(*args, **kwargs)
+
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
         return self._physics.timestep() * self._n_sub_steps

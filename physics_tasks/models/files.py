@@ -15,7 +15,9 @@ def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjM
     return mujoco.MjModel.from_xml_string(xml, dict(assets or {}))
 
 
-def compile_file(path: FilePath) -> mujoco.MjModel:
+def compile_file(
+    path: FilePath, template_args: Mapping[str, object] | None = None
+) -> mujoco.MjModel:
     """Compiles an MJCF or URDF file, with the includes and assets beside it."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no model file at {Path(path).absolute()}")

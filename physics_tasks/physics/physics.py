@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from absl import logging
 from dm_env import specs
 from mujoco import batch
 
+from physics_tasks import render
 from physics_tasks.arrays import Array
 from physics_tasks.errors import PhysicsError
 from physics_tasks.models import binary, fields, files
@@ -83,9 +84,11 @@ class Physics:
     # Loading.
 
     @classmethod
-    def from_xml_path(cls, file_path: files.FilePath) -> Self:
-        """Loads an MJCF or URDF file."""
-        return cls(mujoco.MjData(files.compile_file(file_path)))
+    def from_xml_path(
+        cls, file_path: files.FilePath, template_args: Mapping[str, Any] | None = None
+    ) -> Self:
+        """Loads an MJCF or URDF file, or runs a `.mako` template with these arguments."""
+        return cls(mujoco.MjData(files.compile_file(file_path, template_args)))
 
     @classmethod
     def from_xml_string(cls, xml_string: str | bytes, assets: files.Assets | None = None) -> Self:
@@ -238,6 +241,38 @@ class Physics:
     def action_spec(self) -> specs.BoundedArray:
         """The bounds and names of the controls."""
         return action_specs.action_spec(self)
+
+    def render(
+        self,
+        height: int = 240,
+        width: int = 320,
+        camera_id: int | str = -1,
+        overlays: Sequence[Any] = (),
+        depth: bool = False,
+        segmentation: bool = False,
+        scene_option: mujoco.MjvOption | None = None,
+        render_flag_overrides: Mapping[Any, bool] | None = None,
+        scene_callback: Any = None,
+        renderer: str | None = None,
+    ) -> np.ndarray:
+        """A picture, with `batch_shape` in front. `render.render` documents the arguments."""
+        view = (height, width, camera_id)
+        options: dict[str, Any] = {
+            "depth": depth,
+            "segmentation": segmentation,
+            "scene_option": scene_option,
+            "render_flag_overrides": render_flag_overrides,
+            "renderer": renderer,
+        }
+        if not self.simulation.batch_shape:
+            return render.render(self, *view, overlays, scene_callback=scene_callback, **options)
+        if overlays or scene_callback:
+            raise ValueError("overlays and scene_callback are for one simulation, not a batch")
+        assert isinstance(self.simulation, BatchSimulation)
+        engine, edits = self.simulation.engine, self.simulation.rows.values
+        return render.render_rows(
+            self.model.ptr, engine.state, edits, *view, num_threads=engine.nthread, **options
+        )
 
     # Batches and copies.
 

@@ -114,6 +114,14 @@ class Task(abc.ABC):
         """None to go on, or the final discount to end the episode. See also `end_where`."""
         return None
 
+    def get_info(self, physics: Physics) -> dict[str, Any]:
+        """Facts about the latest step that are no part of the observation, for `env.info`.
+
+        By convention "is_success" tells whether a goal is met, and "reward_parts" maps the name
+        of each part of the reward to its value. It must change nothing and draw nothing.
+        """
+        return {}
+
     def action_spec(self, physics: Physics) -> Any:
         """The spec of one environment's action. Override `before_step` too if you replace it."""
         return action_spec(physics, self.extra_actions)

@@ -1,0 +1,1 @@
+"""Other libraries' interfaces, both ways: ours to theirs, and theirs to ours."""
