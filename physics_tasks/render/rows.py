@@ -87,6 +87,7 @@ def render_rows(
     scene_option: mujoco.MjvOption | None = None,
     render_flag_overrides: Mapping[Any, bool] | None = None,
     renderer: str | None = None,
+    rows: Any = None,
 ) -> np.ndarray:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
 
@@ -96,6 +97,7 @@ def render_rows(
         edits: For a field of the model, such as "geom_pos" or "opt.gravity", its value in each row.
             A value may cover only the first entries of its field.
         num_threads: The most to use. OpenGL draws on one.
+        rows: A slice, indices or a mask that chooses the rows to draw. The default is all.
     """
     request = make_request(
         height,
@@ -108,24 +110,26 @@ def render_rows(
     camera, option = camera_index(model, camera_id), check_option(scene_option)
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)
-    images = request.new_image(len(states))
+    chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
+    images = request.new_image(len(chosen))
     settings = {field: getattr(*_owner(model, field)) for field in edits if "." in field}
 
-    def draw(rows: Iterator[int]) -> None:
+    def draw(places: Iterator[int]) -> None:
         make, fits = functools.partial(_Replica, model), lambda old: old.has_settings_of(model)
         with _replicas.borrow(model, make, fits) as replica:
             replica.follow(model)
             workspace = replica.workspace
-            for row in rows:
+            for place in places:
+                row = chosen[place]
                 for field, values in edits.items():
                     replica.edit(field, values[row])
                 viewpoint = make_viewpoint(workspace.model, camera)
                 scene = workspace.describe(states[row], option, viewpoint)
-                workspace.draw(scene, request, images[row])
+                workspace.draw(scene, request, images[place])
             for field, value in settings.items():
                 replica.edit(field, value)
 
-    _share_out(draw, len(states), num_threads if request.renderer == "builtin" else 1)
+    _share_out(draw, len(chosen), num_threads if request.renderer == "builtin" else 1)
     return images
 
 

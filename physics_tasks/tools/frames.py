@@ -1,0 +1,99 @@
+"""`iter_frames`: pictures of seeded random play."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks import render
+from physics_tasks.environment import layers
+from physics_tasks.environment.seeds import check_seed
+from physics_tasks.errors import require_count
+from physics_tasks.physics.action_specs import action_spec
+from physics_tasks.physics.physics import Physics
+from physics_tasks.tools.policies import UniformActions
+
+# A camera's name or number, or any of `Physics.render`'s keywords.
+View = int | str | Mapping[str, Any]
+
+
+def default_camera(physics: Any) -> int:
+    """Camera 0 if there is a model that has one, and otherwise the free camera."""
+    return 0 if getattr(getattr(physics, "model", None), "ncam", 0) else -1
+
+
+def iter_frames(
+    physics_or_env: Any,
+    num_frames: int,
+    steps_per_frame: int = 1,
+    cameras: View | Iterable[View] | None = None,
+    seed: int | None = None,
+    **render_kwargs: Any,
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """Acts uniformly at random, and after every `steps_per_frame` steps yields a picture a camera.
+
+    Args:
+        physics_or_env: A physics or an `MjModel` is copied, and the copy takes physics steps. An
+            environment or a batch is reset, and takes control steps through as many episodes as
+            it needs. A batch's pictures have its axis in front.
+        cameras: Names or numbers, or for each camera a mapping of `Physics.render`'s keywords.
+            The default is camera 0, or the free camera if the model has none.
+        seed: Of the actions and the environment. An unlimited control is drawn from -1 to 1.
+        render_kwargs: For every camera, such as `height` and `width`.
+    """
+    require_count("num_frames", num_frames)
+    require_count("steps_per_frame", steps_per_frame)
+    seed = None if seed is None else check_seed(seed)
+    source = physics_or_env
+    if isinstance(source, mujoco.MjModel):
+        source = Physics.from_model(source)
+    is_physics = hasattr(source, "set_control")
+    if cameras is None:
+        physics = source if is_physics else getattr(source, "physics", None)
+        cameras = render_kwargs.get("camera_id", default_camera(physics))
+    views = [render_kwargs | keywords for keywords in _keywords(cameras)]
+    step, draw = (_play_physics if is_physics else _play_environment)(source, seed)
+
+    def frames() -> Iterator[tuple[np.ndarray, ...]]:
+        for _ in range(num_frames):
+            for _ in range(steps_per_frame):
+                step()
+            yield tuple(draw(**view) for view in views)
+
+    return frames()
+
+
+def _keywords(cameras: Any) -> list[dict[str, Any]]:
+    one = isinstance(cameras, str | Mapping) or not isinstance(cameras, Iterable)
+    listed = [cameras] if one else cameras
+    return [dict(view) if isinstance(view, Mapping) else {"camera_id": view} for view in listed]
+
+
+_Play = tuple[Callable[[], object], Callable[..., np.ndarray]]
+
+
+def _play_physics(original: Any, seed: int | None) -> _Play:
+    if getattr(original, "batch_shape", ()):
+        raise TypeError("iter_frames cannot copy a batch's physics: give it the batch itself")
+    physics = original.copy()
+    actions = UniformActions(action_spec(physics), seed)
+
+    def step() -> None:
+        physics.set_control(actions.draw())
+        physics.step()
+
+    return step, functools.partial(render.render, physics)
+
+
+def _play_environment(env: Any, seed: int | None) -> _Play:
+    if not hasattr(env, "action_spec"):
+        raise TypeError(
+            f"iter_frames takes a physics, an MjModel, an environment or a batch, got {env!r}"
+        )
+    if seed is not None:
+        layers.reseed(env, seed)
+    env.reset()
+    actions, shape = UniformActions(env.action_spec(), seed), layers.batch_shape(env)
+    return lambda: env.step(actions.draw(*shape)), functools.partial(layers.render, env)

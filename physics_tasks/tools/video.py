@@ -1,0 +1,92 @@
+"""Records an environment, or a grid of a batch's rows, as it runs."""
+
+import math
+import os
+from fractions import Fraction
+from typing import Any, Self
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import layers
+from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.tools.frames import default_camera
+from physics_tasks.tools.video_file import VideoFile
+
+MOST_ROWS = 16
+_FRAME_RATE = 30  # Steps are skipped to come near it.
+
+
+class Recorder:
+    """Writes an mp4 or a gif that plays in real time, frame by frame.
+
+    Call it with each time step, or list it in the `watchers` of `run_episodes`. An existing file
+    is kept until the first frame has been drawn.
+
+    Args:
+        env: Any environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
+        camera_id: By default camera 0, or the free camera if the model has none.
+        height, width: Of each row's picture. By default 480 by 640, and half that in a grid.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        path: str | os.PathLike[str],
+        camera_id: int | str | None = None,
+        height: int | None = None,
+        width: int | None = None,
+    ) -> None:
+        physics, rows = getattr(env, "physics", None), math.prod(layers.batch_shape(env))
+        scale = 2 if rows == 1 else 1
+        self._env = env
+        self._view: dict[str, Any] = {
+            "height": 240 * scale if height is None else height,
+            "width": 320 * scale if width is None else width,
+            "camera_id": default_camera(physics) if camera_id is None else camera_id,
+        }
+        if rows > MOST_ROWS:
+            self._view["rows"] = slice(MOST_ROWS)
+        # Checked without drawing, which some environments cannot do before a reset.
+        make_request(self._view["height"], self._view["width"])
+        if hasattr(getattr(physics, "model", None), "ptr"):
+            camera_index(env.physics.model.ptr, self._view["camera_id"])
+
+        seconds = env.control_timestep() if hasattr(env, "control_timestep") else 1 / _FRAME_RATE
+        self._stride = max(1, round(1 / (_FRAME_RATE * seconds)))
+        self._steps = 0
+        self._file = VideoFile(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))
+
+    @property
+    def frames(self) -> int:
+        """The number written so far."""
+        return self._file.frames
+
+    def __call__(self, time_step: dm_env.TimeStep | None = None, action: Any = None) -> None:
+        """Notes one step, and draws the environment if a frame is due."""
+        if self._steps % self._stride == 0:
+            picture = layers.render(self._env, **self._view)
+            self._file.write(_grid(picture) if picture.ndim == 4 else picture)
+        self._steps += 1
+
+    def close(self) -> None:
+        """Finishes the file."""
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _grid(pictures: np.ndarray) -> np.ndarray:
+    """The pictures in reading order, in a grid that is as square as it can be."""
+    count, height, width, _ = pictures.shape
+    across = math.ceil(math.sqrt(count))
+    down = math.ceil(count / across)
+    cells = np.zeros((down * across, height, width, 3), np.uint8)
+    cells[:count] = pictures
+    return (
+        cells.reshape(down, across, height, width, 3).swapaxes(1, 2).reshape(down * height, -1, 3)
+    )

@@ -1,0 +1,75 @@
+"""Adds a camera's picture to the observation."""
+
+import collections
+from collections.abc import Mapping
+from typing import Any
+
+import dm_env
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.environment import layers
+from physics_tasks.wrappers import base
+
+STATE_KEY = "state"
+
+
+class Wrapper(base.Wrapper):
+    """Observes a rendered picture. It draws dm_control's own environments with our renderers too.
+
+    Args:
+        pixels_only: Whether to drop the other observations. Otherwise an observation that is one
+            bare array is kept under "state".
+        render_kwargs: For `Physics.render`, such as `{"height": 84, "width": 84, "camera_id": 0}`.
+        observation_key: The picture's name in the observation.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        pixels_only: bool = True,
+        render_kwargs: Mapping[str, Any] | None = None,
+        observation_key: str = "pixels",
+    ) -> None:
+        self._view = dict(render_kwargs or {})
+        super().__init__(
+            env, pixels_only=pixels_only, render_kwargs=self._view, observation_key=observation_key
+        )
+        self._pixels_only, self._key = pixels_only, observation_key
+        inner = env.observation_spec()
+        if not isinstance(inner, specs.Array | Mapping):
+            raise ValueError(f"pixels needs an array or a mapping of observations, got {inner}")
+        self._spec = self._others(inner)
+        if observation_key in self._spec:
+            raise ValueError(
+                f"the observation already has {observation_key!r}: choose another observation_key"
+            )
+        self._latest = self._draw()
+        shape = self._latest.shape[len(self.batch_shape) :]
+        self._spec[observation_key] = specs.Array(shape, self._latest.dtype, observation_key)
+
+    def observation_spec(self) -> Any:
+        return self._spec.copy()
+
+    def _others(self, observation: Any) -> collections.OrderedDict[str, Any]:
+        if self._pixels_only:
+            return collections.OrderedDict()
+        named = observation if isinstance(observation, Mapping) else {STATE_KEY: observation}
+        return collections.OrderedDict(named)
+
+    def _draw(self) -> np.ndarray:
+        return layers.render(self._env, **self._view)
+
+    def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
+        pixels = self._draw()
+        if self.batch_shape:  # A row that diverged repeats its last good observation.
+            diverged = self._env.diverged
+            pixels[diverged] = self._latest[diverged]
+            self._latest[...] = pixels
+        observation = self._others(time_step.observation)
+        observation[self._key] = pixels
+        return time_step._replace(observation=observation)
+
+    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+        if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
+            self._latest = self._draw()
