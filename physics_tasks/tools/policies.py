@@ -4,24 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import dm_env
-import mujoco
 import numpy as np
 
 from physics_tasks.environment.layers import batch_shape
 from physics_tasks.environment.observations import map_leaves
 from physics_tasks.errors import unknown
 from physics_tasks.tools import user_code
+from physics_tasks.tools.planner import Planner
+from physics_tasks.tools.unit_actions import usable_bounds
 
 Policy = Callable[[dm_env.TimeStep], Any]
-
-
-def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A spec's bounds, with a range of 2 in place of an unlimited one."""
-    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
-    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
-    no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
-    low = np.where(no_low, np.where(no_high, -1, high - 2), low)
-    return low, np.where(no_high, low + 2, high)
 
 
 class UniformActions:
@@ -47,8 +39,18 @@ class UniformActions:
         return map_leaves(lambda sample: sample(leading), self._samplers)
 
 
-def make_policy(name: str, env: Any, seed: int | None = None) -> Policy:
-    """The policy called "random", "zero" or "module:function", for an environment or a batch."""
+def make_policy(name: str, env: Any, seed: int | None = None, **options: Any) -> Policy:
+    """The policy called "random", "zero", "plan" or "module:function", for one environment or many.
+
+    `options` are the `Planner`'s. Those that are None are left out.
+    """
+    options = {key: value for key, value in options.items() if value is not None}
+    if name == "plan":
+        return Planner(env, seed, **options)
+    if options:
+        raise ValueError(
+            f"only the policy 'plan' takes {' or '.join(options)}, and this is {name!r}"
+        )
     spec, shape = env.action_spec(), batch_shape(env)
     if name == "random":
         actions = UniformActions(spec, seed)
@@ -57,5 +59,5 @@ def make_policy(name: str, env: Any, seed: int | None = None) -> Policy:
         zero = map_leaves(lambda s: np.zeros(shape + s.shape).clip(*usable_bounds(s)), spec)
         return lambda time_step: zero
     if ":" not in name:
-        raise ValueError(unknown("policy", name, ["random", "zero", "module:function"]))
+        raise ValueError(unknown("policy", name, ["random", "zero", "plan", "module:function"]))
     return user_code.find_function(name)

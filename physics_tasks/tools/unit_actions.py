@@ -1,0 +1,48 @@
+"""Actions of any spec as flat vectors within ±1, which can be searched and smoothed."""
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks.environment.observations import map_leaves
+
+
+def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A spec's bounds, with a range of 2 in place of an unlimited one."""
+    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
+    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
+    no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
+    low = np.where(no_low, np.where(no_high, -1, high - 2), low)
+    return low, np.where(no_high, low + 2, high)
+
+
+class UnitActions:
+    """Maps -1 to each action's lower bound and 1 to its upper. Discrete values get equal shares.
+
+    Attributes:
+        zero: The vector of the action nearest to zero.
+    """
+
+    def __init__(self, spec: Any) -> None:
+        self.zero = np.zeros(0)
+        self._decoders = map_leaves(self._add, spec)
+
+    def _add(self, spec: Any) -> Any:
+        low, high = usable_bounds(spec)
+        discrete = spec.dtype.kind != "f"
+        span = high - low + discrete
+        share = (np.clip(0, low, high) - low + discrete / 2) / np.where(span > 0, span, 1)
+        part = slice(len(self.zero), len(self.zero) + math.prod(spec.shape))
+        self.zero = np.append(self.zero, 2 * share - 1)
+
+        def decode(units: np.ndarray) -> np.ndarray:
+            values = low + span * (units[..., part].reshape(units.shape[:-1] + spec.shape) + 1) / 2
+            return np.minimum(np.floor(values) if discrete else values, high).astype(spec.dtype)
+
+        return decode
+
+    def decode(self, units: np.ndarray) -> Any:
+        """The action for a vector, or for an array of them."""
+        return map_leaves(lambda decode: decode(units), self._decoders)
