@@ -1,36 +1,90 @@
-"""Compiles model files and strings."""
+"""Loads model files and strings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import mujoco
 
+from physics_tasks.models import binary, decoding, diagnosis
+from physics_tasks.models.sources import Sources
+
+T = TypeVar("T")
+
 Assets = Mapping[str, bytes]
 FilePath = str | os.PathLike[str]
+TemplateArgs = Mapping[str, object] | None
 
 
 def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjModel:
     """Compiles MJCF or URDF text. `assets` maps the file names in it to their contents."""
-    return mujoco.MjModel.from_xml_string(xml, dict(assets or {}))
+    text = decoding.decode(xml, "the XML") if isinstance(xml, bytes) else xml
+    return mujoco.MjModel.from_xml_string(text, dict(assets or {}))
 
 
-def load_spec(path: FilePath, template_args: Mapping[str, object] | None = None) -> mujoco.MjSpec:
-    """Reads an MJCF or URDF file, or runs a `.mako` template with these arguments."""
-    path = Path(path).absolute()
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no model file at {path}")
-    if path.suffix != ".mako":
-        return mujoco.MjSpec.from_file(str(path))
-    from physics_tasks.models import templates
+def load_spec(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjSpec:
+    """Reads an MJCF, URDF or MJZ file, or runs a `.mako` template with these arguments.
 
-    spec = mujoco.MjSpec.from_string(templates.render(path, template_args or {}))
-    spec.modelfiledir = str(path.parent)
-    return spec
+    Raises:
+        ValueError: If the model is broken. The message starts with the file and line.
+    """
+    return ModelFile(path, template_args).spec()
 
 
-def compile_file(
-    path: FilePath, template_args: Mapping[str, object] | None = None
-) -> mujoco.MjModel:
-    """Compiles what `load_spec` reads, with the includes and assets beside it."""
-    return load_spec(path, template_args).compile()
+def compile_file(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjModel:
+    """Compiles what `load_spec` reads, with the includes and assets beside it, or loads an MJB."""
+    return ModelFile(path, template_args).compile()
+
+
+class ModelFile:
+    """A model file that was read, or a template that was run, once."""
+
+    def __init__(self, path: FilePath, template_args: TemplateArgs = None) -> None:
+        if isinstance(path, str) and path.lstrip().startswith("<"):
+            raise ValueError("this is XML text, not a file's path: use Physics.from_xml_string")
+        self.path = Path(path).absolute()
+        if not self.path.is_file():
+            raise FileNotFoundError(f"there is no model file at {self.path}")
+        is_template = self.path.suffix == ".mako"
+        if template_args and not is_template:
+            raise ValueError(
+                f"{self.path} is not a template, so it cannot take {list(template_args)}: only a "
+                "file whose name ends in .mako is run as one"
+            )
+        self._sources = None
+        if decoding.is_xml(self.path):
+            self._sources = Sources(self.path, (template_args or {}) if is_template else None)
+
+    def spec(self) -> mujoco.MjSpec:
+        """A new spec of the model."""
+        if self.path.suffix == ".mjb":
+            raise ValueError(f"{self.path} is compiled and cannot be edited: give its XML instead")
+        return self._explaining(self._parse)
+
+    def compile(self, spec: mujoco.MjSpec | None = None) -> mujoco.MjModel:
+        """The model, or an edited `spec` of it."""
+        if self.path.suffix == ".mjb":
+            return self._explaining(lambda: binary.from_bytes(self.path.read_bytes()))
+        return self._explaining((spec or self.spec()).compile)
+
+    def _parse(self) -> mujoco.MjSpec:
+        files = self._sources
+        if files and not all(source.as_saved for source in files.all):
+            texts = {one.alias: one.relinked(lambda to: to.alias).encode() for one in files.all}
+            return mujoco.MjSpec.from_file(files.main.alias, texts)
+        try:
+            return mujoco.MjSpec.from_file(str(self.path))
+        except ValueError as error:
+            if "no model XML found" not in str(error):
+                raise
+        return mujoco.MjSpec.from_zip(str(self.path))  # MuJoCo's other layout of an archive.
+
+    def _explaining(self, load: Callable[[], T]) -> T:
+        try:
+            return load()
+        except ValueError as error:
+            message = str(error)
+        if self._sources:
+            raise ValueError(diagnosis.explain(self._sources, message))
+        raise ValueError(f"{self.path}: {message.strip()}")

@@ -1,0 +1,136 @@
+"""Rewords MuJoCo's errors about a model, with the user's file and line.
+
+MuJoCo names no file, and puts everything from an included file on line 0. So a model that failed
+is loaded again, with its includes pasted in and each sub-model on line numbers of its own.
+"""
+
+import re
+from collections.abc import Iterator
+
+import mujoco
+
+from physics_tasks.models import sources, tags
+from physics_tasks.models.sources import Source, Sources
+from physics_tasks.models.tags import Tag
+
+_PREFIXES = re.compile(r"^((XML )?Error: |could not parse model file with error: |ParseXML: )*")
+_SYNTAX = re.compile(r"Error=XML_(?:ERROR_)?(\w+) .*Line number=(\d+)(?:: XMLElement name=(.*))?")
+_ELEMENT = re.compile(r"^Element (?:name )?'(.*)'(?:, id -?\d+)?(?:, line (\d+))?", re.MULTILINE)
+_MISSING = re.compile(r"Error opening file '(.*)'")
+_ASSETS = ("mesh", "texture", "hfield", "skin", "flexcomp")
+_PACKAGE_HINT = (
+    '. For ROS paths, add <mujoco><compiler meshdir="FOLDER" strippath="true"/></mujoco> to <robot>'
+)
+
+
+def explain(files: Sources, message: str) -> str:
+    """MuJoCo's `message` about these files, as "path, line N: what is wrong"."""
+    if "XML parse error" in message:
+        for source in files.all:
+            if syntax := _syntax_error(source):
+                return syntax
+    reason = _reason(message)
+    if missing := _MISSING.search(reason):
+        hint = _PACKAGE_HINT if missing[1].startswith("package:") else ""
+        return f"{_asking_for(files, missing[1])}: cannot open {missing[1]}{hint}"
+    element = _ELEMENT.search(message)
+    subject = f" (at {element[1]!r})" if element and element[1] else ""
+    for source in files.all:
+        reason = reason.replace(source.alias, str(source.path))
+    return f"{_Pasted(files).locate(message) or files.main.path}: {reason}{subject}"
+
+
+def _reason(message: str) -> str:
+    return " ".join(_PREFIXES.sub("", _ELEMENT.split(message)[0]).split("\n")).strip()
+
+
+def _syntax_error(source: Source) -> str | None:
+    if not source.text.strip():
+        return f"{source.path}: the file is empty"
+    try:
+        mujoco.MjSpec.from_string(source.relinked(lambda linked: ""))
+    except ValueError as error:
+        if str(error).startswith("XML parse error") and (found := _SYNTAX.search(str(error))):
+            kind, line, element = found[1].lower().replace("_", " "), int(found[2]), found[3]
+            fault = f"not valid XML: {kind}" + (f" (at {element!r})" if element else "")
+            return f"{source.place(line) if line else source.path}: {fault}"
+    return None
+
+
+def _opening(files: Sources) -> Iterator[tuple[Source, Tag]]:
+    return ((one, tag) for one in files.all for tag in tags.scan(one.text) if tag.opens)
+
+
+def _asking_for(files: Sources, path: str) -> str:
+    """The place of the tag whose file shares the longest ending with `path`."""
+    place, longest = str(files.main.path), 0
+    wanted = re.split(r"[/\\]+", path)
+    for source, tag in _opening(files):
+        for attribute in re.findall(r"\bfile\w*", tag.text) if tag not in source.links else ():
+            parts = re.split(r"[/\\]+", tag.get(attribute))
+            shared = sum(parts[-n:] == wanted[-n:] for n in range(1, len(parts) + 1))
+            if shared > longest:
+                place, longest = source.place(source.line_of(tag)), shared
+    return place
+
+
+class _Pasted:
+    """The model without includes, on line numbers that each stand for one place."""
+
+    def __init__(self, files: Sources) -> None:
+        self._files = files
+        self._places: list[tuple[Source, int]] = []
+        self._texts: dict[str, bytes] = {}
+        links = (link for source in files.all for link in source.links.items())
+        for model in [files.main, *(linked for tag, linked in links if tag.name == "model")]:
+            padding = "\n" * len(self._places)
+            self._texts[model.alias] = (padding + "\n".join(self._paste(model, False))).encode()
+
+    def _paste(self, source: Source, included: bool) -> Iterator[str]:
+        """Gives the tags, each on one new line."""
+        found = list(tags.scan(source.text))
+        line, counted = 1, 0
+        for tag in found[1:-1] if included else found:
+            line, counted = line + source.text.count("\n", counted, tag.start), tag.start
+            text = tag.text
+            if tag.name == "include" and tag in source.links:
+                yield from self._paste(source.links[tag], True)
+                continue
+            if tag.name == "include" and not tag.opens:
+                continue
+            if tag in source.links:
+                text = tag.replace("file", source.links[tag].alias)
+            elif included and tag.name in _ASSETS:
+                beside = sources.find(tag.get("file"), [source.path.parent])
+                text = tag.replace("file", str(beside)) if beside else text
+            self._places.append((source, line))
+            yield text.replace("\n", " ")
+
+    def locate(self, message: str) -> str | None:
+        """The place of the error, if loading the pasted model gives the same one."""
+        try:
+            spec = mujoco.MjSpec.from_file(self._files.main.alias, self._texts)
+            self._number_the_rest(spec)
+            spec.compile()
+        except ValueError as error:
+            lines = [int(found[2]) for found in _ELEMENT.finditer(str(error)) if found[2]]
+            if _reason(str(error)) == _reason(message) and lines and lines[0]:
+                source, line = self._places[lines[0] - 1]
+                return source.place(line)
+        return None
+
+    def _number_the_rest(self, spec: mujoco.MjSpec) -> None:
+        """MuJoCo records no line for keyframes, nor for anything in URDF."""
+        main = tags.scan(self._texts[self._files.main.alias].decode())
+        found = [(tag, f"line {line}") for line, tag in enumerate(main, 1) if tag.opens]
+        for key, line in zip(spec.keys, (n for tag, n in found if tag.name == "key"), strict=False):
+            key.info = key.info or line
+        for tag, line in found:
+            if tag.name == "link" and (body := spec.body(tag.get("name"))):
+                parts = [body, *body.geoms]
+            elif tag.name == "joint" and (joint := spec.joint(tag.get("name"))):
+                parts = [joint]
+            else:
+                continue
+            for part in parts:
+                part.info = part.info or line
