@@ -6,6 +6,7 @@ from typing import Any
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten_observation
+from physics_tasks.environment.randomize import randomize
 from physics_tasks.environment.single import Environment
 from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.errors import PhysicsError
@@ -32,6 +33,7 @@ __all__ = [
     "end_where",
     "flatten_observation",
     "key",
+    "randomize",
 ]
 
 # The modules of the upper layers, which load on first use.

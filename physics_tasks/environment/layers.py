@@ -14,7 +14,7 @@ import numpy as np
 from physics_tasks import render as rendering
 from physics_tasks.environment import variables
 from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.seeds import Seeds, check_seed
+from physics_tasks.environment.seeds import Seeds, check_seed, stream_seed, task_seed
 from physics_tasks.environment.single import Environment
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 
@@ -64,12 +64,9 @@ def known_seeds(env: Any) -> list[int]:
     _, core = unwrap(env)
     if isinstance(core, BatchEnvironment):
         return core.seeds
-    task = getattr(core, "task", None)
-    if getattr(task, "_seed", None) is not None:
-        return [task._seed]  # type: ignore[union-attr]
-    streams = _streams(core)
-    entropy = streams[0].get_state()[1].tolist() if streams else None  # type: ignore[index]
-    return [int(np.random.SeedSequence(entropy).generate_state(1)[0])]
+    if isinstance(core, Environment):
+        return [task_seed(core.task)]
+    return [stream_seed(next(iter(_streams(core)), None))]
 
 
 def _streams(layer: Any) -> list[np.random.RandomState]:
@@ -86,7 +83,7 @@ def reseed(env: Any, seed: Seeds, mask: Any = None) -> None:
         seeds = core.seeds
     else:
         seeds = [check_seed(seed)]
-        if isinstance(core, Environment):
+        if hasattr(core, "reseed"):
             core.reseed(seeds[0])
         else:
             for stream in _streams(core):

@@ -11,6 +11,7 @@ from physics_tasks.environment import variables
 from physics_tasks.models import binary, fields
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.physics import Physics
+from physics_tasks.task import randomization
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.task import ArrayTask, Task
 
@@ -71,6 +72,8 @@ class RowResets:
         """Restarts the rows' streams, and runs `initialize_model`."""
         for row in rows:
             self._streams[row].seed(seeds[row])
+        if self._task._ranges:
+            self._task.episode.randomization[rows] = [(seeds[row], 0) for row in rows] or 0
         if type(self._task).initialize_model is not Task.initialize_model:
             self._for_rows(rows, self._seed_row, "initialize_model", threads=1)
 
@@ -84,8 +87,7 @@ class RowResets:
 
     def _reset_row(self, scratch: _Scratch, row: int) -> None:
         physics = scratch.physics
-        with physics.reset_context():
-            scratch.task.initialize_episode(physics)
+        randomization.start_episode(scratch.task, physics)
         self._simulation.engine.state[row] = physics.simulation.read_state()
         for name, output in self._simulation.outputs.items():
             output[row] = getattr(physics.data, name)
@@ -128,6 +130,8 @@ class RowResets:
 
     def _team(self, threads: int) -> list[_Scratch]:
         """Scratch environments that match the batch's per-row fields and its task's settings."""
+        for name in set(self._task.edited_fields()) - self._simulation.rows.values.keys():
+            self._simulation.expand(name)
         per_row = frozenset(self._simulation.rows.values)
         first = self._scratch[0] if self._scratch else None
         if first and not (

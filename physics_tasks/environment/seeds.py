@@ -1,8 +1,11 @@
-"""Seeds for the rows of a batch."""
+"""Seeds for the rows of a batch, and for streams beside a task's own."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+
+from physics_tasks.task.task import Task
 
 Seeds = int | Sequence[int] | np.ndarray | None
 
@@ -29,3 +32,15 @@ def row_seeds(seed: Seeds, num_envs: int) -> list[int]:
     entropy = None if seed is None else check_seed(seed)
     first = int(np.random.SeedSequence(entropy).generate_state(1)[0])
     return [(first + row * _STRIDE) % _LIMIT for row in range(num_envs)]
+
+
+def stream_seed(stream: np.random.RandomState | None) -> int:
+    """A seed that follows from a stream's state and draws nothing from it, or a fresh one."""
+    state: Any = stream and stream.get_state(legacy=False)["state"]  # type: ignore[index]
+    entropy = state and [int(x) for part in state.values() for x in np.ravel(part)]
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+
+def task_seed(task: Task) -> int:
+    """The task's seed or, if it was given a stream or nothing, one that follows from its stream."""
+    return stream_seed(task.random) if task._seed is None else task._seed

@@ -13,9 +13,10 @@ import numpy as np
 
 from physics_tasks.environment import identity, observations, physics_records, timing, variables
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.seeds import check_seed
+from physics_tasks.environment.seeds import check_seed, task_seed
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.physics.physics import Physics
+from physics_tasks.task import randomization
 from physics_tasks.task.task import ArrayTask, Task
 
 _MID, _LAST = dm_env.StepType.MID, dm_env.StepType.LAST
@@ -128,6 +129,7 @@ class Environment(dm_env.Environment):
     def reseed(self, seed: int | np.random.RandomState) -> None:
         """Makes the next episodes those of a new environment with this seed, or this stream."""
         self._task.random = seed if isinstance(seed, np.random.RandomState) else check_seed(seed)
+        randomization.restart(self._task, task_seed(self._task))
         self._task.initialize_model(self._physics)
 
     def reset(self, seed: int | None = None) -> dm_env.TimeStep:
@@ -136,8 +138,7 @@ class Environment(dm_env.Environment):
             self.reseed(seed)
         self._reset_next_step = True  # Until the hooks have returned.
         self._step_count = 0
-        with self._physics.reset_context():
-            self._task.initialize_episode(self._physics)
+        randomization.start_episode(self._task, self._physics)
         observation = self._finish(self._task.get_observation(self._physics))
         self._check = ActionCheck(self.action_spec())  # The hook may have changed the model.
         self._reset_next_step = False
@@ -206,8 +207,7 @@ class Environment(dm_env.Environment):
         if isinstance(task, ArrayTask):  # Its episode variables exist only after a reset.
             task = task.twin(copy.deepcopy(task.random), copy.deepcopy(task.episode))
             physics = physics.copy()
-            with physics.reset_context():
-                task.initialize_episode(physics)
+            randomization.start_episode(task, physics)
         with _stream_kept(task):
             return task.get_observation(physics)
 

@@ -3,6 +3,7 @@
 import abc
 import copy
 import functools
+import types
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -45,6 +46,10 @@ class Task(abc.ABC):
     _random: Any = None
     _seed: int | None = None
     _visualize_reward = False
+    # See `randomization.py`.
+    _ranges: Mapping[str, np.ndarray] = types.MappingProxyType({})
+    _originals: Mapping[str, np.ndarray] = types.MappingProxyType({})
+    _varied_fields: tuple[str, ...] = ()
 
     def __init__(self, random: Seed = None) -> None:
         self.random = random
@@ -79,7 +84,8 @@ class Task(abc.ABC):
 
     def edited_fields(self) -> tuple[str, ...]:
         """`model_edits`, and whatever the task's settings add to them."""
-        return (*self.model_edits, *(("mat_rgba",) if self._visualize_reward else ()))
+        tinted = ("mat_rgba",) if self._visualize_reward else ()
+        return (*self.model_edits, *self._varied_fields, *tinted)
 
     def initialize_model(self, physics: Physics) -> None:  # noqa: B027
         """Draws what stays fixed over episodes. Runs each time that the environment is seeded."""

@@ -1,0 +1,44 @@
+"""`pt.randomize`: domain randomisation for any task."""
+
+from typing import Any, TypeVar
+
+from physics_tasks.environment import layers
+from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.loop_batch import LoopBatch
+from physics_tasks.environment.single import Environment
+from physics_tasks.task import randomization
+
+Env = TypeVar("Env")
+
+
+def randomize(env: Env, **ranges: Any) -> Env:
+    """Has an environment or a batch draw a new model at each reset, and returns it.
+
+    Each body, geom, joint, actuator, light or camera gets a uniform draw of its own, relative to
+    its value now. The draws follow from the environment's seed, and take nothing from the task's
+    stream. They come before `initialize_episode`, so a value that the task sets there stands.
+
+    Args:
+        env: Changed in place. It may have wrappers.
+        **ranges: For each quantity a range `(low, high)`, one number, or a mapping from element
+            names (with * and ?) to either. Factors: `mass` (inertia follows), `friction`,
+            `damping`, `armature`, `gain`, `size` (of primitives; mass stays), `gravity`, `light`
+            (brightness) and `camera_fovy`. Offsets along each axis: `colour` (RGB, from 0 to 1),
+            `light_position` and `camera_position` (metres) and `camera_angle` (degrees).
+    """
+    _, core = layers.unwrap(env)
+    if isinstance(core, LoopBatch):
+        for row in core.rows:
+            randomize(row, **ranges)
+    elif isinstance(core, Environment | ArrayBatch):
+        started = bool(core.task._ranges)
+        randomization.configure(core.task, core.physics.model.ptr, ranges)
+        if not started:
+            seeds = layers.known_seeds(core)
+            randomization.restart(core.task, seeds if core.physics.batch_shape else seeds[0])
+    else:
+        raise TypeError(
+            f"randomize needs a task of physics_tasks, and this is a {type(core).__module__}."
+            f"{type(core).__name__}"
+        )
+    return env

@@ -1,0 +1,196 @@
+import copy
+
+import mujoco
+import pytest
+
+import physics_tasks as pt
+from physics_tasks import suite
+from physics_tasks.models import fields, variations
+from physics_tasks.wrappers import float32
+from tests.compare import assert_close, assert_same_future, assert_same_step, row
+from tests.reference import random_actions
+
+MODEL = """
+<mujoco>
+  <option gravity="0 0 {gravity}"/>
+  <worldbody>
+    <geom name="floor" type="plane" size="2 2 1" friction=".1"/>
+    <body name="cart" pos="0 0 .3">
+      <freejoint/>
+      <geom name="box" type="box" size="{size} {size} {size}" friction="{friction} 0 0" mass="0"/>
+      <inertial pos="0 0 0" mass="{mass}" diaginertia="{inertia} {inertia} {inertia}"/>
+      <body pos="0 .4 0">
+        <joint name="arm" axis="0 1 0" damping="{damping}" armature="{armature}"/>
+        <geom type="capsule" fromto="0 0 0 .3 0 0" size=".04" friction=".1"/>
+      </body>
+    </body>
+  </worldbody>
+  <actuator><position joint="arm" kp="{kp}" kv="{kv}" ctrlrange="-3 3"/></actuator>
+</mujoco>"""
+PLAIN = {"gravity": -9, "size": 0.125, "friction": 0.25, "mass": 2, "inertia": 0.02}
+PLAIN |= {"damping": 0.1, "armature": 0.01, "kp": 4, "kv": 0.25}
+EVERYTHING = {
+    name: (-0.1, 0.1) if kind.width else (0.8, 1.25) for name, kind in variations.KINDS.items()
+}
+
+
+class Watch(pt.Task):
+    def get_observation(self, physics):
+        return {"state": physics.get_state()}
+
+    def get_reward(self, physics):
+        return 0.0
+
+
+def cart(**changes):
+    physics = pt.Physics.from_xml_string(MODEL.format(**PLAIN | changes))
+    return pt.Environment(physics, Watch(0), time_limit=1, n_sub_steps=5)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "doubled"),
+    [
+        ({"mass": {"cart": 2}}, ["mass", "inertia"]),
+        ({"friction": {"box": 2}}, ["friction"]),
+        ({"damping": 2}, ["damping"]),
+        ({"armature": 2}, ["armature"]),
+        ({"gain": 2}, ["kp", "kv"]),
+        ({"size": {"b?x": 2}}, ["size"]),
+        ({"gravity": 2}, ["gravity"]),
+    ],
+)
+def test_doubling_gives_the_trajectory_of_a_file_with_it_doubled(ranges, doubled):
+    varied, plain = pt.randomize(cart(), **ranges), cart()
+    written = cart(**{name: 2 * PLAIN[name] for name in doubled})
+    differs = False
+    for action in random_actions(plain.action_spec(), 0, 250):  # Three episodes: no compounding.
+        step = varied.step(action)
+        assert_same_step(step, written.step(action))
+        differs |= (step.observation["state"] != plain.step(action).observation["state"]).any()
+    assert differs
+
+
+@pytest.mark.parametrize(
+    "name", ["walker walk", "reacher easy", "cheetah run", "finger spin", "quadruped escape"]
+)
+@pytest.mark.parametrize("when", ["before batching", "after"])
+def test_rows_differ_and_each_equals_a_single_environment(name, when):
+    def load(seed):
+        env = suite.load(*name.split(), {"random": seed})
+        env.configure(time_limit=3 * env.control_timestep())
+        return env
+
+    if when == "after":
+        envs = pt.randomize(pt.batch(load(None), 2, [4, 5]), **EVERYTHING)
+    else:
+        envs = pt.batch(pt.randomize(load(None), **EVERYTHING), 2, [4, 5])
+    env, masses = pt.randomize(load(5), **EVERYTHING), set()
+    for actions in random_actions(env.action_spec(), 0, 10, 2):
+        assert_same_step(row(envs.step(actions), 1), env.step(actions[1]), 1e-12)
+        assert_close(envs.physics.get_state()[1], env.physics.get_state())
+        masses.update(envs.physics.model.body_mass.sum(axis=1).tolist())
+    assert len(masses) == 2 * 3
+    assert_close(envs.render(32, 32, 0)[1], env.render(32, 32, 0))
+
+
+def test_the_tasks_own_stream_is_left_alone():
+    plain = suite.load("walker", "walk", {"random": 1})
+    varied = pt.randomize(suite.load("walker", "walk", {"random": 1}), **EVERYTHING)
+    for _ in range(3):
+        plain.reset(), varied.reset()
+        assert_close(varied.physics.position(), plain.physics.position())
+
+
+@pytest.mark.parametrize("name", variations.KINDS)
+def test_each_quantity_changes_its_fields_within_its_range(name):
+    env = suite.load("walker", "walk", {"random": 0})
+    model, field = env.physics.model.ptr, variations.KINDS[name].edits[-(name == "light")]
+    before = fields.read(model, field).copy()
+    pt.randomize(env, **{name: EVERYTHING[name]})
+    for _ in range(20):
+        env.reset()
+    after = fields.read(model, field)
+    assert (after != before).any()
+    if not variations.KINDS[name].width:
+        assert (abs(before) * 0.8 <= abs(after)).all()
+        assert (abs(after) <= abs(before) * 1.25).all()
+    elif name != "colour":
+        assert abs(after - before).max() <= 0.1
+
+
+def test_colours_start_from_what_is_shown():
+    env = suite.load("walker", "walk", {"random": 0})
+    env.reset(seed=0)
+    before = env.render(48, 48, 0)
+    pt.randomize(env, colour=0).reset(seed=0)
+    assert_close(env.render(48, 48, 0), before)
+
+
+def test_reseeding_copies_and_snapshots_repeat_the_draws():
+    def load(seed):
+        return suite.load("stacker", "stack_2", {"random": seed, "time_limit": 0.03})
+
+    env, fresh = (pt.randomize(float32.Wrapper(load(s)), mass=(0.5, 2)) for s in (0, 1))
+    actions = random_actions(env.action_spec(), 0, 9)
+    for action in actions:
+        env.step(action)
+    env.reset(seed=1), fresh.reset()
+    assert_same_future(env, fresh, actions)
+    assert_same_future(copy.deepcopy(env), env, actions)
+    envs = pt.batch(float32.Wrapper(load(7)), 2)
+    envs.restore(env.snapshot())
+    for action in actions:
+        assert_same_step(row(envs.step([action] * 2), 1), env.step(action), 1e-6)
+        assert_close(envs.physics.get_state()[1], env.physics.get_state())
+
+
+def test_a_scalar_task_varies_in_a_looped_batch():
+    envs = pt.randomize(pt.batch(cart(), 3, seed=0), mass=(0.5, 2))
+    envs.reset()
+    assert len(set(envs.physics.named.model.body_mass["cart"])) == 3
+
+
+def test_a_second_call_adds_ranges_and_keeps_the_originals():
+    env = pt.randomize(cart(), mass={"cart": 2}, gravity=3)
+    env.reset()
+    pt.randomize(env, mass={"cart": 4}).reset()
+    assert env.physics.named.model.body_mass["cart"] == 8
+    assert env.physics.model.opt.gravity[2] == -27
+
+
+def test_muscles_and_explicit_pairs_follow():
+    spec = mujoco.MjSpec.from_string(MODEL.format(**PLAIN))
+    spec.add_pair(geomname1="floor", geomname2="box", friction=[0.5] * 5)
+    spec.joint("arm").range = -60, 60
+    muscle = spec.add_actuator(target="arm", trntype=mujoco.mjtTrn.mjTRN_JOINT, lengthrange=[-1, 1])
+    muscle.set_to_muscle(tausmooth=0, force=5)
+    env = pt.Environment(pt.Physics.from_spec(spec), Watch())
+    forces = []
+    for factor in (1, 2):
+        pt.randomize(env, gain=factor, friction={"box": factor}).reset()
+        env.physics.data.act = 1
+        env.physics.forward()
+        forces.append(env.physics.data.actuator_force[1])
+    assert forces[1] == 2 * forces[0] != 0
+    assert (env.physics.model.pair_friction == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({"mas": 2}, "did you mean 'mass'"),
+        ({"mass": {"crat": 2}}, "did you mean 'cart'"),
+        ({"mass": (2, 1)}, r"range \(low, high\)"),
+        ({"mass": "12"}, r"range \(low, high\)"),
+        ({"mass": (0, 1)}, "factors above 0"),
+        ({"friction": (-0.1, 0.1)}, "factors above 0"),
+        ({"size": {"floor": 2}}, "no geom that matches 'floor' has a size"),
+        ({"gravity": 2, "light": 2}, "no light"),
+    ],
+)
+def test_a_bad_range_is_refused_and_changes_nothing(ranges, message):
+    env = cart()
+    with pytest.raises((ValueError, TypeError), match=message):
+        pt.randomize(env, **ranges)
+    env.reset()
+    assert not env.physics.baseline.edited(env.physics.model.ptr)
