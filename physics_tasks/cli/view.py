@@ -1,0 +1,28 @@
+"""`view`: watch a task and steer it, in a window or a browser."""
+
+import argparse
+
+from physics_tasks.cli import options
+
+
+def _camera(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_target(parser)
+    add = parser.add_argument
+    add("--policy", help="plan, random, zero or module:function (default: the keys set the action)")
+    add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
+    add("--camera", type=_camera, help="one of the model's, by name or number, follow or free")
+    add("--paused", action="store_true", help="start paused")
+    add("--web", action="store_true", default=None, help="use a browser even if there is a display")
+    add("--port", type=int, help="of the web page (default: the first free one from 8080)")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from physics_tasks.tools.viewer import view
+
+    settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
+    with options.target(args).load(args.seed) as env:
+        view(env, args.policy, **settings)

@@ -1,0 +1,41 @@
+"""The cameras to choose from: the model's own, one that follows the robot, and a free one."""
+
+import mujoco
+
+from physics_tasks.errors import unknown
+
+_FOLLOW, _FREE = "follow", "free"
+
+
+def names(model: mujoco.MjModel) -> list[str]:
+    """A camera's place in this list is its id."""
+    own = [model.camera(i).name or f"camera {i}" for i in range(model.ncam)]
+    return [*own, _FOLLOW, _FREE]
+
+
+def find(model: mujoco.MjModel, camera: int | str | None) -> int:
+    """The place of a camera given by name or id. By default it is the first of `names`."""
+    known = names(model)
+    if camera is None:
+        roams = (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any() or _slides_freely(model)
+        return 0 if model.ncam or roams else len(known) - 1
+    if camera in known:
+        return known.index(str(camera))
+    if isinstance(camera, int) and -1 <= camera < model.ncam:
+        return camera % len(known)
+    raise ValueError(unknown("camera", camera, known))
+
+
+def _slides_freely(model: mujoco.MjModel) -> bool:
+    return ((model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & (model.jnt_limited == 0)).any()
+
+
+def aim(camera: mujoco.MjvCamera, model: mujoco.MjModel, place: int) -> None:
+    """Makes `camera` the one at this place in `names`."""
+    mujoco.mjv_defaultFreeCamera(model, camera)
+    if place < model.ncam:
+        camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, place
+    elif place == model.ncam:
+        # The heaviest thing that moves is taken for the robot.
+        moving = model.body_subtreemass * (model.body_weldid > 0)
+        camera.type, camera.trackbodyid = mujoco.mjtCamera.mjCAMERA_TRACKING, moving.argmax()

@@ -1,0 +1,111 @@
+"""Studio's side of the viewer: the keyboard, the mouse, the camera and the panels."""
+
+import copy
+
+import mujoco
+from mujoco.studio import messages, plugin, ux
+from mujoco.studio.app import inputs
+from mujoco.studio.dear_imgui import dear_imgui as imgui
+
+from physics_tasks.tools.viewer import cameras, keys, overlay, panels
+from physics_tasks.tools.viewer.messages import KeyEvent, OverlaySnapshot, PushSnapshot
+
+_IMGUI_NAMES = {
+    "space": "Space",
+    "esc": "Escape",
+    ".": "Period",
+    "-": "Minus",
+    "=": "Equal",
+    "[": "LeftBracket",
+    "]": "RightBracket",
+    **{arrow: f"{arrow.capitalize()}Arrow" for arrow in ("left", "right", "up", "down")},
+    **{str(digit): f"N{digit}" for digit in range(10)},
+}
+
+
+class Controls(plugin.ViewerPlugin):
+    """Stands in for Studio's `App`, whose keys clash with ours and which loads dropped files."""
+
+    def __init__(self, key_actions: keys.KeyActions, camera: int) -> None:
+        self._keys = {
+            key: getattr(imgui.Key, _IMGUI_NAMES.get(key, key.upper()))
+            for key in (*keys.OWN, *key_actions)
+        }
+        self._hints = overlay.hints(key_actions)
+        self._camera = camera
+        self._camera_names: list[str] = []
+        self._overlay: overlay.Overlay | None = None
+        self._hidden = False
+        self._state = ux.UxState()
+
+    @messages.handler
+    def _on_init(self, _: plugin.ViewerInitEvent) -> None:
+        ux.setup_theme(ux.GuiTheme.DARK)
+        self.viewer.dispatch(plugin.ThemeEvent(theme=ux.GuiTheme.DARK))
+
+    @messages.handler
+    def _on_model(self, event: messages.PostModelEvent) -> None:
+        self.viewer.perturb.active = self.viewer.perturb.select = 0
+        if self._camera_names != cameras.names(event.model) or self._camera == event.model.ncam:
+            self._camera_names = cameras.names(event.model)
+            self._choose_camera(self._camera)
+
+    @messages.handler
+    def _on_overlay(self, snapshot: OverlaySnapshot) -> None:
+        self._overlay = snapshot.overlay
+
+    @messages.handler
+    def _on_update(self, _: messages.UpdateEvent) -> None:
+        if self._overlay is not None:
+            self._read_keys()
+            self._read_mouse()
+
+    @messages.handler
+    def _on_build_gui(self, _: messages.BuildGuiEvent) -> None:
+        if self._overlay is not None and not self._hidden:
+            panels.draw(self._overlay, self._camera_names[self._camera], self._hints)
+
+    def _choose_camera(self, place: int) -> None:
+        viewer = self.viewer
+        self._camera = place % len(self._camera_names)
+        cameras.aim(viewer.camera, viewer.model, self._camera)
+        others = (ux.TRACKING_CAMERA_IDX, ux.TUMBLE_CAMERA_IDX)
+        index = (*range(viewer.model.ncam), *others)[self._camera]
+        viewer.camera_index = self._state.camera_index = index
+
+    def _read_keys(self) -> None:
+        io = imgui.GetIO()
+        shortcut = io.KeyCtrl or io.KeyAlt or io.KeySuper  # The browser's or the desktop's.
+        for key, code in self._keys.items():
+            if imgui.IsKeyPressed(code, key in keys.REPEATING) and not shortcut:
+                self._press(key)
+            if imgui.IsKeyReleased(code):
+                self.viewer.send_to_sim(KeyEvent(key, down=False))
+
+    def _press(self, key: str) -> None:
+        if key in ("[", "]"):
+            self._choose_camera(self._camera + (1 if key == "]" else -1))
+        elif key == "h":
+            self._hidden = not self._hidden
+        else:
+            self.viewer.send_to_sim(KeyEvent(key, down=True))
+
+    def _read_mouse(self) -> None:
+        viewer = self.viewer
+        buttons = (imgui.MouseButton.Left, imgui.MouseButton.Right)
+        if imgui.GetIO().KeyCtrl and any(imgui.IsMouseClicked(button) for button in buttons):
+            self._grab()
+        scene = (viewer.model, viewer.data, viewer.camera, viewer.vis_options, viewer.perturb)
+        inputs.handle_mouse_events(*scene, self._state, move_camera=viewer.client_camera is None)
+        viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))
+
+    def _grab(self) -> None:
+        """Selects the body under the pointer, which saves Studio's double click."""
+        viewer, io = self.viewer, imgui.GetIO()
+        size, data = io.DisplaySize, viewer.data
+        where = io.MousePos.x / size.x, io.MousePos.y / size.y, size.x / size.y
+        picked = inputs.pick_view(viewer.model, data, viewer.camera, *where, viewer.vis_options)
+        if picked.body > 0:
+            viewer.perturb.select = picked.body
+            offset = picked.point - data.xpos[picked.body]
+            mujoco.mju_mulMatTVec3(viewer.perturb.localpos, data.xmat[picked.body], offset)

@@ -1,0 +1,131 @@
+"""The action that the viewer holds between steps, and the cursor that edits it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.errors import unknown
+from physics_tasks.physics.action_specs import action_names
+
+INCREMENT = 0.05
+
+
+class Part:
+    """One array of one agent's action, flattened. `EnvViewer` calls it an action type."""
+
+    def __init__(self, name: str, spec: specs.Array) -> None:
+        self.name, self.spec, self.names = name, spec, action_names(spec)
+        self.discrete = spec.dtype.kind != "f"
+        self.low, self.high = (
+            np.broadcast_to(getattr(spec, side, default), spec.shape).astype(float).ravel()
+            for side, default in (("minimum", -np.inf), ("maximum", np.inf))
+        )
+        self.values = self.neutral()
+
+    def neutral(self) -> np.ndarray:
+        """The middle of a discrete range. Otherwise the value nearest to zero."""
+        values = np.zeros(len(self.low)).clip(self.low, self.high)
+        if self.discrete:
+            ranged = np.isfinite(self.low) & np.isfinite(self.high)
+            values[ranged] = (self.low[ranged] + self.high[ranged] + 1) // 2
+        return values
+
+    def nudge(self, index: int, direction: int) -> None:
+        """Moves one value up or down. A discrete one wraps round, and a continuous one stops."""
+        low, high = self.low[index], self.high[index]
+        # Rounded, so that as many steps down as up return to zero exactly.
+        value = round(self.values[index] + direction * (1 if self.discrete else INCREMENT), 9)
+        if self.discrete and np.isfinite(high - low):
+            value = low + (value - low) % (high - low + 1)
+        self.values[index] = np.clip(value, low, high)
+
+    def overridden(self, overrides: Mapping[str, float]) -> np.ndarray:
+        """The values, with those that `overrides` names replaced."""
+        pairs = zip(self.names, self.values, strict=True)
+        return np.array([overrides.get(name, value) for name, value in pairs], float)
+
+
+def _parts(spec: Any, path: str = "") -> Any:
+    if isinstance(spec, specs.Array):
+        return Part(path or "action", spec)
+    prefix = f"{path}/" if path else ""
+    if isinstance(spec, Mapping):
+        return {key: _parts(part, f"{prefix}{key}") for key, part in spec.items()}
+    parts = [_parts(part, f"{prefix}{i}") for i, part in enumerate(spec)]
+    return getattr(type(spec), "_make", tuple)(parts)
+
+
+def leaves(tree: Any) -> list[Any]:
+    """What a structure of mappings and tuples holds, in order."""
+    found: list[Any] = []
+    map_leaves(found.append, tree)
+    return found
+
+
+class HeldAction:
+    """Every agent's action, and which agent, type and index are selected."""
+
+    def __init__(self, specs_by_agent: Mapping[Any, Any]) -> None:
+        self._trees = {agent: _parts(spec) for agent, spec in specs_by_agent.items()}
+        self._check = ActionCheck(specs_by_agent)
+        self.agents = list(self._trees)
+        self.agent = self.type = self.index = 0
+
+    @property
+    def types(self) -> list[Part]:
+        """The parts of the selected agent's action."""
+        return leaves(self._trees[self.agents[self.agent]])
+
+    @property
+    def part(self) -> Part:
+        """The selected part."""
+        return self.types[self.type]
+
+    def _all(self) -> Iterator[Part]:
+        return iter(leaves(self._trees))
+
+    def move(self, agent: int = 0, type: int = 0, index: int = 0) -> None:
+        """Moves the cursor, wrapping round. In another agent or type it starts at the first."""
+        before = self.agent, self.type
+        self.agent = (self.agent + agent) % len(self.agents)
+        self.type = (self.type + type) % len(self.types)
+        if (self.agent, self.type) != before:
+            self.index = 0
+        self.index = (self.index + index) % max(1, len(self.part.names))
+
+    def nudge(self, direction: int) -> None:
+        """Moves the selected value up or down, if the model has any."""
+        if self.part.names:
+            self.part.nudge(self.index, direction)
+
+    def neutralize(self) -> None:
+        """Returns every value to its neutral one."""
+        for part in self._all():
+            part.values = part.neutral()
+
+    def take(self, actions: Mapping[Any, Any]) -> None:
+        """Holds a policy's actions from now on."""
+        for part, value in zip(self._all(), leaves(self._check(actions)), strict=True):
+            part.values = np.array(value, float).ravel()
+
+    def actions(self, overrides: Mapping[str, float]) -> dict[Any, Any]:
+        """Each agent's action, shaped as its spec, with the named values replaced."""
+
+        def shaped(part: Part) -> np.ndarray:
+            return part.overridden(overrides).astype(part.spec.dtype).reshape(part.spec.shape)
+
+        return map_leaves(shaped, self._trees)
+
+    def check_overrides(self, overrides: Mapping[str, float]) -> None:
+        """Raises `ValueError` unless each is the name of an action, with a value that it takes."""
+        names = [name for part in self._all() for name in part.names]
+        for name in overrides:
+            if name not in names:
+                raise ValueError(unknown("action", name, names))
+        self._check(
+            map_leaves(lambda p: p.overridden(overrides).reshape(p.spec.shape), self._trees)
+        )

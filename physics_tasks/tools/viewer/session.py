@@ -1,0 +1,145 @@
+"""What the keys do to an environment."""
+
+import collections
+import time
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+
+from physics_tasks.environment.seeds import check_seed
+from physics_tasks.errors import PhysicsError
+from physics_tasks.tools.viewer import keys
+from physics_tasks.tools.viewer.held_action import HeldAction
+from physics_tasks.tools.viewer.push import pushed
+from physics_tasks.tools.viewer.subjects import Subject
+
+SPEEDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
+PLOTTED_STEPS = 500
+_LAST_SEED = 2**32 - 1
+
+
+class Session:
+    """Runs episodes, each from a seed of its own, by hand or under a policy.
+
+    Attributes:
+        seed: The seed that made the current episode.
+        history: The latest steps' rewards and their parts, by name.
+        notice: Why the last episode ended, if it did so by itself.
+        perturb: Which body the mouse holds, and where it pulls it.
+    """
+
+    def __init__(
+        self,
+        subject: Subject,
+        policy: str | Callable[[Any], Any] | None = None,
+        seed: int = 0,
+        key_actions: keys.KeyActions | None = None,
+        paused: bool = False,
+    ) -> None:
+        if not (policy is None or isinstance(policy, str) or callable(policy)):
+            raise TypeError(f"the policy must be a function or a name, got {policy!r}")
+        self.subject, self.paused, self.speed = subject, paused, 1.0
+        self.key_actions = {**getattr(subject.task, "key_actions", {}), **(key_actions or {})}
+        self.has_policy = self.policy_drives = policy is not None
+        self.history: collections.deque[dict[str, float]] = collections.deque(maxlen=PLOTTED_STEPS)
+        self.resets, self._reset_seconds = 0, 0.0
+        self.perturb = mujoco.MjvPerturb()
+        self._given_policy = policy
+        self._down: list[str] = []
+        self._tapped: list[str] = []
+        self._start(check_seed(seed))
+        self.held = HeldAction(subject.action_specs())
+        for key, overrides in self.key_actions.items():
+            keys.check_free(key)
+            self.held.check_overrides(overrides)
+
+    @property
+    def mean_reset_seconds(self) -> float:
+        """Over all the resets so far."""
+        return self._reset_seconds / self.resets
+
+    @property
+    def overrides(self) -> dict[str, float]:
+        """What the task's keys ask for. A tap counts for one step, however short it was."""
+        active = (self.key_actions[key] for key in (*self._tapped, *self._down))
+        return {name: value for overrides in active for name, value in overrides.items()}
+
+    def press(self, key: str) -> None:
+        """Acts on a key that went down."""
+        match key:
+            case "n" | "p" | "r":
+                self._start(min(max(self.seed + {"n": 1, "p": -1, "r": 0}[key], 0), _LAST_SEED))
+                self.held.neutralize()
+            case "a" | "z":
+                self.policy_drives = False
+                self.held.nudge(-1 if key == "a" else 1)
+            case "j" | "k":
+                self.held.move(index=-1 if key == "j" else 1)
+            case "y" | "u":
+                self.held.move(agent=1 if key == "y" else -1)
+            case "g" | "b":
+                self.held.move(type=1 if key == "g" else -1)
+            case "m":
+                self.policy_drives = self.has_policy and not self.policy_drives
+            case "space":
+                self.paused = not self.paused
+            case ".":
+                self.paused = True
+                self.step()
+            case "-" | "=":
+                place = SPEEDS.index(self.speed) + (-1 if key == "-" else 1)
+                self.speed = SPEEDS[min(max(place, 0), len(SPEEDS) - 1)]
+            case _ if key in self.key_actions:
+                self._down.append(key)
+                self._tapped.append(key)
+
+    def release(self, key: str) -> None:
+        """Acts on a key that came up."""
+        self._down = [other for other in self._down if other != key]
+
+    def step(self) -> None:
+        """Takes one control step. After the last one of an episode, starts the next seed's."""
+        if self._over:
+            notice = f"seed {self.seed} returned {self.episode_return:.2f} in {self.steps} steps"
+            self._start((self.seed + 1) % (_LAST_SEED + 1))
+            self.notice = notice
+            return
+        if self.policy_drives:
+            self._ask_policy()
+        actions = self.held.actions(self.overrides)
+        self._tapped.clear()
+        try:
+            with pushed(self.subject.model, self.subject.data, self.perturb):
+                reward, self._over = self.subject.step(actions)
+        except PhysicsError as error:
+            self.notice, self._over, self.paused = str(error), True, True
+            return
+        self.steps += 1
+        self.episode_return += reward
+        self.history.append(self.subject.reward_parts() | {"reward": reward})
+
+    def _start(self, seed: int) -> None:
+        began = time.perf_counter()
+        self.subject.reset(seed)
+        self._reset_seconds += time.perf_counter() - began
+        self.resets += 1
+        self.seed, self.steps, self.episode_return, self.notice = seed, 0, 0.0, ""
+        self._over: bool = False
+        self.history.clear()
+        self._tapped.clear()
+        given = self._given_policy
+        self._policy = self.subject.named_policy(given, seed) if isinstance(given, str) else given
+
+    def _ask_policy(self) -> None:
+        assert self._policy is not None
+        where = f"at step {self.steps} of seed {self.seed}"
+        try:
+            actions = self.subject.ask(self._policy)
+        except Exception as error:
+            kind = type(error).__name__
+            raise RuntimeError(f"the policy raised {kind} {where}: {error}") from error
+        try:
+            self.held.take(actions)
+        except ValueError as error:
+            raise ValueError(f"the policy gave a bad action {where}: {error}") from None
