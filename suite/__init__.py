@@ -1,4 +1,4 @@
-"""Named tasks: the DeepMind Control Suite, and whatever `register` adds.
+"""Named tasks: the DeepMind Control Suite, our ant, arm and rope, and whatever `register` adds.
 
 `ALL_TASKS`, `BENCHMARKING`, `EASY`, `HARD`, `EXTRA`, `REWARD_VIZ` and `NO_REWARD_VIZ` are tuples of
 (domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks.
@@ -13,6 +13,8 @@ from physics_tasks.environment.seeds import Seeds
 from physics_tasks.environment.single import Environment
 from physics_tasks.suite import (  # noqa: F401 - Importing a domain registers its tasks.
     acrobot,
+    ant,
+    arm,
     ball_in_cup,
     cartpole,
     cheetah,
@@ -29,6 +31,7 @@ from physics_tasks.suite import (  # noqa: F401 - Importing a domain registers i
     quadruped,
     reacher,
     registry,
+    rope,
     stacker,
     swimmer,
     walker,

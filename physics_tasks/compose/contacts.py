@@ -1,0 +1,94 @@
+"""Contacts between named parts, through sensors: a batch keeps no list of contacts."""
+
+import itertools
+
+import mujoco
+import numpy as np
+
+from physics_tasks.arrays import Array, total
+from physics_tasks.compose.names import SEPARATOR
+from physics_tasks.compose.term import Term, term
+from physics_tasks.errors import unknown
+from physics_tasks.physics.model import Model, per_model
+from physics_tasks.physics.physics import Physics
+
+_OBJECT = mujoco.mjtObj
+_Piece = tuple[mujoco.mjtObj, str]
+
+# A sensor's `intprm`: a mask of what it reports, how it reduces many contacts, and their number.
+_NET_FORCE = 3
+_REPORTS = {
+    "count": [1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1],
+    "force": [1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), _NET_FORCE, 1],
+}
+
+
+def touching(spec: mujoco.MjSpec, part: str, other: str | None) -> Term:
+    """Adds the sensors for `Scene.touching`, and returns its term."""
+    return _any_found(_add_sensors(spec, "count", part, other))
+
+
+def force(spec: mujoco.MjSpec, part: str, other: str | None) -> Term:
+    """Adds the sensors for `Scene.contact_force`, and returns its term."""
+    return _net_force(_add_sensors(spec, "force", part, other))
+
+
+def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
+    """A part as things that a sensor can match: a body, a geom, or an entity's trees and geoms."""
+    if part and spec.body(part):
+        return [(_OBJECT.mjOBJ_BODY, part)]
+    if part and spec.geom(part):
+        return [(_OBJECT.mjOBJ_GEOM, part)]
+    pieces = [
+        (kind, element.name)
+        for kind, elements in ((_OBJECT.mjOBJ_XBODY, spec.bodies), (_OBJECT.mjOBJ_GEOM, spec.geoms))
+        for element in elements
+        if element.name.startswith(part + SEPARATOR)
+        and not element.parent.name.startswith(part + SEPARATOR)
+    ]
+    if not pieces:
+        names = [element.name for element in (*spec.bodies, *spec.geoms)]
+        entities = [name.rpartition(SEPARATOR)[0] for name in names]
+        raise ValueError(unknown("entity, body or geom", part, entities + names))
+    return pieces
+
+
+def _add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None) -> tuple[str, ...]:
+    others = [(_OBJECT.mjOBJ_UNKNOWN, "")] if other is None else _pieces(spec, other)
+    names = []
+    for (kind, name), (other_kind, other_name) in itertools.product(_pieces(spec, part), others):
+        names.append(f"contact {report} of {part} and {other or 'anything'} {len(names)}")
+        if not spec.sensor(names[-1]):
+            spec.add_sensor(
+                name=names[-1],
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=kind,
+                objname=name,
+                reftype=other_kind,
+                refname=other_name,
+                intprm=_REPORTS[report],
+            )
+    return tuple(names)
+
+
+@per_model
+def _columns(model: Model, sensors: tuple[str, ...]) -> np.ndarray:
+    """Where the sensors' readings lie in `sensordata`, one sensor a column."""
+    ids = [mujoco.mj_name2id(model.ptr, _OBJECT.mjOBJ_SENSOR, name) for name in sensors]
+    if min(ids) < 0:
+        raise ValueError(
+            f"this physics has no sensor {sensors[0]!r}: call the scene's touching() and "
+            "contact_force() before its compile()"
+        )
+    return model.ptr.sensor_adr[ids] + np.arange(model.ptr.sensor_dim[ids[0]])[:, None]
+
+
+@term
+def _any_found(physics: Physics, sensors: tuple[str, ...]) -> Array:
+    return total(physics.data.sensordata.take(_columns(physics.model, sensors)[0], axis=-1)) > 0
+
+
+@term
+def _net_force(physics: Physics, sensors: tuple[str, ...]) -> Array:
+    # A sensor reports the force on the second of its parts.
+    return -physics.data.sensordata.take(_columns(physics.model, sensors), axis=-1).sum(axis=-1)

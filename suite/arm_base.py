@@ -1,0 +1,128 @@
+"""What the tasks of the 7-joint arm share: its scene, its senses and its three kinds of action."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+
+import physics_tasks as pt
+from physics_tasks import compose
+from physics_tasks.arrays import Array
+from physics_tasks.compose import arenas, terms
+from physics_tasks.compose.initializers import Initializer
+from physics_tasks.compose.term import Reader
+from physics_tasks.errors import unknown
+
+TIMESTEPS_A_STEP = 20
+STRIDE = 0.025  # The metres that an end-effector action of 1 moves the grip.
+WORKSPACE = np.array([(0.25, -0.38, 0.012), (0.7, 0.38, 0.4)])  # The corners that it stays within.
+
+_LEASH = 0.05  # How far the servo's aim may run ahead of a grip that is held back.
+_TOP_SPEED = 1.5  # The rad/s of a velocity action of 1.
+_IMAGE_SIZE = 84
+
+_JOINTS = ("turret", "shoulder", "upper_arm", "elbow", "forearm", "wrist", "hand")
+_ACTUATORS = {
+    "torque": [f"arm/{joint}" for joint in _JOINTS],
+    "velocity": [f"arm/{joint}_speed" for joint in _JOINTS],
+    "end_effector": ["arm/x", "arm/y", "arm/z"],
+}
+_CONTROLS = {action_type: pt.key[names] for action_type, names in _ACTUATORS.items()}
+AIM = _CONTROLS["end_effector"]
+
+# The actuator groups that each kind of action switches off: see arm.xml.
+DISABLED = {"torque": 1 << 29 | 1 << 30, "velocity": 1 << 30, "end_effector": 1 << 29}
+
+_CHOICES = {
+    "action_type": tuple(_ACTUATORS),
+    "use_dof": ("both", "arm", "gripper"),
+    "observation_type": ("state", "image"),
+}
+
+
+def make_scene() -> compose.Scene:
+    """The arm on a floor, with a camera that faces it and one that looks down on its work."""
+    scene = compose.Scene(arenas.floor(size=4))
+    scene.attach("arm", arenas.XML / "arm.xml")
+    scene.add_camera("front", (1.35, -0.65, 0.8), look_at=(0.33, 0, 0.22))
+    scene.add_camera("work", (1.05, 0, 0.75), look_at=(0.47, 0, 0.04), fovy=48)
+    scene.spec.stat.extent, scene.spec.stat.center = 1, (0.33, 0, 0.2)  # Frames the free camera.
+    scene.spec.visual.global_.azimuth, scene.spec.visual.global_.elevation = 140, -25
+    return scene
+
+
+def _hold_still(physics: pt.Physics, random: np.random.RandomState) -> None:
+    """Shuts the gripper, and aims the servo at where the grip is."""
+    data = physics.named.data
+    data.ctrl[AIM], data.ctrl["arm/gripper"] = data.site_xpos["arm/grip"], -1
+
+
+@dataclasses.dataclass
+class ArmTask(compose.GoalTask):
+    """A goal task on the arm. A subclass calls `define` from its `__post_init__`.
+
+    Attributes:
+        action_type: Each action lies in ±1, and is a joint's "torque", a joint's "velocity" in
+            units of 1.5 rad/s, or the displacement of the "end_effector" in units of 2.5 cm.
+        use_dof: Whether to drive the "arm", the "gripper" (-1 shuts it, 1 opens it) or "both".
+        observation_type: "state", or an 84 × 84 "image".
+        reward_type: "sparse" or "dense".
+        distance_threshold: How near the goal counts as success, in metres.
+    """
+
+    action_type: str
+    use_dof: str
+    observation_type: str
+    reward_type: str
+    distance_threshold: float
+
+    def define(
+        self, achieved: Reader, desired: Reader, senses: list[Reader], starts: list[Initializer]
+    ) -> None:
+        """Composes the task. `senses` follow the arm's own in a state observation."""
+        for option, choices in _CHOICES.items():
+            if getattr(self, option) not in choices:
+                raise ValueError(unknown(option, getattr(self, option), choices))
+        state = terms.joined(
+            terms.position("arm/grip"),
+            terms.velocity("arm/grip"),
+            terms.joint_positions("arm"),
+            0.1 * terms.joint_velocities("arm"),  # To about the size of the others.
+            *senses,
+        )
+        image = terms.image("work", _IMAGE_SIZE, _IMAGE_SIZE)
+        super().__init__(
+            state if self.observation_type == "state" else image,
+            achieved,
+            desired,
+            distance_threshold=self.distance_threshold,
+            reward_type=self.reward_type,
+            initializers=[_hold_still, *starts],
+        )
+
+    def environment(self, scene: compose.Scene, steps: int) -> pt.Environment:
+        """This task in a scene, with episodes of so many steps."""
+        scene.spec.option.disableactuator = DISABLED[self.action_type]
+        seconds = steps * TIMESTEPS_A_STEP * scene.spec.option.timestep
+        return pt.Environment(scene.compile(), self, seconds, n_sub_steps=TIMESTEPS_A_STEP)
+
+    def action_spec(self, physics: pt.Physics) -> Any:
+        names = [] if self.use_dof == "gripper" else _ACTUATORS[self.action_type]
+        names = names if self.use_dof == "arm" else [*names, "arm/gripper"]
+        ones = np.ones(len(names))
+        return specs.BoundedArray(ones.shape, float, -ones, ones, "\t".join(names))
+
+    def before_step(self, action: Array, physics: pt.Physics) -> None:
+        action, data = action.clip(-1, 1), physics.named.data
+        if self.use_dof != "arm":
+            data.ctrl["arm/gripper"], action = action[..., -1], action[..., :-1]
+        if self.use_dof == "gripper":
+            return
+        if self.action_type == "velocity":
+            action = _TOP_SPEED * action
+        elif self.action_type == "end_effector":
+            grip = data.site_xpos["arm/grip"]
+            aim = data.ctrl[AIM] + STRIDE * action
+            action = aim.clip(grip - _LEASH, grip + _LEASH).clip(*WORKSPACE)
+        data.ctrl[_CONTROLS[self.action_type]] = action
