@@ -15,16 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     target = options.target(args)
-    facts = describe(target.load())
+    with target.load() as env:
+        facts = describe(env)
     if args.json:
         options.print_json({"task": target.name, **facts})
         return
     steps, interval = facts["episode_steps"], facts["control_timestep"]
-    timing = [
-        ("physics timestep", f"{facts['physics_timestep']:g} s"),
-        ("control timestep", f"{interval:g} s"),
-        ("episode", f"{steps} steps, {steps * interval:g} s" if steps else "no time limit"),
-    ]
+    timesteps = {"physics timestep": facts["physics_timestep"], "control timestep": interval}
+    timing = [(name, f"{seconds:g} s") for name, seconds in timesteps.items() if seconds]
+    duration = f", {steps * interval:g} s" if steps and interval else ""
+    timing.append(("episode", f"{steps} steps{duration}" if steps else "no time limit"))
     actions = [list(action.values()) for action in facts["actions"]]
     observations = [[str(value) for value in part.values()] for part in facts["observations"]]
     sections = (

@@ -26,7 +26,12 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def add_target(parser: argparse.ArgumentParser) -> None:
     """One task, and its keywords. `target` reads them."""
-    parser.add_argument("target", nargs="+", metavar="DOMAIN TASK", help="such as: walker walk")
+    parser.add_argument(
+        "target",
+        nargs="+",
+        metavar="TASK",
+        help="a task (walker walk), a model file (robot.xml) or a Gymnasium id (Hopper-v5)",
+    )
     parser.add_argument(
         "--set",
         dest="settings",
@@ -34,7 +39,7 @@ def add_target(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a task keyword, such as time_limit=5",
+        help="a keyword for whatever makes it, such as time_limit=5",
     )
 
 

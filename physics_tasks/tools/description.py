@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.adapters.foreign import gym_copies
 from physics_tasks.physics.action_specs import action_names
 
 
@@ -20,30 +21,45 @@ def _leaves(spec: Any, name: str = "") -> Iterator[tuple[str, specs.Array]]:
         yield from _leaves(part, f"{name}/{key}" if name else str(key))
 
 
+def _bounds(spec: specs.Array, side: str) -> list[float | None]:
+    """None stands for no bound, since JSON has no infinity."""
+    bounds = np.broadcast_to(getattr(spec, side, math.inf), spec.shape).ravel().tolist()
+    return [bound if math.isfinite(bound) else None for bound in bounds]
+
+
 def _actions(env: Any) -> Iterator[dict[str, Any]]:
     for prefix, spec in _leaves(env.action_spec()):
-        bounds = [
-            np.broadcast_to(np.asarray(getattr(spec, side, None)), spec.shape).ravel().tolist()
-            for side in ("minimum", "maximum")
-        ]
-        for name, low, high in zip(action_names(spec), *bounds, strict=True):
+        lows, highs = _bounds(spec, "minimum"), _bounds(spec, "maximum")
+        for name, low, high in zip(action_names(spec), lows, highs, strict=True):
             yield {"name": f"{prefix}/{name}" if prefix else name, "minimum": low, "maximum": high}
 
 
+def _summary(env: Any) -> str:
+    if hasattr(env, "task"):
+        return inspect.cleandoc(getattr(env.task, "description", "") or env.task.__doc__ or "")
+    # A foreign environment's docstring is a whole manual page: take its first paragraph of prose.
+    paragraphs = inspect.cleandoc(gym_copies.chain(env.source)[-1].__doc__ or "").split("\n\n")
+    prose = ([line for line in p.splitlines() if not line.startswith("#")] for p in paragraphs)
+    return "\n".join(next(filter(None, prose), []))
+
+
 def describe(env: Any) -> dict[str, Any]:
-    """The task's docstring and settings, its named actions, its observations and its timing."""
-    task, limit, interval = env.task, env.step_limit, env.control_timestep()
+    """The task's description and settings, its named actions, its observations and its timing.
+
+    What a foreign environment does not state is None.
+    """
+    task, limit = getattr(env, "task", None), env.step_limit
     fields = dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
-    settings = {field.name: getattr(task, field.name) for field in fields}
+    settings = {f.name: getattr(task, f.name) for f in fields if f.name != "description"}
     return {
-        "description": inspect.cleandoc(type(task).__doc__ or ""),
+        "description": _summary(env),
         "settings": {k: v for k, v in settings.items() if isinstance(v, bool | int | float | str)},
         "actions": list(_actions(env)),
         "observations": [
             {"name": name or "observation", "shape": spec.shape, "dtype": spec.dtype.name}
             for name, spec in _leaves(env.observation_spec())
         ],
-        "physics_timestep": env.physics.timestep(),
-        "control_timestep": interval,
+        "physics_timestep": env.physics.timestep() if hasattr(env, "physics") else None,
+        "control_timestep": env.control_timestep() if hasattr(env, "control_timestep") else None,
         "episode_steps": None if math.isinf(limit) else limit,
     }

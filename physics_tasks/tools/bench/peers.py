@@ -20,11 +20,13 @@ def _import(name: str) -> Any:
 
 def dm_control_env(target: Target, seed: int) -> Any:
     """dm_control's environment for the task, or None."""
-    suite = _import("dm_control.suite")
-    if suite is None or (target.domain, target.task) not in suite.ALL_TASKS:
+    pair = target.domain_and_task
+    if pair is None or (suite := _import("dm_control.suite")) is None:
+        return None
+    if pair not in suite.ALL_TASKS:
         return None
     with log.ignoring("settotalmass"):
-        env = suite.load(target.domain, target.task, {"random": seed})
+        env = suite.load(*pair, {"random": seed})
     if target.name == "quadruped-escape":  # Spares it an upload to OpenGL at each reset.
         env.physics.__class__ = type("Physics", (type(env.physics),), {"contexts": None})
     return env
@@ -32,10 +34,10 @@ def dm_control_env(target: Target, seed: int) -> Any:
 
 def envpool_envs(target: Target, num_envs: int, num_threads: int, seed: int) -> Any:
     """EnvPool's synchronous batch for the task, or None."""
-    envpool = _import("envpool")
-    if envpool is None:
+    pair = target.domain_and_task
+    if pair is None or (envpool := _import("envpool")) is None:
         return None
-    wanted = f"{target.domain}{target.task}-v1".replace("_", "").lower()
+    wanted = f"{pair[0]}{pair[1]}-v1".replace("_", "").lower()
     for name in envpool.list_all_envs():
         if name.lower() == wanted:
             return envpool.make_dm(name, num_envs=num_envs, num_threads=num_threads, seed=seed)

@@ -1,0 +1,163 @@
+"""A PyBullet environment: of `pybullet_envs_gymnasium`, the older `pybullet_envs` or a user."""
+
+import contextlib
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pybullet
+from pybullet_utils.bullet_client import BulletClient
+
+from physics_tasks.adapters.foreign import bullet_clients as clients
+from physics_tasks.adapters.foreign import gym_copies
+from physics_tasks.adapters.foreign.gym_env import GymEnvironment
+
+_CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
+_KUKA, _RACECAR = "pybullet_envs.bullet.kuka", "pybullet_envs.bullet.racecar"
+_RACECAR_STEPS = 1000  # Of the physics, after which it reports an end.
+
+
+def _comes_from(core: Any, package: str) -> bool:
+    return any(kind.__module__.startswith(package) for kind in type(core).__mro__)
+
+
+def construct(make: Callable[[], Any]) -> Any:
+    """Calls a function that makes a Bullet environment, without harm to any other."""
+    client = clients.OwnClient()
+    with clients.connecting(), clients.redirected(client):
+        with clients.drawing_from(np.random.RandomState()):
+            env = make()
+        _isolate(gym_copies.chain(env)[-1])
+    return env
+
+
+def _isolate(core: Any) -> None:
+    if not _comes_from(core, _KUKA):
+        return
+    core.__class__ = clients.without_destructor(type(core))
+    if core._p is pybullet:  # Made outside `construct`. Its next reset builds its world anew.
+        with clients.connecting():
+            core._p = BulletClient(pybullet.DIRECT)
+
+
+class BulletEnvironment(GymEnvironment):
+    """Each copy has its own client. One from `pybullet_envs_gymnasium` continues its episode."""
+
+    def __init__(self, source: Any) -> None:
+        super().__init__(source)
+        _isolate(self._core)
+        self._is_old = _comes_from(self._core, _OLD)
+        self._is_kuka = _comes_from(self._core, _KUKA)
+
+    @contextlib.contextmanager
+    def _on_own_client(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if self._is_kuka:
+                stack.enter_context(clients.redirected(self._core._p))
+            if self._is_old:  # They draw from the global generators, whatever their seed.
+                stack.enter_context(clients.drawing_from(self._stream))
+            yield
+
+    def _reset_source(self, seed: int | None) -> Any:
+        if seed is not None:
+            self._stream.seed(seed)
+        with clients.connecting(), self._on_own_client():
+            return super()._reset_source(seed)
+
+    def _step_source(self, action: Any) -> tuple[Any, ...]:
+        with self._on_own_client():
+            return super()._step_source(action)
+
+    def _ran_out_of_time(self) -> bool:
+        """Kuka and Racecar have time limits of their own, which they report as ends."""
+        core = self._core
+        if self._is_kuka and not core.terminated:
+            return super()._ran_out_of_time() or self._kuka_ran_out()
+        if _comes_from(core, _RACECAR):
+            return super()._ran_out_of_time() or core._envStepCounter > _RACECAR_STEPS
+        return super()._ran_out_of_time()
+
+    def _kuka_ran_out(self) -> bool:
+        known = vars(self._core)
+        return known.get("_envStepCounter", 0) > known.get("_maxSteps", np.inf)
+
+    def _seconds_a_step(self) -> float | None:
+        return self._stated_seconds or super()._seconds_a_step()
+
+    @functools.cached_property
+    def _stated_seconds(self) -> float | None:
+        core = self._core
+        if _comes_from(core, _CURRENT):  # Its scene knows, and exists only after a reset.
+            with clients.connecting():
+                client = BulletClient(pybullet.DIRECT)
+            seconds = copy.copy(core).create_single_player_scene(client).dt
+            client.disconnect()
+            return seconds
+        known = {name.replace("_", "").lower(): value for name, value in vars(core).items()}
+        return known.get("timestep", 0) * known.get("actionrepeat", 1) if self._is_old else None
+
+    def _draw_source(self, height: int, width: int) -> Any:
+        """The packages' own `render`s have a fixed size, and Racecar's fails."""
+        core = self._core
+        if not self._is_old and not _comes_from(core, _CURRENT):
+            return super()._draw_source(height, width)
+        (client,) = clients.clients_of(core)
+        distance, yaw, pitch = (
+            getattr(core, f"_cam_{name}", default)
+            for name, default in (("dist", 2), ("yaw", 0), ("pitch", -20))
+        )
+        view = client.computeViewMatrixFromYawPitchRoll(_focus(core), distance, yaw, pitch, 0, 2)
+        lens = client.computeProjectionMatrixFOV(60, width / height, 0.1, 100)
+        pixels = client.getCameraImage(width, height, view, lens)[2]
+        return np.reshape(np.asarray(pixels, np.uint8), (height, width, 4))
+
+    def _close(self) -> None:
+        super()._close()
+        for client in clients.clients_of(self._core):  # Several never let go of theirs.
+            if client._client >= 0:
+                client.disconnect()
+
+    def _copy_of_core(self) -> tuple[Any, bool]:
+        core = self._core
+        held = clients.clients_of(core)
+        current = _comes_from(core, _CURRENT)
+        if not held and (current or self._is_old):  # It connects when it is first reset.
+            return core, True
+        kind = type(core).__base__ if self._is_kuka else type(core)
+        keywords = getattr(getattr(core, "spec", None), "kwargs", None)
+        packaged = kind.__module__.startswith((_CURRENT, _OLD))
+        if keywords is None and not packaged and inspect.signature(kind).parameters:
+            raise NotImplementedError(
+                f"a copy of {self.name} needs a Bullet client of its own, and so the arguments of "
+                "its constructor. Register it and make it by its id, or give pt.batch a function"
+            )
+        make = functools.partial(kind, **(keywords or {}))
+        if not (current or self._is_old) or len(held) != 1:
+            return gym_copies.Recipe(construct, (make,)), False
+        # Bullet does not save masses or motor targets, which the older ones change as they go.
+        world = clients.save_world(held[0]) if current else None
+        return gym_copies.Recipe(_revive, (make, clients.dump_attributes(core), world)), current
+
+
+def _revive(make: Callable[[], Any], attributes: bytes, world: bytes | None) -> Any:
+    """A new environment loads the bodies into a new client, and then takes the old one's state."""
+    core = construct(make)
+    if not clients.clients_of(core):
+        with clients.connecting():
+            core.reset()
+    clients.load_attributes(core, attributes)
+    if world is not None:
+        clients.restore_world(clients.clients_of(core)[0], world)
+    return core
+
+
+def _focus(core: Any) -> Any:
+    """The point that the camera follows."""
+    if hasattr(core, "minitaur"):
+        return core.minitaur.GetBasePosition()
+    if hasattr(core, "_racecar"):
+        return core._p.getBasePositionAndOrientation(core._racecar.racecarUniqueId)[0]
+    return getattr(getattr(core, "robot", None), "body_real_xyz", (0, 0, 0))

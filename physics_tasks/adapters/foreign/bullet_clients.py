@@ -1,0 +1,142 @@
+"""Keeps each Bullet environment on a physics client of its own. Bullet's clients are global."""
+
+import contextlib
+import functools
+import io
+import pickle
+import random
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pybullet
+from pybullet_utils.bullet_client import BulletClient
+
+_lock = threading.RLock()
+_connect = pybullet.connect
+
+
+def clients_of(core: Any) -> list[BulletClient]:
+    """The clients that an environment holds, which are none until some have been reset."""
+    return [value for value in vars(core).values() if isinstance(value, BulletClient)]
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    old = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, old)
+
+
+def _connect_alone(mode: int, **settings: Any) -> int:
+    # BulletClient joins any Bullet server on the machine, where every copy would share one world.
+    if mode == pybullet.SHARED_MEMORY:
+        return -1
+    return _connect(mode, **{k: v for k, v in settings.items() if v})  # Empty options are printed.
+
+
+@contextlib.contextmanager
+def connecting() -> Iterator[None]:
+    """Around code that may open a client: it gets a new one, and prints to standard error."""
+    with _lock, _replaced(pybullet, "connect", _connect_alone):  # noqa: SIM117
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+
+
+class OwnClient(BulletClient):
+    """Stands in for the `pybullet` module in code that knows only the global client."""
+
+    def __init__(self) -> None:
+        self._client = -1  # Until that code connects.
+
+    def connect(self, mode: int) -> int:
+        if mode != pybullet.SHARED_MEMORY:
+            super().__init__(mode)
+        return self._client
+
+
+@contextlib.contextmanager
+def redirected(client: BulletClient) -> Iterator[None]:
+    """Sends the calls of Kuka's modules, which go to the global client, to this one."""
+    names = [name for name in list(sys.modules) if name.startswith("pybullet_envs.bullet.kuka")]
+    with _lock, contextlib.ExitStack() as stack:
+        for name in names:
+            stack.enter_context(_replaced(sys.modules[name], "p", client))
+        yield
+
+
+@functools.cache
+def without_destructor(kind: type) -> type:
+    """Kuka's destructor disconnects the global client, whoever owns it."""
+    if vars(kind).get("__del__") is _do_nothing:
+        return kind
+    same = {"__module__": kind.__module__, "__doc__": kind.__doc__}
+    return type(kind.__name__, (kind,), same | {"__del__": _do_nothing})
+
+
+def _do_nothing(self: Any) -> None:
+    pass
+
+
+@contextlib.contextmanager
+def drawing_from(stream: np.random.RandomState) -> Iterator[None]:
+    """Seeds the global generators from a stream for the block, and then puts them back."""
+    with _lock:
+        python, numpy = random.getstate(), np.random.get_state()
+        seed = int(stream.randint(2**31))
+        random.seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+
+
+def save_world(client: BulletClient) -> bytes:
+    """The positions, velocities and contacts of a client's bodies."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "world.bullet")
+        client.saveBullet(str(path))
+        return path.read_bytes()
+
+
+def restore_world(client: BulletClient, world: bytes) -> None:
+    """Puts what `save_world` gave into a client that has loaded the same bodies."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "world.bullet")
+        path.write_bytes(world)
+        client.restoreState(fileName=str(path))
+
+
+def dump_attributes(core: Any) -> bytes:
+    """Pickles an environment's attributes, with a gap wherever they hold it or its client."""
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value: Any) -> str | None:
+            return "core" if value is core else "client" if type(value) in kinds else None
+
+    kinds = {type(client) for client in clients_of(core)}
+    Pickler(file := io.BytesIO()).dump(vars(core))
+    return file.getvalue()
+
+
+def load_attributes(core: Any, dumped: bytes) -> None:
+    """Gives an environment what `dump_attributes` took from another, on the client that it has."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, gap: str) -> Any:
+            return core if gap == "core" else client
+
+    (client,) = clients_of(core)
+    vars(core).update(Unpickler(io.BytesIO(dumped)).load())
+    for name in ("physicsClientId", "_physics_client_id"):
+        if name in vars(core):
+            setattr(core, name, client._client)

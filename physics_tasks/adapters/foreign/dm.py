@@ -1,0 +1,123 @@
+"""Another library's `dm_env` environment, such as dm_control's."""
+
+import copy
+import inspect
+import math
+import random
+from typing import Any
+
+import dm_env
+import mujoco
+import numpy as np
+
+from physics_tasks.adapters.foreign import base
+from physics_tasks.environment import layers
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.observations import copy_observation
+from physics_tasks.physics.axes import control_names
+
+
+class DmEnvironment(base.ForeignEnvironment):
+    """Rewards and discounts are the source's own.
+
+    The protocol has no seeding. This uses a `reset(seed=...)` or a `seed` method if there is one,
+    and otherwise seeds the generators that the source, its task and its wrappers hold.
+    """
+
+    def __init__(self, source: Any) -> None:
+        core = layers.unwrap(source)[1]
+        super().__init__(source, type(getattr(core, "task", None) or core).__name__)
+        self._nested_spec = source.observation_spec()
+        self._check = ActionCheck(self._named(source.action_spec()))
+        self._next_seed: int | None = None
+        self.step_limit = _step_limit(core)
+
+    def _named(self, spec: Any) -> Any:
+        data = self._mujoco_data()
+        if data is None or getattr(spec, "shape", None) != (data.model.nu,) or spec.name:
+            return spec
+        return spec.replace(name="\t".join(control_names(data.model)))
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The source's `info`, if it has one."""
+        return getattr(self.source, "info", {})
+
+    def observation_spec(self) -> Any:
+        return base.by_path(self._nested_spec, self._nested_spec)
+
+    def action_spec(self) -> Any:
+        return self._check.spec
+
+    def reward_spec(self) -> Any:
+        return self.source.reward_spec()
+
+    def discount_spec(self) -> Any:
+        return self.source.discount_spec()
+
+    def _start(self) -> dm_env.TimeStep:
+        seed, self._next_seed = self._next_seed, None
+        return self._convert(self.source.reset() if seed is None else self.source.reset(seed=seed))
+
+    def _advance(self, action: Any) -> dm_env.TimeStep:
+        return self._convert(self.source.step(self._check(action)))
+
+    def _convert(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
+        observation = copy_observation(base.by_path(self._nested_spec, time_step.observation))
+        return dm_env.TimeStep(*time_step[:3], observation)
+
+    def _seed(self, seed: int) -> None:
+        if "seed" in inspect.signature(self.source.reset).parameters:
+            self._next_seed = seed
+        elif callable(getattr(self.source, "seed", None)):
+            self.source.seed(seed)
+        else:
+            layers.reseed(self.source, seed)
+            self._seed_other_generators(seed)
+
+    def _seed_other_generators(self, seed: int) -> None:
+        wrappers, core = layers.unwrap(self.source)
+        owners = (getattr(core, "task", None), core, *reversed(wrappers))
+        values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
+        streams = (v for v in values if isinstance(v, np.random.Generator | random.Random))
+        for i, stream in enumerate(streams):
+            if isinstance(stream, random.Random):
+                stream.seed(seed + (i << 32))
+            else:
+                stream.bit_generator.state = type(stream.bit_generator)(seed + (i << 32)).state
+
+    def _mujoco_data(self) -> mujoco.MjData | None:
+        physics = getattr(layers.unwrap(self.source)[1], "physics", None)
+        data = getattr(getattr(physics, "data", None), "ptr", None)
+        return data if isinstance(data, mujoco.MjData) else None
+
+    def _seconds_a_step(self) -> float | None:
+        if hasattr(self.source, "control_timestep"):
+            return self.source.control_timestep()
+        return getattr(self.source, "dt", None)
+
+    def _draw(self, height: int, width: int) -> Any:
+        return self.source.render() if hasattr(self.source, "render") else None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DmEnvironment":
+        other = memo[id(self)] = object.__new__(type(self))
+        try:
+            vars(other).update(copy.deepcopy(self.__getstate__(), memo))
+        except (TypeError, NotImplementedError) as error:
+            raise NotImplementedError(
+                f"{self.name} cannot be copied ({error}). For a batch, give pt.batch a function "
+                "that makes one: pt.batch(lambda: pt.make(...), num_envs)"
+            ) from error
+        return other
+
+
+def _step_limit(core: Any) -> float:
+    """dm_control's environments keep their limit in steps, and Composer's in seconds."""
+    limit = getattr(core, "step_limit", getattr(core, "_step_limit", math.inf))
+    seconds = getattr(core, "_time_limit", math.inf)
+    if math.isinf(limit) and math.isfinite(seconds) and hasattr(core, "_n_sub_steps"):
+        # Composer reads MuJoCo's clock, whose rounding can cost one more step.
+        timestep = core.physics.timestep()
+        clock = np.full(math.ceil(seconds / timestep) + 1, timestep).cumsum()
+        limit = (np.searchsorted(clock, seconds) + 1) / core._n_sub_steps
+    return limit if math.isinf(limit) else math.ceil(limit)

@@ -1,0 +1,165 @@
+"""A Gymnasium environment, or one with the old gym's interface."""
+
+import collections
+import copyreg
+import inspect
+import math
+import sys
+from typing import Any
+
+import dm_env
+import mujoco
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.adapters import controls
+from physics_tasks.adapters.foreign import base, gym_copies
+from physics_tasks.adapters.foreign.specs import to_native, to_spec
+from physics_tasks.environment.actions import ActionCheck
+
+
+class GymEnvironment(base.ForeignEnvironment):
+    """A real end has discount 0, and a truncation discount 1.
+
+    Attributes:
+        info: What the source gave with its latest step or reset.
+    """
+
+    def __init__(self, source: Any) -> None:
+        core = gym_copies.chain(source)[-1]
+        super().__init__(source, getattr(getattr(core, "spec", 0), "id", type(core).__name__))
+        self.info: dict[str, Any] = {}
+        limits = (vars(layer).get("_max_episode_steps") for layer in gym_copies.chain(source))
+        self.step_limit = min(filter(None, limits), default=math.inf)
+        self._nested_spec = to_spec(source.observation_space)
+        self._spec = collections.OrderedDict(
+            (path, spec.replace(name=path))
+            for path, spec in base.by_path(self._nested_spec, self._nested_spec).items()
+        )
+        self._check = ActionCheck(self._named(to_spec(source.action_space)))
+        self._next_seed: int | None = None
+        self._drawable = False  # Most sources have nothing to draw before a reset.
+        self._episode_lost = False
+
+        parameters = inspect.signature(core.reset).parameters
+        self._reset_takes_seed = "seed" in parameters or (
+            _is_a(core, "gymnasium", "Env") and "kwargs" in parameters
+        )
+        self._reset_gives_info = self._reset_takes_seed and "return_info" not in parameters
+
+    @property
+    def _core(self) -> Any:
+        return gym_copies.chain(self.source)[-1]
+
+    def _named(self, spec: Any) -> Any:
+        data = self._mujoco_data()
+        if data is None or not isinstance(spec, specs.Array) or spec.shape != (data.model.nu,):
+            return spec
+        return spec.replace(name="\t".join(controls.telling_names(data.model)))
+
+    def observation_spec(self) -> Any:
+        return self._spec.copy()
+
+    def action_spec(self) -> Any:
+        return self._check.spec
+
+    def _seed(self, seed: int) -> None:
+        self._next_seed = seed
+
+    def _start(self) -> dm_env.TimeStep:
+        result, self._next_seed = self._reset_source(self._next_seed), None
+        paired = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+        observation, self.info = result if paired and self._reset_gives_info else (result, {})
+        self._episode_lost = False
+        return dm_env.restart(self._convert(observation))
+
+    def _reset_source(self, seed: int | None) -> Any:
+        self._drawable = True
+        if seed is not None and self._reset_takes_seed:
+            return self.source.reset(seed=seed)
+        if seed is not None and hasattr(self.source, "seed"):
+            self.source.seed(seed)
+        return self.source.reset()
+
+    def _advance(self, action: Any) -> dm_env.TimeStep:
+        self._require_episode()
+        observation, reward, *ends, self.info = self._step_source(to_native(self._check(action)))
+        if len(ends) == 1:  # The old gym's `done`.
+            ends = [ends[0] and not self._ran_out_of_time(), ends[0]]
+        terminated, truncated = ends
+        kind = dm_env.StepType.LAST if terminated or truncated else dm_env.StepType.MID
+        reward = np.float64(np.asarray(reward).item())
+        return dm_env.TimeStep(kind, reward, float(not terminated), self._convert(observation))
+
+    def _step_source(self, action: Any) -> tuple[Any, ...]:
+        return self.source.step(action)
+
+    def _ran_out_of_time(self) -> bool:
+        return bool(self.info.get("TimeLimit.truncated"))
+
+    def _convert(self, observation: Any) -> Any:
+        parts = base.by_path(self._nested_spec, observation)
+        for path, spec in self._spec.items():
+            parts[path] = np.array(parts[path], spec.dtype)[()]
+        return parts
+
+    def _mujoco_data(self) -> mujoco.MjData | None:
+        data = getattr(self._core, "data", None)
+        return data if isinstance(data, mujoco.MjData) else None
+
+    def _seconds_a_step(self) -> float | None:
+        core = self._core
+        metadata = getattr(core, "metadata", {})
+        rate = metadata.get("render_fps") or metadata.get("video.frames_per_second")
+        return getattr(core, "dt", None) or getattr(core, "tau", None) or (rate and 1 / rate)
+
+    def _draw(self, height: int, width: int) -> Any:
+        self._require_episode()
+        if not self._drawable:
+            self._reset_source(self._next_seed)  # The episode that counts takes the seed again.
+        return self._draw_source(height, width)
+
+    def _draw_source(self, height: int, width: int) -> Any:
+        core = self._core
+        if not hasattr(core, "render"):
+            return None
+        if "mode" in inspect.signature(core.render).parameters:
+            return self.source.render(mode="rgb_array")
+        if "rgb_array" not in getattr(core, "metadata", {}).get("render_modes", ()):
+            return None
+        mode = core.render_mode
+        core.render_mode = mode or "rgb_array"
+        try:
+            return self.source.render()
+        finally:
+            core.render_mode = mode
+
+    def _require_episode(self) -> None:
+        if self._episode_lost:
+            raise RuntimeError(
+                f"this copy of {self.name} was made in the middle of an episode, which its "
+                "library cannot carry over: call reset() on it first"
+            )
+
+    def _copy_of_core(self) -> tuple[Any, bool]:
+        """What to copy in place of the innermost environment, and whether the episode survives."""
+        core = self._core
+        if _is_a(core, "gymnasium.envs.mujoco.mujoco_env", "MujocoEnv"):
+            return gym_copies.mujoco_copy(core), True
+        return core, not hasattr(core, "_ezpickle_args")  # EzPickle calls the constructor again.
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        # The old gym's generator pickles in a way that NumPy no longer reads.
+        if old := getattr(sys.modules.get("gym.utils.seeding"), "RandomNumberGenerator", None):
+            copyreg.pickle(old, lambda random: (type(random), (random.bit_generator,)))
+        core, continues = self._copy_of_core()
+        state["source"] = gym_copies.around(self.source, core)
+        if not continues:
+            state |= {"_episode_lost": not self._reset_next_step, "_drawable": False}
+        return state
+
+
+def _is_a(value: Any, module: str, name: str) -> bool:
+    """`isinstance`, for a class that need not be installed."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
