@@ -1,0 +1,107 @@
+"""Environments and batches behind Gymnasium's interfaces.
+
+Importing this registers every task as `physics_tasks/DOMAIN-TASK-v0`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from physics_tasks.errors import needs_extra
+
+with needs_extra("gymnasium"):
+    import gymnasium
+
+from physics_tasks import suite
+from physics_tasks.adapters.gymnasium import goals
+from physics_tasks.adapters.gymnasium.single import GoalEnv, GymnasiumEnv
+from physics_tasks.adapters.gymnasium.vector import GoalVectorEnv, GymnasiumVectorEnv
+from physics_tasks.environment import layers
+from physics_tasks.environment.make_batch import batch
+from physics_tasks.errors import require_count
+
+__all__ = ["register_tasks", "to_gymnasium"]
+
+
+def to_gymnasium(env: Any, **options: Any) -> Any:
+    """A `gymnasium.Env` over one `dm_env` environment, or a `VectorEnv` over a batch.
+
+    The result steps `env` itself, which it keeps as `.env`, and closes it when closed.
+
+    Keyword Args:
+        observation: "dict" for the environment's own, "flat" for one vector, or "pixels" for one
+            picture.
+        float32: Whether observations and actions have single precision.
+        render_mode: None or "rgb_array".
+        render_kwargs: For `Physics.render`, in `render()` and in pixel observations. By default
+            the camera is the model's first, and an observed picture is 84 by 84.
+        autoreset_mode: For a batch: a `gymnasium.vector.AutoresetMode`, or its value.
+    """
+    if not hasattr(env, "observation_spec"):
+        raise TypeError(
+            f"to_gymnasium takes a dm_env environment or a batch, got {env!r}: "
+            "load it with suite.load or pt.make"
+        )
+    has_goals = goals.find_task(env) is not None and options.get("observation", "dict") == "dict"
+    if layers.batch_shape(env):
+        return (GoalVectorEnv if has_goals else GymnasiumVectorEnv)(env, **options)
+    return (GoalEnv if has_goals else GymnasiumEnv)(env, **options)
+
+
+def make_env(
+    domain_name: str,
+    task_name: str,
+    task_kwargs: Mapping[str, Any] | None = None,
+    environment_kwargs: Mapping[str, Any] | None = None,
+    visualize_reward: bool = False,
+    **options: Any,
+) -> gymnasium.Env:
+    """What `gymnasium.make` calls, with the arguments of `suite.load` and `to_gymnasium`."""
+    env = suite.load(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
+    return to_gymnasium(env, **options)
+
+
+# From this, gymnasium.make knows that it can add the modes "rgb_array_list" and "human".
+make_env.metadata = GymnasiumEnv.metadata  # type: ignore[attr-defined]
+
+
+def make_vector_env(
+    domain_name: str,
+    task_name: str,
+    num_envs: int,
+    num_threads: int | None = None,
+    task_kwargs: Mapping[str, Any] | None = None,
+    environment_kwargs: Mapping[str, Any] | None = None,
+    visualize_reward: bool = False,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> gymnasium.vector.VectorEnv:
+    """What `gymnasium.make_vec` calls. As in `make`, `max_episode_steps` can only shorten."""
+    kwargs = dict(task_kwargs or {})
+    seed = kwargs.pop("random", None)
+    steps = None if max_episode_steps in (None, -1) else max_episode_steps
+
+    def make(random: int) -> Any:
+        seeded = kwargs | {"random": random}
+        env = suite.load(domain_name, task_name, seeded, environment_kwargs, visualize_reward)
+        if steps is not None and require_count("max_episode_steps", steps) < env.step_limit:
+            env.configure(time_limit=steps * env.control_timestep())
+        return env
+
+    return to_gymnasium(batch(make, num_envs, seed, num_threads), **options)
+
+
+def register_tasks() -> None:
+    """Gives each task an id. Call it again for tasks that `suite.register` has added since."""
+    for domain_name, task_name in suite.ALL_TASKS:
+        name = f"physics_tasks/{domain_name}-{task_name}-v0"
+        if name not in gymnasium.registry:
+            # No max_episode_steps: a TimeLimit wrapper would overrule a longer time_limit.
+            gymnasium.register(
+                name,
+                entry_point=f"{__name__}:make_env",
+                vector_entry_point=f"{__name__}:make_vector_env",
+                kwargs={"domain_name": domain_name, "task_name": task_name},
+            )
+
+
+register_tasks()

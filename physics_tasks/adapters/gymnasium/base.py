@@ -1,0 +1,96 @@
+"""What the single and the vector form share: options, spaces, pictures and seeds."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from physics_tasks.adapters.spaces import to_element, to_space
+from physics_tasks.environment import layers
+from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
+from physics_tasks.errors import unknown
+from physics_tasks.wrappers import flatten, pixels
+from physics_tasks.wrappers import float32 as single_precision
+
+RENDER_MODES = ["rgb_array"]
+
+# Each kind of observation, and the key under which its wrapper gives the one array.
+_KEYS = {"dict": None, "flat": FLAT_OBSERVATION_KEY, "pixels": "pixels"}
+_OBSERVED_SIZE = {"height": 84, "width": 84}
+
+
+class Adapter:
+    """Applies the options that `to_gymnasium` documents.
+
+    Attributes:
+        env: The `dm_env` environment or batch, within any wrapper that `observation` calls for.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        observation: str = "dict",
+        float32: bool = False,
+        render_mode: str | None = None,
+        render_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        if observation not in _KEYS:
+            raise ValueError(unknown("kind of observation", observation, _KEYS))
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise ValueError(unknown("render_mode", render_mode, RENDER_MODES))
+        self._view = _first_camera(env) | dict(render_kwargs or {})
+        if observation == "flat":
+            env = flatten.Wrapper(env)
+        elif observation == "pixels":
+            env = pixels.Wrapper(env, render_kwargs=_OBSERVED_SIZE | self._view)
+        self.env = env
+        self.render_mode = render_mode
+        self.metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
+        if hasattr(env, "control_timestep"):
+            rate = round(1 / env.control_timestep(), 9)
+            self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
+
+        # Only for its specs: `to_element` casts observations, at a fraction of the wrapper's cost.
+        described = single_precision.Wrapper(env) if float32 else env
+        self._key, spec = _KEYS[observation], described.observation_spec()
+        self._observation_space = to_space(spec[self._key] if self._key else spec)
+        self._action_space = to_space(described.action_spec())
+
+    def _observation(self, observation: Any) -> Any:
+        chosen = observation[self._key] if self._key else observation
+        return to_element(self._observation_space, chosen)
+
+    def _info(self) -> dict[str, Any]:
+        return _as_dicts(getattr(self.env, "info", {}))
+
+    def _picture(self) -> np.ndarray:
+        if self.render_mode is None:
+            raise ValueError("to render, make the environment with render_mode='rgb_array'")
+        return layers.render(self.env, **self._view)
+
+
+def _first_camera(env: Any) -> dict[str, Any]:
+    """A model's first camera usually follows the robot, which would leave the free one's view."""
+    model = getattr(getattr(env, "physics", None), "model", None)
+    return {"camera_id": 0} if np.all(getattr(model, "ncam", 0)) else {}
+
+
+def _as_dicts(info: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: _as_dicts(v) if isinstance(v, Mapping) else v for k, v in info.items()}
+
+
+def narrow_seed(seed: Any) -> int:
+    """Gymnasium's seeds have any size and ours have 32 bits, so a larger one is hashed."""
+    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or seed < 0:
+        raise ValueError(f"a seed must be a whole number from 0 up, got {seed!r}")
+    whole = int(seed)
+    return whole if whole < 2**32 else int(np.random.SeedSequence(whole).generate_state(1)[0])
+
+
+def check_options(options: Mapping[str, Any] | None, known: tuple[str, ...] = ()) -> None:
+    """Refuses an option of `reset` that would have no effect."""
+    for name in options or ():
+        if name not in known:
+            raise ValueError(unknown("reset option", name, known))

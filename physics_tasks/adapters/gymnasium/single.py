@@ -1,0 +1,56 @@
+"""One environment as a `gymnasium.Env`."""
+
+from typing import Any
+
+import gymnasium
+
+from physics_tasks.adapters.gymnasium import base
+from physics_tasks.adapters.gymnasium.goals import Goals
+from physics_tasks.environment import layers
+
+
+class GymnasiumEnv(base.Adapter, gymnasium.Env):
+    """A last step with discount 0 is `terminated`, and any other last step is `truncated`."""
+
+    metadata = {"render_modes": base.RENDER_MODES}  # noqa: RUF012 - Each instance has its own.
+
+    def __init__(self, env: Any, **options: Any) -> None:
+        super().__init__(env, **options)
+        self.observation_space, self.action_space = self._observation_space, self._action_space
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        base.check_options(options)
+        if seed is not None:
+            layers.reseed(self.env, base.narrow_seed(seed))
+            super().reset(seed=int(seed))
+        observation = self.env.reset().observation
+        self._running = True
+        return self._observation(observation), self._info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # Left to itself, a dm_env would start a new episode and pass that off as a step.
+        if not self._running:
+            raise gymnasium.error.ResetNeeded("no episode is running: call reset() before step()")
+        try:
+            time_step = self.env.step(action)
+        except RuntimeError:  # The physics diverged. A refused action raises ValueError.
+            self._running = False
+            raise
+        ended = time_step.last()
+        self._running = not ended
+        terminated = bool(ended and time_step.discount == 0)
+        observation, reward = self._observation(time_step.observation), float(time_step.reward)
+        return observation, reward, terminated, ended and not terminated, self._info()
+
+    def render(self) -> Any:
+        return self._picture()
+
+    def close(self) -> None:
+        self.env.close()
+
+
+class GoalEnv(Goals, GymnasiumEnv):
+    """The same for a goal task. Libraries recognise one by its `compute_reward`."""

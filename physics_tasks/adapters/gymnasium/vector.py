@@ -1,0 +1,145 @@
+"""A batch as a `gymnasium.vector.VectorEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from physics_tasks.adapters.gymnasium import base
+from physics_tasks.adapters.gymnasium.goals import Goals
+from physics_tasks.adapters.spaces import to_element
+from physics_tasks.environment import layers
+from physics_tasks.environment.batch import LAST, select
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.errors import unknown
+
+Info = dict[str, Any]
+
+
+class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
+    """Gives what a `SyncVectorEnv` of single environments would, at the speed of the batch.
+
+    A row that diverges is `terminated`, and has "diverged" as its whole info.
+    """
+
+    def __init__(
+        self, env: Any, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any
+    ) -> None:
+        modes = [mode.value for mode in AutoresetMode]
+        if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in modes:
+            raise ValueError(unknown("autoreset_mode", autoreset_mode, modes))
+        super().__init__(env, **options)
+        _, self._batch = layers.unwrap(env)
+        self.num_envs = self._batch.num_envs
+        self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
+        self.single_observation_space = self._observation_space
+        self.single_action_space = self._action_space
+        self.observation_space = batch_space(self._observation_space, self.num_envs)
+        self.action_space = batch_space(self._action_space, self.num_envs)
+        self._all = np.ones(self.num_envs, bool)
+        self._due = self._all.copy()  # The rows that the caller must reset before the next step.
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, Info]:
+        """Starts new episodes in every row, or in those of `options["reset_mask"]`.
+
+        An integer `seed` gives row i the seed `seed + i`. In a list, None leaves a row's stream be.
+        """
+        base.check_options(options, ("reset_mask",))
+        rows = np.array((options or {}).get("reset_mask", self._all))
+        if rows.dtype != bool or rows.shape != self._all.shape:
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, got {rows!r}")
+        if seed is not None:
+            self._reseed(seed, rows)
+        return self._reset(rows), _with_masks(self._info(), rows)
+
+    def _reseed(self, seed: Any, rows: np.ndarray) -> None:
+        if np.ndim(seed) == 0:
+            base.narrow_seed(seed)
+            super().reset(seed=int(seed))
+            seed = range(int(seed), int(seed) + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"got {len(seed)} seeds for {self.num_envs} rows: give one each")
+        seeds = [0 if one is None else base.narrow_seed(one) for one in seed]
+        chosen = rows & [one is not None for one in seed]
+        layers.reseed(self.env, seeds, None if chosen.all() else chosen)
+
+    def _reset(self, rows: np.ndarray) -> Any:
+        time_step = self.env.reset() if rows.all() else self.env.reset(rows)
+        self._due &= ~rows
+        return self._observation(time_step.observation)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
+        if np.count_nonzero(self._due):
+            raise gymnasium.error.ResetNeeded(
+                f"the rows {np.flatnonzero(self._due)} have no episode running: call reset(), "
+                "with options={'reset_mask': rows} for only some"
+            )
+        kind, reward, discount, observation = self.env.step(actions)
+        observation, ended = self._observation(observation), kind == LAST
+        if not np.count_nonzero(ended):
+            return observation, reward, ended, ended.copy(), _with_masks(self._info(), self._all)
+
+        terminated = ended & (discount == 0)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info = {
+                "final_obs": self._final_observations(observation, ended),
+                "_final_obs": ended.copy(),
+                "final_info": self._step_info(ended),
+                "_final_info": ended.copy(),
+            }
+            observation = self._reset(ended)
+            info |= _with_masks(self._info(), self._all)
+        else:
+            info = self._step_info(self._all)
+            if self.autoreset_mode is AutoresetMode.DISABLED:
+                self._due = ended.copy()
+        return observation, reward, terminated, ended & ~terminated, info
+
+    def _step_info(self, rows: np.ndarray) -> Info:
+        """MuJoCo resets a row that diverges, so the task's info on it would be of another state."""
+        diverged = self._batch.diverged
+        info = _with_masks(self._info(), rows & ~diverged)
+        return info | _with_masks({"diverged": diverged.copy()}, diverged)
+
+    def _final_observations(self, observation: Any, rows: np.ndarray) -> np.ndarray:
+        final = np.full(self.num_envs, None)
+        for row in np.flatnonzero(rows):
+            own = map_leaves(lambda array, row=row: array[row].copy(), observation)
+            final[row] = to_element(self._observation_space, own)
+        return final
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._picture())
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.env.close()
+
+
+class GoalVectorEnv(Goals, GymnasiumVectorEnv):
+    """The same for a goal task."""
+
+
+def _with_masks(info: Info, rows: np.ndarray) -> Info:
+    """Gymnasium's form of a batch's info: "_key" marks the rows that have "key". Others hold 0."""
+    masked: Info = {}
+    if not info or not (count := np.count_nonzero(rows)):
+        return masked
+    for key, value in info.items():
+        present = rows.copy()
+        if isinstance(value, dict):
+            value = _with_masks(value, rows)
+        elif value.dtype == object:
+            present &= [one is not None for one in value]
+            value = np.where(present, value, None)
+        elif count < len(rows):
+            value = select(rows, value, np.zeros_like(value))
+        masked[key], masked[f"_{key}"] = value, present
+    return masked
