@@ -25,19 +25,20 @@ _PACKAGE_HINT = (
 
 def explain(files: Sources, message: str) -> str:
     """MuJoCo's `message` about these files, as "path, line N: what is wrong"."""
-    if "XML parse error" in message:
+    if "XML parse error" in message or "empty file" in message.lower():
         for source in files.all:
             if syntax := _syntax_error(source):
                 return syntax
     reason = _reason(message)
     if missing := _MISSING.search(reason):
-        hint = _PACKAGE_HINT if missing[1].startswith("package:") else ""
-        return f"{_asking_for(files, missing[1])}: cannot open {missing[1]}{hint}"
-    element = _ELEMENT.search(message)
-    subject = f" (at {element[1]!r})" if element and element[1] else ""
+        in_package = missing[1].startswith("package:")
+        tried = missing[1] + _PACKAGE_HINT if in_package else files.main.path.parent / missing[1]
+        return f"{_asking_for(files, missing[1])}: cannot open {tried}"
+    name = element[1] if (element := _ELEMENT.search(message)) else ""
+    place = _Pasted(files).locate(message) or _naming(files, name)
     for source in files.all:
         reason = reason.replace(source.alias, str(source.path))
-    return f"{_Pasted(files).locate(message) or files.main.path}: {reason}{subject}"
+    return f"{place}: {reason}" + (f" (at {name!r})" if name and repr(name) not in reason else "")
 
 
 def _reason(message: str) -> str:
@@ -59,6 +60,15 @@ def _syntax_error(source: Source) -> str | None:
 
 def _opening(files: Sources) -> Iterator[tuple[Source, Tag]]:
     return ((one, tag) for one in files.all for tag in tags.scan(one.text) if tag.opens)
+
+
+def _naming(files: Sources, name: str) -> str:
+    """The place of the only tag with this name, or else just the main file."""
+    found = [(source, tag) for source, tag in _opening(files) if name and tag.get("name") == name]
+    if len(found) != 1:
+        return str(files.main.path)
+    source, tag = found[0]
+    return source.place(source.line_of(tag))
 
 
 def _asking_for(files: Sources, path: str) -> str:
