@@ -1,0 +1,114 @@
+"""`load_model`: a model file as an environment."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from physics_tasks.adapters.model_physics import ModelPhysics, add_sensors, custom_numbers
+from physics_tasks.adapters.model_task import Function, ModelTask
+from physics_tasks.environment.single import Environment
+from physics_tasks.errors import require_count
+from physics_tasks.models.files import FilePath, ModelFile, TemplateArgs
+from physics_tasks.task.task import Seed
+from physics_tasks.wrappers import action_noise as noise
+
+DEFAULT_STEPS = 1000
+
+
+def load_model(
+    path: FilePath,
+    template_args: TemplateArgs = None,
+    *,
+    reward: Function | None = None,
+    termination: Function | None = None,
+    observation: Function | None = None,
+    frame_skip: int | None = None,
+    action_noise: float = 0.0,
+    reset_noise: bool = False,
+    time_limit: float | None = None,
+    random: Seed = None,
+    environment_kwargs: Mapping[str, Any] | None = None,
+) -> Any:
+    """Makes an environment of an MJCF, URDF or `.mako` file. `pt.batch` runs it on the fast path.
+
+    Each function takes a `ModelPhysics`. To serve a batch it must index from the end and reduce
+    over `axis=-1`.
+
+    Args:
+        path: The file. Its `<custom><numeric>` entries `frame_skip` and `init_qpos` give the
+            physics steps in a control step and the first pose.
+        template_args: For a template.
+        reward: Gives a number, or a mapping of named parts to add up. By default the reward is 0.
+        termination: Tells whether the episode is over, with a discount of 0.
+        observation: Gives an array or a mapping of them, in place of the full observation.
+        frame_skip: In place of the file's, which is 1 by default.
+        action_noise: The deviation of Gaussian noise on each action, as a share of half its range.
+        reset_noise: Whether to add Gaussian noise of 0.01 to the first `qpos`, and 0.1 to `qvel`.
+        time_limit: The length of an episode in seconds, or `math.inf`. By default, 1,000 steps.
+        random: A seed or a `RandomState`.
+        environment_kwargs: Any of `Environment`'s settings.
+
+    Returns:
+        An `Environment`, within `wrappers.action_noise` if there is action noise.
+    """
+    functions = {"reward": reward, "termination": termination, "observation": observation}
+    for name, function in functions.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} must be a function of the physics, got {function!r}")
+    if not isinstance(action_noise, numbers.Real) or not 0 <= float(action_noise) < np.inf:
+        raise ValueError(f"action_noise must be a finite number from 0 up, got {action_noise!r}")
+    if reset_noise not in (True, False):
+        raise ValueError(f"reset_noise must be True or False, got {reset_noise!r}")
+
+    file = ModelFile(path, template_args)
+    spec = file.spec()
+    add_sensors(spec, distances=observation is None)
+    physics = ModelPhysics(mujoco.MjData(file.compile(spec)))
+    if len(physics.init_qpos) != physics.model.nq:
+        raise ValueError(
+            f"{file.path}: init_qpos has {len(physics.init_qpos)} numbers, and the model's qpos "
+            f"has {physics.model.nq}"
+        )
+    if frame_skip is None:
+        frame_skip = _frame_skip(physics, file)
+
+    task = ModelTask(bool(reset_noise), **functions)
+    task.random = random
+    env = Environment(physics, task, n_sub_steps=require_count("frame_skip", frame_skip))
+    settings = dict(environment_kwargs or {})
+    if time_limit is not None and settings.setdefault("time_limit", time_limit) != time_limit:
+        raise ValueError("time_limit and environment_kwargs give different time limits")
+    env.configure(**settings)
+    if "time_limit" not in settings:
+        env.configure(time_limit=DEFAULT_STEPS * env.control_timestep())
+    return noise.Wrapper(env, scale=action_noise / 2) if action_noise else env
+
+
+def reset_to(env: Any, state: Any, **kwargs: Any) -> Any:
+    """Resets what `load_model` made, batched or wrapped or not, to a state, without noise.
+
+    Args:
+        env: The environment.
+        state: `qpos`, `qvel`, `qacc` and `ctrl` joined, or the first of them: the rest start at
+            0. A batch takes one state, or one a row.
+        **kwargs: For `env.reset`: `seed`, and a batch's `mask`.
+    """
+    task = getattr(env, "task", None)
+    if not isinstance(task, ModelTask):
+        raise TypeError("reset_to takes an environment from load_model, or a fast batch of one")
+    with task.starting_from(env.physics, state):
+        return env.reset(**kwargs)
+
+
+def _frame_skip(physics: ModelPhysics, file: ModelFile) -> int:
+    given = custom_numbers(physics.model, "frame_skip")
+    if given is None:
+        return 1
+    if given.shape != (1,) or given[0] < 1 or given[0] % 1 != 0:
+        raise ValueError(
+            f"{file.path}: frame_skip must be one whole number from 1 up, got {given.tolist()}"
+        )
+    return int(given[0])
