@@ -1,0 +1,56 @@
+"""Finds the mistakes that authors of tasks make, and says how to mend each."""
+
+import copy
+import inspect
+from typing import Any
+
+from physics_tasks.environment import layers
+from physics_tasks.environment.single import Environment
+from physics_tasks.errors import require_count
+from physics_tasks.task.task import ArrayTask
+from physics_tasks.tools.check import alone, batched
+from physics_tasks.tools.check.problems import Kind, Problem, TaskCheckError
+
+__all__ = ["Kind", "Problem", "TaskCheckError", "check_task", "find_problems"]
+
+STEPS = 10
+
+
+def check_task(env_or_factory: Any, steps: int = STEPS) -> None:
+    """Raises `TaskCheckError`, which lists each problem and its remedy, unless the task is sound.
+
+    Args:
+        env_or_factory: An environment, which is copied, or a function that makes one. If the
+            function has a parameter `random`, it gets a seed. Wrappers are left out.
+        steps: The most steps of random actions in each trial episode.
+    """
+    if problems := find_problems(env_or_factory, steps):
+        raise TaskCheckError(problems)
+
+
+def find_problems(env_or_factory: Any, steps: int = STEPS) -> list[Problem]:
+    """As `check_task`, but returns the problems."""
+    require_count("steps", steps)
+    env = _build(env_or_factory)
+    problems = alone.check(copy.deepcopy(env), _build(env_or_factory), steps)
+    # Most other faults would make a batch differ from its rows too.
+    if isinstance(env.task, ArrayTask) and all(problem.kind is Kind.SPEC for problem in problems):
+        problems += batched.check(env, steps)
+    return problems
+
+
+def _build(env_or_factory: Any) -> Environment:
+    given = hasattr(env_or_factory, "step") and not isinstance(env_or_factory, type)
+    if given or not callable(env_or_factory):
+        env = env_or_factory
+    elif "random" in inspect.signature(env_or_factory).parameters:
+        env = env_or_factory(random=alone.SEED)
+    else:
+        env = env_or_factory()
+    _, core = layers.unwrap(env)
+    if not isinstance(core, Environment):
+        raise TypeError(
+            "check_task takes one pt.Environment, or a function that makes one, and got a "
+            f"{type(core).__module__}.{type(core).__name__}"
+        )
+    return copy.deepcopy(core) if given else core

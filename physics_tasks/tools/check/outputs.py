@@ -1,0 +1,48 @@
+"""What a task gives out, as a flat table that is easy to compare and to name in a finding."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dm_env
+import numpy as np
+
+Outputs = dict[str, np.ndarray]
+
+
+def leaves(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
+    """The arrays or specs in a structure, with names such as `observation['position']`."""
+    if isinstance(tree, Mapping | tuple):
+        for key, part in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from leaves(f"{name}[{key!r}]", part)
+    else:
+        yield name, tree
+
+
+def table(**trees: Any) -> Outputs:
+    """A copy of each array in these structures, in order."""
+    return {name: np.array(leaf) for key, tree in trees.items() for name, leaf in leaves(key, tree)}
+
+
+def of_step(env: Any, time_step: dm_env.TimeStep) -> Outputs:
+    """A time step of one environment or a batch, with causes before their effects."""
+    return table(
+        state=env.physics.get_state(),
+        observation=time_step.observation,
+        reward=0.0 if time_step.reward is None else time_step.reward,
+        termination=time_step.last(),
+        discount=1.0 if time_step.discount is None else time_step.discount,
+        info=env.info,
+    )
+
+
+def first_difference(a: Outputs, b: Outputs, tolerance: float = 0.0) -> str | None:
+    """The name of the first output in which two tables differ."""
+    for name in {**a, **b}:
+        if name not in a or name not in b or a[name].shape != b[name].shape:
+            return name
+        if a[name].dtype.kind in "biuf" and b[name].dtype.kind in "biuf":
+            if not np.allclose(a[name], b[name], tolerance, tolerance, equal_nan=True):
+                return name
+        elif not np.array_equal(a[name], b[name]):
+            return name
+    return None
