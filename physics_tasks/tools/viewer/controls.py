@@ -10,6 +10,7 @@ from mujoco.studio.dear_imgui import dear_imgui as imgui
 from physics_tasks.tools.viewer import cameras, keys, overlay, panels
 from physics_tasks.tools.viewer.messages import KeyEvent, OverlaySnapshot, PushSnapshot
 
+_SHIFTED_PRESSES = 5
 _IMGUI_NAMES = {
     "space": "Space",
     "esc": "Escape",
@@ -42,12 +43,13 @@ class Controls(plugin.ViewerPlugin):
     def _on_init(self, _: plugin.ViewerInitEvent) -> None:
         ux.setup_theme(ux.GuiTheme.DARK)
         self.viewer.dispatch(plugin.ThemeEvent(theme=ux.GuiTheme.DARK))
+        self._choose_camera(self._camera)
 
     @messages.handler
     def _on_model(self, event: messages.PostModelEvent) -> None:
         self.viewer.perturb.active = self.viewer.perturb.select = 0
-        if self._camera_names != cameras.names(event.model) or self._camera == event.model.ncam:
-            self._camera_names = cameras.names(event.model)
+        followed = self._camera == event.model.ncam  # That body may be gone.
+        if followed or self._camera_names != cameras.names(event.model):
             self._choose_camera(self._camera)
 
     @messages.handler
@@ -63,10 +65,20 @@ class Controls(plugin.ViewerPlugin):
     @messages.handler
     def _on_build_gui(self, _: messages.BuildGuiEvent) -> None:
         if self._overlay is not None and not self._hidden:
-            panels.draw(self._overlay, self._camera_names[self._camera], self._hints)
+            camera = self._camera_names[self._camera]
+            panels.draw(self._overlay, camera, self._hints, self._scene_size())
+
+    def _status_bar_height(self) -> float:
+        bar = self.viewer.status_bar_window
+        return bar[3] if bar else 0.0
+
+    def _scene_size(self) -> tuple[float, float]:
+        size = imgui.GetIO().DisplaySize
+        return max(size.x, 1), max(size.y - self._status_bar_height(), 1)
 
     def _choose_camera(self, place: int) -> None:
         viewer = self.viewer
+        self._camera_names = cameras.names(viewer.model)
         self._camera = place % len(self._camera_names)
         cameras.aim(viewer.camera, viewer.model, self._camera)
         others = (ux.TRACKING_CAMERA_IDX, ux.TUMBLE_CAMERA_IDX)
@@ -77,8 +89,10 @@ class Controls(plugin.ViewerPlugin):
         io = imgui.GetIO()
         shortcut = io.KeyCtrl or io.KeyAlt or io.KeySuper  # The browser's or the desktop's.
         for key, code in self._keys.items():
-            if imgui.IsKeyPressed(code, key in keys.REPEATING) and not shortcut:
-                self._press(key)
+            # No repeats: they run on a timer here, and a slow page reports a release seconds late.
+            if imgui.IsKeyPressed(code, repeat=False) and not shortcut:
+                for _ in range(_SHIFTED_PRESSES if io.KeyShift and key in ("a", "z") else 1):
+                    self._press(key)
             if imgui.IsKeyReleased(code):
                 self.viewer.send_to_sim(KeyEvent(key, down=False))
 
@@ -96,14 +110,19 @@ class Controls(plugin.ViewerPlugin):
         if imgui.GetIO().KeyCtrl and any(imgui.IsMouseClicked(button) for button in buttons):
             self._grab()
         scene = (viewer.model, viewer.data, viewer.camera, viewer.vis_options, viewer.perturb)
-        inputs.handle_mouse_events(*scene, self._state, move_camera=viewer.client_camera is None)
+        inputs.handle_mouse_events(
+            *scene,
+            self._state,
+            move_camera=viewer.client_camera is None,
+            bottom_inset=self._status_bar_height(),
+        )
         viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))
 
     def _grab(self) -> None:
         """Selects the body under the pointer, which saves Studio's double click."""
-        viewer, io = self.viewer, imgui.GetIO()
-        size, data = io.DisplaySize, viewer.data
-        where = io.MousePos.x / size.x, io.MousePos.y / size.y, size.x / size.y
+        viewer, data, pointer = self.viewer, self.viewer.data, imgui.GetIO().MousePos
+        width, height = self._scene_size()
+        where = pointer.x / width, pointer.y / height, width / height
         picked = inputs.pick_view(viewer.model, data, viewer.camera, *where, viewer.vis_options)
         if picked.body > 0:
             viewer.perturb.select = picked.body

@@ -34,7 +34,7 @@ class Driver(plugin.SimPlugin):
     def run(self) -> None:
         """Returns when the viewer closes."""
         session, subject, handle = self._session, self._session.subject, self.handle
-        scene = Scene(handle.send_to_viewer)
+        scene = Scene(subject.model, handle.send_to_viewer)
         due, resets = time.monotonic(), session.resets
         while handle.is_running():
             frame_end = time.monotonic() + _FRAME

@@ -8,22 +8,22 @@ from physics_tasks.errors import unknown
 # For each key, the values that named actions take while it is down.
 KeyActions = Mapping[str, Mapping[str, float]]
 
+# Keys that arrive within one frame act in this order: select, then change, then step.
 HINTS = (
     (("n", "p"), "next, previous seed"),
-    (("a", "z"), "action down, up"),
-    (("j", "k"), "previous, next index"),
+    (("r",), "restart the episode"),
     (("y", "u"), "next, previous agent"),
     (("g", "b"), "next, previous type"),
+    (("j", "k"), "previous, next index"),
+    (("a", "z"), "down, up (Shift: 5x)"),
     (("m",), "policy or by hand"),
     (("space", "."), "pause, single step"),
     (("-", "="), "slower, faster"),
-    (("r",), "restart the episode"),
     (("[", "]"), "previous, next camera"),
     (("h",), "hide the panels"),
     (("esc",), "close"),
 )
 OWN = tuple(key for group, _ in HINTS for key in group)
-REPEATING = ("a", "z", "j", "k", ".")
 FREE = tuple(
     key
     for key in ("left", "right", "up", "down", *string.ascii_lowercase, *string.digits)

@@ -19,9 +19,9 @@ _FLAGS = sum(
 )
 
 
-def draw(overlay: Overlay, camera: str, hints: Rows) -> None:
+def draw(overlay: Overlay, camera: str, hints: Rows, size: tuple[float, float]) -> None:
     """The state at the top left, the keys at the top right, and the reward below them."""
-    with _panel("state", 0, 0):
+    with _panel("state", size, 0, 0):
         _table("facts", [*overlay.facts, ("camera", camera)])
         imgui.Separator()
         _actions(overlay.action, overlay.selected)
@@ -30,16 +30,15 @@ def draw(overlay: Overlay, camera: str, hints: Rows) -> None:
             imgui.PushTextWrapPos(20 * imgui.GetFontSize())
             imgui.TextUnformatted(overlay.notice)
             imgui.PopTextWrapPos()
-    with _panel("keys", 1, 0):
+    with _panel("keys", size, 1, 0):
         _table("hints", hints)
-    with _panel("reward", 1, 1):
+    with _panel("reward", size, 1, 1):
         _plot(overlay.history, overlay.steps)
 
 
 @contextlib.contextmanager
-def _panel(name: str, right: int, bottom: int) -> Iterator[None]:
-    size = imgui.GetIO().DisplaySize
-    x, y = _MARGIN + right * (size.x - 2 * _MARGIN), _MARGIN + bottom * (size.y - 2 * _MARGIN)
+def _panel(name: str, size: tuple[float, float], right: int, bottom: int) -> Iterator[None]:
+    x, y = _MARGIN + right * (size[0] - 2 * _MARGIN), _MARGIN + bottom * (size[1] - 2 * _MARGIN)
     imgui.SetNextWindowPos(imgui.Vec2(x, y), 0, imgui.Vec2(right, bottom))
     imgui.SetNextWindowBgAlpha(0.7)
     imgui.Begin(name, None, _FLAGS)

@@ -21,10 +21,16 @@ class Scene:
     loading the model again only for a batch, so the state goes as the one row shown of two.
     """
 
-    def __init__(self, send: Callable[[messages.Message], None]) -> None:
+    def __init__(self, model: mujoco.MjModel, send: Callable[[messages.Message], None]) -> None:
+        """Studio already has `model`, as it is now."""
         self._send = send
-        self._model: mujoco.MjModel | None = None
+        self._watch(model)
+
+    def _watch(self, model: mujoco.MjModel) -> None:
+        self._model: mujoco.MjModel | None = model
         self._edited: set[str] = set()
+        self._assets = fields.Watch(model, _ASSETS)
+        self._looks = fields.Watch(model, batch_fields.SUPPORTED_MODEL_FIELDS)
 
     def new_episode(self, model: mujoco.MjModel) -> None:
         """Has the model sent again if its assets changed, which take long to compare."""
@@ -35,9 +41,7 @@ class Scene:
         """Sends the state, and whatever has changed in the model."""
         row = np.zeros(1, np.int64)
         if model is not self._model:
-            self._model, self._edited = model, set()
-            self._assets = fields.Watch(model, _ASSETS)
-            self._looks = fields.Watch(model, batch_fields.SUPPORTED_MODEL_FIELDS)
+            self._watch(model)
             self._send(messages.ModelEvent(model=copy.copy(model)))
             self._send(messages.BatchModelFieldsSnapshot({}, row))
         self._edited.update(self._looks.changed())

@@ -2,7 +2,7 @@
 
 import collections
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 import mujoco
@@ -12,7 +12,7 @@ from physics_tasks.errors import PhysicsError
 from physics_tasks.tools.viewer import keys
 from physics_tasks.tools.viewer.held_action import HeldAction
 from physics_tasks.tools.viewer.push import pushed
-from physics_tasks.tools.viewer.subjects import Subject
+from physics_tasks.tools.viewer.subjects import Policy, Subject
 
 SPEEDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
 PLOTTED_STEPS = 500
@@ -32,20 +32,23 @@ class Session:
     def __init__(
         self,
         subject: Subject,
-        policy: str | Callable[[Any], Any] | None = None,
+        policy: Policy | None = None,
         seed: int = 0,
         key_actions: keys.KeyActions | None = None,
         paused: bool = False,
+        planner_options: Mapping[str, Any] | None = None,
     ) -> None:
         if not (policy is None or isinstance(policy, str) or callable(policy)):
             raise TypeError(f"the policy must be a function or a name, got {policy!r}")
+        if planner_options and policy != "plan":
+            raise ValueError(f"only the policy 'plan' takes {' or '.join(planner_options)}")
         self.subject, self.paused, self.speed = subject, paused, 1.0
         self.key_actions = {**getattr(subject.task, "key_actions", {}), **(key_actions or {})}
         self.has_policy = self.policy_drives = policy is not None
         self.history: collections.deque[dict[str, float]] = collections.deque(maxlen=PLOTTED_STEPS)
         self.resets, self._reset_seconds = 0, 0.0
         self.perturb = mujoco.MjvPerturb()
-        self._given_policy = policy
+        self._policy, self._planner_options = policy, planner_options or {}
         self._down: list[str] = []
         self._tapped: list[str] = []
         self._start(check_seed(seed))
@@ -128,14 +131,13 @@ class Session:
         self._over: bool = False
         self.history.clear()
         self._tapped.clear()
-        given = self._given_policy
-        self._policy = self.subject.named_policy(given, seed) if isinstance(given, str) else given
+        if self._policy is not None:  # Seeded anew, so that the seed tells the whole episode.
+            self._decide = self.subject.decider(self._policy, seed, self._planner_options)
 
     def _ask_policy(self) -> None:
-        assert self._policy is not None
         where = f"at step {self.steps} of seed {self.seed}"
         try:
-            actions = self.subject.ask(self._policy)
+            actions = self._decide()
         except Exception as error:
             kind = type(error).__name__
             raise RuntimeError(f"the policy raised {kind} {where}: {error}") from error

@@ -1,4 +1,4 @@
-"""Keeps other web pages, and dropped files, out of Studio's web server.
+"""Studio's web page, served on loopback, with other pages and dropped files kept out.
 
 Listening on loopback is not enough: any page open in the user's browser can connect there.
 """
@@ -11,12 +11,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
+import mujoco
+from mujoco.studio import viewer_protocol, web_viewer
 from mujoco.studio.web import web_server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
 # With any port, since an SSH tunnel may end on another one.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+_STARTING_SECONDS = 120
 _SOCKETS = ("/ui", "/state")
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -24,7 +27,23 @@ _HEADERS = {
 }
 
 
-def refusal(request: Request) -> str | None:
+def make(title: str, port: int, **arguments: Any) -> viewer_protocol.Viewer:
+    """Starts the server, and prints its address. Port 0 is the first free one from 8080."""
+    config = viewer_protocol.ViewerConfig(
+        title=title, gfx="web", http_port=port, private=True, open_browser=True
+    )
+    with _guarding() as guarded:
+        viewer = web_viewer.WebViewer(config, **arguments)
+        if guarded.wait(_STARTING_SECONDS):
+            return viewer
+        viewer.close()
+    raise RuntimeError(
+        f"the web server of MuJoCo {mujoco.__version__} did not start under the viewer's guard, "
+        "and was stopped: use a window, or MuJoCo 4.2"
+    )
+
+
+def _refusal(request: Request) -> str | None:
     """Why a request is refused, if it is."""
     headers, path = request.headers, request.path.partition("?")[0]
     hosts = headers.get_all("Host")
@@ -39,7 +58,7 @@ def refusal(request: Request) -> str | None:
 
 
 @contextlib.contextmanager
-def guarding() -> Iterator[threading.Event]:
+def _guarding() -> Iterator[threading.Event]:
     """Guards the server that Studio starts within the block, and sets the event when it does.
 
     Studio has no hook for requests, so this wraps its call of `websockets`' `serve`.
@@ -54,7 +73,7 @@ def guarding() -> Iterator[threading.Event]:
         **settings: Any,
     ) -> Any:
         def check(connection: ServerConnection, request: Request) -> Response | None:
-            if reason := refusal(request):
+            if reason := _refusal(request):
                 return connection.respond(http.HTTPStatus.FORBIDDEN, f"{reason}\n")
             return process_request(connection, request)
 

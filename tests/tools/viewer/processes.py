@@ -1,0 +1,59 @@
+"""Runs `physics-tasks view` as a user would, and waits on what it does."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+PUCK_FILE = Path(__file__).with_name("puck.py")
+PUCK = ("puck", "slide", "--import", PUCK_FILE)
+PATIENCE = 300  # Seconds. Only a test that is failing waits this long.
+
+
+def wait_for(condition, every=0.05):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(every)
+    return result
+
+
+@contextlib.contextmanager
+def viewer(*words, **variables):
+    """The command's process, with no display unless one is given."""
+    env = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
+    with subprocess.Popen(
+        [sys.executable, "-m", "physics_tasks", "view", *map(str, words)],
+        env=env | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A test run in the background would hand down its own deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def served_port(process):
+    for line in process.stdout:
+        if found := re.search(r"http://localhost:(\d+)", line):
+            return int(found[1])
+    raise AssertionError(process.stderr.read())
+
+
+def finish(process):
+    """The exit status and the error output, once it has checked that no process is left."""
+    _, errors = process.communicate(timeout=PATIENCE)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, 0)
+        raise AssertionError("the viewer left a process behind")
+    return process.returncode, errors

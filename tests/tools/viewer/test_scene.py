@@ -1,0 +1,45 @@
+import copy
+
+import mujoco
+import numpy as np
+from mujoco.studio import launch_thread, viewer_protocol
+
+from physics_tasks.tools.viewer.scene import Scene
+
+XML = """
+<mujoco>
+  <asset><hfield name="ground" nrow="2" ncol="2" size="1 1 1 1"/></asset>
+  <worldbody>
+    <geom type="hfield" hfield="ground"/>
+    <geom name="target" size="0.1"/>
+    <body pos="0 0 3"><joint type="slide"/><geom size="0.1"/></body>
+  </worldbody>
+</mujoco>
+"""
+
+
+class Blind(viewer_protocol.Viewer):
+    """Studio's handling of messages, with nothing to draw on."""
+
+    prepare_next_frame = sync = get_drop_file = upload_image = None
+
+
+def test_studio_follows_the_state_and_every_edit_of_the_model():
+    model = mujoco.MjModel.from_xml_string(XML)
+    data, original = mujoco.MjData(model), copy.copy(model)
+    endpoint, _ = launch_thread.make_thread_endpoints()
+    studio = Blind(viewer_protocol.ViewerConfig(), endpoint, model=model)
+    scene, loaded = Scene(model, studio.dispatch), studio.model
+
+    for position in ([1, 2, 3], original.geom_pos[1]):
+        model.geom_pos[1], data.qpos = position, position[2]
+        scene.new_episode(model)
+        scene.show(model, data)
+        np.testing.assert_array_equal(studio.data.geom_xpos[1], position)
+        assert studio.data.qpos == data.qpos
+    assert studio.model is loaded
+
+    model.hfield_data[:] = 0.5
+    scene.new_episode(model)
+    scene.show(model, data)
+    np.testing.assert_array_equal(studio.model.hfield_data, 0.5)
