@@ -16,8 +16,8 @@ from physics_tasks.adapters.foreign import gym_copies
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
-_KUKA, _RACECAR = "pybullet_envs.bullet.kuka", "pybullet_envs.bullet.racecar"
-_RACECAR_STEPS = 1000  # Of the physics, after which it reports an end.
+_KUKA = "pybullet_envs.bullet.kuka"
+_OLD_STEP_LIMIT = 1000  # Physics steps, written into Racecar's code.
 
 
 def _comes_from(core: Any, package: str) -> bool:
@@ -40,7 +40,8 @@ def _isolate(core: Any) -> None:
     core.__class__ = clients.without_destructor(type(core))
     if core._p is pybullet:  # Made outside `construct`. Its next reset builds its world anew.
         with clients.connecting():
-            core._p = BulletClient(pybullet.DIRECT)
+            core._p = clients.OwnClient()
+            core._p.connect(pybullet.DIRECT)
 
 
 class BulletEnvironment(GymEnvironment):
@@ -64,7 +65,8 @@ class BulletEnvironment(GymEnvironment):
     def _reset_source(self, seed: int | None) -> Any:
         if seed is not None:
             self._stream.seed(seed)
-        with clients.connecting(), self._on_own_client():
+        connected = clients.clients_of(self._core)
+        with contextlib.nullcontext() if connected else clients.connecting(), self._on_own_client():
             return super()._reset_source(seed)
 
     def _step_source(self, action: Any) -> tuple[Any, ...]:
@@ -73,16 +75,9 @@ class BulletEnvironment(GymEnvironment):
 
     def _ran_out_of_time(self) -> bool:
         """Kuka and Racecar have time limits of their own, which they report as ends."""
-        core = self._core
-        if self._is_kuka and not core.terminated:
-            return super()._ran_out_of_time() or self._kuka_ran_out()
-        if _comes_from(core, _RACECAR):
-            return super()._ran_out_of_time() or core._envStepCounter > _RACECAR_STEPS
-        return super()._ran_out_of_time()
-
-    def _kuka_ran_out(self) -> bool:
-        known = vars(self._core)
-        return known.get("_envStepCounter", 0) > known.get("_maxSteps", np.inf)
+        known = vars(self._core) if self._is_old else {}
+        late = known.get("_envStepCounter", 0) > known.get("_maxSteps", _OLD_STEP_LIMIT)
+        return super()._ran_out_of_time() or (late and not known.get("terminated"))
 
     def _seconds_a_step(self) -> float | None:
         return self._stated_seconds or super()._seconds_a_step()

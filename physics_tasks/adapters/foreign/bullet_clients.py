@@ -1,8 +1,10 @@
 """Keeps each Bullet environment on a physics client of its own. Bullet's clients are global."""
 
 import contextlib
+import ctypes
 import functools
 import io
+import os
 import pickle
 import random
 import sys
@@ -18,6 +20,7 @@ from pybullet_utils.bullet_client import BulletClient
 
 _lock = threading.RLock()
 _connect = pybullet.connect
+_libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 
 
 def clients_of(core: Any) -> list[BulletClient]:
@@ -43,11 +46,25 @@ def _connect_alone(mode: int, **settings: Any) -> int:
 
 
 @contextlib.contextmanager
-def connecting() -> Iterator[None]:
-    """Around code that may open a client: it gets a new one, and prints to standard error."""
-    with _lock, _replaced(pybullet, "connect", _connect_alone):  # noqa: SIM117
+def _printing_to_stderr() -> Iterator[None]:
+    """Bullet talks as it loads, from Python and from C, which would spoil a program's output."""
+    _libc.fflush(None)
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
+    finally:
+        _libc.fflush(None)
+        os.dup2(output, 1)
+        os.close(output)
+
+
+@contextlib.contextmanager
+def connecting() -> Iterator[None]:
+    """Around code that may open a client: it gets a new one, and prints to standard error."""
+    with _lock, _replaced(pybullet, "connect", _connect_alone), _printing_to_stderr():
+        yield
 
 
 class OwnClient(BulletClient):
@@ -60,6 +77,12 @@ class OwnClient(BulletClient):
         if mode != pybullet.SHARED_MEMORY:
             super().__init__(mode)
         return self._client
+
+    def loadURDF(self, path: str, *pose: Any, **settings: Any) -> int:
+        # Bullet's oldest form, a pose as separate numbers, has no room for a client.
+        if pose and np.ndim(pose[0]) == 0:
+            pose = tuple(filter(None, (pose[:3], pose[3:])))
+        return pybullet.loadURDF(path, *pose, **settings, physicsClientId=self._client)
 
 
 @contextlib.contextmanager

@@ -18,8 +18,9 @@ _OLD_GYM = 'pip install gym==0.23.1 "setuptools<80" pybullet'
 
 def is_id(name: str) -> bool:
     """Whether a name ends in a version, or is registered without one."""
-    registry = getattr(sys.modules.get("gymnasium"), "registry", {})
-    return bool(_VERSION.search(name)) or name in {_VERSION.sub("", key) for key in registry}
+    return bool(_VERSION.search(name)) or (
+        "gymnasium" in sys.modules and _registers("gymnasium", name)
+    )
 
 
 def make(name: str, **kwargs: Any) -> Any:
@@ -36,42 +37,38 @@ def make(name: str, **kwargs: Any) -> Any:
 
 
 def _library_of(name: str) -> Any:
-    """Imports whatever registers the id, and returns `gymnasium` or `gym`."""
-    for library in ("gymnasium", "gym"):
-        if name in _ids(sys.modules.get(library)):
-            return sys.modules[library]
+    """Imports whatever registers the id. The old gym gets only what Gymnasium does not have."""
+    if name.startswith("physics_tasks/"):
+        importlib.import_module("physics_tasks.adapters.gymnasium")
+    if _registers("gymnasium", name):
+        return sys.modules["gymnasium"]
     if _OLD_BULLET.fullmatch(name):
-        gym = _old_gym_with_bullet(name)
-        return _checked(gym, name)
-    if "Bullet" in name:
+        _import_old_bullet(name)
+    elif "Bullet" in name and (
+        importlib.util.find_spec("pybullet_envs_gymnasium") or not _registers("gym", name)
+    ):
         with needs_extra("bullet"):
             import pybullet_envs_gymnasium  # noqa: F401 - It registers its ids.
-    elif name.startswith("physics_tasks/"):
-        importlib.import_module("physics_tasks.adapters.gymnasium")
-    elif not importlib.util.find_spec("gymnasium") and importlib.util.find_spec("gym"):
-        return _checked(importlib.import_module("gym"), name)
+    for library in ("gymnasium", "gym"):
+        if _registers(library, name):
+            return sys.modules[library]
     with needs_extra("gymnasium"):
         import gymnasium
-    return _checked(gymnasium, name)
+    raise ValueError(unknown("Gymnasium id", name, gymnasium.registry))
 
 
-def _ids(library: Any) -> list[str]:
-    registry = getattr(getattr(library, "envs", None), "registry", {})
-    return list(getattr(registry, "env_specs", registry))
+def _registers(library: str, name: str) -> bool:
+    """Whether a library is installed and knows an id, which may lack its version."""
+    if not importlib.util.find_spec(library):
+        return False
+    registry = importlib.import_module(library).envs.registry
+    known = getattr(registry, "env_specs", registry)
+    return any(name in (key, _VERSION.sub("", key)) for key in known)
 
 
-def _checked(library: Any, name: str) -> Any:
-    known = _ids(library)
-    if name not in known and name not in {_VERSION.sub("", key) for key in known}:
-        raise ValueError(unknown(f"{library.__name__} id", name, known))
-    return library
-
-
-def _old_gym_with_bullet(name: str) -> Any:
+def _import_old_bullet(name: str) -> None:
     try:
         with contextlib.redirect_stdout(sys.stderr):  # Kuka prints its folder.
-            import gym
             import pybullet_envs.bullet  # noqa: F401 - It registers its ids.
     except (ImportError, AttributeError) as error:  # The latter on gym 0.26.
         raise ImportError(f"{name} needs the old gym ({error}): run {_OLD_GYM}") from error
-    return gym

@@ -1,0 +1,1 @@
+"""Splits one robot among several agents. `pettingzoo.py` and `team.py` are views of that."""

@@ -1,0 +1,152 @@
+"""`Split`: one environment's, or a batch's, actions and observations, agent by agent."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.adapters import controls
+from physics_tasks.adapters.foreign.base import by_path
+from physics_tasks.adapters.multi_agent import configurations, partition
+from physics_tasks.adapters.multi_agent.tree import Tree
+from physics_tasks.environment import layers
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.observations import flat_order
+from physics_tasks.errors import unknown
+from physics_tasks.physics.action_specs import action_names
+from physics_tasks.physics.axes import control_names
+
+
+class Split:
+    """Knows which entries of the action each agent sets, and what each sees.
+
+    Attributes:
+        controls: Each agent's controls by name, in the order of its action.
+        action_specs: Each agent's part of the action spec.
+        widths: The length of each agent's observation.
+        state_size: The length of the environment's whole observation.
+    """
+
+    def __init__(self, env: Any, agents: partition.Agents, agent_obsk: int | None) -> None:
+        if agent_obsk is not None and not _is_count(agent_obsk):
+            raise ValueError(
+                f"agent_obsk must be None or a whole number from 0 up, got {agent_obsk!r}"
+            )
+        self._env, self._shape = env, layers.batch_shape(env)
+        self._spec = spec = env.action_spec()
+        if not isinstance(spec, specs.BoundedArray) or len(spec.shape) != 1:
+            raise ValueError(f"only a vector of controls can be split among agents, got {spec}")
+        tree = Tree(_model(env))
+        names, control_of = _match(action_names(spec), tree.model)
+        if isinstance(agents, str):
+            self._entries = partition.number(_configuration(agents, tree, control_of))
+        else:
+            self._entries = partition.by_names(agents, names)
+
+        self.controls = {a: [names[i] for i in own] for a, own in self._entries.items()}
+        low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
+        self.action_specs = {
+            a: specs.BoundedArray([len(own)], spec.dtype, low[own], high[own], "\t".join(named))
+            for (a, own), named in zip(self._entries.items(), self.controls.values(), strict=True)
+        }
+        self._checks = {a: ActionCheck(part, self._shape) for a, part in self.action_specs.items()}
+
+        self._observed = env.observation_spec()
+        leaves = by_path(self._observed, self._observed)
+        is_mapping = not isinstance(self._observed, specs.Array | tuple | list)
+        flat = is_mapping and list(leaves) == list(self._observed)
+        self._order = flat_order(self._observed) if flat else list(leaves)
+        self.state_size = sum(int(np.prod(leaf.shape)) for leaf in leaves.values())
+
+        self._views = None
+        self.widths = dict.fromkeys(self._entries, self.state_size)
+        if agent_obsk is not None:
+            if None in control_of:
+                raise ValueError(
+                    f"the action {names[control_of.index(None)]!r} is not one of the model's "
+                    "controls, so it has no neighbours: leave agent_obsk as None"
+                )
+            self._views = {
+                agent: _view(tree, [control_of[i] for i in own], agent_obsk)
+                for agent, own in self._entries.items()
+            }
+            self.widths = {agent: len(view) for agent, view in self._views.items()}
+
+    def join(self, actions: dict[str, Any]) -> np.ndarray:
+        """The environment's action, from one for each agent."""
+        for agent in actions:
+            if agent not in self._entries:
+                raise ValueError(unknown("agent", agent, map(str, self._entries)))
+        joined = np.empty(self._shape + self._spec.shape, self._spec.dtype)
+        for agent, entries in self._entries.items():
+            if agent not in actions:
+                raise ValueError(f"there is no action for {agent}: every agent acts at every step")
+            try:
+                joined[..., entries] = self._checks[agent](actions[agent])
+            except ValueError as error:
+                raise ValueError(f"{agent}: {error}") from None
+        return joined
+
+    def state(self, observation: Any) -> np.ndarray:
+        """The whole observation as one float32 vector (a row)."""
+        parts = by_path(self._observed, observation)
+        rows = [np.reshape(parts[path], (*self._shape, -1)) for path in self._order]
+        return np.concatenate(rows, axis=-1, dtype=np.float32)
+
+    def observe(self, state: np.ndarray) -> dict[str, np.ndarray]:
+        """What each agent sees now: the `state`, or its part of `qpos` and `qvel`."""
+        if self._views is None:
+            return {agent: state.copy() for agent in self._entries}
+        data = self._env.physics.data
+        joints = np.concatenate([data.qpos, data.qvel], axis=-1, dtype=np.float32)
+        return {agent: joints[..., view] for agent, view in self._views.items()}
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= 0
+
+
+def _model(env: Any) -> Any:
+    core = layers.unwrap(env)[1]
+    physics = getattr(getattr(core, "rows", [core])[0], "physics", None)
+    if physics is None:
+        name = getattr(core, "name", type(core).__name__)
+        raise TypeError(f"only a MuJoCo environment can be split among agents, and {name} is none")
+    return physics.model.ptr
+
+
+def _match(names: list[str], model: Any) -> tuple[list[str], list[Any]]:
+    """A name for each entry of the action, and its entry of `ctrl` or None."""
+    telling = controls.telling_names(model)
+    index = {name: i for known in (control_names(model), telling) for i, name in enumerate(known)}
+    numbered = len(names) == model.nu and all(n.endswith(f"[{i}]") for i, n in enumerate(names))
+    found = list(range(model.nu)) if numbered else [index.get(name) for name in names]
+    return [name if i is None else telling[i] for name, i in zip(names, found, strict=True)], found
+
+
+def _configuration(name: str, tree: Tree, control_of: list[Any]) -> configurations.Groups:
+    if None in control_of or len(control_of) != tree.model.nu:
+        known = configurations.plain(list(range(len(control_of))))
+    else:
+        known = {
+            key: [[control_of.index(control) for control in group] for group in groups]
+            for key, groups in configurations.find(tree).items()
+        }
+    if name not in known:
+        raise ValueError(
+            f"{unknown('configuration', name, known)}. Or give a list of control names for each agent"
+        )
+    return known[name]
+
+
+def _view(tree: Tree, own_controls: list[int], hops: int) -> np.ndarray:
+    """Indices into `qpos` and `qvel` joined: own joints, then neighbours, then the root."""
+    model = tree.model
+    own = list(dict.fromkeys(joint for control in own_controls for joint in tree.driven[control]))
+    root = sorted(tree.root_joints())
+    near = sorted(tree.within(hops, own) - {*own, *root})
+    qpos = np.split(np.arange(model.nq), model.jnt_qposadr[1:])
+    qvel = np.split(model.nq + np.arange(model.nv), model.jnt_dofadr[1:])
+    layout = ((qpos, own), (qvel, own), (qpos, near), (qpos, root), (qvel, root))
+    return np.array([i for runs, joints in layout for j in joints for i in runs[j]], int)

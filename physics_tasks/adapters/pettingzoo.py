@@ -1,0 +1,122 @@
+"""`pt.to_pettingzoo`: one robot as a PettingZoo parallel environment."""
+
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.adapters.make import make
+from physics_tasks.adapters.multi_agent.partition import Agents
+from physics_tasks.adapters.multi_agent.split import Split
+from physics_tasks.environment import layers
+from physics_tasks.errors import needs_extra, unknown
+
+with needs_extra("pettingzoo"):
+    import gymnasium
+    import pettingzoo
+
+    from physics_tasks.adapters.spaces import to_space
+
+_RENDER_MODES = ["rgb_array"]
+
+
+def to_pettingzoo(
+    env: Any, agents: Agents, agent_obsk: int | None = None, render_mode: str | None = "rgb_array"
+) -> "ParallelEnv":
+    """Splits a MuJoCo environment's controls among agents, who share its reward.
+
+    Args:
+        env: Whatever `pt.make` takes.
+        agents: A configuration such as "2x4d", a list of control names for each agent, or a
+            mapping from the agents' names to such lists.
+        agent_obsk: With None, every agent sees the whole observation. With k, each sees the
+            positions and velocities of its joints, the positions of those within k hops, and the
+            root's position and velocity.
+    """
+    return ParallelEnv(make(env), agents, agent_obsk, render_mode)
+
+
+def _vector(size: int) -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+
+
+class ParallelEnv(pettingzoo.ParallelEnv):
+    """All agents act at every step, and their episode ends together.
+
+    Attributes:
+        env: The environment that they share.
+        controls: Each agent's controls by name, in the order of its action.
+    """
+
+    def __init__(
+        self, env: Any, agents: Agents, agent_obsk: int | None, render_mode: str | None
+    ) -> None:
+        if layers.batch_shape(env):
+            raise TypeError("PettingZoo takes one environment: for a batch, use pt.to_team")
+        if render_mode not in (None, *_RENDER_MODES):
+            raise ValueError(unknown("render_mode", render_mode, _RENDER_MODES))
+        self.env, self.render_mode = env, render_mode
+        self._split = split = Split(env, agents, agent_obsk)
+        self.metadata = {
+            "name": "physics_tasks",
+            "render_modes": _RENDER_MODES,
+            "render_fps": 1 / env.control_timestep(),
+            "is_parallelizable": True,
+        }
+        self.controls = split.controls
+        self.possible_agents = list(split.controls)
+        self.agents: list[str] = []
+        self.action_spaces = {agent: to_space(spec) for agent, spec in split.action_specs.items()}
+        self.observation_spaces = {agent: _vector(width) for agent, width in split.widths.items()}
+        self.state_space = _vector(split.state_size)
+        self._state: np.ndarray | None = None
+
+    def observation_space(self, agent: str) -> gymnasium.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gymnasium.Space:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        if seed is not None:
+            layers.reseed(self.env, seed)
+        time_step = self.env.reset()
+        self.agents = list(self.possible_agents)
+        return self._observe(time_step), self._infos()
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        if not self.agents:
+            raise RuntimeError("no episode is running: call reset()")
+        action, agents = self._split.join(actions), self.agents
+        self.agents = []  # Until the step has returned: a divergence ends the episode.
+        time_step = self.env.step(action)
+        ended = bool(time_step.last())
+        terminated = ended and bool(time_step.discount == 0)
+        self.agents = [] if ended else agents
+        shared = (float(time_step.reward), terminated, ended and not terminated)
+        return self._observe(time_step), *(dict.fromkeys(agents, x) for x in shared), self._infos()
+
+    def _observe(self, time_step: dm_env.TimeStep) -> dict[str, np.ndarray]:
+        self._state = self._split.state(time_step.observation)
+        return self._split.observe(self._state)
+
+    def _infos(self) -> dict[str, dict[str, Any]]:
+        info = getattr(self.env, "info", {})
+        return {agent: dict(info) for agent in self.possible_agents}
+
+    def state(self) -> np.ndarray:
+        """The environment's whole observation, as one vector."""
+        if self._state is None:
+            raise RuntimeError("there is no state before the first reset()")
+        return self._state.copy()
+
+    def render(self) -> np.ndarray | None:
+        """The picture from camera 0, or from the free camera if the model has none."""
+        if self.render_mode is None:
+            return None
+        return layers.render(self.env, camera_id=0 if self.env.physics.model.ncam else -1)
+
+    def close(self) -> None:
+        self.env.close()
