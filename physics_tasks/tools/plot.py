@@ -1,0 +1,121 @@
+"""Draws the reward, its parts and the actions of a run over time."""
+
+import io
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment import layers
+from physics_tasks.errors import needs_extra
+from physics_tasks.physics.action_specs import action_names
+from physics_tasks.tools.output_file import check_writable
+
+with needs_extra("plot"):
+    import matplotlib
+    from matplotlib.figure import Figure
+
+_FORMATS = (".png", ".svg", ".pdf")
+_LINES_A_PANEL = 8  # More than this cannot be told apart.
+_PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+
+Values = dict[str, float]
+
+
+class Plotter:
+    """Notes each step, and on closing writes a PNG, an SVG or a PDF.
+
+    Call it with each time step and the action that led to it, or list it in the `watchers` of
+    `run_episodes`. Of a batch it shows the first row. Episodes follow each other along the axis.
+    """
+
+    def __init__(self, env: Any, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path).absolute()
+        if self._path.suffix.lower() not in _FORMATS:
+            raise ValueError(f"the plot's name is {str(path)!r}; it must end in .png, .svg or .pdf")
+        check_writable(self._path, "plot")
+        self._env = env
+        self._row = (0,) * len(layers.batch_shape(env))
+        self._action_spec = env.action_spec()
+        self._seconds = env.control_timestep() if hasattr(env, "control_timestep") else None
+        self._steps: list[tuple[Values, Values, Values]] = []  # The reward, its parts, the action.
+        self._starts: list[int] = []
+        self._ended = False
+
+    def __call__(self, time_step: dm_env.TimeStep, action: Any = None) -> None:
+        """Notes one step."""
+        kind = np.asarray(time_step.step_type)[self._row]
+        waiting, self._ended = self._ended, kind == dm_env.StepType.LAST
+        if kind == dm_env.StepType.FIRST:
+            self._starts.append(len(self._steps))
+        elif not (waiting and self._ended):  # A row repeats its last step until the others end.
+            parts = getattr(layers.unwrap(self._env)[1], "info", {}).get("reward_parts") or {}
+            actions = {} if action is None else self._named(action, spec=self._action_spec)
+            self._steps.append(
+                (self._named(time_step.reward, "reward"), self._named(parts), actions)
+            )
+
+    def _named(self, value: Any, name: str = "", spec: Any = None) -> Values:
+        """The numbers in a structure of arrays, by their keys and by the names in its spec."""
+        if isinstance(value if spec is None else spec, Mapping | tuple):
+            keys = value if isinstance(value, Mapping) else range(len(value))
+            named: Values = {}
+            for key in keys:
+                inner = f"{name}/{key}" if name else str(key)
+                named |= self._named(value[key], inner, None if spec is None else spec[key])
+            return named
+        numbers = np.asarray(value, float)[self._row].ravel().tolist()
+        if spec is not None and (not name or spec.name not in (None, name)):
+            labels = [f"{name}/{label}" if name else label for label in action_names(spec)]
+        else:
+            labels = [name] if len(numbers) == 1 else [f"{name}[{i}]" for i in range(len(numbers))]
+        return dict(zip(labels, numbers, strict=True))
+
+    def figure(self) -> Figure:
+        """The plot of the steps so far."""
+        panels = []
+        for index, title in enumerate(("reward", "reward parts", "actions")):
+            steps = [step[index] for step in self._steps]
+            names = list(dict.fromkeys(name for step in steps for name in step))
+            for first in range(0, len(names), _LINES_A_PANEL):
+                shown = names[first : first + _LINES_A_PANEL]
+                panels.append((title, {n: [s.get(n, math.nan) for s in steps] for n in shown}))
+        if not panels:
+            raise ValueError("there is nothing to plot yet: call the plotter with each time step")
+
+        unit = self._seconds or 1
+        times = unit * np.arange(1, len(self._steps) + 1)
+        with matplotlib.rc_context(_PLAIN_TEXT):
+            figure = Figure((10, 0.5 + 2 * len(panels)), layout="constrained")
+            column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+            for axes, (title, series) in zip(column, panels, strict=True):
+                lines = [axes.plot(times, values, linewidth=1)[0] for values in series.values()]
+                if list(series) != [title]:
+                    axes.legend(
+                        lines, list(series), loc="upper left", bbox_to_anchor=(1, 1), fontsize=8
+                    )
+                for start in filter(None, self._starts):
+                    axes.axvline(unit * start, color="grey", linestyle=":")
+                axes.set_ylabel(title)
+                axes.margins(x=0)
+                axes.grid(alpha=0.3)
+            column[-1].set_xlabel("time (s)" if self._seconds else "step")
+        return figure
+
+    def close(self) -> None:
+        """Writes the file. With no steps to show, an existing one stays as it is."""
+        if self._steps:
+            drawn = io.BytesIO()  # So that a failure to draw spoils no earlier file.
+            with matplotlib.rc_context(_PLAIN_TEXT):
+                self.figure().savefig(drawn, format=self._path.suffix[1:].lower())
+            self._path.write_bytes(drawn.getvalue())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
