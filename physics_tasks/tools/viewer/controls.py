@@ -2,14 +2,14 @@
 
 import copy
 
-import mujoco
 from mujoco.studio import messages, plugin, ux
-from mujoco.studio.app import inputs
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from physics_tasks.tools.viewer import cameras, keys, overlay, panels
 from physics_tasks.tools.viewer.messages import KeyEvent, OverlaySnapshot, PushSnapshot
+from physics_tasks.tools.viewer.mouse import Grip
 
+_BUTTONS = (imgui.MouseButton.Left, imgui.MouseButton.Right)
 _SHIFTED_PRESSES = 5
 _IMGUI_NAMES = {
     "space": "Space",
@@ -37,7 +37,7 @@ class Controls(plugin.ViewerPlugin):
         self._camera_names: list[str] = []
         self._overlay: overlay.Overlay | None = None
         self._hidden = False
-        self._state = ux.UxState()
+        self._grip = Grip()
 
     @messages.handler
     def _on_init(self, _: plugin.ViewerInitEvent) -> None:
@@ -47,7 +47,7 @@ class Controls(plugin.ViewerPlugin):
 
     @messages.handler
     def _on_model(self, event: messages.PostModelEvent) -> None:
-        self.viewer.perturb.active = self.viewer.perturb.select = 0
+        self._grip.let_go(self.viewer)
         followed = self._camera == event.model.ncam  # That body may be gone.
         if followed or self._camera_names != cameras.names(event.model):
             self._choose_camera(self._camera)
@@ -68,13 +68,9 @@ class Controls(plugin.ViewerPlugin):
             camera = self._camera_names[self._camera]
             panels.draw(self._overlay, camera, self._hints, self._scene_size())
 
-    def _status_bar_height(self) -> float:
-        bar = self.viewer.status_bar_window
-        return bar[3] if bar else 0.0
-
     def _scene_size(self) -> tuple[float, float]:
-        size = imgui.GetIO().DisplaySize
-        return max(size.x, 1), max(size.y - self._status_bar_height(), 1)
+        size, bar = imgui.GetIO().DisplaySize, self.viewer.status_bar_window
+        return max(size.x, 1), max(size.y - (bar[3] if bar else 0), 1)
 
     def _choose_camera(self, place: int) -> None:
         viewer = self.viewer
@@ -82,8 +78,7 @@ class Controls(plugin.ViewerPlugin):
         self._camera = place % len(self._camera_names)
         cameras.aim(viewer.camera, viewer.model, self._camera)
         others = (ux.TRACKING_CAMERA_IDX, ux.TUMBLE_CAMERA_IDX)
-        index = (*range(viewer.model.ncam), *others)[self._camera]
-        viewer.camera_index = self._state.camera_index = index
+        viewer.camera_index = (*range(viewer.model.ncam), *others)[self._camera]
 
     def _read_keys(self) -> None:
         io = imgui.GetIO()
@@ -105,26 +100,16 @@ class Controls(plugin.ViewerPlugin):
             self.viewer.send_to_sim(KeyEvent(key, down=True))
 
     def _read_mouse(self) -> None:
-        viewer = self.viewer
-        buttons = (imgui.MouseButton.Left, imgui.MouseButton.Right)
-        if imgui.GetIO().KeyCtrl and any(imgui.IsMouseClicked(button) for button in buttons):
-            self._grab()
-        scene = (viewer.model, viewer.data, viewer.camera, viewer.vis_options, viewer.perturb)
-        inputs.handle_mouse_events(
-            *scene,
-            self._state,
-            move_camera=viewer.client_camera is None,
-            bottom_inset=self._status_bar_height(),
-        )
-        viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))
-
-    def _grab(self) -> None:
-        """Selects the body under the pointer, which saves Studio's double click."""
-        viewer, data, pointer = self.viewer, self.viewer.data, imgui.GetIO().MousePos
+        viewer, io = self.viewer, imgui.GetIO()
         width, height = self._scene_size()
-        where = pointer.x / width, pointer.y / height, width / height
-        picked = inputs.pick_view(viewer.model, data, viewer.camera, *where, viewer.vis_options)
-        if picked.body > 0:
-            viewer.perturb.select = picked.body
-            offset = picked.point - data.xpos[picked.body]
-            mujoco.mju_mulMatTVec3(viewer.perturb.localpos, data.xmat[picked.body], offset)
+        pointer = io.MousePos.x / width, io.MousePos.y / height, width / height
+        if io.KeyCtrl and any(map(imgui.IsMouseClicked, _BUTTONS)):
+            self._grip.take(viewer, *pointer)
+        if not any(map(imgui.IsMouseDown, _BUTTONS)):
+            self._grip.let_go(viewer)
+        if not viewer.perturb.active:
+            if viewer.client_camera is None:  # A browser moves the camera itself.
+                ux.move_camera_with_mouse(viewer.model, viewer.camera, fly_camera=False)
+        elif imgui.IsMousePosValid():
+            self._grip.pull(viewer, *pointer)
+        viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))

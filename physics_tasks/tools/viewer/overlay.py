@@ -60,4 +60,4 @@ def hints(key_actions: keys.KeyActions) -> Rows:
         (key.capitalize(), ", ".join(f"{name} {value:g}" for name, value in overrides.items()))
         for key, overrides in key_actions.items()
     ]
-    return [*tasks, *own, ("Ctrl drag", "right: push, left: twist")]
+    return [*tasks, *own, ("Ctrl drag", "push a body")]

@@ -2,9 +2,13 @@ import copy
 
 import mujoco
 import numpy as np
+import pytest
 from mujoco.studio import launch_thread, viewer_protocol
 
+from physics_tasks.tools.viewer import cameras
+from physics_tasks.tools.viewer.mouse import Grip
 from physics_tasks.tools.viewer.scene import Scene
+from tests.tools.viewer import puck
 
 XML = """
 <mujoco>
@@ -43,3 +47,22 @@ def test_studio_follows_the_state_and_every_edit_of_the_model():
     scene.new_episode(model)
     scene.show(model, data)
     np.testing.assert_array_equal(studio.model.hfield_data, 0.5)
+
+
+@pytest.mark.parametrize("camera", ["above", "free"])
+@pytest.mark.parametrize("projection", ["perspective", "orthographic"])
+def test_a_held_point_goes_where_the_pointer_is(camera, projection):
+    xml = puck.XML.replace('name="above"', f'name="above" projection="{projection}" fovy="4"')
+    model = mujoco.MjModel.from_xml_string(xml)
+    endpoint, _ = launch_thread.make_thread_endpoints()
+    studio, grip = Blind(viewer_protocol.ViewerConfig(), endpoint, model=model), Grip()
+    cameras.aim(studio.camera, model, cameras.find(model, camera))
+
+    # At one height in the picture, the puck's top is at one depth.
+    grip.take(studio, 0.6, 0.55, 1.5)
+    there = studio.perturb.localpos.copy()
+    grip.take(studio, 0.4, 0.55, 1.5)
+    grip.pull(studio, 0.6, 0.55, 1.5)
+    assert (studio.perturb.select, studio.perturb.active) == (1, 1)
+    assert np.linalg.norm(there - studio.perturb.localpos) > 0.01
+    np.testing.assert_allclose(studio.perturb.refselpos, there, atol=1e-4)
