@@ -78,6 +78,15 @@ def test_so_does_a_looped_batch(mode):
     assert ours.compute_reward(np.ones(1), np.zeros(1), {}) == -1
 
 
+@pytest.mark.parametrize("mode", [NEXT_STEP, SAME_STEP])
+@pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1"])
+def test_so_does_a_batch_of_another_librarys_environments(name, mode):
+    ours, theirs = pair(mode, lambda: pt.make(name))
+    assert_same(ours.reset(seed=0), theirs.reset(seed=0))
+    for _ in range(15):
+        assert_same(ours.step(np.ones(ROWS, int)), theirs.step(np.ones(ROWS, int)))
+
+
 def test_so_do_pixels_and_rendering():
     options = {"render_mode": "rgb_array", "render_kwargs": {"height": 16, "width": 16}}
     ours, theirs = pair(SAME_STEP, observation="pixels", **options)

@@ -1,5 +1,6 @@
 """What the single and the vector form share: options, spaces, pictures and seeds."""
 
+import contextlib
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -48,7 +49,7 @@ class Adapter:
         self.env = env
         self.render_mode = render_mode
         self.metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
-        if hasattr(env, "control_timestep"):
+        with contextlib.suppress(AttributeError):  # Another library's may not state its step.
             rate = round(1 / env.control_timestep(), 9)
             self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from physics_tasks.compose.task import ComposedTask
 from physics_tasks.environment import layers
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.task.task import Task
@@ -20,8 +21,16 @@ def find_task(env: Any) -> Any:
     _, core = layers.unwrap(env)
     if isinstance(core, LoopBatch):
         _, core = layers.unwrap(core.rows[0])
-    owners = (getattr(core, "task", None), core)
+    source = getattr(core, "source", None)  # What pt.make was given.
+    owners = (getattr(core, "task", None), core, getattr(source, "unwrapped", source))
     return next((owner for owner in owners if hasattr(owner, "compute_reward")), None)
+
+
+def _may_end(task: Any) -> bool:
+    hook = getattr(type(task), "get_termination", None)
+    if hook is ComposedTask.get_termination:
+        return bool(task.definition.terminations)
+    return hook is not Task.get_termination
 
 
 class Goals:
@@ -38,7 +47,7 @@ class Goals:
         task = find_task(self.env)
         if hasattr(task, "compute_terminated"):
             return task.compute_terminated(achieved_goal, desired_goal, info)
-        if getattr(type(task), "get_termination", None) is not Task.get_termination:
+        if _may_end(task):
             raise NotImplementedError(
                 f"{type(task).__name__} may end its episodes: give it a method "
                 "compute_terminated(achieved_goal, desired_goal, info)"
