@@ -124,7 +124,7 @@ def drawing_from(stream: np.random.RandomState) -> Iterator[None]:
 
 
 def save_world(client: BulletClient) -> bytes:
-    """The positions, velocities and contacts of a client's bodies."""
+    """The positions and velocities of a client's bodies, and most of its cache of contacts."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "world.bullet")
         client.saveBullet(str(path))

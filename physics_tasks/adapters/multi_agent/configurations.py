@@ -3,7 +3,7 @@
 A limb is a chain of driven links without a branch, from its tip inwards.
 
 - "AxB" is A agents with B controls each: neighbouring limbs, whole limbs, or equal parts of limbs.
-- "AxBd" gives each agent limbs that lie across from each other.
+- "AxBd" gives each agent every A-th limb round the body: of four legs, the diagonals.
 - "A|B" is the upper body's A controls, and the legs' B.
 """
 

@@ -135,7 +135,7 @@ def _configuration(name: str, tree: Tree, control_of: list[Any]) -> configuratio
         }
     if name not in known:
         raise ValueError(
-            f"{unknown('configuration', name, known)}. Or give a list of control names for each agent"
+            f"{unknown('configuration', name, known)}. Or list each agent's controls by name"
         )
     return known[name]
 
