@@ -63,6 +63,8 @@ class Balance(SuiteTask):
     swing_up: bool
     sparse: bool
 
+    key_actions = {"left": {"slide": -1}, "right": {"slide": 1}}  # noqa: RUF012
+
     def initialize_episode(self, physics: Physics) -> None:
         qpos, random = physics.data.qpos, self.random
         if self.swing_up:

@@ -229,6 +229,10 @@ class BatchEnvironment(dm_env.Environment):
         """The spec of one row's reward."""
         return self._template.reward_spec()
 
+    def discount_spec(self) -> Any:
+        """The spec of one row's discount."""
+        return self._template.discount_spec()
+
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
         return self._template.control_timestep()

@@ -25,6 +25,7 @@ class LoopBatch(BatchEnvironment):
         self.rows = rows
         self._spec = rows[0].observation_spec()
         self._blank = map_leaves(lambda spec: np.zeros(spec.shape, spec.dtype), self._spec)
+        self._types = rows[0].reward_spec().dtype, rows[0].discount_spec().dtype
         if not seeded:
             self._reseed(np.arange(self.num_envs))
 
@@ -37,8 +38,9 @@ class LoopBatch(BatchEnvironment):
     def info(self) -> dict[str, Any]:
         return _join([getattr(env, "info", {}) for env in self.rows])
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        return np.stack([layers.render(env, *args, **kwargs) for env in self.rows])
+    def render(self, *args: Any, rows: Any = None, **kwargs: Any) -> np.ndarray:
+        chosen = np.arange(self.num_envs)[slice(None) if rows is None else rows]
+        return np.stack([layers.render(self.rows[i], *args, **kwargs) for i in chosen])
 
     def observation_spec(self) -> Any:
         return self._spec
@@ -50,7 +52,7 @@ class LoopBatch(BatchEnvironment):
     def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
         count = self.num_envs
         seen = [self._blank] * count
-        reward, discount = np.zeros(count), np.ones(count)
+        reward, discount = np.zeros(count, self._types[0]), np.ones(count, self._types[1])
         ended, diverged = np.zeros(count, bool), np.zeros(count, bool)
         for row, env in enumerate(self.rows):
             if resetting[row]:

@@ -29,9 +29,13 @@ def row_seeds(seed: Seeds, num_envs: int) -> list[int]:
         if len(seed) != num_envs:
             raise ValueError(f"got {len(seed)} seeds for {num_envs} environments: give one each")
         return [check_seed(one) for one in seed]
-    entropy = None if seed is None else check_seed(seed)
-    first = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-    return [(first + row * _STRIDE) % _LIMIT for row in range(num_envs)]
+    return derived_seeds(None if seed is None else check_seed(seed), range(num_envs))
+
+
+def derived_seeds(seed: int | None, rows: range) -> list[int]:
+    """The seeds that these rows get from one seed, or from entropy."""
+    first = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    return [(first + row * _STRIDE) % _LIMIT for row in rows]
 
 
 def stream_seed(stream: np.random.RandomState | None) -> int:

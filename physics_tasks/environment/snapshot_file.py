@@ -1,8 +1,7 @@
 """Plain data in a file: a zip of `snapshot.json` and of `arrays.bin`, which it points into."""
 
+import io
 import json
-import os
-import secrets
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from physics_tasks import atomic
 from physics_tasks.models.files import FilePath
 
 FORMAT = "physics_tasks snapshot"
@@ -35,17 +35,11 @@ def write(path: FilePath, content: dict[str, Any]) -> None:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr("snapshot.json", text)
-                archive.writestr("arrays.bin", bytes(blob))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("snapshot.json", text)
+        archive.writestr("arrays.bin", bytes(blob))
+    atomic.write(target, packed.getvalue())
 
 
 def read(path: FilePath) -> dict[str, Any]:

@@ -254,8 +254,12 @@ class Physics:
         render_flag_overrides: Mapping[Any, bool] | None = None,
         scene_callback: Any = None,
         renderer: str | None = None,
+        rows: Any = None,
     ) -> np.ndarray:
-        """A picture, with `batch_shape` in front. `render.render` documents the arguments."""
+        """A picture, or one for each row of a batch. `render.render` documents the arguments.
+
+        `rows` chooses some of a batch's: a slice, indices or a mask.
+        """
         view = (height, width, camera_id)
         options: dict[str, Any] = {
             "depth": depth,
@@ -265,13 +269,15 @@ class Physics:
             "renderer": renderer,
         }
         if not self.simulation.batch_shape:
+            if rows is not None:
+                raise ValueError("rows is for a batch, and this physics is one simulation")
             return render.render(self, *view, overlays, scene_callback=scene_callback, **options)
         if overlays or scene_callback:
             raise ValueError("overlays and scene_callback are for one simulation, not a batch")
         assert isinstance(self.simulation, BatchSimulation)
         engine, edits = self.simulation.engine, self.simulation.rows.values
         return render.render_rows(
-            self.model.ptr, engine.state, edits, *view, num_threads=engine.nthread, **options
+            self.model.ptr, engine.state, edits, *view, num_threads=engine.nthread, rows=rows, **options
         )
 
     # Batches and copies.

@@ -35,12 +35,15 @@ class Task(abc.ABC):
     Attributes:
         extra_actions: The names and bounds of the task's own actions, which come before the
             model's controls in an action.
+        key_actions: For the viewer: the values that named actions take while a key is down, such
+            as `{"left": {"slide": -1}}`.
         model_edits: The model fields that the task writes to, such as "geom_pos" or
             "opt.gravity". An `ArrayTask` must list them all. Any task must list the meshes and
             textures that it edits, for snapshots to carry them.
     """
 
     extra_actions: ClassVar[Mapping[str, Bounds]] = {}
+    key_actions: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     model_edits: ClassVar[tuple[str, ...]] = ()
 
     _random: Any = None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +11,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import peers
 from physics_tasks.tools.episodes import episode_steps
 from physics_tasks.tools.policies import UniformActions
@@ -49,7 +52,9 @@ def race(
         contestant.reset()
         contestant.resetting += (time.perf_counter() - start) * steps / limit
     for done in range(0, steps, _STEPS_A_TURN):
-        turn = list(actions(min(_STEPS_A_TURN, steps - done)))
+        count = min(_STEPS_A_TURN, steps - done)
+        drawn = actions(count)
+        turn = [map_leaves(operator.itemgetter(i), drawn) for i in range(count)]
         order = order[1:] + order[:1]
         for contestant in order:
             step, start = contestant.step, time.perf_counter()
@@ -58,14 +63,19 @@ def race(
             contestant.stepping += time.perf_counter() - start
 
 
+def _sets_controls(task: Task) -> bool:
+    """Whether an action ends in MuJoCo's controls. If not, the bare loop holds our latest ones."""
+    return type(task).action_spec is Task.action_spec
+
+
 def _bare(env: Any) -> Contestant:
     """`mj_step` and nothing else, from the states that `env` resets to."""
     physics = env.physics.copy(share_model=True)
     model, data, sub_steps = physics.model.ptr, physics.data.ptr, env._n_sub_steps
-    controls = data.ctrl
+    controls, direct = data.ctrl, _sets_controls(env.task)
 
     def step(action: np.ndarray) -> None:
-        controls[:] = action[action.size - controls.size :]
+        controls[:] = action[action.size - controls.size :] if direct else env.physics.data.ctrl
         mujoco.mj_step(model, data, sub_steps)
 
     return Contestant(
@@ -81,6 +91,7 @@ def bare_batch(envs: Any) -> Contestant:
     theirs = envs.physics.simulation
     engine = mujoco.batch.Batch(theirs.compiled, envs.num_envs, envs.num_threads)
     controls, sub_steps = engine.bind("ctrl"), envs._template._n_sub_steps
+    width, direct = controls.shape[1], _sets_controls(envs.task)
 
     def reset() -> None:
         engine.state[:] = theirs.engine.state
@@ -91,7 +102,7 @@ def bare_batch(envs: Any) -> Contestant:
             engine.expand(name)[:] = values
 
     def step(actions: np.ndarray) -> None:
-        controls[:] = actions[:, actions.shape[1] - controls.shape[1] :]
+        controls[:] = actions[:, actions.shape[1] - width :] if direct else envs.physics.data.ctrl
         engine.step(nstep=sub_steps, stage=mujoco.mjtStage.mjSTAGE_VEL)
 
     return Contestant(reset, step)
@@ -104,7 +115,9 @@ def _rates(contestants: dict[str, Contestant], steps: int) -> dict[str, float]:
 def measure_single(target: Target, max_steps: int | None = None) -> dict[str, float]:
     """Steps a second of one environment: ours, dm_control's and bare MuJoCo."""
     env = target.load(random=0)
-    contestants = {"single": Contestant(env.reset, env.step), "bare_mujoco": _bare(env)}
+    contestants = {"single": Contestant(env.reset, env.step)}
+    if hasattr(env, "task"):  # A foreign environment does not say how it steps its physics.
+        contestants["bare_mujoco"] = _bare(env)
     if theirs := peers.dm_control_env(target, seed=0):
         contestants["dm_control"] = Contestant(theirs.reset, theirs.step)
     actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
