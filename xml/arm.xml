@@ -6,7 +6,9 @@
     It has three sets of actuators. The motors do nothing at a control of 0. Group 29 drives the
     joints' velocities and group 30 the position of the grip: enable one of them to use it.
   -->
-  <option timestep="0.002" integrator="implicitfast" actuatorgroupdisable="29 30"/>
+  <!-- With softer friction, what the fingers hold creeps out of them. -->
+  <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="5"
+          actuatorgroupdisable="29 30"/>
 
   <default>
     <geom type="capsule" density="350" rgba="0.88 0.89 0.92 1" solref="0.005 1"/>
@@ -17,7 +19,7 @@
     </default>
     <default class="finger">
       <joint type="slide" range="0 0.035" armature="0.2" damping="10" solreflimit="0.005 1"/>
-      <geom type="box" size="0.005 0.012 0.04" rgba="0.2 0.21 0.24 1" friction="1.5"/>
+      <geom type="box" size="0.005 0.012 0.04" rgba="0.2 0.21 0.24 1" friction="0.8" priority="2"/>
     </default>
     <default class="torque">
       <motor ctrlrange="-1 1"/>

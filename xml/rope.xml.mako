@@ -16,8 +16,10 @@
 </%def>
 <mujoco model="rope">
   <default>
-    <geom type="capsule" size="0.01 0.02" zaxis="0 1 0" mass="0.015" solref="0.005 1"/>
-    <joint range="-75 75" armature="2e-5" damping="1e-3"/>
+    <!-- With a floor's friction of 1, it rolls up the fingers that push it. -->
+    <geom type="capsule" size="0.01 0.02" zaxis="0 1 0" mass="0.015" solref="0.005 1"
+          friction="0.5" priority="1"/>
+    <joint range="-75 75" armature="2e-5" damping="3e-3"/>
   </default>
   <worldbody>
     <body name="link${middle}" pos="0 0 0.01">

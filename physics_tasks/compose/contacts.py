@@ -3,9 +3,8 @@
 import itertools
 
 import mujoco
-import numpy as np
 
-from physics_tasks.arrays import Array, total
+from physics_tasks.arrays import Array
 from physics_tasks.compose.names import SEPARATOR
 from physics_tasks.compose.term import Term, term
 from physics_tasks.errors import unknown
@@ -59,36 +58,43 @@ def _add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None)
     for (kind, name), (other_kind, other_name) in itertools.product(_pieces(spec, part), others):
         names.append(f"contact {report} of {part} and {other or 'anything'} {len(names)}")
         if not spec.sensor(names[-1]):
-            spec.add_sensor(
+            spec.add_sensor(  # It reports the force on the second of its two parts.
                 name=names[-1],
                 type=mujoco.mjtSensor.mjSENS_CONTACT,
-                objtype=kind,
-                objname=name,
-                reftype=other_kind,
-                refname=other_name,
+                objtype=other_kind,
+                objname=other_name,
+                reftype=kind,
+                refname=name,
                 intprm=_REPORTS[report],
             )
     return tuple(names)
 
 
 @per_model
-def _columns(model: Model, sensors: tuple[str, ...]) -> np.ndarray:
-    """Where the sensors' readings lie in `sensordata`, one sensor a column."""
+def _places(model: Model, sensors: tuple[str, ...]) -> list[slice]:
+    """Where each sensor's reading lies in `sensordata`."""
     ids = [mujoco.mj_name2id(model.ptr, _OBJECT.mjOBJ_SENSOR, name) for name in sensors]
     if min(ids) < 0:
         raise ValueError(
             f"this physics has no sensor {sensors[0]!r}: call the scene's touching() and "
             "contact_force() before its compile()"
         )
-    return model.ptr.sensor_adr[ids] + np.arange(model.ptr.sensor_dim[ids[0]])[:, None]
+    starts, sizes = model.ptr.sensor_adr[ids].tolist(), model.ptr.sensor_dim[ids].tolist()
+    return [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
+
+
+def _summed(physics: Physics, sensors: tuple[str, ...]) -> Array:
+    first, *rest = (
+        physics.data.sensordata[..., place] for place in _places(physics.model, sensors)
+    )
+    return sum(rest, first)
 
 
 @term
 def _any_found(physics: Physics, sensors: tuple[str, ...]) -> Array:
-    return total(physics.data.sensordata.take(_columns(physics.model, sensors)[0], axis=-1)) > 0
+    return _summed(physics, sensors)[..., 0] > 0
 
 
 @term
 def _net_force(physics: Physics, sensors: tuple[str, ...]) -> Array:
-    # A sensor reports the force on the second of its parts.
-    return -physics.data.sensordata.take(_columns(physics.model, sensors), axis=-1).sum(axis=-1)
+    return _summed(physics, sensors)

@@ -26,7 +26,6 @@ class Definition:
     terminations: tuple[Reader, ...]
     initializers: tuple[Initializer, ...]
     success: Reader | None
-    model_edits: tuple[str, ...]
     description: str | None
 
 
@@ -72,13 +71,14 @@ class ComposedTask(ArrayTask):
                 raise TypeError(f"{role} must be a function, got {function!r}")
         super().__init__(random)
         edits = (model_edits,) if isinstance(model_edits, str) else tuple(model_edits)
+        if edits:
+            vars(self)["model_edits"] = (*self.model_edits, *edits)
         self.definition = Definition(
             dict(observations),
             reward,
             tuple(terminations),
             tuple(initializers),
             success,
-            edits,
             description,
         )
 
@@ -86,9 +86,6 @@ class ComposedTask(ArrayTask):
     def description(self) -> str:
         """The description given, or else the class's docstring."""
         return self.definition.description or inspect.cleandoc(type(self).__doc__ or "")
-
-    def edited_fields(self) -> tuple[str, ...]:
-        return (*super().edited_fields(), *self.definition.model_edits)
 
     def initialize_episode(self, physics: Physics) -> None:
         for initializer in self.definition.initializers:
