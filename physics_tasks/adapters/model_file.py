@@ -70,7 +70,7 @@ def load_model(
     if len(physics.init_qpos) != physics.model.nq:
         raise ValueError(
             f"{file.path}: init_qpos has {len(physics.init_qpos)} numbers, and the model's qpos "
-            f"has {physics.model.nq}"
+            f"has {physics.model.nq}: correct that <numeric> entry, or remove it"
         )
     if frame_skip is None:
         frame_skip = _frame_skip(physics, file)

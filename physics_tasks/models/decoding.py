@@ -35,6 +35,11 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def is_template(path: Path) -> bool:
+    """Whether the file is code to run. Its name alone decides."""
+    return path.suffix.lower() == ".mako"
+
+
 def is_xml(path: Path) -> bool:
     """Whether the file is XML, and not one of MuJoCo's archives or binary forms."""
     if path.suffix.lower() in (".xml", ".urdf", ".mjcf", ".mako"):

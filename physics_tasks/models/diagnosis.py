@@ -18,6 +18,7 @@ _SYNTAX = re.compile(r"Error=XML_(?:ERROR_)?(\w+) .*Line number=(\d+)(?:: XMLEle
 _ELEMENT = re.compile(r"^Element (?:name )?'(.*)'(?:, id -?\d+)?(?:, line (\d+))?", re.MULTILINE)
 _MISSING = re.compile(r"Error opening file '(.*)'")
 _ASSETS = ("mesh", "texture", "hfield", "skin", "flexcomp")
+_TEMPLATE_HINT = ". To run a template, end its name in .mako, and include it only with <%include>"
 _PACKAGE_HINT = (
     '. For ROS paths, add <mujoco><compiler meshdir="FOLDER" strippath="true"/></mujoco> to <robot>'
 )
@@ -54,6 +55,8 @@ def _syntax_error(source: Source) -> str | None:
         if str(error).startswith("XML parse error") and (found := _SYNTAX.search(str(error))):
             kind, line, element = found[1].lower().replace("_", " "), int(found[2]), found[3]
             fault = f"not valid XML: {kind}" + (f" (at {element!r})" if element else "")
+            if not source.origins and "<%" in source.text:
+                fault += _TEMPLATE_HINT
             return f"{source.place(line) if line else source.path}: {fault}"
     return None
 

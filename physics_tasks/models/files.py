@@ -46,7 +46,7 @@ class ModelFile:
         self.path = Path(path).absolute()
         if not self.path.is_file():
             raise FileNotFoundError(f"there is no model file at {self.path}")
-        is_template = self.path.suffix == ".mako"
+        is_template = decoding.is_template(self.path)
         if template_args and not is_template:
             raise ValueError(
                 f"{self.path} is not a template, so it cannot take {list(template_args)}: only a "
@@ -58,13 +58,13 @@ class ModelFile:
 
     def spec(self) -> mujoco.MjSpec:
         """A new spec of the model."""
-        if self.path.suffix == ".mjb":
+        if self.path.suffix.lower() == ".mjb":
             raise ValueError(f"{self.path} is compiled and cannot be edited: give its XML instead")
         return self._explaining(self._parse)
 
     def compile(self, spec: mujoco.MjSpec | None = None) -> mujoco.MjModel:
         """The model, or an edited `spec` of it."""
-        if self.path.suffix == ".mjb":
+        if self.path.suffix.lower() == ".mjb":
             return self._explaining(lambda: binary.from_bytes(self.path.read_bytes()))
         return self._explaining((spec or self.spec()).compile)
 

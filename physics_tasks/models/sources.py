@@ -39,7 +39,8 @@ class Source:
 
     def relinked(self, name: Callable[["Source"], str]) -> str:
         """The text, with each linked file called `name(file)`."""
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for tag, linked in self.links.items():
             parts += self.text[done : tag.start], tag.replace("file", name(linked))
             done = tag.end

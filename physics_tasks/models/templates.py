@@ -14,8 +14,6 @@ from mako.template import ModuleInfo, Template
 
 from physics_tasks.models import decoding, limits
 
-SUFFIX = ".mako"
-
 Origin = tuple[Path, int]
 
 _MAKO_NAMES = frozenset(
@@ -69,7 +67,7 @@ class _Templates(lookup.TemplateCollection):
         if not path.is_file():
             raise FileNotFoundError(f"there is no file at {path}")
         text = decoding.decode(decoding.read_bytes(path), path)
-        if path.suffix != SUFFIX:  # Never code, even where a template includes it.
+        if not decoding.is_template(path):  # Never code, even where a template includes it.
             text = "<%text>" + text.replace("</%text>", "<</%text><%text>/%text>") + "</%text>"
         try:
             return Template(

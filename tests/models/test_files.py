@@ -239,6 +239,8 @@ def test_only_a_mako_file_is_run(write):
     write("part.mako", code)
     assert geoms(write("a.xml", code)) == geoms(write("a.mako.xml", code)) == ["${1 + 1}"]
     assert geoms(write("b.xml", mjcf('<include file="part.mako"/>'))) == ["${1 + 1}"]
+    assert geoms(write("A.MAKO", code)) == ["2"]
+    assert "end its name in .mako" in refusal(write("c.xml", mjcf("<% size = 1 %>")))
     assert "is not a template" in refusal(write("a.xml", code), {"size": 1})
 
 

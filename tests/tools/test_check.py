@@ -136,6 +136,21 @@ class OwnStream(Sound):
         self.episode.goal = self.rng.uniform()
 
 
+class ClassicOwnStream(toys.Classic):
+    def __init__(self):
+        super().__init__()
+        self.rng = np.random.RandomState(0)
+
+    def get_reward(self, physics):
+        return self.rng.uniform()
+
+
+class ClassicSeededStream(ClassicOwnStream):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.rng.seed(self.random.randint(1000))
+
+
 class FreshStream(Sound):
     def initialize_episode(self, physics):
         self.episode.goal = np.random.default_rng().uniform()
@@ -193,6 +208,7 @@ FAULTS = [
     (NumpyGlobal, Kind.RANDOM, ["np.random", "self.random"]),
     (PythonGlobal, Kind.RANDOM, ["random module"]),
     (OwnStream, Kind.RANDOM, ["self.rng"]),
+    (ClassicOwnStream, Kind.RANDOM, ["self.rng"]),
     (FreshStream, Kind.RANDOM, ["differ in observation['goal']", "default_rng()"]),
     (Compounds, Kind.CARRY_OVER, ["dof_damping", "physics.baseline"]),
     (declaring(position=specs.Array((3,), float)), Kind.SPEC, ["shape (2,)", "(3,)"]),
@@ -252,7 +268,9 @@ def test_a_factory_that_draws_without_its_seed_is_found():
     assert [problem.kind for problem in find_problems(make)] == [Kind.RANDOM]
 
 
-@pytest.mark.parametrize("task", [Sound, Cached, Curriculum, toys.Reach, toys.Classic])
+@pytest.mark.parametrize(
+    "task", [Sound, Cached, Curriculum, toys.Reach, toys.Classic, ClassicSeededStream]
+)
 def test_a_sound_task_passes_and_is_left_as_it_was(task):
     env, twin = (action_noise.Wrapper(toys.make(task)) for _ in range(2))
     assert_same_future(env, twin, toys.actions(3))

@@ -13,7 +13,6 @@ from physics_tasks.tools.policies import UniformActions
 SEED = 0
 
 _EPISODES = 2
-_WATCHERS = (watchers.GlobalStreams, watchers.Attributes, watchers.ModelEdits, watchers.Specs)
 
 
 def check(env: Environment, rebuilt: Environment, steps: int) -> list[Problem]:
@@ -33,7 +32,9 @@ def check(env: Environment, rebuilt: Environment, steps: int) -> list[Problem]:
 
 def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Problem]:
     variables = copy.deepcopy(env.task.episode)
-    watching: list[Any] = [make(env) for make in _WATCHERS]
+    attributes = watchers.Attributes(env)
+    watching: list[Any] = [watchers.GlobalStreams(), attributes]
+    watching += watchers.ModelEdits(env), watchers.Specs(env)
     first = _play(env, SEED, steps, watching)
     _play(env, SEED + 1, steps, watching)
     problems = [problem for watcher in watching for problem in watcher.problems()]
@@ -51,15 +52,21 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
     elif not any(problem.kind is Kind.STATE for problem in problems):
         vars(env.task)["episode"] = variables  # These may count episodes on purpose.
         if difference := _difference(first, _play(env, SEED, steps)):
-            suspects = [*watching[1].changed, *env.physics.baseline.edited(env.physics.model.ptr)]
-            yield Problem(
-                Kind.CARRY_OVER,
-                f"after reset(seed=...), a used environment differs from a new one in {difference}."
-                + (f" These changed along the way: {', '.join(suspects)}." if suspects else ""),
-                "set each value anew in initialize_episode. Scale a model field from "
-                "physics.baseline.values, not from the last episode's. Keep what should last, such "
-                "as a curriculum, in self.episode.",
-            )
+            edited = env.physics.baseline.edited(env.physics.model.ptr)
+            yield from attributes.own_streams() or [
+                _carry_over(difference, [*attributes.changed, *edited])
+            ]
+
+
+def _carry_over(difference: str, suspects: list[str]) -> Problem:
+    return Problem(
+        Kind.CARRY_OVER,
+        f"after reset(seed=...), a used environment differs from a new one in {difference}."
+        + (f" These changed along the way: {', '.join(suspects)}." if suspects else ""),
+        "set each value anew in initialize_episode. Scale a model field from "
+        "physics.baseline.values, not from the last episode's. Keep what should last, such as a "
+        "curriculum, in self.episode.",
+    )
 
 
 def _play(

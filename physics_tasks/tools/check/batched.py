@@ -104,7 +104,8 @@ def _scrambles(envs: ArrayBatch, singles: list[Environment]) -> Iterator[Pair]:
                     field += random.normal(0, scale, field.shape)
             states = np.stack([env.physics.simulation.read_state() for env in singles])
             envs.physics.simulation.write_state(states)
-            for env in (envs, *singles):
+            envs.physics.forward()
+            for env in singles:
                 env.physics.forward()
             try:
                 alone = [_ask(env) for env in singles]

@@ -92,12 +92,18 @@ class Attributes:
                 if not variables.same(self._first.setdefault(name, plain), plain):
                     self.changed[name] = vars(owner)[key]
 
+    def own_streams(self) -> list[Problem]:
+        """A problem for each random stream among the attributes that changed."""
+        finding = "the task draws from {}, which reset(seed=...) does not seed."
+        streams = (name for name, value in self.changed.items() if isinstance(value, _STREAMS))
+        return [Problem(Kind.RANDOM, finding.format(name), USE_SELF_RANDOM) for name in streams]
+
     def problems(self) -> Iterator[Problem]:
+        if not isinstance(self._env.task, ArrayTask):  # It may keep what it sets anew at a reset.
+            return
+        yield from self.own_streams()
         for name, value in self.changed.items():
-            if isinstance(value, _STREAMS):
-                finding = f"the task draws from {name}, which reset(seed=...) does not seed."
-                yield Problem(Kind.RANDOM, finding, USE_SELF_RANDOM)
-            elif isinstance(self._env.task, ArrayTask):
+            if not isinstance(value, _STREAMS):
                 yield Problem(
                     Kind.STATE,
                     f"{name} changes as the task runs, and the rows of a batch would share it.",
@@ -135,7 +141,7 @@ class ModelEdits:
 class GlobalStreams:
     """Notices draws from the streams that the whole program shares."""
 
-    def __init__(self, env: Environment) -> None:
+    def __init__(self) -> None:
         self._before = self._states()
 
     @staticmethod
