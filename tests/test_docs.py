@@ -1,0 +1,36 @@
+"""The manual's code runs, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def code(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if code(page)], ids=lambda p: p.name)
+def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    (tmp_path / "page.py").write_text(code(page))
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_links_lead_to_files_and_the_readme_lists_every_page():
+    links = {
+        page: {
+            (page.parent / target).resolve()
+            for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        }
+        for page in PAGES
+    }
+    assert [target for targets in links.values() for target in targets if not target.exists()] == []
+    assert set(ROOT.glob("docs/*.md")) <= links[ROOT / "README.md"]
