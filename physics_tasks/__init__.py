@@ -39,6 +39,7 @@ __all__ = [
 # The modules of the upper layers, which load on first use.
 _HOMES = {
     "check_task": "tools.check",
+    "collect": "tools.collect",
     "iter_frames": "tools.frames",
     "load_model": "adapters.model_file",
     "make": "adapters.make",

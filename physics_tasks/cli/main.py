@@ -7,11 +7,19 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import physics_tasks
-from physics_tasks.cli import bench, info, list_tasks, run
+from physics_tasks.cli import bench, check, collect, info, list_tasks, run, view
 from physics_tasks.errors import PhysicsError, unknown
 from physics_tasks.tools import user_code
 
-_COMMANDS = {"list": list_tasks, "info": info, "run": run, "bench": bench}
+_COMMANDS = {
+    "list": list_tasks,
+    "info": info,
+    "run": run,
+    "bench": bench,
+    "check": check,
+    "view": view,
+    "collect": collect,
+}
 _SELF_EXPLAINING = (ValueError, TypeError, OSError, ImportError, PhysicsError, NotImplementedError)
 
 

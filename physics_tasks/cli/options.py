@@ -14,6 +14,11 @@ def count(text: str) -> int:
     return int(text)
 
 
+def camera(text: str) -> int | str:
+    """A camera's number or name."""
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
 def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:

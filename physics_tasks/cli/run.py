@@ -9,6 +9,8 @@ import numpy as np
 from physics_tasks.cli import options
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.tools import episodes, policies
+from physics_tasks.tools.plot import Plotter
+from physics_tasks.tools.video import Recorder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--envs", type=options.count, metavar="N", help="run a batch of N (default: no batch)")
     add("--episodes", type=options.count, default=1, metavar="K", help="in each environment")
     add("--seed", type=int, metavar="S", help="of the environments and the policy")
-    add("--policy", default="random", help="random (the default), zero or module:function")
+    add("--policy", default="random", help="random (the default), zero, plan or module:function")
+    add("--samples", type=options.count, help="for plan: the candidates tried each time")
+    add("--horizon", type=float, metavar="SECONDS", help="for plan: how far it looks ahead")
+    add("--replan", type=float, metavar="SECONDS", help="for plan: the time between plans")
+    add("--video", metavar="FILE", help="record an .mp4 or a .gif: a grid for a batch")
+    add("--camera", type=options.camera, help="for the video: a name or a number (default: 0)")
+    add("--plot", metavar="FILE", help="draw the reward, its parts and the actions over time")
     add(
         "--max-steps",
         type=options.count,
@@ -30,11 +38,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     target = options.target(args)
     seed = None if args.seed is None else check_seed(args.seed)
+    if args.camera is not None and args.video is None:
+        raise ValueError("--camera chooses the view of a video: give --video too")
     with contextlib.ExitStack() as stack:
         env = target.load_batch(args.envs, seed, args.threads) if args.envs else target.load(seed)
         stack.enter_context(env)
-        policy = policies.make_policy(args.policy, env, seed)
-        results = episodes.run_episodes(env, policy, args.episodes, args.max_steps, not args.json)
+        planning = {name: getattr(args, name) for name in ("samples", "horizon", "replan")}
+        policy = policies.make_policy(args.policy, env, seed, **planning)
+        watchers: list[episodes.Watcher] = []
+        if args.video is not None:
+            watchers.append(stack.enter_context(Recorder(env, args.video, args.camera)))
+        if args.plot is not None:
+            watchers.append(stack.enter_context(Plotter(env, args.plot)))
+        results = episodes.run_episodes(
+            env, policy, args.episodes, args.max_steps, not args.json, watchers
+        )
         seeds = env.seeds if args.envs else [seed]
     if args.json:
         speed = {"steps_per_second": results.steps_per_second}

@@ -1,0 +1,64 @@
+"""`collect`: evaluate a policy over tasks and seeds, and keep the episodes if asked."""
+
+import argparse
+import sys
+
+from tabulate import tabulate
+
+from physics_tasks.cli import options
+from physics_tasks.tools.collect import PolicyError, Summary, collect
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_target(parser)
+    add = parser.add_argument
+    add("--episodes", type=options.count, required=True, metavar="N", help="of each task")
+    add("--seed", type=int, default=0, metavar="S", help="of the whole job (default: 0)")
+    add("--dataset", metavar="ID", help="a Minari id, such as mine/random-v0 (default: keep none)")
+    add("--policy", default="random", help="random (the default), zero, plan or module:function")
+    add("--pixels", type=options.count, nargs="?", const=84, metavar="SIZE", help="observe too")
+    add("--camera", type=options.camera, help="for --pixels: a name or a number (default: 0)")
+    add("--max-steps", type=options.count, help="cut episodes off")
+    add("--ray", metavar="ADDRESS", help="local, auto or HOST:PORT (default: run in this process)")
+    add("--batch-size", type=options.count, metavar="N", help="the episodes stepped together")
+    add("--threads", type=options.count, help="for a batch (default: all, and 1 a Ray worker)")
+    options.add_json(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    if args.camera is not None and not args.pixels:
+        raise ValueError("--camera chooses the view of the pixels: give --pixels too")
+    camera = {} if args.camera is None else {"camera_id": args.camera}
+    try:
+        summaries = collect(
+            args.target,
+            args.episodes,
+            args.seed,
+            args.dataset,
+            args.policy,
+            pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
+            task_kwargs=dict(args.settings),
+            max_steps=args.max_steps,
+            ray=args.ray,
+            batch_size=args.batch_size,
+            num_threads=args.threads,
+            progress=not args.json,
+        )
+    except PolicyError as error:
+        print(f"physics-tasks: error: {error}", file=sys.stderr, end="")
+        return 1
+    if args.json:
+        keys = ("task", "episodes", "steps", "diverged", "mean_return", "interval", "dataset")
+        options.print_json([{key: getattr(one, key) for key in keys} for one in summaries])
+    else:
+        headings = ["task", "episodes", "mean return", "95% interval", "diverged", "dataset"]
+        shown = len(headings) - (args.dataset is None)
+        rows = [_row(summary)[:shown] for summary in summaries]
+        print(tabulate(rows, headings[:shown], disable_numparse=True))
+    return 0
+
+
+def _row(summary: Summary) -> list[object]:
+    interval = "{:.1f} to {:.1f}".format(*summary.interval) if summary.interval else ""
+    mean = f"{summary.mean_return:.1f}"
+    return [summary.task, summary.episodes, mean, interval, summary.diverged, summary.dataset]

@@ -1,0 +1,141 @@
+"""Plays a job's batches as Ray tasks. Ray places them, and reruns those of a lost worker."""
+
+import collections
+import contextlib
+import ipaddress
+import itertools
+import logging
+import math
+import os
+import socket
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ray
+from ray import cloudpickle
+from ray._private import node, ray_constants
+
+from physics_tasks.environment.make_batch import usable_processors
+from physics_tasks.tools.collect.job import Job
+from physics_tasks.tools.collect.play import Played, play
+
+CONNECT_SECONDS = 5
+# Saying that there are none stops Ray asking a cloud's metadata server about its TPUs.
+NO_ACCELERATORS: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
+
+_BATCHES_A_WORKER = 2  # In flight, so that a worker need not wait while the driver writes.
+_RETRIES = 10
+
+
+@contextlib.contextmanager
+def loopback_only() -> Iterator[None]:
+    """Nodes started within the block listen on loopback alone, and connect to nothing else.
+
+    Left to itself Ray turns 127.0.0.1 into the machine's public address. And even with the
+    dashboard and usage reports off, its API server asks the clouds' metadata addresses where it
+    is. There is no setting for that, so the server is not started.
+    """
+    settings = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        mock.patch.dict(os.environ, settings),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.object(node.Node, "start_api_server"),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Starts a cluster for "local", and otherwise joins one. An open connection stays open."""
+    if ray.is_initialized():
+        if address != "auto":
+            raise ValueError('this process is connected to Ray already: pass ray="auto" to use it')
+        yield
+        return
+    options: dict[str, Any] = {}
+    if address == "local":
+        options = {"num_cpus": usable_processors(), "include_dashboard": False, **NO_ACCELERATORS}
+    private = address == "local" or (address != "auto" and _reach(address).is_loopback)
+    with loopback_only() if private else contextlib.nullcontext():
+        try:
+            ray.init(address, logging_level=logging.ERROR, **options)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """Ray itself would go on trying a closed port for minutes."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f'ray takes "local", "auto" or HOST:PORT, got {address!r}')
+    try:
+        with socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS) as link:
+            return ipaddress.ip_address(link.getpeername()[0])
+    except OSError as error:
+        raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from None
+
+
+def run(batch_size: int | None, threads: int, job: Job, start: int) -> Iterator[Played]:
+    """Yields the episodes from `start` on, in order. Only a few batches a worker are ever held."""
+    cpus = [one["Resources"].get("CPU", 0) for one in ray.nodes() if one["Alive"]]
+    if threads > max(cpus) > 0:
+        raise ValueError(f"a worker cannot have {threads} CPUs: the largest node has {max(cpus):g}")
+    share = math.ceil((job.episodes - start) / _workers(threads))
+    batches = job.batches(start, batch_size or max(1, min(job.batch_size(threads), share)))
+    with _user_code_by_value():
+        shipped = ray.put(job)
+    remote = ray.remote(num_cpus=threads, max_retries=_RETRIES)(play).remote
+    order: collections.deque[Any] = collections.deque()
+    finished: dict[Any, Played] = {}
+    try:
+        while True:
+            room = max(0, _BATCHES_A_WORKER * _workers(threads) - len(order))
+            order.extend(remote(shipped, part, threads) for part in itertools.islice(batches, room))
+            if not order:
+                return
+            while order[0] not in finished:  # Whichever fails first ends the job.
+                (ready,), _ = ray.wait([ref for ref in order if ref not in finished])
+                finished[ready] = _result(ready)
+            yield finished.pop(order.popleft())
+    finally:
+        for ref in order:
+            ray.cancel(ref, force=True)
+
+
+def _workers(threads: int) -> int:
+    return max(1, int(ray.cluster_resources().get("CPU", 0) // threads))
+
+
+def _result(ref: Any) -> Played:
+    try:
+        return ray.get(ref)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error  # As it would be in this process.
+
+
+@contextlib.contextmanager
+def _user_code_by_value() -> Iterator[None]:
+    """Pickles carry the code of modules that are not installed, since workers lack their files."""
+    installed = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib")]
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+        and file.endswith(".py")
+        and name == module.__name__
+        and name.partition(".")[0] != "physics_tasks"
+        and not {"site-packages", "dist-packages"} & set(Path(file).parts)
+        and not any(map(Path(file).is_relative_to, installed))
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)

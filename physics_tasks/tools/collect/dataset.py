@@ -1,0 +1,184 @@
+"""A Minari dataset that grows by whole episodes, and belongs to one job.
+
+An episode's files are on disk before `metadata.json` counts it, and that file is replaced
+atomically. So whenever the process dies, the dataset holds episodes 0 to n - 1, all whole.
+"""
+
+import dataclasses
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from physics_tasks import atomic
+from physics_tasks.adapters import make, recover
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.errors import needs_extra
+from physics_tasks.models import binary
+from physics_tasks.physics.action_specs import action_names
+from physics_tasks.tools.collect.job import Job
+from physics_tasks.tools.collect.play import probe
+from physics_tasks.tools.collect.summary import Summary
+from physics_tasks.tools.collect.trajectories import new_storage
+
+with needs_extra("minari"):
+    import filelock
+    import minari
+    from gymnasium.envs.registration import EnvSpec
+    from minari import namespace as namespaces
+    from minari.dataset.minari_dataset import gen_dataset_id, parse_dataset_id
+    from minari.dataset.minari_storage import METADATA_FILE_NAME, MinariStorage
+
+KEY = "physics_tasks"  # Of our part of the metadata.
+VERSION = 1
+
+
+def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
+    """An id for each task. With several, the task's name becomes the last part of the namespace."""
+    if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v(0|[1-9]\d*)", dataset_id):
+        raise ValueError(
+            f"a dataset's id has the form NAME-v0 or NAMESPACE/NAME-v0, got {dataset_id!r}"
+        )
+    if len(tasks) == 1:
+        return [dataset_id]
+    namespace, name, version = parse_dataset_id(dataset_id)
+    prefix = f"{namespace}/" if namespace else ""
+    return [gen_dataset_id(prefix + _plain(task), name, version) for task in tasks]
+
+
+def _plain(task: str) -> str:
+    return re.sub(r"[^-\w]", "_", Path(task).name if make.is_model_file(task) else task)
+
+
+class Dataset:
+    """Opens the job's dataset, which it creates with the first episodes if there is none.
+
+    Attributes:
+        summary: Of the stored episodes. Add to it before each `append`.
+    """
+
+    def __init__(self, dataset_id: str, job: Job) -> None:
+        self._id, self._job = dataset_id, job
+        self._folder = minari.storage.get_dataset_path(dataset_id)
+        self._record = _record(job)
+        self._metadata: dict[str, Any] = {}
+        self.summary = Summary(job.name, dataset=dataset_id)
+        lock = hashlib.sha256(dataset_id.encode()).hexdigest()[:16]
+        self._lock = filelock.FileLock(minari.storage.get_dataset_path(f".{lock}.lock"), timeout=0)
+
+    def __enter__(self) -> Self:
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise RuntimeError(f"another job is writing the dataset {self._id}") from None
+        try:
+            if self._folder.exists():
+                self._resume()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def _resume(self) -> None:
+        data = self._folder / "data"
+        if (data / METADATA_FILE_NAME).is_file():
+            self._metadata = MinariStorage.read_raw_metadata(data)
+        if difference := self._difference(self._metadata.get(KEY)):
+            raise FileExistsError(
+                f"the dataset {self._id} is from a different job ({difference}), and stays as it "
+                f"is: choose another id, or remove {self._folder}"
+            )
+        self.summary = Summary(**self._metadata[KEY]["summary"])
+        self.summary.task = self._job.name
+
+    def _difference(self, saved: Mapping[str, Any] | None) -> str | None:
+        if saved is None:
+            return "physics_tasks did not make it"
+        for name, value in self._record.items():
+            if name != "probe" and saved.get(name) != value:
+                return f"its {name} is {saved.get(name)}, not {value}"
+        theirs, ours = saved["probe"], self._record["probe"]
+        if len(theirs) != len(ours) or not np.allclose(theirs, ours, 1e-6, 1e-9, equal_nan=True):
+            return "its first steps differ: the policy or the task has changed, or is not seeded"
+        if self._metadata["total_episodes"] != saved["summary"]["episodes"]:
+            return "something else has added episodes to it"
+        return None
+
+    def append(self, files: Mapping[str, bytes]) -> None:
+        """Adds the next episodes."""
+        if not self._metadata:
+            self._create()
+        data = self._folder / "data"
+        for name, content in files.items():
+            (data / name).parent.mkdir(exist_ok=True)
+            atomic.write(data / name, content)
+        own = self._metadata[KEY]
+        own["bytes"] += sum(map(len, files.values()))
+        own["summary"] = dataclasses.asdict(self.summary)
+        self._metadata.update(
+            total_episodes=self.summary.episodes,
+            total_steps=self.summary.steps,
+            dataset_size=round(own["bytes"] / 1e6, 1),
+        )
+        atomic.write(data / METADATA_FILE_NAME, json.dumps(self._metadata).encode())
+
+    def _create(self) -> None:
+        job, namespace = self._job, parse_dataset_id(self._id)[0]
+        if namespace and not self._folder.parent.exists():
+            namespaces.create_namespace(namespace)
+        spec = EnvSpec(
+            f"physics_tasks/{_plain(job.name)}-v0",
+            entry_point=f"{recover.__name__}:{recover.make_env.__name__}",
+            max_episode_steps=job.max_steps,
+            kwargs=job.recipe,
+        )
+        empty = dataclasses.asdict(Summary(job.name, dataset=self._id))
+        # Built out of sight, so that the folder is never there without its metadata.
+        with tempfile.TemporaryDirectory(prefix=".", dir=self._folder.parent) as name:
+            (staged := Path(name, "dataset")).mkdir()
+            new_storage(staged / "data", job.env, spec).update_metadata(
+                {
+                    "dataset_id": self._id,
+                    "minari_version": minari.__version__,
+                    "algorithm_name": self._record["policy"],
+                    KEY: self._record | {"bytes": 0, "summary": empty},
+                }
+            )
+            staged.rename(self._folder)
+        self._metadata = MinariStorage.read_raw_metadata(self._folder / "data")
+
+
+def _record(job: Job) -> dict[str, Any]:
+    """What tells this job's episodes from any other's, as it reads back from JSON."""
+    policy: Any = job.policy
+    if not isinstance(policy, str):
+        policy = getattr(policy, "__qualname__", type(policy).__qualname__)
+    names: list[str] = []
+    map_leaves(lambda spec: names.extend(action_names(spec)), job.env.action_spec())
+    model = getattr(getattr(job.env, "physics", None), "model", None)
+    record = {
+        "format_version": VERSION,
+        "task": job.recipe["name"],
+        "task_kwargs": job.recipe["kwargs"],
+        "pixels": job.recipe["pixels"],
+        "episodes": job.episodes,
+        "seed": job.seed,
+        "policy": policy,
+        "max_steps": job.max_steps,
+        "action_names": names,
+        "versions": job.versions,
+        "model_sha256": model and hashlib.sha256(binary.to_bytes(model.ptr)).hexdigest(),
+        "probe": probe(job),
+    }
+    try:
+        return json.loads(json.dumps(record))
+    except TypeError as error:
+        raise TypeError(f"a dataset keeps task_kwargs and pixels as JSON: {error}") from None

@@ -1,0 +1,90 @@
+"""One task's part of a collection: all that a worker needs in order to play any of its episodes."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import mujoco
+
+import physics_tasks
+from physics_tasks.adapters import make, recover
+from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.seeds import check_seed
+from physics_tasks.errors import require_count
+from physics_tasks.tools import user_code
+from physics_tasks.tools.episodes import episode_steps
+from physics_tasks.tools.frames import default_camera
+
+_ROWS_A_THREAD = 64
+_BYTES_A_BATCH = 128 * 2**20
+_PICTURE = {"height": 84, "width": 84}
+
+
+def versions() -> dict[str, str]:
+    """Of the code that the numbers depend on."""
+    return {"physics_tasks": physics_tasks.__version__, "mujoco": mujoco.__version__}
+
+
+@dataclasses.dataclass
+class Job:
+    """What to run.
+
+    Attributes:
+        recipe: The arguments of `recover.load`, which are plain data.
+        env: What they give. Workers get this, so they need none of the user's files.
+        stores: Whether to keep the trajectories.
+    """
+
+    name: str
+    recipe: dict[str, Any]
+    env: Any
+    episodes: int
+    seed: int
+    policy: str | Callable[..., Any]
+    max_steps: int
+    stores: bool
+    versions: dict[str, str] = dataclasses.field(default_factory=versions)
+
+    def batch_size(self, threads: int) -> int:
+        """Enough rows to keep the threads busy, and few enough to hold their trajectories."""
+        sizes: list[int] = []
+        map_leaves(
+            lambda spec: sizes.append(math.prod(spec.shape) * spec.dtype.itemsize),
+            (self.env.observation_spec(), self.env.action_spec()),
+        )
+        held = sum(sizes) * (self.max_steps if self.stores else 1)
+        rows = 1 if self.policy == "plan" else _ROWS_A_THREAD * threads  # It has its own batch.
+        return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))
+
+    def batches(self, start: int, size: int) -> Iterator[range]:
+        """The indices of the episodes from `start` on, `size` at a time."""
+        return (range(i, min(i + size, self.episodes)) for i in range(start, self.episodes, size))
+
+
+def make_job(
+    name: str,
+    kwargs: Mapping[str, Any],
+    episodes: int,
+    seed: int,
+    policy: str | Callable[..., Any],
+    pixels: Mapping[str, Any] | None,
+    max_steps: int | None,
+    stores: bool,
+) -> Job:
+    """Checks the arguments of `collect`, and loads the task."""
+    episodes, seed = require_count("episodes", episodes), check_seed(seed)
+    if "random" in kwargs:
+        raise ValueError("give the seed as seed, not as the task's keyword random")
+    path = str(Path(name).resolve()) if make.is_model_file(name) else name
+    recipe = {"name": path, "kwargs": dict(kwargs), "seed": seed, "pixels": None}
+    env = recover.load(path, kwargs, seed, None)
+    if pixels is not None:
+        camera = default_camera(getattr(env, "physics", None))
+        recipe["pixels"] = view = {**_PICTURE, "camera_id": camera, **pixels}
+        env = recover.load(path, kwargs, seed, view)
+    if isinstance(policy, str) and ":" in policy:
+        policy = user_code.find_function(policy)
+    steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)
+    return Job(name, recipe, env, episodes, seed, policy, steps, stores)

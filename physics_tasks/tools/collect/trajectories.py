@@ -1,0 +1,89 @@
+"""Keeps a batch's steps, and has Minari turn each row into the files of an episode."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import dm_env
+import numpy as np
+
+from physics_tasks.environment.batch import stack
+from physics_tasks.environment.observations import copy_observation, map_leaves
+from physics_tasks.errors import needs_extra
+from physics_tasks.tools.episodes import Results
+
+with needs_extra("minari"):
+    import pyarrow  # noqa: F401 - Minari would ask for it only at the first episode.
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+
+from physics_tasks.adapters.spaces import to_element, to_space
+
+
+def new_storage(folder: Path, env: Any, env_spec: Any = None) -> MinariStorage:
+    """Arrow has a folder an episode, so a crash harms no other. Pictures are kept exactly."""
+    spaces = to_space(env.observation_spec()), to_space(env.action_spec())
+    return MinariStorage.new(folder, *spaces, env_spec, "arrow", jpeg_encoding=False)
+
+
+class Trajectories:
+    """A watcher for `run_episodes`, over one episode a row."""
+
+    def __init__(self, envs: Any) -> None:
+        self._envs = envs
+        self._seeds = envs.seeds
+        self._observations: list[Any] = []
+        self._actions: list[Any] = []
+        self._rewards: list[np.ndarray] = []
+        self._successes: list[np.ndarray] = []
+        self._has_goal = True
+
+    def __call__(self, time_step: dm_env.TimeStep, action: Any) -> None:
+        # Copies, since a policy may write to what it was given or has returned.
+        self._observations.append(copy_observation(time_step.observation))
+        if action is not None:
+            self._actions.append(map_leaves(np.array, action))
+            self._rewards.append(time_step.reward.copy())
+        self._has_goal = self._has_goal and "is_success" in (info := self._envs.info)
+        if self._has_goal:
+            self._successes.append(info["is_success"])
+        self._terminated = self._envs.terminated
+
+    def encode(self, episodes: range, results: Results) -> dict[str, bytes]:
+        """The files of every row's episode, by path within a dataset's folder of data."""
+        observations, actions = stack(self._observations), stack(self._actions)
+        self._observations.clear()
+        rewards, successes, files = np.array(self._rewards), np.array(self._successes), {}
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            storage = new_storage(folder, self._envs)
+            for row, index in enumerate(episodes):
+                steps, diverged = results.lengths[row], results.diverged[row]
+                last = np.arange(steps) == steps - 1
+                # A divergence says nothing of the value of a state, so it is no termination.
+                terminated = self._terminated[row] and not diverged
+                infos = {"diverged": [False] * steps + [diverged]}
+                if self._has_goal:
+                    infos["is_success"] = successes[: steps + 1, row].astype(bool).tolist()
+                episode = EpisodeBuffer(
+                    id=index,
+                    seed=self._seeds[row],
+                    observations=_row(storage.observation_space, observations, row, steps + 1),
+                    actions=_row(storage.action_space, actions, row, steps),
+                    rewards=rewards[:steps, row],
+                    terminations=last & terminated,
+                    truncations=last & (not terminated),
+                    infos=infos,
+                )
+                storage.update_episodes([episode])
+                facts = {"diverged": diverged, "rewards_sum": results.returns[row]}
+                storage.update_episode_metadata([facts], [index])
+                for path in (folder / str(index)).iterdir():
+                    files[f"{index}/{path.name}"] = path.read_bytes()
+                shutil.rmtree(folder / str(index))  # Minari measures the folder at every write.
+        return files
+
+
+def _row(space: Any, arrays: Any, row: int, steps: int) -> Any:
+    return to_element(space, map_leaves(lambda array: array[:steps, row], arrays))

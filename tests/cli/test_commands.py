@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+
+from physics_tasks import suite
+from physics_tasks.cli.main import main
+
+OWN_FILE = """
+import numpy as np
+import physics_tasks as pt
+from physics_tasks import suite
+from tests import toys
+
+@suite.register("own", "slide")
+def slide():
+    return toys.make()
+
+def push(time_step):
+    return np.ones_like(time_step.observation["velocity"][..., :1])
+"""
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        assert main([str(word) for word in words]) == 0
+        out = capsys.readouterr().out
+        return json.loads(out) if "--json" in words else out
+
+    return run
+
+
+def test_list_shows_every_task(run):
+    assert [(t["domain"], t["task"]) for t in run("list", "--json")] == list(suite.ALL_TASKS)
+    assert ["walker", "walk", "benchmarking"] in map(str.split, run("list").splitlines())
+
+
+def test_info_shows_the_goal_actions_observations_and_timing(run):
+    lines = [line.split() for line in run("info", "walker", "walk").splitlines()]
+    assert ["right_hip", "-1", "1"] in lines
+    assert ["orientations", "(14,)", "float64"] in lines
+    assert ["control", "timestep", "0.025", "s"] in lines
+    assert ["Reward:"] in [line[:1] for line in lines]
+
+
+def test_run_gives_the_returns_of_the_same_episodes_in_python(run):
+    words = ("run", "cartpole", "balance", "--set", "time_limit=0.3", "--policy", "zero", "--json")
+    result = run(*words, "--envs", 2, "--episodes", 2, "--seed", 1)
+    expected = []
+    for seed in result["seeds"]:
+        env = suite.load("cartpole", "balance", {"random": seed, "time_limit": 0.3})
+        rewards = [env.step([0]).reward or 0 for _ in range(62)]
+        expected += [sum(rewards[:31]), sum(rewards[31:])]
+    np.testing.assert_allclose(result["returns"], expected, atol=1e-9)
+    assert result["steps_per_second"] > 0
+    assert run(*words, "--seed", result["seeds"][1])["returns"] == pytest.approx(expected[2:3])
+
+
+def test_a_seed_repeats_random_play(run):
+    words = ("run", "cheetah-run", "--envs", 2, "--max-steps", 50, "--json", "--seed")
+    assert run(*words, 0)["returns"] == run(*words, 0)["returns"] != run(*words, 1)["returns"]
+
+
+def test_a_users_file_gives_tasks_and_policies(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (own := tmp_path / "own_file.py").write_text(OWN_FILE)
+    assert len(run("run", "own", "slide", "--import", own, "--envs", 3, "--json")["returns"]) == 3
+    words = ("run", "cartpole", "balance", "--seed", 0, "--max-steps", 99, "--json", "--policy")
+    assert run(*words, f"{own}:push")["returns"] < run(*words, "zero")["returns"]
+    assert list(tmp_path.iterdir()) == [own]
+
+
+def test_run_records_a_video_and_a_plot(run, tmp_path):
+    video, plot = tmp_path / "run.mp4", tmp_path / "run.png"
+    words = ("--max-steps", 3, "--policy", "plan", "--samples", 4, "--camera", "back")
+    run("run", "walker", "walk", *words, "--video", video, "--plot", plot)
+    with av.open(video) as container:
+        assert len(list(container.decode(video=0))) == 4
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_bench_reports_each_peer(run):
+    result = run("bench", "pendulum", "--envs", 4, "--steps", 5, "--json")
+    (row,) = result["tasks"]
+    assert row["single_vs_dm_control"] == row["single"] / row["dm_control"]
+    assert row["batch_vs_bare"] == row["batch"] / row["bare_batch"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run waker walk", "did you mean 'walker'"),
+        ("info walker", "stand, walk, run"),
+        ("rnu walker walk", "did you mean 'run'"),
+        ("run walker walk --envs 0", "from 1 up"),
+        ("run walker walk --seed -1", "a seed must be"),
+        ("run walker walk --polcy zero", "did you mean '--policy'"),
+        ("run walker walk --policy missing:f", "No module named 'missing'"),
+        ("run walker walk --set timelimit=1", "did you mean 'time_limit'"),
+        ("run walker walk --video no/folder/a.mp4", "no/folder"),
+        ("run walker walk --camera side", "--video"),
+    ],
+)
+def test_bad_input_gets_one_line(words, message, capsys):
+    with pytest.raises(SystemExit) as exit_:
+        sys.exit(main(words.split()))
+    out, err = capsys.readouterr()
+    assert exit_.value.code
+    assert (out, err.count("\n")) == ("", 1)
+    assert message in err
+
+
+def test_the_module_runs_as_a_program():
+    command = [sys.executable, "-m", "physics_tasks", "run", "nothing"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)

@@ -1,0 +1,227 @@
+import errno
+import json
+import signal
+import subprocess
+import sys
+
+import minari
+import mujoco
+import numpy as np
+import pytest
+from scipy import stats
+
+import physics_tasks as pt
+from physics_tasks import atomic, suite
+from physics_tasks.cli.main import main
+from physics_tasks.tools.collect import PolicyError
+from physics_tasks.tools.collect.dataset import Dataset
+from physics_tasks.tools.collect.job import make_job
+from tests import toys
+from tests.compare import assert_close
+from tests.tools.collect.stored import assert_same_episodes, contents
+
+
+def collect(dataset=None, task="cartpole-swingup", episodes=5, **options):
+    return pt.collect(task, episodes, dataset=dataset, **{"max_steps": 12, "seed": 1} | options)
+
+
+def wobble(time_step, random):
+    return random.normal(time_step.observation["velocity"][:, :1], 0.5)
+
+
+@pytest.fixture
+def slider(monkeypatch):
+    monkeypatch.setitem(suite.registry.DOMAINS, "slider", {})
+    suite.register("slider", "reach")(lambda: toys.make(toys.Reach))
+    suite.register("slider", "classic")(lambda: toys.make(toys.Classic))
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("walker-walk", {}),
+        ("arm-reach", {"max_steps": None}),
+        (
+            "reacher-easy",
+            {"pixels": {"height": 32, "width": 40}, "task_kwargs": {"time_limit": 0.1}},
+        ),
+        ("slider-reach", {}),
+        ("slider-classic", {}),
+    ],
+)
+def test_stored_actions_replay_to_the_stored_observations(slider, task, options):
+    (summary,) = collect("mine/test-v0", task, **options)
+    dataset = minari.load_dataset("mine/test-v0")
+    env = dataset.recover_environment()
+    facts = list(dataset.storage.get_episode_metadata(range(5)))
+    for episode, fact in zip(dataset, facts, strict=True):
+        seen = [env.reset(seed=fact["seed"])[0]]
+        for i, action in enumerate(episode.actions):
+            observation, reward, *ends, info = env.step(action)
+            seen.append(observation)
+            assert reward == pytest.approx(episode.rewards[i], abs=1e-12)
+            assert ends[0] == episode.terminations[i]
+            assert any(ends) == (episode.terminations[i] ^ episode.truncations[i])
+            if "is_success" in info:
+                assert info["is_success"] == episode.infos["is_success"][i + 1]
+        assert any(ends)
+        for key, stored in episode.observations.items():
+            assert_close(stored, np.array([one[key] for one in seen]), 1e-12, key)
+    assert summary.mean_return == pytest.approx(np.mean([e.rewards.sum() for e in dataset]))
+    assert (summary.episodes, summary.steps) == (len(dataset), dataset.total_steps)
+
+
+def test_it_records_seeds_action_names_and_versions():
+    collect("mine/test-v0")
+    assert list(minari.list_local_datasets()) == ["mine/test-v0"]
+    storage = minari.load_dataset("mine/test-v0").storage
+    seeds = [fact["seed"] for fact in storage.get_episode_metadata(range(5))]
+    assert seeds == pt.batch(toys.make(), 5, seed=1).seeds
+    own = storage.metadata["physics_tasks"]
+    assert own["action_names"] == ["slide"]
+    assert own["versions"] == {"physics_tasks": pt.__version__, "mujoco": mujoco.__version__}
+    assert len(own["model_sha256"]) == 64
+
+
+@pytest.mark.parametrize("policy", ["random", "plan", wobble])
+def test_the_batch_size_and_threads_leave_no_trace(policy):
+    options = {"policy": policy, "episodes": 3, "max_steps": 3 if policy == "plan" else 120}
+    first = collect("a-v0", batch_size=3, num_threads=2, **options)[0]
+    second = collect("b-v0", batch_size=2, num_threads=1, **options)[0]
+    assert assert_same_episodes("a-v0", "b-v0") == 3
+    assert first.interval == second.interval
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["-".join(pair) for pair in suite.ALL_TASKS])
+def test_on_every_task_one_row_gives_the_bits_of_many(task):
+    collect("a-v0", task, 3, batch_size=3), collect("b-v0", task, 3, batch_size=2)
+    assert assert_same_episodes("a-v0", "b-v0") == 3
+
+
+def test_a_diverged_episode_is_marked_and_is_no_termination(slider):
+    def reckless(time_step):
+        return np.where(time_step.observation["goal"][:, None] > 0, toys.EXPLOSIVE, 0)
+
+    (summary,) = collect("test-v0", "slider-reach", 8, policy=reckless)
+    dataset = minari.load_dataset("test-v0")
+    for episode, fact in zip(dataset, dataset.storage.get_episode_metadata(range(8)), strict=True):
+        diverged = episode.observations["goal"][0] > 0
+        assert fact["diverged"] == episode.infos["diverged"][-1] == diverged
+        assert not (diverged and episode.terminations.any())
+        summary.diverged -= diverged
+    assert summary.diverged == 0 < sum(e.infos["diverged"].any() for e in dataset) < 8
+
+
+def test_evaluation_stores_nothing_and_gives_students_interval(datasets, capsys):
+    words = "collect pendulum cartpole-swingup --episodes 5 --seed 1 --max-steps 12"
+    assert main([*words.split(), "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert [row["task"] for row in rows] == ["pendulum-swingup", "cartpole-swingup"]
+    assert not datasets.exists()
+
+    assert main([*words.split(), "--dataset", "mine/test-v0"]) == 0
+    assert "mine/pendulum-swingup/test-v0" in capsys.readouterr().out
+    returns = [e.rewards.sum() for e in minari.load_dataset("mine/cartpole-swingup/test-v0")]
+    expected = stats.ttest_1samp(returns, 0).confidence_interval()
+    np.testing.assert_allclose(rows[1]["interval"], expected)
+
+
+def test_a_full_disk_at_any_write_leaves_whole_episodes_and_the_job_resumes(monkeypatch):
+    (whole,), write, room = collect("whole-v0"), atomic.write, [0]
+
+    def write_until_full(path, content):
+        room[0] -= 1
+        if room[0] < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    monkeypatch.setattr(atomic, "write", write_until_full)
+    kept = []
+    for room[0] in (0, 1, 4, 5, 7):
+        with pytest.raises(OSError, match="No space"):
+            collect("broken-v0", batch_size=2)
+        kept.append(assert_same_episodes("broken-v0", "whole-v0"))
+    assert kept == [0, 0, 0, 2, 4]
+    room[0] = 99
+    assert collect("broken-v0")[0].interval == whole.interval
+    assert assert_same_episodes("broken-v0", "whole-v0") == 5
+
+
+@pytest.mark.slow
+def test_a_killed_driver_resumes_with_the_same_command(tmp_path):
+    (tmp_path / "mortal.py").write_text(
+        "import os, pathlib\n"
+        "calls, mark = 0, pathlib.Path(__file__).with_suffix('.dead')\n"
+        "def act(time_step):\n"
+        "    global calls\n"
+        "    calls += 1\n"
+        "    if calls == 35 and not mark.exists():\n"
+        "        mark.touch(), os.kill(os.getpid(), 9)\n"
+        "    return time_step.observation['position'][:, :1]\n"
+    )
+
+    def run(dataset):
+        words = "collect cartpole-swingup --episodes 7 --max-steps 12 --batch-size 2"
+        command = [sys.executable, "-m", "physics_tasks", *words.split(), "--dataset", dataset]
+        return subprocess.run([*command, "--policy", f"{tmp_path}/mortal.py:act"]).returncode
+
+    assert (run("broken-v0"), run("whole-v0")) == (-signal.SIGKILL, 0)
+    assert assert_same_episodes("broken-v0", "whole-v0") == 4
+    assert run("broken-v0") == 0
+    assert assert_same_episodes("broken-v0", "whole-v0") == 7
+
+
+def test_a_dataset_from_a_different_job_is_left_as_it_is(datasets):
+    def push(time_step):
+        return np.full((len(time_step.reward), 1), force)
+
+    force = 1
+    collect("mine/test-v0", policy=push)
+    before = contents(datasets)
+    collect("mine/test-v0", policy=push)
+    for change, message in [
+        ({"seed": 2}, "seed is 1, not 2"),
+        ({"episodes": 6}, "episodes is 5"),
+        ({"task": "cartpole-balance"}, "task is cartpole-swingup"),
+        ({"policy": "zero"}, "policy is"),
+        ({"task_kwargs": {"time_limit": 3}}, "task_kwargs"),
+    ]:
+        with pytest.raises(FileExistsError, match=message):
+            collect("mine/test-v0", **{"policy": push} | change)
+    force = 0.5
+    with pytest.raises(FileExistsError, match="first steps differ"):
+        collect("mine/test-v0", policy=push)
+    assert contents(datasets) == before
+
+    (datasets / "theirs-v0").mkdir()
+    with pytest.raises(FileExistsError, match="did not make it"):
+        collect("theirs-v0")
+
+
+def test_two_jobs_cannot_write_one_dataset():
+    job = make_job("cartpole-swingup", {}, 5, 1, "random", None, 12, stores=True)
+    with Dataset("test-v0", job), pytest.raises(RuntimeError, match="another job is writing"):
+        collect("test-v0")
+
+
+def test_a_policy_that_raises_fails_with_its_traceback_and_leaves_no_dataset(datasets):
+    with pytest.raises(PolicyError, match=r"(?s)in <lambda>.*KeyError: 'speed'"):
+        collect("test-v0", policy=lambda time_step: time_step.observation["speed"])
+    assert not contents(datasets)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dataset": "no-version"}, "NAME-v0"),
+        ({"dataset": "../up-v0"}, "NAME-v0"),
+        ({"episodes": 0}, "episodes"),
+        ({"batch_size": 0}, "batch_size"),
+        ({"policy": "plna"}, "did you mean 'plan'"),
+        ({"pixels": {"camera_id": "fxied"}}, "did you mean 'fixed'"),
+    ],
+)
+def test_bad_input_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        collect(**options)
