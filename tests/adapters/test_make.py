@@ -3,6 +3,7 @@ import math
 import pickle
 import subprocess
 import sys
+import threading
 import warnings
 from typing import ClassVar
 
@@ -336,10 +337,24 @@ def test_a_composer_task_is_seeded_drawn_and_batched():
     assert env.physics is not earlier
     assert env.render(16, 16).std() > 0
 
+    with pytest.raises(RuntimeError, match=r"call reset\(\)"):
+        play(copy.deepcopy(env), 1)
+    envs = pt.batch(env, 2, seed=[0, 1])
+    actions = UniformActions(env.action_spec(), 0)
+    for expected in steps:
+        action = actions.draw()
+        assert_same_step(row(envs.step([-action, action]), 1), expected)
+
+
+def test_what_cannot_be_copied_is_batched_from_a_function():
+    def locked():
+        source = Dice()
+        source.lock = threading.Lock()
+        return pt.make(source)
+
     with pytest.raises(NotImplementedError, match=r"give pt\.batch a function"):
-        pt.batch(env, 2)
-    envs = pt.batch(lambda: pt.make(composer_task()), 2, seed=[0, 1])
-    assert_close(row(envs.reset(), 1).observation, steps[0].observation)
+        pt.batch(locked(), 2)
+    assert pt.batch(locked, 2).reset().observation["observations"].shape == (2, 2)
 
 
 def test_what_a_foreign_environment_cannot_do_is_refused_clearly():

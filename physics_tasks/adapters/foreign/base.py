@@ -46,6 +46,7 @@ class ForeignEnvironment(dm_env.Environment):
         self._stream = np.random.RandomState()  # Wrappers derive their seeds from it.
         self._physics: Physics | None = None
         self._reset_next_step = True
+        self._episode_lost = False  # In a copy that could not take it along.
         self._closed = False
 
     @abc.abstractmethod
@@ -84,7 +85,7 @@ class ForeignEnvironment(dm_env.Environment):
             self.reseed(seed)
         self._reset_next_step = True  # Until the source has returned.
         time_step = self._start()
-        self._reset_next_step = False
+        self._reset_next_step = self._episode_lost = False
         return time_step
 
     def step(self, action: Any) -> dm_env.TimeStep:
@@ -92,6 +93,7 @@ class ForeignEnvironment(dm_env.Environment):
         self._require_open()
         if self._reset_next_step:
             return self.reset()
+        self._require_episode()
         time_step = self._advance(action)
         self._reset_next_step = time_step.last()
         return time_step
@@ -167,6 +169,13 @@ class ForeignEnvironment(dm_env.Environment):
     def _require_open(self) -> None:
         if self._closed:
             raise RuntimeError(f"{self.name} is closed: make a new one")
+
+    def _require_episode(self) -> None:
+        if self._episode_lost:
+            raise RuntimeError(
+                f"this copy of {self.name} was made in the middle of an episode, which its "
+                "library cannot carry over: call reset() on it first"
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         self._require_open()

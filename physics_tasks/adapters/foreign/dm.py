@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+import pickle
 import random
 from typing import Any
 
@@ -10,7 +11,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.foreign import base
+from physics_tasks.adapters.foreign import base, composer_copies
 from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import copy_observation
@@ -101,9 +102,13 @@ class DmEnvironment(base.ForeignEnvironment):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "DmEnvironment":
         other = memo[id(self)] = object.__new__(type(self))
+        state = self.__getstate__()
         try:
-            vars(other).update(copy.deepcopy(self.__getstate__(), memo))
-        except (TypeError, NotImplementedError) as error:
+            if _is_composer(layers.unwrap(self.source)[1]):
+                memo[id(self.source)] = composer_copies.duplicate(self.source)
+                state["_episode_lost"] = not self._reset_next_step
+            vars(other).update(copy.deepcopy(state, memo))
+        except (TypeError, NotImplementedError, pickle.PicklingError) as error:
             raise NotImplementedError(
                 f"{self.name} cannot be copied ({error}). For a batch, give pt.batch a function "
                 "that makes one: pt.batch(lambda: pt.make(...), num_envs)"
@@ -111,11 +116,15 @@ class DmEnvironment(base.ForeignEnvironment):
         return other
 
 
+def _is_composer(core: Any) -> bool:
+    return any(kind.__module__ == "dm_control.composer.environment" for kind in type(core).__mro__)
+
+
 def _step_limit(core: Any) -> float:
     """dm_control's environments keep their limit in steps, and Composer's in seconds."""
     limit = getattr(core, "step_limit", getattr(core, "_step_limit", math.inf))
     seconds = getattr(core, "_time_limit", math.inf)
-    if math.isinf(limit) and math.isfinite(seconds) and hasattr(core, "_n_sub_steps"):
+    if _is_composer(core) and math.isfinite(seconds):
         # Composer reads MuJoCo's clock, whose rounding can cost one more step.
         timestep = core.physics.timestep()
         clock = np.full(math.ceil(seconds / timestep) + 1, timestep).cumsum()

@@ -39,7 +39,6 @@ class GymEnvironment(base.ForeignEnvironment):
         self._check = ActionCheck(self._named(to_spec(source.action_space)))
         self._next_seed: int | None = None
         self._drawable = False  # Most sources have nothing to draw before a reset.
-        self._episode_lost = False
 
         parameters = inspect.signature(core.reset).parameters
         self._reset_takes_seed = "seed" in parameters or (
@@ -70,7 +69,6 @@ class GymEnvironment(base.ForeignEnvironment):
         result, self._next_seed = self._reset_source(self._next_seed), None
         paired = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         observation, self.info = result if paired and self._reset_gives_info else (result, {})
-        self._episode_lost = False
         return dm_env.restart(self._convert(observation))
 
     def _reset_source(self, seed: int | None) -> Any:
@@ -82,7 +80,6 @@ class GymEnvironment(base.ForeignEnvironment):
         return self.source.reset()
 
     def _advance(self, action: Any) -> dm_env.TimeStep:
-        self._require_episode()
         observation, reward, *ends, self.info = self._step_source(to_native(self._check(action)))
         if len(ends) == 1:  # The old gym's `done`.
             ends = [ends[0] and not self._ran_out_of_time(), ends[0]]
@@ -133,13 +130,6 @@ class GymEnvironment(base.ForeignEnvironment):
             return self.source.render()
         finally:
             core.render_mode = mode
-
-    def _require_episode(self) -> None:
-        if self._episode_lost:
-            raise RuntimeError(
-                f"this copy of {self.name} was made in the middle of an episode, which its "
-                "library cannot carry over: call reset() on it first"
-            )
 
     def _copy_of_core(self) -> tuple[Any, bool]:
         """What to copy in place of the innermost environment, and whether the episode survives."""

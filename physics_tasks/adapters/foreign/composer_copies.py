@@ -1,0 +1,116 @@
+"""Copies one of dm_control's Composer environments, which `copy.deepcopy` cannot.
+
+Its model's elements refuse to be copied, its entities hold weak references to each other, and its
+observables are closures, which `deepcopy` would leave pointing at the original. Pickle can be told
+what to do with each of these. The bytes never leave this process.
+"""
+
+import gc
+import io
+import operator
+import pickle
+import types
+import weakref
+from typing import Any
+
+import numpy as np
+
+from physics_tasks.environment import layers
+
+
+class _Shared:
+    """Passes a value to the copy as it is."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+_SHARED = (_Shared, type, types.ModuleType)
+_SCHEMA = "dm_control.mjcf.schema"  # Constants, which elements compare by identity.
+
+
+def duplicate(env: Any) -> Any:
+    """An independent copy. It must be reset, since its views of the physics are cut loose."""
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    pickler.dump(env)
+    file.seek(0)
+    other = _Unpickler(file, pickler.shared).load()
+    layers.unwrap(other)[1]._mjcf_never_compiled = True  # So that its reset makes new views.
+    return other
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.shared: list[Any] = []
+
+    def persistent_id(self, value: Any) -> int | None:
+        kind = type(value)
+        plain_function = kind is types.FunctionType and "<locals>" not in value.__qualname__
+        if issubclass(kind, _SHARED) or kind.__module__ == _SCHEMA or plain_function:
+            self.shared.append(value)
+            return len(self.shared) - 1
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is weakref.ref:
+            return weakref.ref, (value(),)
+        if kind in weakref.ProxyTypes:
+            return weakref.proxy, (value.__repr__.__self__,)
+        if kind is types.MethodType:
+            return types.MethodType, (value.__func__, value.__self__)
+        if kind is types.FunctionType:
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            state = (cells, value.__defaults__, value.__kwdefaults__, vars(value))
+            return _blank_function, (_Shared(value),), state, None, None, _fill_function
+        if kind.__name__ == "SynchronizingArrayWrapper":  # A view of the physics.
+            return np.array, (np.asarray(value),)
+        if issubclass(kind, type({}.values())):
+            return operator.methodcaller("values"), tuple(gc.get_referents(value))
+        if _answers_any_name(kind):
+            return object.__new__, (kind,), _attributes(value), None, None, _set_attributes
+        return NotImplemented
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, shared: list[Any]) -> None:
+        super().__init__(file)
+        self._shared = shared
+
+    def persistent_load(self, index: int) -> Any:
+        return self._shared[index]
+
+
+def _blank_function(shared: _Shared) -> Any:
+    """It is filled later, since what it closes over usually leads back to it."""
+    old = shared.value
+    cells = tuple(types.CellType() for _ in old.__closure__ or ())
+    return types.FunctionType(old.__code__, old.__globals__, old.__name__, None, cells)
+
+
+def _fill_function(function: Any, state: tuple[Any, ...]) -> None:
+    contents, function.__defaults__, function.__kwdefaults__, function.__dict__ = state
+    for cell, content in zip(function.__closure__ or (), contents, strict=True):
+        cell.cell_contents = content
+
+
+def _answers_any_name(kind: type) -> bool:
+    """Such a class's `__getattr__` recurses when pickle looks a method up on an empty instance."""
+    from_dm_control = any(base.__module__.startswith("dm_control.") for base in kind.__mro__)
+    plain = not hasattr(kind, "__setstate__") and not issubclass(kind, dict | list | tuple)
+    return from_dm_control and plain and hasattr(kind, "__getattr__")
+
+
+def _attributes(value: Any) -> Any:
+    state = object.__getstate__(value)
+    return state if isinstance(state, tuple) else (state, None)
+
+
+def _set_attributes(value: Any, state: tuple[Any, Any]) -> None:
+    attributes, slots = state
+    if attributes:
+        vars(value).update(attributes)
+    for name, item in (slots or {}).items():
+        object.__setattr__(value, name, item)
