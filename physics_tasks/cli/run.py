@@ -9,8 +9,6 @@ import numpy as np
 from physics_tasks.cli import options
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.tools import episodes, policies
-from physics_tasks.tools.plot import Plotter
-from physics_tasks.tools.video import Recorder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +45,12 @@ def execute(args: argparse.Namespace) -> None:
         policy = policies.make_policy(args.policy, env, seed, **planning)
         watchers: list[episodes.Watcher] = []
         if args.video is not None:
+            from physics_tasks.tools.video import Recorder
+
             watchers.append(stack.enter_context(Recorder(env, args.video, args.camera)))
         if args.plot is not None:
+            from physics_tasks.tools.plot import Plotter
+
             watchers.append(stack.enter_context(Plotter(env, args.plot)))
         results = episodes.run_episodes(
             env, policy, args.episodes, args.max_steps, not args.json, watchers
