@@ -9,7 +9,6 @@ import numpy as np
 
 from physics_tasks import suite
 
-ROWS = 50
 CASES = [("ant", "run", {}), ("ant", "hill", {}), ("ant", "hill", {"difficulty": 3})] + [
     (domain, task, {"action_type": action_type, "use_dof": "both"})
     for domain, task in (("arm", "reach"), ("arm", "push"), ("rope", "shape"))
@@ -17,13 +16,13 @@ CASES = [("ant", "run", {}), ("ant", "hill", {}), ("ant", "hill", {"difficulty":
 ]
 
 
-def play(domain: str, task: str, options: dict, steps: int) -> tuple[int, float]:
+def play(domain: str, task: str, options: dict, steps: int, rows: int = 50) -> tuple[int, float]:
     """The number of steps that diverged, and the highest speed of any degree of freedom."""
     random, diverged, fastest = np.random.default_rng(0), 0, 0.0
-    with suite.load_batch(domain, task, ROWS, seed=0, task_kwargs=options) as envs:
+    with suite.load_batch(domain, task, rows, seed=0, task_kwargs=options) as envs:
         envs.reset()
         while steps > 0:
-            time_step = envs.step(random.uniform(-1, 1, (ROWS, *envs.action_spec().shape)))
+            time_step = envs.step(random.uniform(-1, 1, (rows, *envs.action_spec().shape)))
             steps -= np.count_nonzero(~time_step.first())
             diverged += np.count_nonzero(envs.diverged)
             fastest = max(fastest, abs(envs.physics.data.qvel).max())

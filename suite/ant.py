@@ -41,8 +41,8 @@ def _outside_band(physics: pt.Physics, height: Reader) -> Array:
 
 
 @compose.term
-def _clearance(physics: pt.Physics) -> Array:
-    return -terms.terrain_heights("ant", [(0, 0)])(physics)[..., 0]
+def _clearance(physics: pt.Physics, ground_below: Reader) -> Array:
+    return -ground_below(physics)[..., 0]
 
 
 class _Ant(compose.ComposedTask):
@@ -88,7 +88,8 @@ class Run(_Ant):
 class Hill(_Ant):
     """Run along +x over hills that rise to `difficulty` times half a metre.
 
-    The episode ends if the torso leaves the heights of 0.13 to 0.9 m above the ground.
+    The episode ends if the torso leaves the heights of 0.13 to 0.9 m above the ground, as it does
+    on falling off the strip, which is 12 m wide and 100 m long.
 
     Observations: `joint_angles`, `joint_velocities`, the torso's `height` above the ground,
     `orientation` (a rotation matrix) and `velocity` (linear and angular, in its own frame),
@@ -102,7 +103,8 @@ class Hill(_Ant):
     difficulty: float
 
     def __post_init__(self, scene: compose.Scene) -> None:
-        super().__init__(scene, _clearance(), terrain=terms.terrain_heights("ant", _AROUND))
+        height = _clearance(terms.terrain_heights("ant", [(0, 0)]))
+        super().__init__(scene, height, terrain=terms.terrain_heights("ant", _AROUND))
 
 
 def _scene(arena: compose.scene.Source) -> compose.Scene:

@@ -16,7 +16,9 @@ from physics_tasks.errors import unknown
 
 TIMESTEPS_A_STEP = 20
 STRIDE = 0.025  # The metres that an end-effector action of 1 moves the grip.
-WORKSPACE = np.array([(0.25, -0.38, 0.012), (0.7, 0.38, 0.4)])  # The corners that it stays within.
+WORKSPACE = np.array(
+    [(0.25, -0.34, 0.012), (0.68, 0.34, 0.33)]
+)  # The corners that it stays within.
 
 _LEASH = 0.05  # How far the servo's aim may run ahead of a grip that is held back.
 _TOP_SPEED = 1.5  # The rad/s of a velocity action of 1.

@@ -1,11 +1,11 @@
 <%doc>
-  A strip of hills along +x, level around the origin.
+  A strip of hills, 100 m along +x and 12 m wide, level around the origin.
   difficulty: scales the heights. At 1 the hills rise to about half a metre.
 </%doc>
 <%
   import math
 
-  half_length, half_width, start, spacing = 20, 6, 4, 0.25
+  half_length, half_width, start, spacing = 50, 6, 4, 0.4
   columns, rows = (round(2 * half / spacing) + 1 for half in (half_length, half_width))
 
   def level(x, y):

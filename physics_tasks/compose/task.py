@@ -29,6 +29,13 @@ class Definition:
     description: str | None
 
 
+def _condition(physics: Physics, reader: Reader, role: str) -> Array:
+    value = one_a_row(physics, reader, role)
+    if np.result_type(value) != np.bool_:
+        raise TypeError(f"{role} must be true or false, got {value!r}: compare it with a limit")
+    return value
+
+
 class ComposedTask(ArrayTask):
     """A task made of plain functions, which keep no state of their own."""
 
@@ -100,13 +107,13 @@ class ComposedTask(ArrayTask):
         return one_a_row(physics, self.definition.reward, "the reward")
 
     def get_termination(self, physics: Physics) -> Array:
-        ends = [one_a_row(physics, end, "a termination") for end in self.definition.terminations]
+        ends = [_condition(physics, end, "a termination") for end in self.definition.terminations]
         return end_where(functools.reduce(np.logical_or, ends, False)) if ends else None
 
     def get_info(self, physics: Physics) -> dict[str, Any]:
         info, reward, success = {}, self.definition.reward, self.definition.success
         if success is not None:
-            info["is_success"] = one_a_row(physics, success, "success")
+            info["is_success"] = _condition(physics, success, "success")
         if isinstance(reward, Combination):
             info["reward_parts"] = reward.parts(physics)
         return info

@@ -1,6 +1,7 @@
 """`term`: gives a plain function its settings, and keeps the result picklable."""
 
 import functools
+import inspect
 import numbers
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
@@ -60,9 +61,13 @@ def term(function: Callable[Concatenate[Physics, Settings], Array]) -> Callable[
 
     @functools.wraps(function)
     def maker(*args: Settings.args, **kwargs: Settings.kwargs) -> Term:
+        name = function.__name__
         if args and isinstance(args[0], Physics):
-            name = function.__name__
             raise TypeError(f"{name} makes a term from its settings: write {name}(...)(physics)")
+        try:
+            inspect.signature(function).bind(None, *args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{name}(): {error}") from None
         return Term(maker, args, kwargs)
 
     return maker

@@ -5,6 +5,7 @@ import numpy as np
 
 from physics_tasks.suite import arm_base, rope
 
+_UP = np.array([0, 0, 1])
 _LAG = 0.045  # Seconds by which the grip trails the servo's aim.
 
 
@@ -79,7 +80,7 @@ def travel(env, end, stride, gripper=-1, rest=4, watch=None):
 def shape_rope(env, watch=None):
     """Repeats, through the task's actions, the push that made the goal."""
     start, end = env.task.episode.push
-    travel(env, start + (0, 0, 0.04), 0.02, rest=0, watch=watch)
+    travel(env, start + 0.04 * _UP, 0.02, rest=0, watch=watch)
     travel(env, start, 0.015, watch=watch)
     return travel(env, end, rope.PUSH_STRIDE, watch=watch)
 
@@ -88,7 +89,7 @@ def lift_rope(env, watch=None):
     """Grasps the middle link and raises it by 25 cm."""
     link = env.physics.named.data.xpos["rope/link7"].copy()
     low = np.r_[link[:2], rope.PUSH_HEIGHT]
-    travel(env, low + (0, 0, 0.05), 0.02, gripper=1, watch=watch)
+    travel(env, low + 0.05 * _UP, 0.02, gripper=1, watch=watch)
     travel(env, low, 0.015, gripper=1, watch=watch)
     travel(env, low, 0.015, rest=6, watch=watch)
-    return travel(env, low + (0, 0, 0.25), 0.01, rest=25, watch=watch)
+    return travel(env, low + 0.25 * _UP, 0.01, rest=25, watch=watch)
