@@ -45,7 +45,8 @@ def find_one(words: Sequence[str], kwargs: Mapping[str, Any] | None = None) -> T
 
 def find_many(words: Sequence[str]) -> list[Target]:
     """The targets named as for `find_one`, or by "DOMAIN", "benchmarking" or "all"."""
-    found, rest = [], list(words)
+    found: list[Target] = []
+    rest = list(words)
     while rest:
         word = rest.pop(0)
         if word in ("all", "benchmarking"):

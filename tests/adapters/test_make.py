@@ -107,6 +107,12 @@ def composer_task():
     return composer.Environment(task, time_limit=0.2, strip_singleton_obs_buffer_dim=True)
 
 
+def scaled_cartpole():
+    from dm_control.suite.wrappers.action_scale import Wrapper
+
+    return Wrapper(reference.load("cartpole", "swingup", 0), 0.0, 3.0)
+
+
 def play(env, steps, seed=0):
     actions = UniformActions(env.action_spec(), seed)
     return [env.step(actions.draw()) for _ in range(steps)]
@@ -239,8 +245,8 @@ def test_every_wrapper_takes_a_foreign_environment():
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: "Hopper-v5", Dice, lambda: reference.load("cartpole", "swingup", 0)],
-    ids=["gymnasium", "dm_env", "dm_control"],
+    [lambda: "Hopper-v5", Dice, scaled_cartpole, lambda: "physics_tasks/pendulum-swingup-v0"],
+    ids=["gymnasium", "dm_env", "dm_control", "round_trip"],
 )
 def test_a_row_of_a_batch_equals_one_environment_with_its_seed(make):
     envs = pt.batch(pt.make(make()), 2, seed=0)
@@ -262,6 +268,13 @@ def test_a_copy_of_a_mujoco_environment_keeps_its_episode_and_its_edits(duplicat
     other = duplicate(env)
     assert_same_play(env, other, 20)
     assert other.physics.model.ptr is other.source.unwrapped.model is not env.physics.model.ptr
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_a_dm_control_task_keeps_its_episode(duplicate):
+    env = pt.make(reference.load("hopper", "hop", 0))
+    play(env, 5)
+    assert_same_play(env, duplicate(env), 20)
 
 
 class Rebuilt(Echo, gymnasium.utils.EzPickle):
@@ -339,7 +352,9 @@ def test_a_composer_task_is_seeded_drawn_and_batched():
 
     with pytest.raises(RuntimeError, match=r"call reset\(\)"):
         play(copy.deepcopy(env), 1)
-    envs = pt.batch(env, 2, seed=[0, 1])
+    with pytest.raises(TypeError, match="pickle a function that makes it"):
+        pickle.dumps(env)
+    envs = pt.batch(copy.deepcopy(env), 2, seed=[0, 1])
     actions = UniformActions(env.action_spec(), 0)
     for expected in steps:
         action = actions.draw()

@@ -37,7 +37,7 @@ def construct(make: Callable[[], Any]) -> Any:
 def _isolate(core: Any) -> None:
     if not _comes_from(core, _KUKA):
         return
-    core.__class__ = clients.without_destructor(type(core))
+    core.__class__ = clients.without_destructor(core.__class__)
     if core._p is pybullet:  # Made outside `construct`. Its next reset builds its world anew.
         with clients.connecting():
             core._p = clients.OwnClient()
@@ -121,7 +121,7 @@ class BulletEnvironment(GymEnvironment):
         current = _comes_from(core, _CURRENT)
         if not held and (current or self._is_old):  # It connects when it is first reset.
             return core, True
-        kind = type(core).__base__ if self._is_kuka else type(core)
+        kind: Any = type(core).__base__ if self._is_kuka else type(core)
         keywords = getattr(getattr(core, "spec", None), "kwargs", None)
         packaged = kind.__module__.startswith((_CURRENT, _OLD))
         if keywords is None and not packaged and inspect.signature(kind).parameters:

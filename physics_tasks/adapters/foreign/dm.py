@@ -1,9 +1,7 @@
 """Another library's `dm_env` environment, such as dm_control's."""
 
-import copy
 import inspect
 import math
-import pickle
 import random
 from typing import Any
 
@@ -11,7 +9,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.foreign import base, composer_copies
+from physics_tasks.adapters.foreign import base, dm_copies
 from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import copy_observation
@@ -100,31 +98,17 @@ class DmEnvironment(base.ForeignEnvironment):
     def _draw(self, height: int, width: int) -> Any:
         return self.source.render() if hasattr(self.source, "render") else None
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "DmEnvironment":
-        other = memo[id(self)] = object.__new__(type(self))
-        state = self.__getstate__()
-        try:
-            if _is_composer(layers.unwrap(self.source)[1]):
-                memo[id(self.source)] = composer_copies.duplicate(self.source)
-                state["_episode_lost"] = not self._reset_next_step
-            vars(other).update(copy.deepcopy(state, memo))
-        except (TypeError, NotImplementedError, pickle.PicklingError) as error:
-            raise NotImplementedError(
-                f"{self.name} cannot be copied ({error}). For a batch, give pt.batch a function "
-                "that makes one: pt.batch(lambda: pt.make(...), num_envs)"
-            ) from error
-        return other
-
-
-def _is_composer(core: Any) -> bool:
-    return any(kind.__module__ == "dm_control.composer.environment" for kind in type(core).__mro__)
+    def __getstate__(self) -> dict[str, Any]:
+        lost = dm_copies.is_composer(self.source) and not self._reset_next_step
+        stand_in = dm_copies.StandIn(self.source)
+        return super().__getstate__() | {"source": stand_in, "_episode_lost": lost}
 
 
 def _step_limit(core: Any) -> float:
     """dm_control's environments keep their limit in steps, and Composer's in seconds."""
     limit = getattr(core, "step_limit", getattr(core, "_step_limit", math.inf))
     seconds = getattr(core, "_time_limit", math.inf)
-    if _is_composer(core) and math.isfinite(seconds):
+    if dm_copies.is_composer(core) and math.isfinite(seconds):
         # Composer reads MuJoCo's clock, whose rounding can cost one more step.
         timestep = core.physics.timestep()
         clock = np.full(math.ceil(seconds / timestep) + 1, timestep).cumsum()

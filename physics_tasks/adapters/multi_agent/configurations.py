@@ -20,7 +20,7 @@ Groups = list[list[int]]
 
 def find(tree: Tree) -> dict[str, Groups]:
     """Each configuration that fits the robot, as indices of `ctrl`, from the root outwards."""
-    order = sorted(range(len(tree.driven)), key=lambda i: tree.driven[i][:1] or [math.inf])
+    order = sorted(range(len(tree.driven)), key=lambda i: tree.driven[i][:1] or [tree.model.njnt])
     found = plain(order)
     if not all(tree.driven):
         return found

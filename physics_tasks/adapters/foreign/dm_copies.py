@@ -1,10 +1,12 @@
-"""Copies one of dm_control's Composer environments, which `copy.deepcopy` cannot.
+"""Copies `dm_env` environments, many of which `copy.deepcopy` cannot.
 
-Its model's elements refuse to be copied, its entities hold weak references to each other, and its
-observables are closures, which `deepcopy` would leave pointing at the original. Pickle can be told
-what to do with each of these. The bytes never leave this process.
+Wrappers that pass on every attribute send it into recursion. Composer's model elements refuse it,
+its entities hold weak references to each other, and its observables are closures, which would go
+on pointing at the original. Pickle can be told what to do with each. The bytes stay in memory.
 """
 
+import copy
+import dataclasses
 import gc
 import io
 import operator
@@ -29,15 +31,40 @@ _SHARED = (_Shared, type, types.ModuleType)
 _SCHEMA = "dm_control.mjcf.schema"  # Constants, which elements compare by identity.
 
 
-def duplicate(env: Any) -> Any:
-    """An independent copy. It must be reset, since its views of the physics are cut loose."""
-    file = io.BytesIO()
-    pickler = _Pickler(file)
-    pickler.dump(env)
-    file.seek(0)
-    other = _Unpickler(file, pickler.shared).load()
-    layers.unwrap(other)[1]._mjcf_never_compiled = True  # So that its reset makes new views.
-    return other
+def is_composer(env: Any) -> bool:
+    """Whether an environment, within any wrappers, is Composer's."""
+    kinds = type(layers.unwrap(env)[1]).__mro__
+    return any(kind.__module__ == "dm_control.composer.environment" for kind in kinds)
+
+
+@dataclasses.dataclass(eq=False)
+class StandIn:
+    """Whoever unpickles or deep-copies this gets a copy of `env` in its place."""
+
+    env: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if is_composer(self.env):
+            raise TypeError("a Composer task cannot be pickled: pickle a function that makes it")
+        return operator.getitem, ([self.env], 0)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if hasattr(type(self.env), "__deepcopy__"):
+            return copy.deepcopy(self.env, memo)
+        file = io.BytesIO()
+        pickler = _Pickler(file)
+        try:
+            pickler.dump(self.env)
+        except (TypeError, NotImplementedError, pickle.PicklingError) as error:
+            raise NotImplementedError(
+                f"this {type(self.env).__name__} cannot be copied ({error}). For a batch, give "
+                "pt.batch a function that makes one: pt.batch(lambda: pt.make(...), num_envs)"
+            ) from error
+        file.seek(0)
+        other = _Unpickler(file, pickler.shared).load()
+        if is_composer(other):  # Its views of the physics are cut loose, until it compiles again.
+            layers.unwrap(other)[1]._mjcf_never_compiled = True
+        return other
 
 
 class _Pickler(pickle.Pickler):
@@ -55,10 +82,8 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
-        if kind is weakref.ref:
-            return weakref.ref, (value(),)
-        if kind in weakref.ProxyTypes:
-            return weakref.proxy, (value.__repr__.__self__,)
+        if kind is weakref.ref or kind in weakref.ProxyTypes:
+            return weakref.ref if kind is weakref.ref else weakref.proxy, (_referent(value),)
         if kind is types.MethodType:
             return types.MethodType, (value.__func__, value.__self__)
         if kind is types.FunctionType:
@@ -83,6 +108,15 @@ class _Unpickler(pickle.Unpickler):
         return self._shared[index]
 
 
+def _referent(weak: Any) -> Any:
+    """What a weak reference points to or, if that is gone, something that soon will be."""
+    try:
+        found = weak() if type(weak) is weakref.ref else weak.__repr__.__self__
+    except ReferenceError:
+        found = None
+    return _Shared(None) if found is None else found
+
+
 def _blank_function(shared: _Shared) -> Any:
     """It is filled later, since what it closes over usually leads back to it."""
     old = shared.value
@@ -98,9 +132,10 @@ def _fill_function(function: Any, state: tuple[Any, ...]) -> None:
 
 def _answers_any_name(kind: type) -> bool:
     """Such a class's `__getattr__` recurses when pickle looks a method up on an empty instance."""
-    from_dm_control = any(base.__module__.startswith("dm_control.") for base in kind.__mro__)
-    plain = not hasattr(kind, "__setstate__") and not issubclass(kind, dict | list | tuple)
-    return from_dm_control and plain and hasattr(kind, "__getattr__")
+    own_way = hasattr(kind, "__setstate__") or kind.__reduce__ is not object.__reduce__
+    container = issubclass(kind, dict | list | tuple)
+    in_python = isinstance(getattr(kind, "__getattr__", None), types.FunctionType)
+    return in_python and not own_way and not container
 
 
 def _attributes(value: Any) -> Any:
