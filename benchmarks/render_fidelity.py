@@ -4,17 +4,36 @@ python benchmarks/render_fidelity.py [--picture docs/images/renderers.png]
 """
 
 import argparse
+import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("MUJOCO_GL", "egl")
 
 import numpy as np
+from dm_control.suite import ALL_TASKS, BENCHMARKING, load
 from PIL import Image
-from render_states import ALL_TASKS, BENCHMARKING, random_play
 
 from physics_tasks.render import render
 
 SIZE = 84
 PICTURED = ("cheetah run", "humanoid walk", "finger turn_easy", "swimmer swimmer6", "dog stand")
 PICTURED_SIZE = 168
+STEPS_BETWEEN_FRAMES = 20
+
+
+def random_play(domain: str, task: str, frames: int) -> Iterator[Any]:
+    """Yields dm_control's physics `frames` times, a few random steps apart."""
+    env = load(domain, task, task_kwargs={"random": 0})
+    random, spec = np.random.default_rng(0), env.action_spec()
+    low, high = np.maximum(spec.minimum, -1), np.minimum(spec.maximum, 1)
+    env.reset()
+    for _ in range(frames):
+        for _ in range(STEPS_BETWEEN_FRAMES):
+            env.step(random.uniform(low, high))
+        yield env.physics
+    env.physics.free()
 
 
 def compare(domain: str, task: str, frames: int) -> np.ndarray:

@@ -56,11 +56,12 @@ def make_viewpoint(model: mujoco.MjModel, camera: int) -> mujoco.MjvCamera:
 
 def _address(first: Any, layout: np.dtype) -> int:
     """The bindings give no address for an array of structs, but do for a field of the first."""
-    return int(first.pos.ctypes.data) - (layout.fields or {})["pos"][1]
+    return int(first.pos.ctypes.data) - layout.fields["pos"][1]  # type: ignore[index]
 
 
 def _records(address: int, layout: np.dtype, count: int) -> np.ndarray:
-    return np.frombuffer((ctypes.c_char * (count * layout.itemsize)).from_address(address), layout)
+    memory = (ctypes.c_uint8 * (count * layout.itemsize)).from_address(address)
+    return np.frombuffer(memoryview(memory), layout)
 
 
 class Scene(mujoco.MjvScene):

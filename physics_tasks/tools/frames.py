@@ -9,6 +9,7 @@ import numpy as np
 
 from physics_tasks import render
 from physics_tasks.environment import layers
+from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import require_count
 from physics_tasks.physics.action_specs import action_spec
@@ -19,9 +20,18 @@ from physics_tasks.tools.policies import UniformActions
 View = int | str | Mapping[str, Any]
 
 
-def default_camera(physics: Any) -> int:
-    """Camera 0 if there is a model that has one, and otherwise the free camera."""
-    return 0 if getattr(getattr(physics, "model", None), "ncam", 0) else -1
+def model_of(source: Any) -> mujoco.MjModel | None:
+    """The model of a physics, an environment or a batch, or None if it does not run on MuJoCo."""
+    _, core = layers.unwrap(source)
+    if isinstance(core, LoopBatch):
+        return model_of(core.rows[0])
+    physics = getattr(core, "physics", core)
+    return getattr(getattr(physics, "model", None), "ptr", None)
+
+
+def default_camera(source: Any) -> int:
+    """Camera 0 if `source` has a model with one, and otherwise the free camera."""
+    return 0 if getattr(model_of(source), "ncam", 0) else -1
 
 
 def iter_frames(
@@ -49,12 +59,11 @@ def iter_frames(
     source = physics_or_env
     if isinstance(source, mujoco.MjModel):
         source = Physics.from_model(source)
-    is_physics = hasattr(source, "set_control")
     if cameras is None:
-        physics = source if is_physics else getattr(source, "physics", None)
-        cameras = render_kwargs.get("camera_id", default_camera(physics))
+        cameras = render_kwargs.get("camera_id", default_camera(source))
     views = [render_kwargs | keywords for keywords in _keywords(cameras)]
-    step, draw = (_play_physics if is_physics else _play_environment)(source, seed)
+    play = _play_physics if hasattr(source, "set_control") else _play_environment
+    step, draw = play(source, seed)
 
     def frames() -> Iterator[tuple[np.ndarray, ...]]:
         for _ in range(num_frames):

@@ -10,7 +10,7 @@ import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.render.request import camera_index, make_request
-from physics_tasks.tools.frames import default_camera
+from physics_tasks.tools.frames import default_camera, model_of
 from physics_tasks.tools.video_file import VideoFile
 
 MOST_ROWS = 16
@@ -37,22 +37,25 @@ class Recorder:
         height: int | None = None,
         width: int | None = None,
     ) -> None:
-        physics, rows = getattr(env, "physics", None), math.prod(layers.batch_shape(env))
+        rows = math.prod(layers.batch_shape(env))
         scale = 2 if rows == 1 else 1
         self._env = env
         self._view: dict[str, Any] = {
             "height": 240 * scale if height is None else height,
             "width": 320 * scale if width is None else width,
-            "camera_id": default_camera(physics) if camera_id is None else camera_id,
+            "camera_id": default_camera(env) if camera_id is None else camera_id,
         }
         if rows > MOST_ROWS:
             self._view["rows"] = slice(MOST_ROWS)
         # Checked without drawing, which some environments cannot do before a reset.
         make_request(self._view["height"], self._view["width"])
-        if hasattr(getattr(physics, "model", None), "ptr"):
-            camera_index(env.physics.model.ptr, self._view["camera_id"])
+        if (model := model_of(env)) is not None:
+            camera_index(model, self._view["camera_id"])
 
-        seconds = env.control_timestep() if hasattr(env, "control_timestep") else 1 / _FRAME_RATE
+        try:
+            seconds = float(env.control_timestep())
+        except AttributeError:  # It does not say how long its steps are.
+            seconds = 1 / _FRAME_RATE
         self._stride = max(1, round(1 / (_FRAME_RATE * seconds)))
         self._steps = 0
         self._file = VideoFile(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))

@@ -8,6 +8,8 @@ from typing import Any
 import av
 import numpy as np
 
+from physics_tasks.tools.output_file import check_writable
+
 # An mp4 is written in fragments, so that it plays even if the process is killed. Closing it
 # turns it into an ordinary one.
 _CONTAINERS = {
@@ -27,7 +29,7 @@ class VideoFile:
         self._kind = self._path.suffix.lower()
         if self._kind not in _CONTAINERS:
             raise ValueError(f"the video's name is {str(path)!r}; it must end in .mp4 or .gif")
-        _check_writable(self._path)
+        check_writable(self._path, "video")
         self._stream: Any = None
         self._closed = False
 
@@ -69,16 +71,6 @@ class VideoFile:
         if stream is not None:
             with stream.container as container:
                 container.mux(stream.encode())
-
-
-def _check_writable(path: Path) -> None:
-    existed = os.path.lexists(path)
-    try:
-        path.open("ab").close()
-    except OSError as error:
-        raise type(error)(f"cannot write the video {path}: {error.strerror}") from None
-    if not existed:
-        path.unlink()
 
 
 def _palette_filter(like: Any) -> av.filter.Graph:

@@ -156,7 +156,7 @@ def _mesh(
         size -= 1
         index = frame.stack[size]
         _, enter, leave = _slabs(mesh.nodes[index].low, mesh.nodes[index].high, o, reciprocal)
-        if not bits(maximum(enter, near) <= minimum(leave * (1.0 + _SEAM), far)):
+        if not bits(maximum(enter, near) <= minimum(leave + abs(leave) * _SEAM, far)):
             continue
         if index < mesh.leaf_count:
             a, b = mesh.nodes[2 * index], mesh.nodes[2 * index + 1]

@@ -52,7 +52,7 @@ class _WideModel(models.PrimitiveModel):
 class _Components(templates.AttributeTemplate):
     key = _Wide
 
-    def generic_resolve(self, kind: _Wide, name: str) -> _Wide | None:
+    def generic_resolve(self, kind: _Wide, name: str) -> _Wide | None:  # type: ignore[override]
         return LANES if kind == VEC and name in ("x", "y", "z") else None
 
 

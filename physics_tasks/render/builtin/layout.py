@@ -119,10 +119,11 @@ class Mesh(Struct):
     corners: Pointer[Float]  # the triangles again, for gathers
     normals: Pointer[Float]
     texcoords: Pointer[Float]
-    vertex_numbers: Pointer[Int]  # of a skin: for each corner, its place in the next two
+    vertex_numbers: Pointer[Int]  # if indexed: for each corner, its place in the next two
     vertices: Pointer[Float]
     vertex_normals: Pointer[Float]
-    is_skin: Int
+    is_indexed: Int  # whether the triangles follow `vertices`, as a skin's do
+    is_faceted: Int  # whether it has no normals but its triangles' own
     leaf_count: Int  # 0 if the geom has no triangles
     leaf_size: Int
     has_texcoords: Int

@@ -72,10 +72,9 @@ def find_shadow(
         if not bits(active & ~dark):
             break
         if other != index or is_mesh:
-            limit = where(active & ~dark, far, -1.0)
-            _, part = intersect(
-                frame, frame.shapes[other], origin, towards, spread(0.0), limit, True
-            )
+            # The ray runs from the light, so that it also enters a shape that holds the point.
+            end = where(active & ~dark, 0.0, -FAR_AWAY)
+            _, part = intersect(frame, frame.shapes[other], origin, -towards, -far, end, True)
             dark |= part >= 0.0
     light.reaches = where(dark, 0.0, 1.0)
 

@@ -38,7 +38,7 @@ class Textures:
         self.records["coarsest"] = -1
         # Like OpenGL, skip a texture that holds no colour, such as a roughness map.
         usable = np.isin(model.tex_nchannel, (3, 4))
-        for index in np.flatnonzero(usable):
+        for index in np.flatnonzero(usable).tolist():
             self._describe(model, index)
         skyboxes = np.flatnonzero(usable & (model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX))
         self.skybox = int(skyboxes[0]) if skyboxes.size else -1

@@ -19,13 +19,16 @@ TESSELLATED = (*_MESHES, _HFIELD, _SKIN, _FLEX, _TRIANGLE, _DISC, *triangles.ARR
 _LEAF_SIZE = 4
 
 
-def _arrange(corners: np.ndarray) -> tuple[np.ndarray, int]:
+def _depth(count: int) -> int:
+    return ((count - 1) // _LEAF_SIZE).bit_length()
+
+
+def _arrange(corners: np.ndarray) -> np.ndarray:
     """Orders triangles as the leaves of a complete tree, halving each node on its longest side.
 
-    Returns the order, in which some are repeated to fill the leaves, and the number of leaves.
+    Some are repeated to fill the leaves.
     """
-    count = len(corners)
-    depth = ((count - 1) // _LEAF_SIZE).bit_length()
+    count, depth = len(corners), _depth(len(corners))
     slots = -(-count >> depth) << depth
     order = np.arange(slots) * count // slots
     centres = np.ascontiguousarray((corners[:, 0] + corners[:, 1] + corners[:, 2]).T)
@@ -35,30 +38,32 @@ def _arrange(corners: np.ndarray) -> tuple[np.ndarray, int]:
         keys = points[np.ptp(points, axis=2).argmax(axis=0), np.arange(len(nodes))]
         halves = np.argpartition(keys, nodes.shape[1] // 2, axis=1)
         order = np.take_along_axis(nodes, halves, axis=1).ravel()
-    return order, 1 << depth
+    return order
 
 
 class _Tree:
     """The arrays behind one `layout.Mesh`. The kernels fit its boxes."""
 
     def __init__(self, source: Triangles, is_unit: bool = False) -> None:
-        self.record = np.zeros(1, layout.Mesh.dtype)
-        self.address = self.record.ctypes.data
-        if not len(source.corners):
-            return
-        self._order, leaves = _arrange(source.corners)
-        self._corners = np.ascontiguousarray(source.corners[self._order], np.float32)
+        self._order = _arrange(source.corners) if len(source.corners) else np.zeros(0, int)
+        self._hold(np.ascontiguousarray(source.corners[self._order], np.float32))
         self._normals = np.ascontiguousarray(source.normals[self._order], np.float32)
-        self._nodes = np.zeros(2 * leaves, layout.Node.dtype)
         mesh = self.record
-        mesh["nodes"], mesh["normals"] = self._nodes.ctypes.data, self._normals.ctypes.data
-        mesh["triangles"] = mesh["corners"] = self._corners.ctypes.data
-        mesh["leaf_count"], mesh["leaf_size"] = leaves, len(self._order) // leaves
-        mesh["is_unit"], mesh["stale"] = is_unit, True
+        mesh["normals"], mesh["is_unit"] = self._normals.ctypes.data, is_unit
         if source.texcoords is not None:
             self._texcoords = np.zeros_like(self._corners)
             self._texcoords[..., :2] = source.texcoords[self._order]
             mesh["texcoords"], mesh["has_texcoords"] = self._texcoords.ctypes.data, True
+
+    def _hold(self, corners: np.ndarray) -> None:
+        """Makes the record, for triangles that are in the order of `_arrange`."""
+        leaves = 1 << _depth(len(corners)) if len(corners) else 0
+        self._corners, self._nodes = corners, np.empty(2 * leaves, layout.Node.dtype)
+        mesh = self.record = np.zeros(1, layout.Mesh.dtype)
+        self.address = mesh.ctypes.data
+        mesh["triangles"] = mesh["corners"] = corners.ctypes.data
+        mesh["leaf_count"], mesh["leaf_size"] = leaves, len(corners) // max(leaves, 1)
+        mesh["nodes"], mesh["stale"] = self._nodes.ctypes.data, True
 
 
 class _SkinTree(_Tree):
@@ -67,7 +72,32 @@ class _SkinTree(_Tree):
         super().__init__(Triangles(corners, corners, texcoords[faces] if texcoords.size else None))
         self._vertex_numbers = np.ascontiguousarray(faces[self._order] % len(vertices), np.int32)
         self.record["vertex_numbers"] = self._vertex_numbers.ctypes.data
-        self.record["is_skin"] = True
+        self.record["is_indexed"] = True
+
+
+@functools.lru_cache(maxsize=8)
+def _terrain_faces(rows: int, columns: int) -> np.ndarray:
+    """In the order of a tree over flat ground, which serves for any heights."""
+    faces = triangles.height_field_faces(rows, columns)
+    flat = triangles.height_field_vertices(
+        np.zeros((rows, columns)), np.array([columns, rows, 0, 0])
+    )
+    return faces[_arrange(flat[faces])].astype(np.int32)
+
+
+class _TerrainTree(_Tree):
+    """Quick to make, since each row of a batch may have its own terrain."""
+
+    def __init__(self, heights: np.ndarray, size: np.ndarray) -> None:
+        self._vertices = triangles.height_field_vertices(heights, size)
+        self._faces = _terrain_faces(*heights.shape)
+        self._hold(np.empty((*self._faces.shape, 3), np.float32))
+        mesh = self.record
+        mesh["vertices"], mesh["vertex_numbers"] = (
+            self._vertices.ctypes.data,
+            self._faces.ctypes.data,
+        )
+        mesh["is_indexed"] = mesh["is_faceted"] = True
 
 
 @functools.cache
@@ -107,11 +137,8 @@ class Meshes:
                 key, lambda: mesh_arrays(model, data // 2), lambda: _Tree(build(model, data // 2))
             )
         elif kind == _HFIELD and 0 <= data < model.nhfield:
-            tree = self._keep(
-                key,
-                lambda: hfield_arrays(model, data),
-                lambda: _Tree(triangles.height_field(model, data)),
-            )
+            terrain = functools.partial(hfield_arrays, model, data)
+            tree = self._keep(key, terrain, lambda: _TerrainTree(*terrain()))
         elif kind == _SKIN and 0 <= number < model.nskin:
             tree = self._skin(key, scene, number)
         elif kind == _FLEX and 0 <= number < model.nflex:

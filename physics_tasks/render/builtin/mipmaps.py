@@ -55,7 +55,7 @@ def _copy_base(frame: Frame, texture: Texture) -> None:
             word |= (
                 np.int64(frame.srgb_to_linear[value] if texture.is_srgb else value) << 8 * channel
             )
-        base.texels[index] = word
+        base.texels[index] = int(word)
 
 
 @inlined

@@ -31,6 +31,7 @@ from physics_tasks.render.builtin.layout import (
     SceneGeom,
     Shape,
 )
+from physics_tasks.render.builtin.structs import Float, Pointer
 
 _GEOM = mujoco.mjtGeom
 _PLANE, _SPHERE, _CAPSULE = (
@@ -119,18 +120,12 @@ def sort_geoms(frame: Frame) -> int:
 
 
 @inlined
-def _follow_skin(mesh: Mesh) -> None:
-    corners, normals, vertices, vertex_normals = (
-        mesh.corners,
-        mesh.normals,
-        mesh.vertices,
-        mesh.vertex_normals,
-    )
+def _look_up_corners(mesh: Mesh, corners: Pointer[Float], values: Pointer[Float]) -> None:
+    numbers = mesh.vertex_numbers
     for corner in range(3 * mesh.leaf_count * mesh.leaf_size):
-        vertex = mesh.vertex_numbers[corner]
+        vertex = numbers[corner]
         for axis in range(3):
-            corners[3 * corner + axis] = vertices[3 * vertex + axis]
-            normals[3 * corner + axis] = vertex_normals[3 * vertex + axis]
+            corners[3 * corner + axis] = values[3 * vertex + axis]
 
 
 @kernel
@@ -148,6 +143,15 @@ def _fit_boxes(mesh: Mesh) -> None:
                 low = minimum(minimum(each.a, each.b), minimum(each.c, low))
                 high = maximum(maximum(each.a, each.b), maximum(each.c, high))
         mesh.nodes[index].low, mesh.nodes[index].high = low, high
+
+
+@inlined
+def _refit(mesh: Mesh) -> None:
+    if mesh.is_indexed:
+        _look_up_corners(mesh, mesh.corners, mesh.vertices)
+        if not mesh.is_faceted:
+            _look_up_corners(mesh, mesh.normals, mesh.vertex_normals)
+    _fit_boxes(mesh)
     mesh.stale = 0
 
 
@@ -187,9 +191,7 @@ def _place(frame: Frame, shape: Shape) -> None:
         shape.centre = shape.half
     elif shape.kind == MESH:
         if shape.mesh.stale:
-            if shape.mesh.is_skin:
-                _follow_skin(shape.mesh)
-            _fit_boxes(shape.mesh)
+            _refit(shape.mesh)
         root = shape.mesh.nodes[1]
         scale = scale if shape.mesh.is_unit else shape.half
         shape.centre, shape.half = (root.high + root.low) * 0.5, (root.high - root.low) * 0.5

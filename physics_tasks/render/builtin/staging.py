@@ -122,7 +122,9 @@ def _gather_lights(frame: Frame) -> None:
 def _outline_everywhere(frame: Frame, index: int) -> None:
     shape = frame.shapes[index]
     width = shape.geom.size[0] * frame.settings.line_width if shape.kind == LINE else 0.01
-    casts_shadow = shape.geom.castshadow and shape.geom.category != _DECOR and shape.kind != LINE
+    casts_shadow = (
+        shape.geom.castshadow != 0 and shape.geom.category != _DECOR and shape.kind != LINE
+    )
     for number in range(FIRST_LIGHT_VIEW + frame.light_count):
         if number == CAMERA_VIEW:
             seen = True

@@ -108,7 +108,7 @@ class _ReferenceModel(models.PrimitiveModel):
 class _Fields(templates.AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
         return kind.fields.get(name)
 
 

@@ -67,7 +67,11 @@ def _normal_to_world(shape: Shape, normal: Vec) -> Vec:
 def normals(shape: Shape, q: Vec, part: Lanes) -> tuple[Vec, Vec]:
     """The world normal that is lit, and the true one. They differ on a smooth mesh."""
     if shape.kind == MESH:
-        smooth, flat = _interpolate(shape.mesh, shape.mesh.normals, q, part)
+        mesh = shape.mesh
+        smooth, flat = _interpolate(
+            mesh, mesh.corners if mesh.is_faceted else mesh.normals, q, part
+        )
+        smooth = flat if mesh.is_faceted else smooth
         return _normal_to_world(shape, smooth), _normal_to_world(shape, flat)
     if shape.kind == SPHERE:
         normal = q

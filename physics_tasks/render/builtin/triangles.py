@@ -5,14 +5,14 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.render.watch import hfield_arrays, mesh_arrays
+from physics_tasks.render.watch import mesh_arrays
 
 _SLICES = 28
 _CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
 _BARB = 1.75  # the radius of an arrow's head, in radii of its shaft
 
 # Outlines to be turned about z, as (radius, z) in units of the geom's size.
-ARROW_PROFILES = {
+ARROW_PROFILES: dict[int, list[tuple[float, float]]] = {
     int(mujoco.mjtGeom.mjGEOM_ARROW): [(0, 0), (1, 0), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
     int(mujoco.mjtGeom.mjGEOM_ARROW1): [(0, 0), (1, 0), (1, 1 / 3), (0, 1 / 2)],
     int(mujoco.mjtGeom.mjGEOM_ARROW2): [
@@ -37,9 +37,9 @@ def _faceted(corners: np.ndarray, texcoords: np.ndarray | None = None) -> Triang
 
 
 def _from_grid(points: np.ndarray) -> np.ndarray:
-    """Two triangles for each cell of a (row, column, 3) grid, facing along column × row."""
+    """Two triangles for each cell of a grid of points or indices, facing along column × row."""
     a, b, c, d = points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]
-    return np.stack([d, a, c, c, a, b], axis=2).reshape(-1, 3, 3)
+    return np.stack([d, a, c, c, a, b], axis=2).reshape(-1, 3, *points.shape[2:])
 
 
 def mesh(model: mujoco.MjModel, index: int) -> Triangles:
@@ -64,16 +64,22 @@ def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
     )
 
 
-def height_field(model: mujoco.MjModel, index: int) -> Triangles:
+def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The grid of the surface, and then the same grid on the base."""
+    (rows, columns), (half_x, half_y, top, base) = heights.shape, size
+    grids = np.empty((2, rows, columns, 3), np.float32)
+    grids[..., 0] = np.linspace(-half_x, half_x, columns)
+    grids[..., 1] = np.linspace(-half_y, half_y, rows)[:, None]
+    grids[0, ..., 2], grids[1, ..., 2] = heights * top, -base
+    return grids.reshape(-1, 3)
+
+
+def height_field_faces(rows: int, columns: int) -> np.ndarray:
     """The surface, a wall from its rim down to the base, and the base."""
-    heights, (half_x, half_y, top, base) = hfield_arrays(model, index)
-    rows, columns = heights.shape
-    x, y = np.meshgrid(np.linspace(-half_x, half_x, columns), np.linspace(-half_y, half_y, rows))
-    surface = np.stack([x, y, heights * top], axis=2).astype(np.float32)
-    rim = np.concatenate([surface[0, :-1], surface[:-1, -1], surface[-1, :0:-1], surface[::-1, 0]])
-    wall, underside = np.stack([rim, rim]), surface[[-1, 0]][:, [0, -1]]
-    wall[0, :, 2] = underside[..., 2] = -base
-    return _faceted(np.concatenate([_from_grid(grid) for grid in (surface, wall, underside)]))
+    grids = np.arange(2 * rows * columns).reshape(2, rows, columns)
+    sides = (grids[:, 0, :-1], grids[:, :-1, -1], grids[:, -1, :0:-1], grids[:, ::-1, 0])
+    wall, underside = np.concatenate(sides, axis=1)[::-1], grids[1, [-1, 0]][:, [0, -1]]
+    return np.concatenate([_from_grid(grid) for grid in (grids[0], wall, underside)])
 
 
 def turned(profile: list[tuple[float, float]]) -> Triangles:

@@ -22,7 +22,7 @@ context.free()
 
 def make_context() -> Any:
     """A new context, made current on this thread. MuJoCo's EGL back end picks the GPU."""
-    backend, failures = _choose()
+    backend, failures = choose()
     if backend is not None:
         try:
             context = importlib.import_module(f"mujoco.{_MODULES.get(backend, backend)}").GLContext(
@@ -46,14 +46,14 @@ def no_backend_message(failures: tuple[str, ...]) -> str:
 
 
 @functools.cache
-def _choose() -> tuple[str | None, tuple[str, ...]]:
+def choose() -> tuple[str | None, tuple[str, ...]]:
     """The back end to use, and why each one before it was passed over."""
     if backend := requested_backend():
         return backend, ()
     setting = os.environ.get("MUJOCO_GL", "")
     if setting.strip().lower() in ("disable", "disabled", "off", "false", "0"):
         return None, (f"nothing, because MUJOCO_GL is {setting!r}",)
-    failures = []
+    failures: list[str] = []
     for backend in _candidates():
         failure = _probe(backend)
         if failure is None:

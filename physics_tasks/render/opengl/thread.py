@@ -6,6 +6,7 @@ that the caller has made current is left alone.
 
 import atexit
 import contextlib
+import functools
 import os
 import queue
 import sys
@@ -79,7 +80,8 @@ class _Worker:
 
     def _shut_down(self) -> None:
         if not self._refusal:
-            self.run(lambda: [self._release(key) for key in list(self._releases)])
+            for key in list(self._releases):
+                self.run(functools.partial(self._release, key))
             self._refusal = "OpenGL has been shut down, because the interpreter is exiting."
 
 

@@ -1,0 +1,40 @@
+import json
+
+import pytest
+
+from physics_tasks.cli.main import main
+from physics_tasks.tools.bench import rendering
+from tests.render.scenes import run_python
+
+SMALL = ["bench", "render", "pendulum", "--frames", "1", "--envs", "2", "--size", "16", "24"]
+
+
+def test_the_table_leaves_out_a_missing_peer(capsys, monkeypatch):
+    monkeypatch.setattr(rendering, "_PEERS", {"dm_control": lambda *view: None})
+    assert main(SMALL) == 0
+    table = capsys.readouterr().out
+    assert all(word in table for word in ("pendulum-swingup", "built-in", "frames/s"))
+    assert "dm_control" not in table
+
+
+@pytest.mark.slow
+def test_dm_control_is_timed_without_the_user_choosing_a_back_end():
+    code = f"from physics_tasks.cli.main import main; sys.exit(main({[*SMALL, '--json']}))"
+    report = json.loads(run_python(code).stdout)
+    (row,) = report["tasks"]
+    assert (report["height"], report["width"], report["num_envs"]) == (16, 24, 2)
+    assert row["vs_dm_control"] == row["dm_control_ms"] / row["builtin_ms"]
+    assert row["threads_vs_one"] == row["batch_fps"] / row["batch_one_thread_fps"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["render", "--steps", "3"], "--steps is for `bench`"),
+        (["walker", "--frames", "3"], "--frames is for `bench render`"),
+        (["render", "walker", "--size", "9000", "8"], "from 1 to 8192"),
+    ],
+)
+def test_a_bad_option_is_refused(capsys, words, message):
+    assert main(["bench", *words]) == 1
+    assert message in capsys.readouterr().err

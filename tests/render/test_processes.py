@@ -1,0 +1,153 @@
+"""Starting, compiling, forking and exiting, each in a process of its own."""
+
+import json
+import os
+import textwrap
+
+import pytest
+
+from physics_tasks.render import render
+from physics_tasks.render.opengl import backends
+from tests.render.scenes import Physics, run_python
+
+START = """
+import json, os, sys, threading
+from physics_tasks.render import render
+from tests.render.scenes import Physics
+physics = Physics()
+
+def draw(renderer=None):
+    return render(physics, 20, 20, 0, renderer=renderer).tobytes()
+
+def in_child(work):
+    pid = os.fork()
+    if not pid:
+        try:
+            print(work(), flush=True)
+        except RuntimeError as error:
+            print(error, flush=True)
+        sys.exit()
+    assert os.waitpid(pid, 0)[1] == 0
+"""
+
+
+def run(code, **environment):
+    return run_python(START + textwrap.dedent(code), **environment)
+
+
+@pytest.fixture(scope="module")
+def picture():
+    """Drawing it also fills the cache."""
+    return render(Physics(), 20, 20, 0, renderer="builtin").tobytes().hex()
+
+
+def test_a_later_process_draws_the_same_picture_with_no_compiling_and_no_opengl(picture):
+    code = """
+        assert "numba" not in sys.modules
+        print(draw().hex())
+        from physics_tasks.render.builtin import tiles
+        assert tiles.draw.stats.cache_hits and not tiles.draw.stats.cache_misses
+        assert tiles.draw.targetoptions["nogil"]
+        assert "OpenGL" not in sys.modules
+        assert threading.active_count() == 1
+    """
+    done = run(code)
+    assert (done.stdout.strip(), done.stderr) == (picture, "")
+
+
+@pytest.mark.slow
+def test_the_first_frame_says_why_it_is_slow_and_its_code_is_vectorised(tmp_path, picture):
+    code = r"""
+        import re
+        picture = draw().hex()
+        from physics_tasks.render.builtin import intersection, painting, sampling, tiles
+        kernels = (intersection.intersect, painting.paint, sampling.sample, tiles._launch)
+        arithmetic, shares = r"= f(?:add|sub|mul|div) [a-z ]*(<16 x float>|float|double)", []
+        for kernel in kernels:
+            (code,) = kernel.dispatcher.inspect_llvm().values()
+            operations = re.findall(arithmetic, code)
+            shares.append(operations.count("<16 x float>") / len(operations))
+        print(json.dumps([picture, shares]))
+    """
+    done = run(code, NUMBA_CACHE_DIR=str(tmp_path))
+    assert "Compiling the built-in renderer" in done.stderr
+    assert str(tmp_path) in done.stderr
+    assert list(tmp_path.rglob("*.nbc"))
+    drawn, shares = json.loads(done.stdout)
+    assert drawn == picture
+    assert min(shares) > 0.8
+
+
+@pytest.mark.slow
+def test_the_builtin_renderer_works_after_a_fork_in_the_midst_of_drawing(picture):
+    done = run("""
+        import physics_tasks as pt
+        from tests.render.scenes import model_xml
+        batch = pt.Physics.from_xml_string(model_xml()).batched(4, num_threads=2)
+        batch.render(20, 20, 0)
+        stop = threading.Event()
+
+        def keep_drawing():
+            while not stop.is_set():
+                draw()
+
+        thread = threading.Thread(target=keep_drawing)
+        thread.start()
+        try:
+            in_child(lambda: draw().hex())
+            in_child(lambda: batch.render(20, 20, 0)[3].tobytes().hex())
+        finally:
+            stop.set()
+    """)
+    assert done.stdout.split() == [picture, picture]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chosen", [{}, {"MUJOCO_GL": "egl"}, {"MUJOCO_GL": "osmesa"}], ids=str)
+def test_opengl_starts_on_any_thread_works_or_raises_after_a_fork_and_exits_quietly(chosen):
+    code = """
+        in_child(lambda: any(draw("opengl")))
+        thread = threading.Thread(target=draw, args=["opengl"])
+        thread.start()
+        thread.join()
+        first = draw("opengl")
+        in_child(lambda: draw("opengl"))
+        print(draw("opengl") == first)
+    """
+    done = run(code, **chosen)
+    before, after, parent = done.stdout.splitlines()
+    assert (before, parent, done.stderr) == ("True", "True", "")
+    assert 'Use renderer="builtin"' in after
+
+
+@pytest.mark.slow
+def test_opengl_honours_the_choice_of_gpu():
+    code = """
+        try:
+            draw()
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "MUJOCO_EGL_DEVICE_ID" in run(code, MUJOCO_GL="egl", MUJOCO_EGL_DEVICE_ID="99").stdout
+
+
+@pytest.fixture
+def fresh_choice():
+    backends.choose.cache_clear()
+    yield
+    backends.choose.cache_clear()
+
+
+@pytest.mark.usefixtures("fresh_choice")
+def test_with_no_back_end_the_error_lists_what_was_tried(monkeypatch):
+    monkeypatch.setattr(backends, "_PROBE", "import os; exit('no ' + os.environ['MUJOCO_GL'])")
+    with pytest.raises(RuntimeError, match=r'(?s)egl: no egl.*osmesa: no osmesa.*"builtin"'):
+        render(Physics(), renderer="opengl")
+    assert "MUJOCO_GL" not in os.environ
+
+
+@pytest.mark.usefixtures("fresh_choice")
+def test_a_back_end_that_fails_is_passed_over(monkeypatch):
+    monkeypatch.setattr(backends, "_PROBE", "import os; exit(os.environ['MUJOCO_GL'] != 'osmesa')")
+    backend, failures = backends.choose()
+    assert (backend, len(failures)) == ("osmesa", 2)

@@ -1,0 +1,80 @@
+"""A batch's pictures are those of its rows, each with its own model."""
+
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import physics_tasks as pt
+from physics_tasks import suite
+from physics_tasks.render.workspace import Workspace
+from tests.render.scenes import SCENES, model_xml
+
+VIEW = (30, 40, 0)
+
+
+@pytest.mark.parametrize(
+    ("domain", "task", "renderer"),
+    [
+        ("reacher", "easy", "builtin"),
+        ("finger", "turn_hard", "builtin"),
+        ("swimmer", "swimmer6", "builtin"),
+        ("quadruped", "escape", "builtin"),
+        pytest.param("dog", "stand", "builtin", marks=pytest.mark.slow),
+        pytest.param("quadruped", "escape", "opengl", marks=pytest.mark.slow),
+    ],
+)
+def test_each_row_looks_like_one_environment_with_its_seed(domain, task, renderer):
+    envs, env = suite.load_batch(domain, task, 3, seed=0, num_threads=2), suite.load(domain, task)
+    action = np.full(env.action_spec().shape, 0.1)
+    envs.reset()
+    envs.step(np.tile(action, (3, 1)))
+    kinds = ({"renderer": renderer}, {"renderer": renderer, "depth": True})
+    pictures = [envs.render(*VIEW, **kind) for kind in kinds]
+    assert (pictures[0][0] != pictures[0][1]).any()
+    for row, seed in enumerate(envs.seeds):
+        env.reset(seed)
+        env.step(action)
+        for kind, batched in zip(kinds, pictures, strict=True):
+            assert_array_equal(batched[row], env.render(*VIEW, **kind))
+
+
+@pytest.mark.parametrize("field", ["tex_data", "hfield_data", "geom_rgba", "cam_fovy"])
+def test_an_edit_to_one_row_shows_in_that_row_alone(field):
+    single = pt.Physics.from_xml_string(SCENES["height_field"])
+    batch, plain = single.batched(3, 1, per_row=[field]), single.render(*VIEW)
+    values = getattr(single.model, field)
+    values[...] = values / 2
+    batch.simulation.rows.store(1, field, values)
+    edited = single.render(*VIEW)
+    assert (edited != plain).any()
+    assert_array_equal(batch.render(*VIEW), [plain, edited, plain])
+
+
+def test_a_write_to_a_batchs_state_shows_at_once():
+    single = pt.Physics.from_xml_string(model_xml())
+    batch, plain = single.batched(2), single.render(*VIEW)
+    batch.render(*VIEW)
+    batch.data.qpos[1, 0] = single.data.qpos[0] = 0.5
+    assert_array_equal(batch.render(*VIEW), [plain, single.render(*VIEW)])
+
+
+@pytest.mark.parametrize("rows", [slice(2), [3, 0], np.array([False, True, True, False]), []])
+def test_rows_chooses_which_are_drawn(rows):
+    envs = suite.load_batch("reacher", "easy", 4, seed=0)
+    envs.reset()
+    assert_array_equal(envs.render(*VIEW, rows=rows), envs.render(*VIEW)[rows])
+
+
+def test_a_batch_is_drawn_on_all_its_threads_at_once(monkeypatch):
+    meeting, draw = threading.Barrier(3, timeout=120), Workspace.draw
+    monkeypatch.setattr(Workspace, "draw", lambda *args: (meeting.wait(), draw(*args)))
+    batch = pt.Physics.from_xml_string(model_xml()).batched(3, num_threads=3)
+    assert batch.render(*VIEW).shape == (3, 30, 40, 3)
+
+
+def test_an_error_on_any_thread_is_raised():
+    batch = pt.Physics.from_xml_string(model_xml()).batched(4, num_threads=2)
+    with pytest.raises(ValueError, match="cannot draw"):
+        batch.render(*VIEW, render_flag_overrides={"wireframe": True}, renderer="builtin")

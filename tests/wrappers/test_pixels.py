@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from dm_env import specs
+from numpy.testing import assert_array_equal
+
+import physics_tasks as pt
+from physics_tasks import suite
+from physics_tasks.render import render
+from physics_tasks.wrappers import base, frame_stack, pixels
+from tests import reference
+
+VIEW = {"height": 24, "width": 32, "camera_id": 0}
+
+
+def test_the_observation_is_the_picture_of_the_new_state():
+    env = pixels.Wrapper(suite.load("walker", "walk"), render_kwargs=VIEW)
+    assert env.observation_spec() == {"pixels": specs.Array((24, 32, 3), np.uint8, "pixels")}
+    first = env.reset(seed=0).observation
+    second = env.step(np.ones(6)).observation
+    assert list(second) == ["pixels"]
+    assert_array_equal(second["pixels"], env.physics.render(**VIEW))
+    assert (first["pixels"] != second["pixels"]).any()
+
+
+def test_wrappers_stack_for_several_cameras_beside_the_state():
+    env = pixels.Wrapper(suite.load("pendulum", "swingup"), False, VIEW, "colour")
+    env = pixels.Wrapper(env, False, VIEW | {"depth": True}, "depth")
+    observation = env.reset().observation
+    assert list(observation) == ["orientation", "velocity", "colour", "depth"]
+    for name, spec in env.observation_spec().items():
+        spec.validate(observation[name])
+
+
+class Bare(base.Wrapper):
+    def observation_spec(self):
+        return self._env.observation_spec()["velocity"]
+
+    def _observe(self, time_step, mask):
+        return time_step._replace(observation=time_step.observation["velocity"])
+
+
+def test_a_bare_array_is_kept_as_the_state():
+    env = pixels.Wrapper(Bare(suite.load("pendulum", "swingup")), False, VIEW)
+    assert list(env.reset().observation) == list(env.observation_spec()) == ["state", "pixels"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"pixels_only": False, "observation_key": "velocity"}, "already has 'velocity'"),
+        ({"render_kwargs": {"camera_id": "nose"}}, "unknown camera"),
+    ],
+)
+def test_bad_settings_are_refused_at_once(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        pixels.Wrapper(suite.load("pendulum", "swingup"), **arguments)
+
+
+def stacked_reacher():
+    return frame_stack.Wrapper(pixels.Wrapper(suite.load("reacher", "easy"), True, VIEW), 2)
+
+
+def test_a_batchs_rows_see_what_single_environments_see_and_replay_from_a_snapshot():
+    envs, env = pt.batch(stacked_reacher, 3, seed=0), stacked_reacher()
+    assert envs.observation_spec() == env.observation_spec()
+    envs.reset()
+    saved = envs.snapshot()
+    seen = envs.step(np.ones((3, 2))).observation["pixels"]
+    for row, seed in enumerate(envs.seeds):
+        env.reset(seed=seed)
+        assert_array_equal(seen[row], env.step(np.ones(2)).observation["pixels"])
+    envs.restore(saved)
+    assert_array_equal(envs.step(np.ones((3, 2))).observation["pixels"], seen)
+
+
+def test_a_row_that_diverges_repeats_its_last_good_picture():
+    envs = pixels.Wrapper(suite.load_batch("walker", "walk", 2, seed=0), render_kwargs=VIEW)
+    given = envs.reset().observation["pixels"]
+    good = given.copy()
+    given[:] = 0
+    envs.physics.data.qvel[0] = 1e30
+    seen = envs.step(np.ones((2, 6))).observation["pixels"]
+    assert envs.diverged.tolist() == [True, False]
+    assert_array_equal(seen[0], good[0])
+    assert (seen[1] != good[1]).any()
+
+
+def test_dm_controls_own_task_is_drawn_without_its_opengl():
+    theirs = pixels.Wrapper(reference.load("walker", "walk", 3), render_kwargs=VIEW)
+    ours = pixels.Wrapper(suite.load("walker", "walk", {"random": 3}), render_kwargs=VIEW)
+    assert_array_equal(theirs.reset().observation["pixels"], ours.reset().observation["pixels"])
+
+
+@pytest.mark.slow
+def test_a_composer_task_is_drawn_through_its_recompiles():
+    from dm_control.locomotion.examples import basic_cmu_2019
+
+    inner = basic_cmu_2019.cmu_humanoid_run_gaps(np.random.RandomState(0))
+    inner.task.observables["walker/egocentric_camera"].enabled = False  # It would use OpenGL.
+    env, models = pixels.Wrapper(inner, render_kwargs=VIEW), []
+    for _ in range(2):
+        env.reset()
+        picture = env.step(np.zeros(env.action_spec().shape)).observation["pixels"]
+        assert_array_equal(picture, render(inner.physics.copy(), **VIEW))
+        assert picture.std() > 10
+        models.append(inner.physics.model.ptr)
+    assert models[0] is not models[1]
