@@ -10,16 +10,16 @@ import numpy as np
 from physics_tasks.environment import layers
 from physics_tasks.environment.seeds import row_seeds
 from physics_tasks.errors import require_count
-from physics_tasks.tools.rollouts import Rollouts
+from physics_tasks.tools.rollouts import Rollouts, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions
 
-HORIZON_SECONDS = 0.8
+HORIZONS = (0.3, 1.2)  # The limits of the default, in seconds.
 FEWEST_HORIZON_STEPS = 10
-PLANS_A_HORIZON = 8
+PLANS_A_HORIZON = 12
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
-# The default samples: as many as this many physics steps a control step pay for, within limits.
-PHYSICS_STEPS, FEWEST_SAMPLES, MOST_SAMPLES = 256, 32, 128
+# The default samples are WORK over a control step's physics steps times degrees of freedom.
+WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
 
 
 class Planner:
@@ -30,8 +30,6 @@ class Planner:
 
     Attributes:
         samples: The number of sequences tried for each plan.
-        horizon_steps: Their length, in control steps.
-        replan_steps: The control steps from one plan to the next.
     """
 
     def __init__(
@@ -48,28 +46,25 @@ class Planner:
         Args:
             env: One environment or a batch, wrapped or not. Each row gets a plan of its own.
             seed: Of the search. The same seeds give the same actions, on any number of threads.
-            samples: By default from 32 to 128: more where a control step has few physics steps.
-            horizon: How far to look ahead, in seconds. By default 0.8, and at least 10 steps.
-            replan: The seconds between plans. By default an eighth of the horizon.
+            samples: By default from 20 to 96: more where a control step is cheap.
+            horizon: How far to look ahead, in seconds. By default it adapts, from 1.2 down to 0.3
+                where rewards come and go quickly, and is at least 10 steps.
+            replan: The seconds between plans. By default a twelfth of the horizon.
             num_threads: For the copies, as in `pt.batch`.
         """
         layers.snapshot(env)  # Refuses an environment that cannot be copied, before all else.
         timestep = env.control_timestep()
-        self.horizon_steps = max(round(HORIZON_SECONDS / timestep), FEWEST_HORIZON_STEPS)
+        shortest, longest = (max(round(s / timestep), FEWEST_HORIZON_STEPS) for s in HORIZONS)
         if horizon is not None:
-            self.horizon_steps = _steps("horizon", horizon, timestep)
-        self.replan_steps = max(round(self.horizon_steps / PLANS_A_HORIZON), 1)
-        if replan is not None:
-            self.replan_steps = _steps("replan", replan, timestep)
-        if self.replan_steps > self.horizon_steps:
+            shortest = longest = _steps("horizon", horizon, timestep)
+        self._interval = None if replan is None else _steps("replan", replan, timestep)
+        shortest = max(shortest, self._interval or 1)
+        if shortest > longest:
             raise ValueError(
-                f"replan is {replan} s, so plans of {self.horizon_steps * timestep:g} s would run "
-                "out: shorten it, or lengthen the horizon"
+                f"replan is {replan} s, so plans of {longest * timestep:g} s would run out: "
+                "shorten it, or lengthen the horizon"
             )
-        if samples is None:
-            sub_steps = timestep / np.min(env.physics.timestep())
-            samples = int(np.clip(round(PHYSICS_STEPS / sub_steps), FEWEST_SAMPLES, MOST_SAMPLES))
-        self.samples = require_count("samples", samples)
+        self.samples = _affordable(env) if samples is None else require_count("samples", samples)
         if self.samples < 2:
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
@@ -77,29 +72,30 @@ class Planner:
         self._shape = layers.batch_shape(env)
         self._actions = UnitActions(env.action_spec())
         self._rollouts = Rollouts(env, self.samples, num_threads)
-        still = np.tile(self._actions.zero, (self.horizon_steps, 1))
         seeds = row_seeds(seed, math.prod(self._shape))
-        self._searches = [Search(still, self.samples, one) for one in seeds]
-        self._ages = np.zeros(len(seeds), int)  # The steps that each row has been driven for.
+        self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
+        self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
 
     def __call__(self, time_step: dm_env.TimeStep) -> Any:
         """The next action, with the batch axis if `env` has one."""
-        self._ages[np.atleast_1d(time_step.first())] = 0
-        due = (self._ages % self.replan_steps == 0) & np.logical_not(time_step.last())
+        first = np.atleast_1d(time_step.first())
+        due = (first | (self._waits <= 0)) & np.logical_not(time_step.last())
         if due.any():
             snapshot = layers.snapshot(self._env)
-            for row in np.flatnonzero(due):
+            for row in np.flatnonzero(due).tolist():
                 self._rollouts.start(snapshot, row)
-                self._plan(self._searches[row], afresh=self._ages[row] == 0)
-        self._ages += 1
+                self._plan(row, afresh=first[row])
+        self._waits -= 1
         units = np.array([search.take_step() for search in self._searches])
         return self._actions.decode(units if self._shape else units[0])
 
-    def _plan(self, search: Search, afresh: bool) -> None:
+    def _plan(self, row: int, afresh: bool) -> None:
+        search = self._searches[row]
         if afresh:
             search.restart()
         for _ in range(FIRST_ROUNDS if afresh else 1):
-            search.improve(self._rollouts.score)
+            search.improve(self.samples, self._rollouts.rewards)
+        self._waits[row] = self._interval or round(search.steps / PLANS_A_HORIZON)
 
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
@@ -116,3 +112,10 @@ def _steps(name: str, seconds: float, timestep: float) -> int:
     if not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
         raise ValueError(f"{name} must be a number of seconds above 0, got {seconds!r}")
     return max(round(seconds / timestep), 1)
+
+
+def _affordable(env: Any) -> int:
+    """From the model's sizes and not from a clock, so that results repeat on any machine."""
+    physics = layers_of_row(env, 0)[1].physics
+    work = env.control_timestep() / physics.timestep() * max(physics.model.nv, 1)
+    return min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)

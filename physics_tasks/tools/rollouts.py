@@ -1,4 +1,4 @@
-"""Tries action sequences on copies of an environment, and scores them by its own reward."""
+"""Tries action sequences on copies of an environment, under its own reward."""
 
 import dataclasses
 from typing import Any
@@ -44,7 +44,7 @@ class Rollouts:
         record = dict(snapshot.rows[row])
         identity = record.pop("identity", snapshot.identity)  # Rows may have models of their own.
         record.pop("time_step", None)
-        wrappers, core = _layers_of_row(self._env, row)
+        wrappers, core = layers_of_row(self._env, row)
         # Another library's wrapper is copied together with all that is inside it.
         own = next((i for i, w in enumerate(wrappers) if not isinstance(w, layers.Layer)), None)
         kept = [
@@ -64,23 +64,24 @@ class Rollouts:
                 self._copies = wrapper.around(self._copies) if keep else self._copies
             self._made_for = settings
 
-    def score(self, plans: np.ndarray) -> np.ndarray:
-        """The return of each plan in `(samples, steps, actions)`, whose values are within ±1.
+    def rewards(self, plans: np.ndarray) -> np.ndarray:
+        """The discounted rewards, `(samples, steps)`, of plans whose actions are within ±1.
 
-        A rollout earns nothing after its episode ends. One that diverges scores minus infinity.
+        They are 0 after a rollout's episode has ended, and NaN from where it has diverged.
         """
         copies = self._copies
         layers.restore(copies, self._start)
-        returns, weights = np.zeros(self._samples), np.ones(self._samples)
+        rewards, discounts = np.zeros(plans.shape[:2]), np.ones(self._samples)
         running = np.ones(self._samples, bool)
-        for units in plans.swapaxes(0, 1):
+        for step, units in enumerate(plans.swapaxes(0, 1)):
             time_step = copies.step(self._actions.decode(units), None if running.all() else running)
-            returns += weights * time_step.reward  # A row that waits reports 0.
-            weights *= time_step.discount
+            rewards[:, step] += discounts * time_step.reward  # A row that waits reports 0.
+            rewards[copies.diverged, step:] = np.nan
+            discounts *= time_step.discount
             running &= ~time_step.last()
             if not running.any():
                 break
-        return np.where(copies.diverged | np.isnan(returns), -np.inf, returns)
+        return rewards
 
     def close(self) -> None:
         """Frees the copies. The next `start` makes new ones."""
@@ -89,7 +90,7 @@ class Rollouts:
         self._copies = self._made_for = None
 
 
-def _layers_of_row(env: Any, row: int) -> tuple[list[Any], Any]:
+def layers_of_row(env: Any, row: int) -> tuple[list[Any], Any]:
     """The wrappers around a row, outermost first, and a single environment like the row's."""
     wrappers, core = layers.unwrap(env)
     if isinstance(core, LoopBatch):

@@ -1,55 +1,97 @@
-"""Improves an action sequence by trying smooth changes to it."""
+"""Keeps a plan, a sequence of actions within ±1, and improves it by trying changes to it."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-SIZES = (0.1, 1.5)
-KNOTS = (3, 12)
-ELITE = 0.15
-MIX = 0.5
-LATE = 0.5
+# Takes plans as (samples, steps, actions). Gives their rewards, NaN from where one has failed.
+Trial = Callable[[np.ndarray], np.ndarray]
+
+SIZES = (0.07, 4.0)  # Of a change. The large ones push actions to their bounds.
+KNOTS = (2, 16)  # Of a change, over the length of the plan.
+PERIODS = (0.1, 1.0)  # Of a repeated motion, as a share of that length.
+REPEATED = 0.3  # The share of the samples that repeat a motion.
+REPEAT_SIZE = 0.3  # Their changes are this much smaller.
+WHOLE = 0.4  # The share of the samples that change from the first step on.
+LAST_WEIGHT = 0.5  # Of the last step's reward. The first step's is 1.
+DIP = 0.5  # A reward counts as lost when it falls by this share of the range seen.
+SHRINK, GROW = 0.7, 1.02
 
 
 class Search:
-    def __init__(self, first: np.ndarray, samples: int, seed: int) -> None:
-        self._first = first
-        self._samples = samples
+    """The plan of one environment, from `shortest` to `longest` steps long."""
+
+    def __init__(self, rest: np.ndarray, shortest: int, longest: int, seed: int) -> None:
+        self._rest = rest
+        self._lengths = shortest, longest
         self._random = np.random.default_rng(seed)
         self.restart()
 
     def restart(self) -> None:
-        self._plans = np.stack([self._first] * 2)
+        """Forgets everything but the random stream, for a new episode."""
+        longest = self._lengths[1]
+        self._length = float(longest)
+        self._past = self._plan = np.tile(self._rest, (longest, 1))
+
+    @property
+    def steps(self) -> int:
+        """The length of the latest plan."""
+        return len(self._plan)
 
     def take_step(self) -> np.ndarray:
-        action = self._plans[0, 0]
-        self._plans = np.concatenate([self._plans[:, 1:], self._plans[:, -1:]], axis=1)
-        return action
+        """The plan's first action. The rest move up, and the last is held for a step longer."""
+        action = self._plan[:1]
+        self._past = np.concatenate([self._past[1:], action])
+        self._plan = np.concatenate([self._plan[1:], self._plan[-1:]])
+        return action[0]
 
-    def improve(self, score: Callable[[np.ndarray], np.ndarray]) -> None:
-        n = self._samples
-        which = (self._random.random(n) < MIX).astype(int)
-        changes = self._changes()
-        k = min(2, n - 1)
-        which[:k], changes[:k] = np.arange(k), 0
-        plans = np.clip(self._plans[which] + changes, -1, 1)
-        scores = score(plans)
-        order = np.argsort(-scores, kind="stable")
-        if scores[order[0]] == scores[order[-1]]:
-            self._plans = plans[[-1, -1]]
+    def improve(self, samples: int, trial: Trial) -> None:
+        """Tries the plan and `samples - 1` variations of it, and keeps the best."""
+        steps = round(self._length)
+        self._plan = self._plan[np.minimum(np.arange(steps), self.steps - 1)]
+        plans = np.concatenate([self._plan[None], self._variations(samples - 1)])
+        rewards = trial(plans)
+
+        sound = np.isfinite(rewards).sum(axis=1)
+        if sound.max() < steps:  # All fail: put it off for as long as possible.
+            self._plan = plans[sound.argmax()]
             return
-        elite = order[: max(2, round(ELITE * n))]
-        self._plans = np.stack([plans[order[0]], plans[elite].mean(axis=0)])
+        plans, rewards = plans[sound == steps], rewards[sound == steps]
+        scores = (rewards * np.linspace(1, LAST_WEIGHT, steps)).sum(axis=1)
+        # With no reward in sight, keep moving: a sparse one is never found by standing still.
+        best = scores.argmax() if np.ptp(scores) else -1
+        self._plan = plans[best]
+        self._adapt_length(rewards[best], np.ptp(rewards))
 
-    def _changes(self) -> np.ndarray:
-        random, n = self._random, self._samples
-        steps, size = self._first.shape
-        sizes = np.exp(random.uniform(*np.log(SIZES), (n, 1, 1)))
-        spans = np.exp(random.uniform(*np.log(KNOTS), (n, 1)))
-        time = np.arange(steps) / steps
-        knot, blend = np.divmod(random.random((n, 1)) + spans * time, 1)
-        values = random.standard_normal((n, int(KNOTS[1]) + 2, size))
-        rows, knot, blend = np.arange(n)[:, None], knot.astype(int), blend[..., None]
-        curves = (1 - blend) * values[rows, knot] + blend * values[rows, knot + 1]
-        start = np.where(random.random((n, 1)) < LATE, random.uniform(-0.1, 0.7, (n, 1)), -1)
-        return sizes * curves * np.clip((time - start) * spans, 0, 1)[..., None]
+    def _adapt_length(self, rewards: np.ndarray, reward_range: float) -> None:
+        """A plan that loses its reward and wins it back is longer than the task needs."""
+        before, after = np.maximum.accumulate(rewards), np.maximum.accumulate(rewards[::-1])[::-1]
+        dips = np.max(np.minimum(before, after) - rewards) > DIP * reward_range
+        self._length = float(np.clip(self._length * (SHRINK if dips else GROW), *self._lengths))
+
+    def _variations(self, count: int) -> np.ndarray:
+        """Each follows the plan up to a step of its own, and departs from it smoothly."""
+        random, steps = self._random, self.steps
+        starts = random.integers(0, 1 + int(0.7 * steps), (count, 1))
+        starts[random.random(count) < WHOLE] = 0
+        since = np.arange(steps) - starts
+        changes = self._log_uniform(SIZES, count)[..., None] * self._curves(since)
+
+        # Gaits are periodic, so a good guess at what comes next is what came just before.
+        repeats = random.random((count, 1)) < REPEATED
+        periods = np.ceil(steps * self._log_uniform(PERIODS, count)).astype(int)
+        source = starts + np.where(repeats & (since >= 0), since % periods - periods, since)
+        plans = np.concatenate([self._past, self._plan])[len(self._past) + source]
+        return np.clip(plans + np.where(repeats[..., None], REPEAT_SIZE * changes, changes), -1, 1)
+
+    def _curves(self, since: np.ndarray) -> np.ndarray:
+        """Straight lines between standard normal knots. A late one starts from zero."""
+        count, steps = since.shape
+        values = self._random.standard_normal((count, KNOTS[1] + 2, len(self._rest)))
+        values[since[:, 0] < 0, 0] = 0
+        knots, blend = np.divmod(np.maximum(since, 0) * self._log_uniform(KNOTS, count) / steps, 1)
+        rows, knots, blend = np.arange(count)[:, None], knots.astype(int), blend[..., None]
+        return (1 - blend) * values[rows, knots] + blend * values[rows, knots + 1]
+
+    def _log_uniform(self, bounds: tuple[float, float], count: int) -> np.ndarray:
+        return np.exp(self._random.uniform(*np.log(bounds), (count, 1)))
