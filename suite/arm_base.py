@@ -80,7 +80,11 @@ class ArmTask(compose.GoalTask):
     distance_threshold: float
 
     def define(
-        self, achieved: Reader, desired: Reader, senses: list[Reader], starts: list[Initializer]
+        self,
+        achieved: Reader,
+        desired: Reader,
+        senses: list[compose.Term],
+        starts: list[Initializer],
     ) -> None:
         """Composes the task. `senses` follow the arm's own in a state observation."""
         for option, choices in _CHOICES.items():

@@ -50,15 +50,15 @@ def _draw_push(physics: pt.Physics, random: np.random.RandomState) -> np.ndarray
     return np.c_[ends, [PUSH_HEIGHT] * 2].clip(*arm_base.WORKSPACE)
 
 
-def _play_push(physics: pt.Physics, push: np.ndarray) -> None:
+def _play_push(physics: pt.Physics, start: np.ndarray, end: np.ndarray) -> None:
     """Makes the stroke with the shut gripper, under the end-effector servo."""
     options, ctrl = physics.model.opt, physics.named.data.ctrl
     chosen, options.disableactuator = options.disableactuator, arm_base.DISABLED["end_effector"]
     try:
         with physics.model.disable("contact", "gravity"):  # The rope waits, and costs little.
-            ctrl[arm_base.AIM] = push[0]
+            ctrl[arm_base.AIM] = start
             physics.step(_APPROACH_STEPS * arm_base.TIMESTEPS_A_STEP)
-        for aim in np.linspace(*push, math.ceil(math.dist(*push) / PUSH_STRIDE) + 1)[1:]:
+        for aim in np.linspace(start, end, math.ceil(math.dist(start, end) / PUSH_STRIDE) + 1)[1:]:
             ctrl[arm_base.AIM] = aim
             physics.step(arm_base.TIMESTEPS_A_STEP)
         physics.step(_SETTLING_STEPS * arm_base.TIMESTEPS_A_STEP)
@@ -97,7 +97,7 @@ class Shape(arm_base.ArmTask):
         data, everything = physics.named.data, mujoco.mjtState.mjSTATE_INTEGRATION
         start = physics.get_state(everything)
         self.episode.push = _draw_push(physics, self.random)
-        _play_push(physics, self.episode.push)
+        _play_push(physics, *self.episode.push)
         positions, orientations = data.xpos[_ROPE], data.xquat[_ROPE]
         physics.set_state(start, everything)
         data.mocap_pos[_GHOST], data.mocap_quat[_GHOST] = positions, orientations

@@ -30,7 +30,7 @@
     </body>
     % for link in range(links):
     <body name="goal${link}" mocap="true" pos="0 ${0.04 * (link - middle)} 0.01">
-      <geom name="goal${link}" size="0.009 0.02" contype="0" conaffinity="0" rgba="0.1 0.8 0.3 0.3"/>
+      <geom name="goal${link}" size="0.009 0.02" contype="0" conaffinity="0" rgba="0.1 0.8 0.3 0.2"/>
     </body>
     % endfor
   </worldbody>

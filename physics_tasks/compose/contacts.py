@@ -54,7 +54,7 @@ def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
 
 def _add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None) -> tuple[str, ...]:
     others = [(_OBJECT.mjOBJ_UNKNOWN, "")] if other is None else _pieces(spec, other)
-    names = []
+    names: list[str] = []
     for (kind, name), (other_kind, other_name) in itertools.product(_pieces(spec, part), others):
         names.append(f"contact {report} of {part} and {other or 'anything'} {len(names)}")
         if not spec.sensor(names[-1]):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import mujoco
 import numpy as np
@@ -16,7 +16,7 @@ from physics_tasks.models import files
 from physics_tasks.physics.physics import Physics
 from physics_tasks.randomizers import about_vertical
 
-Source = mujoco.MjSpec | files.FilePath
+Source: TypeAlias = mujoco.MjSpec | files.FilePath
 Point = Sequence[float]
 
 # The elements that must have names, so that each can be told by its entity's prefix.
@@ -39,6 +39,8 @@ class Scene:
             **options: Fields of `mjOption`, such as `timestep`, in place of every model's own.
         """
         self.spec = _own_copy(arenas.floor() if arena is None else arena, None)
+        # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
+        self.spec.compiler.discardvisual = self.spec.compiler.fusestatic = False
         self._options = Options(self.spec, options)
         self._entities: set[str] = set()
 

@@ -126,6 +126,14 @@ def test_files_and_templates_attach_with_their_assets(tmp_path):
     assert [terms.height(name)(physics) for name in ("pole", "rock2", "rock3")] == [1, 2, 3]
 
 
+def test_an_arena_never_prunes_its_entities():
+    scene = Scene(pendulum('<compiler discardvisual="true" fusestatic="true"/>'))
+    scene.attach("goal", props.marker(0.1), position=(0, 0, 2))
+    scene.attach("pen", arenas.walls())
+    physics = scene.compile()
+    assert (terms.height("goal/geom")(physics), terms.height("pen/walls")(physics)) == (2, 0)
+
+
 def test_a_camera_centres_what_it_looks_at():
     scene = Scene()
     scene.attach("ball", props.ball(0.1), position=(1, 2, 1))
