@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -116,3 +118,11 @@ def test_compute_reward_and_success_agree_with_the_rewards_paid(name, reward_typ
 def test_a_bad_option_lists_the_valid_ones(name, option, valid):
     with pytest.raises(ValueError, match=f"unknown {option} 'bad'.*Choose from: {valid}"):
         suite.load(*name, {option: "bad"})
+
+
+@pytest.mark.parametrize("name", [*GOAL_TASKS, ("ant", "run"), ("ant", "hill")], ids=" ".join)
+def test_our_own_domains_need_no_dm_control(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dm_control", None)
+    with pytest.raises(ModuleNotFoundError):
+        suite.load("walker", "walk")
+    assert suite.load(*name).reset().first()
