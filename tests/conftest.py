@@ -1,6 +1,11 @@
+import importlib.util
 import os
 
 import pytest
+
+# pybullet has a wheel for Python 3.11 only. In CI its absence is an error like any other.
+if not importlib.util.find_spec("pybullet") and not os.environ.get("CI"):
+    collect_ignore_glob = ["adapters/test_bullet*.py"]
 
 
 def pytest_addoption(parser):

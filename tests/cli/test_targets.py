@@ -82,9 +82,16 @@ def test_info_prefers_a_tasks_own_description(printed, monkeypatch):
 def test_run_takes_ids_and_model_files(printed, dial, slider, batch):
     assert set(printed("run", dial, *batch)["returns"]) == {4}
     assert set(printed("run", slider, "--max-steps", "3", *batch)["lengths"]) == {3}
-    for name in ("Hopper-v5", "HopperBulletEnv-v0"):
-        returns = [printed("run", name, "--seed", seed, *batch)["returns"] for seed in "001"]
-        assert returns[0] == returns[1] != returns[2]
+
+
+@pytest.mark.parametrize("batch", [[], ["--envs", "2"]])
+@pytest.mark.parametrize(
+    ("name", "engine"), [("Hopper-v5", "mujoco"), ("HopperBulletEnv-v0", "pybullet")]
+)
+def test_a_seed_repeats_a_foreign_run(printed, name, engine, batch):
+    pytest.importorskip(engine)
+    returns = [printed("run", name, "--seed", seed, *batch)["returns"] for seed in "001"]
+    assert returns[0] == returns[1] != returns[2]
 
 
 def test_bench_takes_ids_and_model_files(printed, dial, slider):
