@@ -10,26 +10,26 @@ import time
 
 import numpy as np
 
+import physics_tasks as pt
 from physics_tasks.tools import episodes, policies, targets
 
 RANDOM_EPISODES = 10
 
 
-def random_return(target, threads):
+def random_return(target: targets.Target, threads: int | None) -> float:
     with target.load_batch(RANDOM_EPISODES, 0, threads) as envs:
         return np.mean(episodes.run_episodes(envs, policies.make_policy("random", envs, 0)).returns)
 
 
-def planned_episode(target, seed, threads):
+def planned_episode(target: targets.Target, seed: int, threads: int | None) -> list[float]:
     """Its return, and its seconds of CPU time and on the clock."""
     start = time.process_time()
-    with target.load(seed) as env:
-        with policies.make_policy("plan", env, seed, num_threads=threads) as planner:
-            results = episodes.run_episodes(env, planner)
-    return results.returns[0], time.process_time() - start, results.seconds
+    with target.load(seed) as env, pt.Planner(env, seed, num_threads=threads) as planner:
+        results = episodes.run_episodes(env, planner)
+    return [results.returns[0], time.process_time() - start, results.seconds]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -43,7 +43,7 @@ def main():
         runs = np.array([planned_episode(target, seed, args.threads) for seed in range(args.seeds)])
         planned, cpu, clock = runs.mean(axis=0)
         print(
-            f"| {target.domain} {target.task} | {random_return(target, args.threads):.0f} "
+            f"| {target.name.replace('-', ' ')} | {random_return(target, args.threads):.0f} "
             f"| {planned:.0f} | {', '.join(f'{value:.0f}' for value in runs[:, 0])} "
             f"| {cpu:.0f} | {clock:.0f} |",
             flush=True,

@@ -1,5 +1,6 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
+import contextlib
 import math
 import numbers
 from typing import Any, Self
@@ -14,7 +15,9 @@ from physics_tasks.tools.rollouts import Rollouts, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions
 
-HORIZONS = (0.3, 1.2)  # The limits of the default, in seconds.
+# The limits of the default horizon, in seconds. The longest is divided by the cube root of the
+# number of actions: with more of them, the same samples fill less time.
+SHORTEST_HORIZON, LONGEST_HORIZON = 0.3, 1.6
 FEWEST_HORIZON_STEPS = 10
 PLANS_A_HORIZON = 12
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
@@ -47,14 +50,18 @@ class Planner:
             env: One environment or a batch, wrapped or not. Each row gets a plan of its own.
             seed: Of the search. The same seeds give the same actions, on any number of threads.
             samples: By default from 20 to 96: more where a control step is cheap.
-            horizon: How far to look ahead, in seconds. By default it adapts, from 1.2 down to 0.3
-                where rewards come and go quickly, and is at least 10 steps.
+            horizon: How far to look ahead, in seconds. By default 1.6 for one action and less
+                for more, and down to 0.3 while the reward comes and goes.
             replan: The seconds between plans. By default a twelfth of the horizon.
             num_threads: For the copies, as in `pt.batch`.
         """
         layers.snapshot(env)  # Refuses an environment that cannot be copied, before all else.
-        timestep = env.control_timestep()
-        shortest, longest = (max(round(s / timestep), FEWEST_HORIZON_STEPS) for s in HORIZONS)
+        wrappers, core = layers_of_row(env, 0)
+        timestep = _control_timestep(wrappers, core)
+        self._actions = UnitActions(env.action_spec())
+        reach = LONGEST_HORIZON / max(len(self._actions.zero), 1) ** (1 / 3)
+        shortest = max(round(SHORTEST_HORIZON / timestep), FEWEST_HORIZON_STEPS)
+        longest = max(round(reach / timestep), shortest)
         if horizon is not None:
             shortest = longest = _steps("horizon", horizon, timestep)
         self._interval = None if replan is None else _steps("replan", replan, timestep)
@@ -64,13 +71,15 @@ class Planner:
                 f"replan is {replan} s, so plans of {longest * timestep:g} s would run out: "
                 "shorten it, or lengthen the horizon"
             )
-        self.samples = _affordable(env) if samples is None else require_count("samples", samples)
+        if samples is None:  # Not from a clock, so that the machine's speed changes no result.
+            work = timestep / core.physics.timestep() * max(core.physics.model.nv, 1)
+            samples = min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)
+        self.samples = require_count("samples", samples)
         if self.samples < 2:
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
         self._env = env
         self._shape = layers.batch_shape(env)
-        self._actions = UnitActions(env.action_spec())
         self._rollouts = Rollouts(env, self.samples, num_threads)
         seeds = row_seeds(seed, math.prod(self._shape))
         self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
@@ -95,7 +104,7 @@ class Planner:
             search.restart()
         for _ in range(FIRST_ROUNDS if afresh else 1):
             search.improve(self.samples, self._rollouts.rewards)
-        self._waits[row] = self._interval or round(search.steps / PLANS_A_HORIZON)
+        self._waits[row] = self._interval or max(round(search.steps / PLANS_A_HORIZON), 1)
 
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
@@ -114,8 +123,8 @@ def _steps(name: str, seconds: float, timestep: float) -> int:
     return max(round(seconds / timestep), 1)
 
 
-def _affordable(env: Any) -> int:
-    """From the model's sizes and not from a clock, so that results repeat on any machine."""
-    physics = layers_of_row(env, 0)[1].physics
-    work = env.control_timestep() / physics.timestep() * max(physics.model.nv, 1)
-    return min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)
+def _control_timestep(wrappers: list[Any], core: Any) -> float:
+    for wrapper in wrappers:
+        with contextlib.suppress(AttributeError):  # Another library's may not pass it on.
+            return wrapper.control_timestep()
+    return core.control_timestep()

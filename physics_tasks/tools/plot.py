@@ -1,5 +1,6 @@
 """Draws the reward, its parts and the actions of a run over time."""
 
+import contextlib
 import io
 import math
 import os
@@ -41,7 +42,9 @@ class Plotter:
         self._env = env
         self._row = (0,) * len(layers.batch_shape(env))
         self._action_spec = env.action_spec()
-        self._seconds = env.control_timestep() if hasattr(env, "control_timestep") else None
+        self._seconds = None
+        with contextlib.suppress(AttributeError):  # Another library's environment may state none.
+            self._seconds = env.control_timestep()
         self._steps: list[tuple[Values, Values, Values]] = []  # The reward, its parts, the action.
         self._starts: list[int] = []
         self._ended = False

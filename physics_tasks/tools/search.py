@@ -13,8 +13,7 @@ PERIODS = (0.1, 1.0)  # Of a repeated motion, as a share of that length.
 REPEATED = 0.3  # The share of the samples that repeat a motion.
 REPEAT_SIZE = 0.3  # Their changes are this much smaller.
 WHOLE = 0.4  # The share of the samples that change from the first step on.
-LAST_WEIGHT = 0.5  # Of the last step's reward. The first step's is 1.
-DIP = 0.5  # A reward counts as lost when it falls by this share of the range seen.
+JUMP = 0.5  # Of the range of the rewards seen: a change in one step that counts as coming or going.
 SHRINK, GROW = 0.7, 1.02
 
 
@@ -57,17 +56,16 @@ class Search:
             self._plan = plans[sound.argmax()]
             return
         plans, rewards = plans[sound == steps], rewards[sound == steps]
-        scores = (rewards * np.linspace(1, LAST_WEIGHT, steps)).sum(axis=1)
+        scores = rewards.sum(axis=1)
         # With no reward in sight, keep moving: a sparse one is never found by standing still.
         best = scores.argmax() if np.ptp(scores) else -1
         self._plan = plans[best]
         self._adapt_length(rewards[best], np.ptp(rewards))
 
     def _adapt_length(self, rewards: np.ndarray, reward_range: float) -> None:
-        """A plan that loses its reward and wins it back is longer than the task needs."""
-        before, after = np.maximum.accumulate(rewards), np.maximum.accumulate(rewards[::-1])[::-1]
-        dips = np.max(np.minimum(before, after) - rewards) > DIP * reward_range
-        self._length = float(np.clip(self._length * (SHRINK if dips else GROW), *self._lengths))
+        """A reward that comes and goes within one plan needs a closer look, not a longer one."""
+        flickers = np.count_nonzero(abs(np.diff(rewards)) > JUMP * reward_range) > 1
+        self._length = float(np.clip(self._length * (SHRINK if flickers else GROW), *self._lengths))
 
     def _variations(self, count: int) -> np.ndarray:
         """Each follows the plan up to a step of its own, and departs from it smoothly."""
