@@ -47,8 +47,9 @@ class Selected(NamedTuple):
 
 
 def _borrow(physics: Any) -> contextlib.AbstractContextManager[Workspace]:
-    model = physics.model.ptr
-    return _workspaces.borrow(physics, lambda: Workspace(model), lambda old: old.model is model)
+    # The data is the owner: a physics may be a weak proxy, as Composer's is, or outlive `free()`.
+    model, data = physics.model.ptr, physics.data.ptr
+    return _workspaces.borrow(data, lambda: Workspace(model), lambda old: old.model is model)
 
 
 def render(

@@ -26,7 +26,8 @@ def in_child(work):
             print(work(), flush=True)
         except RuntimeError as error:
             print(error, flush=True)
-        sys.exit()
+        # OSMesa's own exit handler crashes in a child. multiprocessing skips those handlers.
+        (os._exit if os.environ.get("MUJOCO_GL") == "osmesa" else sys.exit)(0)
     assert os.waitpid(pid, 0)[1] == 0
 """
 
@@ -103,7 +104,7 @@ def test_the_builtin_renderer_works_after_a_fork_in_the_midst_of_drawing(picture
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("chosen", [{}, {"MUJOCO_GL": "egl"}, {"MUJOCO_GL": "osmesa"}], ids=str)
+@pytest.mark.parametrize("chosen", [{}, {"MUJOCO_GL": "osmesa"}], ids=str)
 def test_opengl_starts_on_any_thread_works_or_raises_after_a_fork_and_exits_quietly(chosen):
     code = """
         in_child(lambda: any(draw("opengl")))

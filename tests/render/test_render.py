@@ -148,10 +148,14 @@ def test_a_physics_that_has_drawn_pickles_and_is_freed(renderer):
     physics = pt.Physics.from_xml_string(model_xml())
     physics.render(*VIEW, renderer=renderer)
     assert_array_equal(pickle.loads(pickle.dumps(physics)).render(*VIEW), physics.render(*VIEW))
-    alive = weakref.ref(physics)
-    del physics
+    alive = weakref.ref(physics.data.ptr)
+    physics.free()
     gc.collect()
     assert alive() is None
+
+
+def test_a_weak_proxy_is_drawn(ball):
+    assert_array_equal(render(weakref.proxy(ball), *VIEW), render(ball, *VIEW))
 
 
 def test_a_tracking_camera_follows_its_body_far_from_the_origin():

@@ -92,11 +92,14 @@ def test_dm_controls_own_task_is_drawn_without_its_opengl():
 
 
 @pytest.mark.slow
-def test_a_composer_task_is_drawn_through_its_recompiles():
+def test_a_composer_task_is_drawn_through_its_recompiles(monkeypatch):
     from dm_control.locomotion.examples import basic_cmu_2019
 
-    inner = basic_cmu_2019.cmu_humanoid_run_gaps(np.random.RandomState(0))
-    inner.task.observables["walker/egocentric_camera"].enabled = False  # It would use OpenGL.
+    with monkeypatch.context() as patch:  # The walker's eye calls Physics.render itself.
+        patch.setattr(reference.mujoco.Physics, "render", render)
+        inner = basic_cmu_2019.cmu_humanoid_run_gaps(np.random.RandomState(0))
+        assert inner.reset().observation["walker/egocentric_camera"].std() > 5
+    inner.task.observables["walker/egocentric_camera"].enabled = False
     env, models = pixels.Wrapper(inner, render_kwargs=VIEW), []
     for _ in range(2):
         env.reset()
