@@ -9,7 +9,7 @@ import numpy as np
 
 from physics_tasks.adapters.spaces import to_element, to_space
 from physics_tasks.environment import layers
-from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
+from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flat_order
 from physics_tasks.errors import unknown
 from physics_tasks.wrappers import flatten, pixels
 from physics_tasks.wrappers import float32 as single_precision
@@ -25,7 +25,7 @@ class Adapter:
     """Applies the options that `to_gymnasium` documents.
 
     Attributes:
-        env: The `dm_env` environment or batch, within any wrapper that `observation` calls for.
+        env: The `dm_env` environment or batch, within a pixel wrapper if it observes pixels.
     """
 
     def __init__(
@@ -42,9 +42,7 @@ class Adapter:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise ValueError(unknown("render_mode", render_mode, RENDER_MODES))
         self._view = _first_camera(env) | dict(render_kwargs or {})
-        if observation == "flat":
-            env = flatten.Wrapper(env)
-        elif observation == "pixels":
+        if observation == "pixels":
             env = pixels.Wrapper(env, render_kwargs=_OBSERVED_SIZE | self._view)
         self.env = env
         self.render_mode = render_mode
@@ -53,13 +51,19 @@ class Adapter:
             rate = round(1 / env.control_timestep(), 9)
             self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
 
-        # Only for its specs: `to_element` casts observations, at a fraction of the wrapper's cost.
-        described = single_precision.Wrapper(env) if float32 else env
+        # These wrappers only give the specs. Stepping through them costs a light task 10%.
+        described = flatten.Wrapper(env) if observation == "flat" else env
+        described = single_precision.Wrapper(described) if float32 else described
+        self._flat_order = flat_order(env.observation_spec()) if observation == "flat" else None
+        self._flat_shape = (*layers.batch_shape(env), -1)
         self._key, spec = _KEYS[observation], described.observation_spec()
         self._observation_space = to_space(spec[self._key] if self._key else spec)
         self._action_space = to_space(described.action_spec())
 
     def _observation(self, observation: Any) -> Any:
+        if self._flat_order:
+            parts = [np.asarray(observation[k]).reshape(self._flat_shape) for k in self._flat_order]
+            return np.concatenate(parts, -1, dtype=self._observation_space.dtype)
         chosen = observation[self._key] if self._key else observation
         return to_element(self._observation_space, chosen)
 
