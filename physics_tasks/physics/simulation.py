@@ -10,11 +10,13 @@ from absl import logging
 
 from physics_tasks.errors import PhysicsError
 from physics_tasks.models import log
+from physics_tasks.physics import profiler
 from physics_tasks.physics.data import DataView
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
 
 log.install()
+profiler.switch_off()
 
 INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)

@@ -7,6 +7,7 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.physics import profiler
 from tests import reference, toys
 from tests.compare import assert_close
 
@@ -138,3 +139,12 @@ def test_a_wrong_state_or_keyframe_is_refused():
         toys.slider().set_state([0, 0, 0])
     with pytest.raises(ValueError, match="no keyframe 1"):
         toys.slider().reset(1)
+
+
+def test_mujocos_profiler_is_off_and_can_be_switched_on():
+    physics = toys.slider()
+    physics.step(50)
+    assert physics.data.timer[0].duration == 0
+    with profiler.running():
+        physics.step(50)
+    assert physics.data.timer[0].duration > 0

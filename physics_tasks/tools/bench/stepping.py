@@ -1,5 +1,6 @@
 """Steps a second, for one environment and for a batch."""
 
+import contextlib
 import dataclasses
 import math
 import operator
@@ -12,6 +13,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.environment.observations import map_leaves
+from physics_tasks.physics import profiler
 from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import peers
 from physics_tasks.tools.episodes import episode_steps
@@ -31,10 +33,11 @@ RATIOS = {
 
 @dataclasses.dataclass
 class Contestant:
-    """Something that runs episodes, and the time that it has taken."""
+    """Something that runs episodes, within `setting`, and the time that it has taken."""
 
     reset: Callable[[], object]
     step: Callable[[np.ndarray], object]
+    setting: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
     resetting: float = 0
     stepping: float = 0
 
@@ -48,19 +51,21 @@ def race(
     """
     order = list(contestants)
     for contestant in order:
-        start = time.perf_counter()
-        contestant.reset()
-        contestant.resetting += (time.perf_counter() - start) * steps / limit
+        with contestant.setting():
+            start = time.perf_counter()
+            contestant.reset()
+            contestant.resetting += (time.perf_counter() - start) * steps / limit
     for done in range(0, steps, _STEPS_A_TURN):
         count = min(_STEPS_A_TURN, steps - done)
         drawn = actions(count)
         turn = [map_leaves(operator.itemgetter(i), drawn) for i in range(count)]
         order = order[1:] + order[:1]
         for contestant in order:
-            step, start = contestant.step, time.perf_counter()
-            for action in turn:
-                step(action)
-            contestant.stepping += time.perf_counter() - start
+            with contestant.setting():
+                step, start = contestant.step, time.perf_counter()
+                for action in turn:
+                    step(action)
+                contestant.stepping += time.perf_counter() - start
 
 
 def _sets_controls(task: Task) -> bool:
@@ -119,7 +124,7 @@ def measure_single(target: Target, max_steps: int | None = None) -> dict[str, fl
     if hasattr(env, "task"):  # A foreign environment does not say how it steps its physics.
         contestants["bare_mujoco"] = _bare(env)
     if theirs := peers.dm_control_env(target, seed=0):
-        contestants["dm_control"] = Contestant(theirs.reset, theirs.step)
+        contestants["dm_control"] = Contestant(theirs.reset, theirs.step, profiler.running)
     actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
     steps = min(limit, max_steps or limit)
     for _ in range(_SINGLE_EPISODES):
