@@ -6,10 +6,6 @@ import physics_tasks as pt
 from physics_tasks.cli import options
 
 
-def _camera(text: str) -> int | str:
-    return int(text) if text.removeprefix("-").isdecimal() else text
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_target(parser)
     add = parser.add_argument
@@ -19,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--replan", type=float, metavar="SECONDS", help="for plan: the time between plans")
     add("--agents", metavar="CONFIGURATION", help="split the robot among agents, such as 2x3")
     add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
-    add("--camera", type=_camera, help="one of the model's, by name or number, follow or free")
+    add("--camera", type=options.camera, help="the model's, by name or number, follow or free")
     add("--paused", action="store_true", help="start paused")
     add("--web", action="store_true", default=None, help="use a browser even if there is a display")
     add("--port", type=int, help="of the web page (default: the first free one from 8080)")

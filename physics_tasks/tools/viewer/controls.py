@@ -103,13 +103,14 @@ class Controls(plugin.ViewerPlugin):
         viewer, io = self.viewer, imgui.GetIO()
         width, height = self._scene_size()
         pointer = io.MousePos.x / width, io.MousePos.y / height, width / height
-        if io.KeyCtrl and any(map(imgui.IsMouseClicked, _BUTTONS)):
-            self._grip.take(viewer, *pointer)
+        # Not on the click alone: a page may report Ctrl or the pointer's place a frame after it.
         if not any(map(imgui.IsMouseDown, _BUTTONS)):
             self._grip.let_go(viewer)
-        if not viewer.perturb.active:
-            if viewer.client_camera is None:  # A browser moves the camera itself.
-                ux.move_camera_with_mouse(viewer.model, viewer.camera, fly_camera=False)
         elif imgui.IsMousePosValid():
-            self._grip.pull(viewer, *pointer)
+            if viewer.perturb.active:
+                self._grip.pull(viewer, *pointer)
+            elif io.KeyCtrl:
+                self._grip.take(viewer, *pointer)
+        if not viewer.perturb.active and viewer.client_camera is None:  # A page moves its own.
+            ux.move_camera_with_mouse(viewer.model, viewer.camera, fly_camera=False)
         viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))

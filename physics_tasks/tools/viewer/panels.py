@@ -72,13 +72,14 @@ def _actions(rows: Rows, selected: int) -> None:
 def _plot(history: list[dict[str, float]], steps: int) -> None:
     font, first = imgui.GetFontSize(), steps - len(history)
     flags = int(implot.Flags.NoInputs) | int(implot.Flags.NoFrame)
-    if not implot.BeginPlot("##reward", imgui.Vec2(19 * font, 9 * font), flags):
+    if not implot.BeginPlot("##reward", imgui.Vec2(22 * font, 9 * font), flags):
         return
     names = dict.fromkeys(["reward", *(history[-1] if history else ())])
     curves = {name: [rewards.get(name, math.nan) for rewards in history] for name in names}
     finite = [value for curve in curves.values() for value in curve if math.isfinite(value)]
     low, high = min([0.0, *finite]), max([1.0, *finite])
     room = 0.05 * (high - low)
+    implot.SetupLegend(int(implot.Location.NorthEast), int(implot.LegendFlags.Outside))
     implot.SetupAxesLimits(
         first, first + PLOTTED_STEPS, low - room, high + room, int(implot.Cond.Always)
     )

@@ -49,6 +49,7 @@ class Session:
         self.resets, self._reset_seconds = 0, 0.0
         self.perturb = mujoco.MjvPerturb()
         self._policy, self._planner_options = policy, planner_options or {}
+        self._over = False
         self._down: list[str] = []
         self._tapped: list[str] = []
         self._start(check_seed(seed))
@@ -128,7 +129,7 @@ class Session:
         self._reset_seconds += time.perf_counter() - began
         self.resets += 1
         self.seed, self.steps, self.episode_return, self.notice = seed, 0, 0.0, ""
-        self._over: bool = False
+        self._over = False
         self.history.clear()
         self._tapped.clear()
         if self._policy is not None:  # Seeded anew, so that the seed tells the whole episode.

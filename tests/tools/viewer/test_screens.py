@@ -1,5 +1,6 @@
 """The real page in Chromium, and the real window on a virtual display."""
 
+import itertools
 import json
 
 import numpy as np
@@ -56,11 +57,18 @@ def steer(puck, screen):
     screen.key("right", down=False)
     wait_for(lambda: puck.ctrl == [0, 0.05])
 
-    screen.key("ctrl", down=True)
-    screen.mouse(100, 100)
-    screen.mouse(100, 100, pressed=True)
-    rightwards = iter(range(101, 10_000))
-    wait_for(lambda: screen.mouse(next(rightwards), 100) or puck.force[0] > 0.1, every=1)
+    columns = itertools.cycle(range(100, 200, 5))
+
+    def drags_the_puck_right():
+        """Presses again each time, since a headless page now and then loses the pointer."""
+        column = next(columns)
+        screen.key("ctrl", down=True)
+        screen.mouse(column, 100)
+        screen.mouse(column, 100, pressed=True)
+        screen.mouse(column + 5, 100)
+        return puck.force[0] > 0.1
+
+    wait_for(drags_the_puck_right, every=1)
     screen.mouse(100, 100, pressed=False)
     screen.key("ctrl", down=False)
     wait_for(lambda: puck.force == [0, 0, 0])

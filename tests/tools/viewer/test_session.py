@@ -224,6 +224,12 @@ def test_a_key_of_the_task_acts_while_it_is_down_and_a_tap_for_one_step():
     assert ("Up", "north 0.5") in overlay.hints(session.key_actions)
 
 
+def test_the_arrows_push_the_cart():
+    session = start("cartpole-swingup")
+    tap(session, "left", ".")
+    assert ctrl(session) == [-1]
+
+
 def test_hands_take_over_from_the_policy_and_give_back():
     session = start(policy=lambda time_step: np.array([0.5, -0.5]))
     tap(session, ".", "z", ".")
