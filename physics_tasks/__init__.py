@@ -50,7 +50,7 @@ _HOMES = {
     "to_team": "adapters.team",
     "view": "tools.viewer",
 }
-_PACKAGES = ("compose", "randomizers", "rewards", "suite")
+_PACKAGES = ("compose", "randomizers", "render", "rewards", "suite")
 
 
 def __getattr__(name: str) -> Any:

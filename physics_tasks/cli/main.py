@@ -20,7 +20,15 @@ _COMMANDS = {
     "view": view,
     "collect": collect,
 }
-_SELF_EXPLAINING = (ValueError, TypeError, OSError, ImportError, PhysicsError, NotImplementedError)
+_SELF_EXPLAINING = (
+    ValueError,
+    TypeError,
+    OSError,
+    ImportError,
+    MemoryError,
+    PhysicsError,
+    NotImplementedError,
+)
 
 
 class _Parser(argparse.ArgumentParser):

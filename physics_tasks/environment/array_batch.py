@@ -194,7 +194,8 @@ class ArrayBatch(BatchEnvironment):
     def close(self) -> None:
         super().close()
         self.physics.free()
-        del self._simulation, self._resets
+        for name in ("_simulation", "_resets"):
+            vars(self).pop(name, None)
 
 
 def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:

@@ -112,6 +112,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def reseed(self, seed: Seeds, mask: Any = None) -> None:
         """Makes the next episodes of the rows in `mask` those of a new batch with this seed."""
+        self._require_open()
         seeds, rows = row_seeds(seed, self.num_envs), self._as_mask(mask)
         self.seeds = np.where(rows, seeds, self.seeds).tolist()
         self._reseed(np.flatnonzero(rows))

@@ -11,7 +11,6 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from physics_tasks import render as rendering
 from physics_tasks.environment import variables
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.seeds import Seeds, check_seed, stream_seed, task_seed
@@ -104,6 +103,8 @@ def render(env: Any, *args: Any, **kwargs: Any) -> np.ndarray:
         return core.render(*args, **kwargs)
     if not hasattr(core, "physics"):
         raise TypeError(f"a {type(core).__name__} has neither render() nor a physics to draw")
+    from physics_tasks import render as rendering
+
     return rendering.render(core.physics, *args, **kwargs)
 
 

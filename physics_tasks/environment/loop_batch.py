@@ -39,6 +39,7 @@ class LoopBatch(BatchEnvironment):
         return _join([getattr(env, "info", {}) for env in self.rows])
 
     def render(self, *args: Any, rows: Any = None, **kwargs: Any) -> np.ndarray:
+        self._require_open()
         chosen = np.arange(self.num_envs)[slice(None) if rows is None else rows]
         return np.stack([layers.render(self.rows[i], *args, **kwargs) for i in chosen])
 
@@ -90,9 +91,9 @@ class LoopBatch(BatchEnvironment):
             layers.restore(env, one)
 
     def close(self) -> None:
-        super().close()
-        for env in self.rows:
+        for env in () if self._closed else self.rows:
             env.close()
+        super().close()
 
 
 def _join(values: list[Any]) -> Any:

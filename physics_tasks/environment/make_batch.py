@@ -6,11 +6,13 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from physics_tasks.environment import layers, variables
+import numpy as np
+
+from physics_tasks.environment import layers, memory, variables
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.loop_batch import LoopBatch
-from physics_tasks.environment.seeds import Seeds, row_seeds
+from physics_tasks.environment.seeds import Seeds, row_seeds, stream_seed
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count
 from physics_tasks.physics.simulation import lives_outside_state
@@ -35,14 +37,18 @@ def batch(
     require_count("num_envs", num_envs)
     threads = usable_processors() if num_threads is None else num_threads
     require_count("num_threads", threads)
-    seeds = row_seeds(seed, num_envs)
     make, takes_seed = _factory(env_or_factory)
-
-    first = make(seeds[0])
+    if seed is None:
+        seed = stream_seed(None)
+    # The first row tells how much memory they all need, before even their seeds take any.
+    first = make(row_seeds(seed, num_envs if np.ndim(seed) else 1)[0])
     wrappers, core = layers.unwrap(first)
     if isinstance(core, BatchEnvironment):
         raise TypeError("pt.batch takes one environment, and this is a batch already")
-    if _runs_on_arrays(core) and all(isinstance(wrapper, layers.Layer) for wrapper in wrappers):
+    on_arrays = _runs_on_arrays(core) and all(isinstance(w, layers.Layer) for w in wrappers)
+    memory.check_room(core, num_envs, on_arrays=on_arrays)
+    seeds = row_seeds(seed, num_envs)
+    if on_arrays:
         drawn = variables.encode(core.task.random)
         core.reseed(seeds[0])
         # A factory that draws from the stream as it builds makes each row a model of its own.
@@ -51,6 +57,7 @@ def batch(
             for wrapper in reversed(wrappers):
                 envs = wrapper.around(envs)
             return envs
+        memory.check_room(core, num_envs, on_arrays=False)
         first = make(seeds[0])
     rows = [first, *map(make, seeds[1:])]
     if len(set(map(id, rows))) < num_envs:

@@ -14,6 +14,7 @@ from physics_tasks.models.files import FilePath
 
 FORMAT = "physics_tasks snapshot"
 VERSION = 1
+MOST_BYTES = {"snapshot.json": 2**30, "arrays.bin": 2**34}  # Unpacked.
 
 _ARRAY = "$array"  # No attribute has this name.
 
@@ -32,6 +33,7 @@ def write(path: FilePath, content: dict[str, Any]) -> None:
         return placed[id(array)]
 
     text = json.dumps({"format": FORMAT, "version": VERSION, **content}, default=place)
+    _check_sizes(path, {"snapshot.json": len(text), "arrays.bin": len(blob)})
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {target.parent}")
@@ -42,6 +44,15 @@ def write(path: FilePath, content: dict[str, Any]) -> None:
     atomic.write(target, packed.getvalue())
 
 
+def _check_sizes(path: FilePath, sizes: dict[str, int]) -> None:
+    for name, size in sizes.items():
+        if size > MOST_BYTES[name]:
+            raise ValueError(
+                f"{name} in {path} takes {size / 2**30:.1f} GiB, and the limit is "
+                f"{MOST_BYTES[name] // 2**30} GiB: save the rows as several batches"
+            )
+
+
 def read(path: FilePath) -> dict[str, Any]:
     """Reads what `write` wrote, or raises `ValueError` with the cause."""
     with Path(path).open("rb") as file:
@@ -49,6 +60,7 @@ def read(path: FilePath) -> dict[str, Any]:
             raise ValueError(f"{path} is not a snapshot")
         try:
             with zipfile.ZipFile(file) as archive:
+                _check_sizes(path, {name: archive.getinfo(name).file_size for name in MOST_BYTES})
                 text, blob = archive.read("snapshot.json"), archive.read("arrays.bin")
         except KeyError:
             raise ValueError(f"{path} is a zip file, but not a snapshot") from None

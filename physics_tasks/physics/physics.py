@@ -12,7 +12,6 @@ from absl import logging
 from dm_env import specs
 from mujoco import batch
 
-from physics_tasks import render
 from physics_tasks.arrays import Array
 from physics_tasks.errors import PhysicsError
 from physics_tasks.models import binary, fields, files
@@ -260,6 +259,8 @@ class Physics:
 
         `rows` chooses some of a batch's: a slice, indices or a mask.
         """
+        from physics_tasks import render  # Slow to import, and many programs never draw.
+
         view = (height, width, camera_id)
         options: dict[str, Any] = {
             "depth": depth,
@@ -277,7 +278,13 @@ class Physics:
         assert isinstance(self.simulation, BatchSimulation)
         engine, edits = self.simulation.engine, self.simulation.rows.values
         return render.render_rows(
-            self.model.ptr, engine.state, edits, *view, num_threads=engine.nthread, rows=rows, **options
+            self.model.ptr,
+            engine.state,
+            edits,
+            *view,
+            num_threads=engine.nthread,
+            rows=rows,
+            **options,
         )
 
     # Batches and copies.
