@@ -19,7 +19,7 @@ from physics_tasks.render import render
 
 SIZE = 84
 PICTURED = ("cheetah run", "humanoid walk", "finger turn_easy", "swimmer swimmer6", "dog stand")
-PICTURED_SIZE = 168
+PICTURED_SIZE = 144
 STEPS_BETWEEN_FRAMES = 20
 
 

@@ -93,13 +93,13 @@ def test_dm_controls_own_task_is_drawn_without_its_opengl():
 
 @pytest.mark.slow
 def test_a_composer_task_is_drawn_through_its_recompiles(monkeypatch):
-    from dm_control.locomotion.examples import basic_cmu_2019
+    from dm_control import manipulation
 
-    with monkeypatch.context() as patch:  # The walker's eye calls Physics.render itself.
+    with monkeypatch.context() as patch:  # The task's own camera calls Physics.render itself.
         patch.setattr(reference.mujoco.Physics, "render", render)
-        inner = basic_cmu_2019.cmu_humanoid_run_gaps(np.random.RandomState(0))
-        assert inner.reset().observation["walker/egocentric_camera"].std() > 5
-    inner.task.observables["walker/egocentric_camera"].enabled = False
+        inner = manipulation.load("reach_site_vision", seed=0)
+        assert inner.reset().observation["front_close"].std() > 5
+    inner.task.observables["front_close"].enabled = False
     env, models = pixels.Wrapper(inner, render_kwargs=VIEW), []
     for _ in range(2):
         env.reset()
