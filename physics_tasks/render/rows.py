@@ -16,6 +16,7 @@ from physics_tasks.render.scene import check_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 
 
+@functools.cache
 def _attributes(kind: type) -> list[str]:
     return [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
 
@@ -31,10 +32,24 @@ def _owner(model: mujoco.MjModel, field: str) -> tuple[Any, str]:
     return holder, name
 
 
+def _settings(*structs: Any) -> list[Any]:
+    """The values in structs such as `model.opt`. These compare far faster than the structs do."""
+    values: list[Any] = []
+    for struct in structs:
+        for name in _attributes(type(struct)):
+            value = getattr(struct, name)
+            if isinstance(value, np.ndarray):
+                values.append(value.tobytes())
+            else:
+                values.append(value if isinstance(value, int | float) else _settings(value))
+    return values
+
+
 class _Replica:
     """A private copy of the batch's model, which one thread edits row by row."""
 
-    def __init__(self, source: mujoco.MjModel) -> None:
+    def __init__(self, source: mujoco.MjModel, settings: list[Any]) -> None:
+        self.settings = settings
         self.workspace = Workspace(copy.copy(source))
         model = self.workspace.model
         # Textures are most of a model's bytes, so they are read where they are and not copied.
@@ -46,12 +61,6 @@ class _Replica:
             and array.flags.writeable
             and name != "tex_data"
         ]
-
-    def has_settings_of(self, source: mujoco.MjModel) -> bool:
-        model = self.workspace.model
-        return bool(
-            model.opt == source.opt and model.vis == source.vis and model.stat == source.stat
-        )
 
     def follow(self, source: mujoco.MjModel) -> None:
         """Takes up whatever has been edited in `source` since the last batch."""
@@ -112,22 +121,25 @@ def render_rows(
     _check_rows(model, states, edits, num_threads)
     chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
     images = request.new_image(len(chosen))
-    settings = {field: getattr(*_owner(model, field)) for field in edits if "." in field}
+    settings = _settings(model.opt, model.vis, model.stat)
+    shared = {field: getattr(*_owner(model, field)) for field in edits if "." in field}
 
     def draw(places: Iterator[int]) -> None:
-        make, fits = functools.partial(_Replica, model), lambda old: old.has_settings_of(model)
-        with _replicas.borrow(model, make, fits) as replica:
+        make = functools.partial(_Replica, model, settings)
+        with _replicas.borrow(model, make, lambda old: old.settings == settings) as replica:
             replica.follow(model)
             workspace = replica.workspace
-            for place in places:
-                row = chosen[place]
-                for field, values in edits.items():
-                    replica.edit(field, values[row])
-                viewpoint = make_viewpoint(workspace.model, camera)
-                scene = workspace.describe(states[row], option, viewpoint)
-                workspace.draw(scene, request, images[place])
-            for field, value in settings.items():
-                replica.edit(field, value)
+            try:
+                for place in places:
+                    row = chosen[place]
+                    for field, values in edits.items():
+                        replica.edit(field, values[row])
+                    viewpoint = make_viewpoint(workspace.model, camera)
+                    scene = workspace.describe(states[row], option, viewpoint)
+                    workspace.draw(scene, request, images[place])
+            finally:
+                for field, value in shared.items():
+                    replica.edit(field, value)
 
     _share_out(draw, len(chosen), num_threads if request.renderer == "builtin" else 1)
     return images

@@ -60,6 +60,17 @@ def test_a_write_to_a_batchs_state_shows_at_once():
     assert_array_equal(batch.render(*VIEW), [plain, single.render(*VIEW)])
 
 
+def test_an_edit_to_the_shared_models_settings_shows_at_once():
+    single = pt.Physics.from_xml_string(model_xml())
+    batch = single.batched(2, 1)
+    for struct, name, value in (("headlight", "diffuse", [0.1] * 3), ("quality", "offsamples", 0)):
+        before = batch.render(*VIEW)
+        for physics in (single, batch):
+            setattr(getattr(physics.model.ptr.vis, struct), name, value)
+        assert (batch.render(*VIEW) != before).any()
+        assert_array_equal(batch.render(*VIEW)[1], single.render(*VIEW))
+
+
 @pytest.mark.parametrize("rows", [slice(2), [3, 0], np.array([False, True, True, False]), []])
 def test_rows_chooses_which_are_drawn(rows):
     envs = suite.load_batch("reacher", "easy", 4, seed=0)
