@@ -27,7 +27,7 @@ def _owner(model: mujoco.MjModel, field: str) -> tuple[Any, str]:
     owner = model
     for step in (*path, name):
         if not isinstance(getattr(type(owner), step, None), property):
-            raise ValueError(unknown("model field", step, _attributes(type(owner))))
+            raise ValueError(unknown("model field", step, _attributes(owner.__class__)))
         holder, owner = owner, getattr(owner, step)
     return holder, name
 
@@ -36,7 +36,7 @@ def _settings(*structs: Any) -> list[Any]:
     """The values in structs such as `model.opt`. These compare far faster than the structs do."""
     values: list[Any] = []
     for struct in structs:
-        for name in _attributes(type(struct)):
+        for name in _attributes(struct.__class__):
             value = getattr(struct, name)
             if isinstance(value, np.ndarray):
                 values.append(value.tobytes())
