@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import math
 import numbers
 from collections.abc import Iterable, Iterator
 
@@ -26,11 +27,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     return f"{message} Choose from: {listed}" + (f" and {rest} more" if rest > 0 else "")
 
 
-def require_count(name: str, value: object) -> int:
-    """Returns `value` as an `int`, or raises `ValueError` unless it is one of 1, 2, 3, ..."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1:
-        raise ValueError(f"{name} must be a whole number from 1 up, got {value!r}")
+def require_count(name: str, value: object, least: int = 1) -> int:
+    """Returns `value` as an `int`, or raises `ValueError` unless it is one from `least` up."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, got {value!r}")
     return int(value)
+
+
+def require_positive(name: str, value: object, *, or_zero: bool = False) -> float:
+    """Returns `value` as a `float`, or raises `ValueError` unless it is finite and above 0."""
+    number = float(value) if isinstance(value, numbers.Real) else math.nan
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        wanted = "from 0 up" if or_zero else "above 0"
+        raise ValueError(f"{name} must be a finite number {wanted}, got {value!r}")
+    return number
 
 
 @contextlib.contextmanager

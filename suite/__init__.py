@@ -4,6 +4,7 @@
 (domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -85,11 +86,13 @@ def load_batch(
             )
         seed = given
 
-    def make(random: int) -> Environment:
+    def make(random: int | None) -> Environment:
         seeded = kwargs | {"random": random}
         return load(domain_name, task_name, seeded, environment_kwargs, visualize_reward)
 
-    return batch(make, num_envs, seed, num_threads)
+    # A factory that is not told the seed builds every row alike, which spares comparing them.
+    told = "random" in inspect.signature(registry.find(domain_name, task_name).make).parameters
+    return batch(make if told else lambda: make(None), num_envs, seed, num_threads)
 
 
 def _untagged(tag: str) -> tuple[tuple[str, str], ...]:

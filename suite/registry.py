@@ -95,7 +95,7 @@ def register(domain_name: str, task_name: str, tags: Iterable[str] = ()) -> Call
 
 
 def _origin(make: Any) -> object:
-    return getattr(make, "__qualname__", make)
+    return getattr(make, "__module__", None), getattr(make, "__qualname__", make)
 
 
 def define(name: str, tags: str, make: Callable[..., Environment], *args: Any) -> Factory:

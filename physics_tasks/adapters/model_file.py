@@ -1,16 +1,14 @@
 """`load_model`: a model file as an environment."""
 
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
 import mujoco
-import numpy as np
 
 from physics_tasks.adapters.model_physics import ModelPhysics, add_sensors, custom_numbers
 from physics_tasks.adapters.model_task import Function, ModelTask
 from physics_tasks.environment.single import Environment
-from physics_tasks.errors import require_count
+from physics_tasks.errors import require_count, require_positive
 from physics_tasks.models.files import FilePath, ModelFile, TemplateArgs
 from physics_tasks.task.task import Seed
 from physics_tasks.wrappers import action_noise as noise
@@ -58,8 +56,7 @@ def load_model(
     for name, function in functions.items():
         if function is not None and not callable(function):
             raise TypeError(f"{name} must be a function of the physics, got {function!r}")
-    if not isinstance(action_noise, numbers.Real) or not 0 <= float(action_noise) < np.inf:
-        raise ValueError(f"action_noise must be a finite number from 0 up, got {action_noise!r}")
+    require_positive("action_noise", action_noise, or_zero=True)
     if reset_noise not in (True, False):
         raise ValueError(f"reset_noise must be True or False, got {reset_noise!r}")
 
@@ -72,13 +69,15 @@ def load_model(
             f"{file.path}: init_qpos has {len(physics.init_qpos)} numbers, and the model's qpos "
             f"has {physics.model.nq}: correct that <numeric> entry, or remove it"
         )
+    settings = dict(environment_kwargs or {})
+    if frame_skip is not None and settings.keys() & {"n_sub_steps", "control_timestep"}:
+        raise ValueError("frame_skip and environment_kwargs both set the control step: give one")
     if frame_skip is None:
         frame_skip = _frame_skip(physics, file)
 
     task = ModelTask(bool(reset_noise), **functions)
     task.random = random
     env = Environment(physics, task, n_sub_steps=require_count("frame_skip", frame_skip))
-    settings = dict(environment_kwargs or {})
     if time_limit is not None and settings.setdefault("time_limit", time_limit) != time_limit:
         raise ValueError("time_limit and environment_kwargs give different time limits")
     env.configure(**settings)

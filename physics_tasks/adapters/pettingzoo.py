@@ -116,7 +116,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         """The picture from camera 0, or from the free camera if the model has none."""
         if self.render_mode is None:
             return None
-        return layers.render(self.env, camera_id=0 if self.env.physics.model.ncam else -1)
+        return layers.render(self.env, camera_id=layers.default_camera(self.env))
 
     def close(self) -> None:
         self.env.close()

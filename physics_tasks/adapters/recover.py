@@ -10,9 +10,9 @@ from physics_tasks.adapters.make import make
 from physics_tasks.wrappers import pixels as pixels_wrapper
 
 
-def load(name: str, kwargs: Mapping[str, Any], seed: int, pixels: Mapping[str, Any] | None) -> Any:
+def load(name: str, kwargs: Mapping[str, Any], pixels: Mapping[str, Any] | None) -> Any:
     """The environment that `pt.make` gives, with a picture in its observation if asked."""
-    env = make(name, random=seed, **kwargs)
+    env = make(name, random=0, **kwargs)  # Each episode reseeds it.
     if pixels is None:
         return env
     return pixels_wrapper.Wrapper(env, pixels_only=False, render_kwargs=pixels)
@@ -21,11 +21,10 @@ def load(name: str, kwargs: Mapping[str, Any], seed: int, pixels: Mapping[str, A
 def make_env(
     name: str,
     kwargs: Mapping[str, Any],
-    seed: int,
     pixels: Mapping[str, Any] | None,
     **options: Any,
 ) -> Any:
     """The same behind Gymnasium's interface, with the options of `to_gymnasium`."""
     from physics_tasks.adapters.gymnasium import to_gymnasium
 
-    return to_gymnasium(load(name, kwargs, seed, pixels), **options)
+    return to_gymnasium(load(name, kwargs, pixels), **options)

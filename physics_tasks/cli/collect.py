@@ -1,6 +1,7 @@
 """`collect`: evaluate a policy over tasks and seeds, and keep the episodes if asked."""
 
 import argparse
+import contextlib
 import sys
 
 from tabulate import tabulate
@@ -30,20 +31,23 @@ def execute(args: argparse.Namespace) -> int:
         raise ValueError("--camera chooses the view of the pixels: give --pixels too")
     camera = {} if args.camera is None else {"camera_id": args.camera}
     try:
-        summaries = collect(
-            args.target,
-            args.episodes,
-            args.seed,
-            args.dataset,
-            args.policy,
-            pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
-            task_kwargs=dict(args.settings),
-            max_steps=args.max_steps,
-            ray=args.ray,
-            batch_size=args.batch_size,
-            num_threads=args.threads,
-            progress=not args.json,
-        )
+        with contextlib.redirect_stdout(
+            sys.stderr
+        ):  # Ray prints its warnings and the workers' text.
+            summaries = collect(
+                args.target,
+                args.episodes,
+                args.seed,
+                args.dataset,
+                args.policy,
+                pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
+                task_kwargs=dict(args.settings),
+                max_steps=args.max_steps,
+                ray=args.ray,
+                batch_size=args.batch_size,
+                num_threads=args.threads,
+                progress=not args.json,
+            )
     except PolicyError as error:
         print(f"physics-tasks: error: {error}", file=sys.stderr, end="")
         return 1

@@ -6,6 +6,8 @@ from typing import Any
 
 from physics_tasks.tools import targets
 
+_AS_JSON = {"True": "true", "False": "false", "None": "null", "inf": "Infinity"}
+
 
 def count(text: str) -> int:
     """A whole number from 1 up."""
@@ -24,7 +26,7 @@ def _setting(text: str) -> tuple[str, Any]:
     if not equals:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
     try:
-        return name, json.loads(value.lower() if value in ("True", "False") else value)
+        return name, json.loads(_AS_JSON.get(value, value))
     except json.JSONDecodeError:
         return name, value
 
@@ -51,6 +53,20 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 def target(args: argparse.Namespace) -> targets.Target:
     """The task that `add_target`'s arguments name."""
     return targets.find_one(args.target, dict(args.settings))
+
+
+def add_planning(parser: argparse.ArgumentParser) -> None:
+    """The options of `--policy plan`. `planning` reads them."""
+    add = parser.add_argument
+    add("--samples", type=count, help="for plan: the candidates tried each time")
+    add("--horizon", type=float, metavar="SECONDS", help="for plan: how far it looks ahead")
+    add("--replan", type=float, metavar="SECONDS", help="for plan: the time between plans")
+
+
+def planning(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of the planner's options that were given."""
+    values = {name: getattr(args, name) for name in ("samples", "horizon", "replan")}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def add_threads(parser: argparse.ArgumentParser) -> None:

@@ -18,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=options.count, default=1, metavar="K", help="in each environment")
     add("--seed", type=int, metavar="S", help="of the environments and the policy")
     add("--policy", default="random", help="random (the default), zero, plan or module:function")
-    add("--samples", type=options.count, help="for plan: the candidates tried each time")
-    add("--horizon", type=float, metavar="SECONDS", help="for plan: how far it looks ahead")
-    add("--replan", type=float, metavar="SECONDS", help="for plan: the time between plans")
+    options.add_planning(parser)
     add("--video", metavar="FILE", help="record an .mp4 or a .gif: a grid for a batch")
     add("--camera", type=options.camera, help="for the video: a name or a number (default: 0)")
     add("--plot", metavar="FILE", help="draw the reward, its parts and the actions over time")
@@ -41,8 +39,10 @@ def execute(args: argparse.Namespace) -> None:
     with contextlib.ExitStack() as stack:
         env = target.load_batch(args.envs, seed, args.threads) if args.envs else target.load(seed)
         stack.enter_context(env)
-        planning = {name: getattr(args, name) for name in ("samples", "horizon", "replan")}
-        policy = policies.make_policy(args.policy, env, seed, **planning)
+        threads = args.threads if args.policy == "plan" else None
+        policy = policies.make_policy(
+            args.policy, env, seed, num_threads=threads, **options.planning(args)
+        )
         watchers: list[episodes.Watcher] = []
         if args.video is not None:
             from physics_tasks.tools.video import Recorder

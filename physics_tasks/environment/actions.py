@@ -56,7 +56,7 @@ class ActionCheck:
         if not isinstance(action, list | tuple) or len(action) != len(parts):
             raise ValueError(f"the action must be a sequence of {len(parts)} parts")
         checked = [check(action[i], rows) for i, check in parts.items()]
-        return getattr(type(self.spec), "_make", type(self.spec))(checked)
+        return getattr(type(self.spec), "_make", tuple)(checked)
 
     def _as_array(self, action: Any) -> np.ndarray:
         shape = self._batch_shape + self.spec.shape

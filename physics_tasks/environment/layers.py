@@ -9,6 +9,7 @@ import inspect
 from typing import Any
 
 import dm_env
+import mujoco
 import numpy as np
 
 from physics_tasks.environment import variables
@@ -56,6 +57,20 @@ def batch_shape(env: Any) -> tuple[int, ...]:
     """`(num_envs,)` for a batch, wrapped or not, and `()` for one environment."""
     _, core = unwrap(env)
     return (core.num_envs,) if isinstance(core, BatchEnvironment) else ()
+
+
+def model_of(source: Any) -> mujoco.MjModel | None:
+    """The model of a physics, an environment or a batch, or None if it does not run on MuJoCo."""
+    _, core = unwrap(source)
+    if isinstance(core, BatchEnvironment) and hasattr(core, "rows"):
+        return model_of(core.rows[0])
+    physics = getattr(core, "physics", core)
+    return getattr(getattr(physics, "model", None), "ptr", None)
+
+
+def default_camera(source: Any) -> int:
+    """Camera 0, which usually follows the robot, or the free camera if there is none."""
+    return 0 if getattr(model_of(source), "ncam", 0) else -1
 
 
 def known_seeds(env: Any) -> list[int]:

@@ -12,11 +12,14 @@ from physics_tasks.environment import layers, memory, variables
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.loop_batch import LoopBatch
+from physics_tasks.environment.row_resets import settings
 from physics_tasks.environment.seeds import Seeds, row_seeds, stream_seed
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count
 from physics_tasks.physics.simulation import lives_outside_state
 from physics_tasks.task.task import ArrayTask
+
+_ROWS_COMPARED = 8
 
 
 def batch(
@@ -29,7 +32,8 @@ def batch(
 
     Args:
         env_or_factory: A `dm_env` environment, which is copied, or a function that makes one. If
-            the function has a parameter `random`, it gets the row's seed.
+            the function has a parameter `random`, it gets the row's seed; should the first eight
+            rows then differ in their model or their task's settings, the batch is a loop.
         num_envs: The number of rows.
         seed: One seed a row, one integer to derive them from, or None for fresh ones.
         num_threads: By default, one for each processor that this process may use.
@@ -37,7 +41,7 @@ def batch(
     require_count("num_envs", num_envs)
     threads = usable_processors() if num_threads is None else num_threads
     require_count("num_threads", threads)
-    make, takes_seed = _factory(env_or_factory)
+    make, takes_seed = as_factory(env_or_factory)
     if seed is None:
         seed = stream_seed(None)
     # The first row tells how much memory they all need, before even their seeds take any.
@@ -49,10 +53,8 @@ def batch(
     memory.check_room(core, num_envs, on_arrays=on_arrays)
     seeds = row_seeds(seed, num_envs)
     if on_arrays:
-        drawn = variables.encode(core.task.random)
-        core.reseed(seeds[0])
-        # A factory that draws from the stream as it builds makes each row a model of its own.
-        if not takes_seed or variables.same(drawn, variables.encode(core.task.random)):
+        if not (takes_seed and _builds_from_seed(core, make, seeds)):
+            core.reseed(seeds[0])
             envs: Any = ArrayBatch(core, seeds, min(threads, num_envs))
             for wrapper in reversed(wrappers):
                 envs = wrapper.around(envs)
@@ -72,15 +74,29 @@ def usable_processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
+def as_factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
     """A function from a seed to a new environment, and whether it uses the seed."""
     if hasattr(env_or_factory, "step") and not isinstance(env_or_factory, type):
         return lambda seed: copy.deepcopy(env_or_factory), False
     if not callable(env_or_factory):
-        raise TypeError(f"pt.batch takes an environment or a factory, got {env_or_factory!r}")
+        raise TypeError(
+            f"expected an environment or a function that makes one, got {env_or_factory!r}"
+        )
     if "random" in inspect.signature(env_or_factory).parameters:
         return lambda seed: env_or_factory(random=seed), True
     return lambda seed: env_or_factory(), False
+
+
+def _builds_from_seed(first: Environment, make: Callable[[int], Any], seeds: list[int]) -> bool:
+    """Whether a factory gives rows models or settings of their own, by the first few of them."""
+    drawn = variables.encode(first.task.random)
+    first.reseed(seeds[0])
+    others = (layers.unwrap(make(seed))[1] for seed in seeds[1:_ROWS_COMPARED])
+    return not variables.same(drawn, variables.encode(first.task.random)) or any(
+        other.identity() != first.identity()
+        or not variables.same(settings(other.task), settings(first.task))
+        for other in others
+    )
 
 
 def _runs_on_arrays(env: Any) -> bool:
@@ -88,4 +104,6 @@ def _runs_on_arrays(env: Any) -> bool:
     if not isinstance(env, Environment) or not isinstance(env.task, ArrayTask):
         return False
     own_loop = type(env).step is not Environment.step or type(env).reset is not Environment.reset
-    return not own_loop and not lives_outside_state(env.physics.model.ptr)
+    model = env.physics.model.ptr
+    # Between a sensor's samples, a row of a Batch would show another row's derived fields.
+    return not (own_loop or lives_outside_state(model) or model.sensor_interval[:, 0].any())

@@ -8,6 +8,7 @@ from typing import Any
 import psutil
 from mujoco import batch
 
+from physics_tasks.environment.layers import model_of
 from physics_tasks.environment.single import Environment
 from physics_tasks.models import fields
 from physics_tasks.physics.data import force_fields
@@ -27,7 +28,7 @@ def check_room(env: Any, num_envs: int, *, on_arrays: bool) -> None:
 
 
 def _least_bytes_a_row(env: Any, on_arrays: bool) -> int:
-    model = getattr(getattr(getattr(env, "physics", None), "model", None), "ptr", None)
+    model = model_of(env)
     if model is None or not on_arrays:
         return _STREAM_BYTES + getattr(model, "nbuffer", 0)
     assert isinstance(env, Environment)

@@ -1,7 +1,7 @@
 """Copies, flattens and describes observations: arrays, or mappings and sequences of them."""
 
 import collections
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,26 @@ from physics_tasks.task.task import Observation
 FLAT_OBSERVATION_KEY = "observations"
 
 _ARRAY, _FLOAT = np.ndarray, np.float64
+_PARTS = (specs.Array, Mapping)
+
+
+def _is_sequence(tree: Any) -> bool:
+    """A list of specs is a structure, and a list of numbers an array."""
+    return isinstance(tree, tuple) or (
+        type(tree) is list
+        and bool(tree)
+        and (isinstance(tree[0], _PARTS) or (type(tree[0]) is list and _is_sequence(tree[0])))
+    )
+
+
+def leaves(tree: Any, like: Any = None, path: str = "") -> Iterator[tuple[str, Any]]:
+    """The arrays (or specs) of a structure, with paths such as "arm/0". `like` gives its form."""
+    like = tree if like is None else like
+    if not (isinstance(like, Mapping) or _is_sequence(like)):
+        yield path, tree
+        return
+    for key, part in like.items() if isinstance(like, Mapping) else enumerate(like):
+        yield from leaves(tree[key], part, f"{path}/{key}" if path else str(key))
 
 
 def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
@@ -21,7 +41,7 @@ def map_leaves(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
             (key, map_leaves(function, part, *(other[key] for other in others)))
             for key, part in tree.items()
         )
-    if isinstance(tree, tuple):
+    if _is_sequence(tree):
         parts = [map_leaves(function, *group) for group in zip(tree, *others, strict=True)]
         return getattr(type(tree), "_make", tuple)(parts)
     return function(tree, *others)

@@ -69,6 +69,7 @@ def restore(physics: Physics, record: Record) -> None:
         fields.write(model, name, physics.baseline.values[name])
     for name, value in record["model"].items():
         fields.write(model, name, value)
+    fields.enable(model, record["model"])
     simulation.clear(-1)
     state = simulation.read_state()
     for name, value in record["state"].items():

@@ -1,9 +1,9 @@
 """Runs an `ArrayTask`'s scalar hooks for rows of a batch, on scratch environments."""
 
-import concurrent.futures
 import copy
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from physics_tasks.physics.physics import Physics
 from physics_tasks.task import randomization
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.task import ArrayTask, Task
+from physics_tasks.threads import share_out
 
 # The attributes of a task that differ between rows. All others are settings.
 ROW_ATTRIBUTES = ("_random", "_seed", "episode")
@@ -95,10 +96,9 @@ class RowResets:
     def _for_rows(
         self, rows: np.ndarray, work: Callable[[_Scratch, int], None], hook: str, threads: int
     ) -> None:
-        waiting = iter(rows.tolist())  # Threads take the next row as they come free.
         models = self._simulation.rows
 
-        def run(scratch: _Scratch) -> None:
+        def run(scratch: _Scratch, waiting: Iterator[int]) -> None:
             model, task = scratch.physics.model.ptr, scratch.task
             for row in waiting:
                 for name, values in models.values.items():
@@ -114,16 +114,8 @@ class RowResets:
                     store_row(self._task.episode, row, task.episode)
             scratch.check_rules(hook)
 
-        team = self._team(threads)
         try:
-            if threads <= 1:
-                run(team[0])
-                return
-            with concurrent.futures.ThreadPoolExecutor(threads) as pool:
-                try:
-                    list(pool.map(run, team))
-                finally:
-                    list(waiting)  # After an error or Ctrl-C, leaves the threads nothing to take.
+            share_out([functools.partial(run, one) for one in self._team(threads)], rows.tolist())
         except BaseException:
             self._scratch.clear()  # A hook stopped halfway may have left anything in them.
             raise

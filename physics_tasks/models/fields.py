@@ -18,6 +18,13 @@ from physics_tasks.models import layout
 WATCHED = tuple(sorted(batch.MODEL_FIELDS | {"hfield_data", "hfield_size"}))
 
 _OPTION = "opt."
+# MuJoCo skips these fields unless their flag is set, and the rows of a batch share the flags.
+_FLAGS = {
+    "body_gravcomp": "flg_gravcomp",
+    "geom_surfacevel": "flg_surfacevel",
+    "geom_adhesion": "flg_adhesion",
+    "pair_adhesion": "flg_adhesion",
+}
 
 
 def check_name(name: str) -> None:
@@ -43,6 +50,12 @@ def write(model: mujoco.MjModel, name: str, value: np.ndarray) -> None:
         current[...] = value
     else:
         setattr(model.opt, name.removeprefix(_OPTION), np.asarray(value, current.dtype).item())
+
+
+def enable(model: mujoco.MjModel, names: Iterable[str]) -> None:
+    """Sees that edits to these fields take effect, even if they were all zero when compiled."""
+    for name in _FLAGS.keys() & set(names):
+        setattr(model, _FLAGS[name], 1)
 
 
 class Watch:

@@ -43,16 +43,22 @@ class Kind:
     positive: bool = False
 
 
-def _scaled(element: str, count: str, *edits: str, owner: str = "", **more: Any) -> Kind:
-    """Multiplies fields that have a row for each element, or for each of its `owner` entries."""
-
+def _scaled(element: str, count: str, *edits: str, **more: Any) -> Kind:
     def write(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
-        if owner:
-            chosen, draws = chosen[getattr(model, owner)], draws[getattr(model, owner)]
         for name in edits:
-            getattr(model, name)[chosen] = (originals[name].T * draws[:, 0]).T[chosen]
+            owners = _joints(model, name) if element == "joint" else slice(None)
+            picked = np.append(chosen, False)[owners] if element == "joint" else chosen
+            getattr(model, name)[picked] = (originals[name].T * draws[owners, 0]).T[picked]
 
     return Kind(element, count, edits, write, **more)
+
+
+def _joints(model: mujoco.MjModel, field: str) -> np.ndarray:
+    """The joint of each degree of freedom or actuator. One that drives no joint has -1."""
+    if field.startswith("dof_"):
+        return model.dof_jntid
+    on_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    return np.where(on_joint, model.actuator_trnid[:, 0], -1)
 
 
 def _shifted(element: str, count: str, field: str) -> Kind:
@@ -102,15 +108,24 @@ def _has_size(model: mujoco.MjModel) -> np.ndarray:
 
 
 def _has_gain(model: mujoco.MjModel) -> np.ndarray:
-    return ~np.isin(model.actuator_gaintype, [int(_GAIN.mjGAIN_DCMOTOR), int(_GAIN.mjGAIN_USER)])
+    other = np.isin(model.actuator_gaintype, [int(_GAIN.mjGAIN_DCMOTOR), int(_GAIN.mjGAIN_USER)])
+    return ~other & (model.actuator_plugin < 0)
+
+
+def _has_fovy(model: mujoco.MjModel) -> np.ndarray:
+    return ~model.cam_sensorsize.any(axis=1)
 
 
 # A kind's place in this table seeds its draws: add new ones at the end.
 KINDS = {
     "mass": _scaled("body", "nbody", "body_mass", "body_inertia", positive=True),
     "friction": Kind("geom", "ngeom", ("geom_friction", "pair_friction"), _friction),
-    "damping": _scaled("joint", "njnt", "dof_damping", "dof_dampingpoly", owner="dof_jntid"),
-    "armature": _scaled("joint", "njnt", "dof_armature", owner="dof_jntid"),
+    "damping": _scaled(
+        "joint",
+        "njnt",
+        *(f"{part}_damping{poly}" for part in ("dof", "actuator") for poly in ("", "poly")),
+    ),
+    "armature": _scaled("joint", "njnt", "dof_armature", "actuator_armature"),
     "gain": Kind(
         "actuator", "nactuator", ("actuator_gainprm", "actuator_biasprm"), _gain, able=_has_gain
     ),
@@ -121,7 +136,7 @@ KINDS = {
     "light_position": _shifted("light", "nlight", "light_pos"),
     "camera_position": _shifted("camera", "ncam", "cam_pos"),
     "camera_angle": Kind("camera", "ncam", ("cam_quat",), _camera_angle, width=3),
-    "camera_fovy": _scaled("camera", "ncam", "cam_fovy", positive=True),
+    "camera_fovy": _scaled("camera", "ncam", "cam_fovy", able=_has_fovy, positive=True),
 }
 
 

@@ -33,3 +33,12 @@ def action_names(spec: specs.Array) -> list[str]:
     size = int(np.prod(spec.shape))
     names = spec.name.split("\t") if spec.name else []
     return names if len(names) == size else [f"{spec.name or 'action'}[{i}]" for i in range(size)]
+
+
+def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A spec's bounds, with a range of 2 in place of an unlimited one."""
+    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
+    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
+    no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
+    low = np.where(no_low, np.where(no_high, -1, high - 2), low)
+    return low, np.where(no_high, low + 2, high)

@@ -19,6 +19,7 @@ from physics_tasks.physics import action_specs
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
+from physics_tasks.physics.pickling import Portable
 from physics_tasks.physics.simulation import Simulation
 from physics_tasks.physics.single import SingleSimulation
 
@@ -292,7 +293,9 @@ class Physics:
     def batched(self, num_envs: int, num_threads: int = 0, per_row: Iterable[str] = ()) -> Self:
         """This physics `num_envs` times over, with the model fields in `per_row` not shared."""
         source = self._single("batched")
-        engine = batch.Batch(copy.copy(source.compiled), num_envs, num_threads)
+        model, per_row = copy.copy(source.compiled), list(per_row)
+        fields.enable(model, per_row)
+        engine = batch.Batch(model, num_envs, num_threads)
         engine.state[...] = source.read_state()
         simulation = BatchSimulation(engine, per_row)
         for name, output in simulation.outputs.items():
@@ -338,7 +341,7 @@ class Physics:
 
     def __getstate__(self) -> dict[str, Any]:
         own = {name: value for name, value in vars(self).items() if name not in _VIEWS}
-        return own | {"simulation": self._single("pickling or copying").raw}
+        return own | {"simulation": Portable(self._single("pickling or copying").raw)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -46,9 +46,14 @@ class Selected(NamedTuple):
     world_position: np.ndarray | None
 
 
+def _data(physics: Any) -> mujoco.MjData:
+    """Asked for its `ptr`, this package's data would solve for contact forces at every step."""
+    return getattr(physics.data, "_struct", None) or physics.data.ptr
+
+
 def _borrow(physics: Any) -> contextlib.AbstractContextManager[Workspace]:
     # The data is the owner: a physics may be a weak proxy, as Composer's is, or outlive `free()`.
-    model, data = physics.model.ptr, physics.data.ptr
+    model, data = physics.model.ptr, _data(physics)
     return _workspaces.borrow(data, lambda: Workspace(model), lambda old: old.model is model)
 
 
@@ -96,7 +101,7 @@ def render(
     viewpoint = make_viewpoint(model, camera_index(model, camera_id))
     image = request.new_image()
     with _borrow(physics) as workspace:
-        scene = workspace.describe(workspace.poser.state_of(physics.data.ptr), option, viewpoint)
+        scene = workspace.describe(workspace.poser.state_of(_data(physics)), option, viewpoint)
         try:
             if scene_callback is not None:
                 scene.clear_spare_geoms()
@@ -226,7 +231,7 @@ class Camera:
             self._model = model
             self._replace_scene(self._max_geom)
         option = self._option if scene_option is None else check_option(scene_option)
-        data = workspace.poser.pose(workspace.poser.state_of(self._physics.data.ptr), option)
+        data = workspace.poser.pose(workspace.poser.state_of(_data(self._physics)), option)
         while not self._scene.fill(model, data, option, self._viewpoint):
             if self._max_geom is not None:
                 raise ValueError(

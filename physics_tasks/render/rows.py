@@ -2,8 +2,7 @@
 
 import copy
 import functools
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import mujoco
@@ -14,6 +13,7 @@ from physics_tasks.render.lender import Lender
 from physics_tasks.render.request import camera_index, make_request
 from physics_tasks.render.scene import check_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
+from physics_tasks.threads import share_out
 
 
 @functools.cache
@@ -141,7 +141,8 @@ def render_rows(
                 for field, value in shared.items():
                     replica.edit(field, value)
 
-    _share_out(draw, len(chosen), num_threads if request.renderer == "builtin" else 1)
+    threads = min(num_threads if request.renderer == "builtin" else 1, len(chosen))
+    share_out([draw] * max(threads, 1), range(len(chosen)))
     return images
 
 
@@ -157,29 +158,3 @@ def _check_rows(
         if len(values) != len(states):
             raise ValueError(f"edits[{field!r}] has {len(values)} rows; states has {len(states)}")
         _owner(model, field)
-
-
-def _share_out(work: Callable[[Iterator[int]], None], count: int, num_threads: int) -> None:
-    """Calls `work` on each thread, this one included, with an iterator over rows that they share.
-
-    The threads end with the call, so none is left to be lost in a fork.
-    """
-    rows = iter(range(count))
-    errors: list[BaseException] = []
-
-    def run() -> None:
-        try:
-            work(rows)
-        except BaseException as error:
-            errors.append(error)
-            for _ in rows:  # leaves the other threads nothing more to do
-                pass
-
-    threads = [threading.Thread(target=run) for _ in range(min(num_threads, count) - 1)]
-    for thread in threads:
-        thread.start()
-    run()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[0]

@@ -39,8 +39,20 @@ def start_episode(task: Task, physics: Physics) -> None:
     """Draws the model if it varies, resets the physics and has the task set it up."""
     if task._ranges:
         _draw_model(task, physics)
+    model = physics.model.ptr
+    fields.enable(model, task.model_edits)
+    drawn_sizes = model.geom_size.copy() if "size" in task._ranges else None
     with physics.reset_context():
         task.initialize_episode(physics)
+        if drawn_sizes is not None and (model.geom_size != drawn_sizes).any():
+            _set_constants(task, model, mujoco.MjData(model))  # Collisions have the drawn bounds.
+
+
+def _set_constants(task: Task, model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
+    welds = model.eq_data.copy()  # MuJoCo would undo a pose that was set at run time.
+    mujoco.mj_setConst(model, scratch)
+    model.eq_data[:] = welds
+    fields.enable(model, task.model_edits)
 
 
 def _draw_model(task: Task, physics: Physics) -> None:
@@ -61,6 +73,6 @@ def _draw_model(task: Task, physics: Physics) -> None:
             draws = low + (high - low) * uniform((len(low), kind.width or 1))
             kind.write(model, task._originals, ~np.isnan(low[:, 0]), draws)
     if "body_invweight0" in task._varied_fields:  # Listed only if a constant can change.
-        mujoco.mj_setConst(model, physics.simulation.raw)  # type: ignore[attr-defined]
+        _set_constants(task, model, physics.simulation.raw)  # type: ignore[attr-defined]
     for name in written.keys() - task._originals.keys():
         fields.write(model, name, written[name])

@@ -3,22 +3,15 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from dm_env import specs
 
 from physics_tasks.adapters.foreign import gym_copies
+from physics_tasks.environment.observations import leaves
 from physics_tasks.physics.action_specs import action_names
-
-
-def _leaves(spec: Any, name: str = "") -> Iterator[tuple[str, specs.Array]]:
-    if isinstance(spec, specs.Array):
-        yield name, spec
-        return
-    for key, part in spec.items() if isinstance(spec, Mapping) else enumerate(spec):
-        yield from _leaves(part, f"{name}/{key}" if name else str(key))
 
 
 def _bounds(spec: specs.Array, side: str) -> list[float | None]:
@@ -28,7 +21,7 @@ def _bounds(spec: specs.Array, side: str) -> list[float | None]:
 
 
 def _actions(env: Any) -> Iterator[dict[str, Any]]:
-    for prefix, spec in _leaves(env.action_spec()):
+    for prefix, spec in leaves(env.action_spec()):
         lows, highs = _bounds(spec, "minimum"), _bounds(spec, "maximum")
         for name, low, high in zip(action_names(spec), lows, highs, strict=True):
             yield {"name": f"{prefix}/{name}" if prefix else name, "minimum": low, "maximum": high}
@@ -57,7 +50,7 @@ def describe(env: Any) -> dict[str, Any]:
         "actions": list(_actions(env)),
         "observations": [
             {"name": name or "observation", "shape": spec.shape, "dtype": spec.dtype.name}
-            for name, spec in _leaves(env.observation_spec())
+            for name, spec in leaves(env.observation_spec())
         ],
         "physics_timestep": env.physics.timestep() if hasattr(env, "physics") else None,
         "control_timestep": env.control_timestep() if hasattr(env, "control_timestep") else None,

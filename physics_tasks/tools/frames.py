@@ -9,7 +9,6 @@ import numpy as np
 
 from physics_tasks import render
 from physics_tasks.environment import layers
-from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import require_count
 from physics_tasks.physics.action_specs import action_spec
@@ -18,20 +17,6 @@ from physics_tasks.tools.policies import UniformActions
 
 # A camera's name or number, or any of `Physics.render`'s keywords.
 View = int | str | Mapping[str, Any]
-
-
-def model_of(source: Any) -> mujoco.MjModel | None:
-    """The model of a physics, an environment or a batch, or None if it does not run on MuJoCo."""
-    _, core = layers.unwrap(source)
-    if isinstance(core, LoopBatch):
-        return model_of(core.rows[0])
-    physics = getattr(core, "physics", core)
-    return getattr(getattr(physics, "model", None), "ptr", None)
-
-
-def default_camera(source: Any) -> int:
-    """Camera 0 if `source` has a model with one, and otherwise the free camera."""
-    return 0 if getattr(model_of(source), "ncam", 0) else -1
 
 
 def iter_frames(
@@ -60,7 +45,7 @@ def iter_frames(
     if isinstance(source, mujoco.MjModel):
         source = Physics.from_model(source)
     if cameras is None:
-        cameras = render_kwargs.get("camera_id", default_camera(source))
+        cameras = render_kwargs.get("camera_id", layers.default_camera(source))
     views = [render_kwargs | keywords for keywords in _keywords(cameras)]
     play = _play_physics if hasattr(source, "set_control") else _play_environment
     step, draw = play(source, seed)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from physics_tasks import suite
 from physics_tasks.adapters import make
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.seeds import Seeds
@@ -29,7 +30,9 @@ class Target:
 
     def load_batch(self, num_envs: int, seed: Seeds = None, num_threads: int | None = None) -> Any:
         """A batch."""
-        return batch(self.load, num_envs, seed, num_threads)
+        if self.domain_and_task:
+            return suite.load_batch(*self.domain_and_task, num_envs, seed, num_threads, self.kwargs)
+        return batch(lambda: self.load(), num_envs, seed, num_threads)
 
 
 def find_one(words: Sequence[str], kwargs: Mapping[str, Any] | None = None) -> Target:

@@ -11,19 +11,19 @@ from physics_tasks.errors import unknown
 
 def import_module(name: str) -> ModuleType:
     """Imports a `.py` file, or a module that is installed or in the working directory."""
-    folder = Path.cwd()
-    if name.endswith(".py"):
-        path = Path(name).resolve()
-        if not path.is_file():
-            raise FileNotFoundError(f"there is no file {path}")
-        folder, name = path.parent, path.stem
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
+    path = Path(name).resolve() if name.endswith(".py") else None
+    if path and not path.is_file():
+        raise FileNotFoundError(f"there is no file {path}")
+    if (folder := str(path.parent if path else Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
     caches, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # Not in the user's folder.
     try:
-        return importlib.import_module(name)
+        module = importlib.import_module(path.stem if path else name)
     finally:
         sys.dont_write_bytecode = caches
+    if path and Path(getattr(module, "__file__", None) or "").resolve() != path:
+        raise ImportError(f"{path} has the name of another module, {module}: rename the file")
+    return module
 
 
 def find_function(reference: str) -> Any:

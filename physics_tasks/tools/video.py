@@ -10,7 +10,6 @@ import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.render.request import camera_index, make_request
-from physics_tasks.tools.frames import default_camera, model_of
 from physics_tasks.tools.video_file import VideoFile
 
 MOST_ROWS = 16
@@ -43,13 +42,13 @@ class Recorder:
         self._view: dict[str, Any] = {
             "height": 240 * scale if height is None else height,
             "width": 320 * scale if width is None else width,
-            "camera_id": default_camera(env) if camera_id is None else camera_id,
+            "camera_id": layers.default_camera(env) if camera_id is None else camera_id,
         }
         if rows > MOST_ROWS:
             self._view["rows"] = slice(MOST_ROWS)
         # Checked without drawing, which some environments cannot do before a reset.
         make_request(self._view["height"], self._view["width"])
-        if (model := model_of(env)) is not None:
+        if (model := layers.model_of(env)) is not None:
             camera_index(model, self._view["camera_id"])
 
         try:

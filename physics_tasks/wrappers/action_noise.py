@@ -3,11 +3,11 @@
 from typing import Any
 
 import dm_env
-import mujoco
 import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.task.noise import NoiseStreams
 from physics_tasks.wrappers import base
 
@@ -25,8 +25,8 @@ class Wrapper(base.Wrapper):
             raise ValueError(f"scale must be a finite number from 0 up, got {scale}")
         spec = base.bounded_actions(env, "action_noise")
         self._check = ActionCheck(spec, self.batch_shape)
-        span = spec.maximum - spec.minimum
-        self._deviation = scale * np.where(span < mujoco.mjMAXVAL, span, 2)
+        low, high = usable_bounds(spec)
+        self._deviation = scale * (high - low)
         depth = len(layers.unwrap(env)[0])  # Two of these in one stack must not draw alike.
         self._noise = NoiseStreams(layers.known_seeds(env), int(np.prod(spec.shape)), salt=depth)
 

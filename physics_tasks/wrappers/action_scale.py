@@ -7,11 +7,15 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.wrappers import base
 
 
 class Wrapper(base.Wrapper):
-    """Takes actions from `minimum` to `maximum`, and maps them onto the environment's bounds."""
+    """Takes actions from `minimum` to `maximum`, and maps them onto the environment's bounds.
+
+    An unlimited control counts as having the bounds ±1.
+    """
 
     def __init__(self, env: Any, minimum: Array, maximum: Array) -> None:
         super().__init__(env, minimum=minimum, maximum=maximum)
@@ -29,7 +33,8 @@ class Wrapper(base.Wrapper):
             minimum=low, maximum=high, dtype=np.result_type(low, high, inner.dtype)
         )
         self._check = ActionCheck(spec, self.batch_shape)
-        self._gain = (inner.maximum - inner.minimum) / (high - low)
+        self._lowest, highest = usable_bounds(inner)
+        self._gain = (highest - self._lowest) / (high - low)
 
     def action_spec(self) -> Any:
         return self._check.spec
@@ -37,7 +42,5 @@ class Wrapper(base.Wrapper):
     def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
         if action is not None:  # None may start an episode.
             offset = self._check(action, mask) - self._check.spec.minimum
-            action = (self._inner.minimum + self._gain * offset).astype(
-                self._inner.dtype, copy=False
-            )
+            action = (self._lowest + self._gain * offset).astype(self._inner.dtype, copy=False)
         return super()._step(action, mask)

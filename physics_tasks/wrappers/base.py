@@ -82,6 +82,8 @@ class Wrapper(layers.Layer):
     def __getattr__(self, name: str) -> Any:
         if name == "_env" or name.startswith("__"):  # Asked of an empty object by pickle and copy.
             raise AttributeError(name)
+        if name == "observe":
+            raise AttributeError("observe() would skip this wrapper: keep the latest time step")
         return getattr(self._env, name)
 
 

@@ -11,7 +11,7 @@ from physics_tasks.wrappers import base
 
 
 class Wrapper(base.Wrapper):
-    """Gives one vector under `key`, as `flat_observation=True` does, and says what is in it.
+    """Gives one vector under `key`, in the order of the observation's spec, and says what is in it.
 
     Attributes:
         labels: A name for each element: "height", "velocity[3]", "arm_pos[2,1]".

@@ -24,7 +24,7 @@ class Wrapper(base.Wrapper):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._check = ActionCheck(env.action_spec(), self.batch_shape)
+        self._check = ActionCheck(self.action_spec(), self.batch_shape)
 
     def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
         return super()._step(None if action is None else self._check(action, mask), mask)

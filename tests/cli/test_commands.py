@@ -119,3 +119,14 @@ def test_the_module_runs_as_a_program():
     command = [sys.executable, "-m", "physics_tasks", "run", "nothing"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
+def test_a_file_is_never_mistaken_for_another_module(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "json.py").touch()
+    assert main(["list", "--import", str(tmp_path / "json.py")]) == 1
+    assert "rename the file" in capsys.readouterr().err
+
+
+def test_a_setting_may_be_infinite(run):
+    assert run("info", "walker-walk", "--set", "time_limit=inf", "--json")["episode_steps"] is None

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from dm_env import specs
 
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.models import log
+from physics_tasks.tools.policies import make_policy
 from tests import reference, toys
 from tests.compare import assert_close, assert_same_step, row
 
@@ -190,3 +192,56 @@ def test_results_are_the_callers_own():
     kept = row(step, 1).observation["position"].copy()
     step.observation["position"][:] = 9
     assert_close(envs.reset([True, False]).observation["position"][1], kept)
+
+
+@pytest.mark.parametrize("part", ["model", "task"])
+def test_a_factory_that_builds_from_its_seed_gives_each_row_its_own(part):
+    def factory(random):
+        mass, reach = (1 + random % 2, 0.3) if part == "model" else (1, 0.1 + random % 2)
+        physics = pt.Physics.from_xml_string(toys.SLIDER.replace('mass="1"', f'mass="{mass}"'))
+        env = pt.Environment(physics, toys.Reach(reach), time_limit=0.2)
+        env.reseed(random)
+        return env
+
+    follow(pt.batch(factory, 3, [0, 2, 3]), [factory(seed) for seed in (0, 2, 3)], steps=25)
+
+
+@either_kind
+def test_a_list_of_action_specs_keeps_rows_and_parts_apart(task):
+    class Pair(task):
+        def action_spec(self, physics):
+            return [specs.Array((), float), specs.Array((), float)]
+
+        def before_step(self, action, physics):
+            physics.set_control(np.stack(action, axis=-1))
+
+    envs = pt.batch(toys.make(Pair), 2)
+    envs.reset(), envs.step([[1, 2], [3, 4]])
+    assert envs.physics.control().tolist() == [[1, 3], [2, 4]]
+    envs.step(make_policy("random", envs)(None))
+
+
+def test_an_edit_that_mujoco_would_skip_takes_effect_alone_in_rows_and_after_a_restore():
+    class Floats(toys.Reach):
+        model_edits = (*toys.Reach.model_edits, "body_gravcomp")
+
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            physics.model.body_gravcomp[1] = 3
+
+    envs, singles = with_singles(Floats, 2)
+    follow(envs, singles, steps=2)
+    singles[0], snapshot = toys.make(Floats), singles[0].snapshot()
+    singles[0].restore(snapshot)
+    follow(envs, singles, steps=2)
+    assert (envs.physics.data.qvel[:, 1] > 0.5).all()
+
+
+def test_sensors_with_an_interval_leave_rows_apart():
+    sampled = '<subtreelinvel body="puck" interval="0.05" nsample="1"/></sensor>'
+    physics = pt.Physics.from_xml_string(toys.SLIDER.replace("</sensor>", sampled))
+    envs = pt.batch(env := pt.Environment(physics, toys.Reach(9)), 3, [0, 1, 2], num_threads=1)
+    env.reseed(1)
+    for actions in toys.actions(8, 3):
+        envs.step(actions), env.step(actions[1])
+        assert_close(envs.physics.data.subtree_linvel[1], physics.data.subtree_linvel)

@@ -1,6 +1,7 @@
 import copy
 
 import mujoco
+import numpy as np
 import pytest
 
 import physics_tasks as pt
@@ -194,3 +195,27 @@ def test_a_bad_range_is_refused_and_changes_nothing(ranges, message):
         pt.randomize(env, **ranges)
     env.reset()
     assert not env.physics.baseline.edited(env.physics.model.ptr)
+
+
+def test_a_size_that_the_task_sets_collides_at_that_size():
+    class Resizes(Watch):
+        def initialize_episode(self, physics):
+            physics.named.model.geom_size["box"] = 0.125
+
+    env, plain = pt.Environment(cart().physics, Resizes(), n_sub_steps=5), cart()
+    assert_same_future(pt.randomize(env, size={"box": 0.5}), plain, np.zeros((60, 1)))
+
+
+def test_a_weld_keeps_the_pose_that_was_set():
+    welded = MODEL.replace("</mujoco>", '<equality><weld body1="cart"/></equality></mujoco>')
+    env = pt.Environment(pt.Physics.from_xml_string(welded.format(**PLAIN)), Watch())
+    env.physics.model.eq_data[0, 3:6] = 0
+    pt.randomize(env, mass=2).reset()
+    assert not env.physics.model.eq_data[0, 3:6].any()
+
+
+def test_an_actuators_damping_and_armature_follow_its_joints():
+    xml = MODEL.replace("<position ", '<position damping="1" armature="2" ').format(**PLAIN)
+    env = pt.Environment(pt.Physics.from_xml_string(xml), Watch())
+    pt.randomize(env, damping=3, armature={"arm": 4}).reset()
+    assert (env.physics.model.actuator_damping[0], env.physics.model.actuator_armature[0]) == (3, 8)

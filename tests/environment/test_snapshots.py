@@ -26,7 +26,7 @@ either_kind = pytest.mark.parametrize("task", [toys.Reach, toys.Classic])
 WRAPPERS = {
     "noise": lambda env: action_noise.Wrapper(env, 0.2),
     "repeat": lambda env: action_repeat.Wrapper(env, 3),
-    "scale": lambda env: action_scale.Wrapper(env, -1e10, 1e10),
+    "scale": lambda env: action_scale.Wrapper(env, -2, 2),
     "flatten": flatten.Wrapper,
     "float32": float32.Wrapper,
     "stack": lambda env: frame_stack.Wrapper(env, 2),

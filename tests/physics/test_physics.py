@@ -148,3 +148,29 @@ def test_mujocos_profiler_is_off_and_can_be_switched_on():
     with profiler.running():
         physics.step(50)
     assert physics.data.timer[0].duration > 0
+
+
+PLUGIN = """<extension><plugin plugin="mujoco.pid"/></extension>
+<actuator><plugin joint="x" plugin="mujoco.pid" actdim="1">
+<config key="kp" value="9"/><config key="ki" value="2"/></plugin></actuator>"""
+SLEEP = '<option sleep_tolerance=".01"><flag sleep="enable"/></option>'
+
+
+@pytest.mark.parametrize("addition", [PLUGIN, SLEEP], ids=["plugin", "sleep"])
+def test_a_pickle_continues_with_a_plugin_or_a_sleeping_body(addition):
+    dropped = '<body pos="0 1 .1"><freejoint/><geom type="box" size=".1 .1 .1"/></body></worldbody>'
+    xml = toys.SLIDER.replace("</worldbody>", dropped).replace("</mujoco>", f"{addition}</mujoco>")
+    physics = pt.Physics.from_xml_string(xml)
+    physics.set_control(0.5)
+    physics.step(1000)
+    assert physics.model.nplugin or physics.data.ntree_awake == 1
+    other = pickle.loads(pickle.dumps(physics))
+    physics.step(20), other.step(20)
+    assert_close(other.get_state(), physics.get_state())
+
+
+def test_drawing_does_not_make_later_steps_solve_for_contact_forces():
+    physics = toys.slider()
+    physics.render(8, 8)
+    physics.step(5)
+    assert physics.data._unsolved

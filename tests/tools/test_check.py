@@ -280,7 +280,7 @@ def test_a_sound_task_passes_and_is_left_as_it_was(task):
 
 def test_what_is_not_one_environment_is_refused():
     for wrong in ("walker", pt.batch(toys.make(), 2), lambda: None):
-        with pytest.raises(TypeError, match=r"one pt\.Environment"):
+        with pytest.raises(TypeError, match="or a function that makes one"):
             pt.check_task(wrong)
 
 

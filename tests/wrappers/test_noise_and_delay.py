@@ -136,5 +136,5 @@ def test_bad_settings_are_refused(wrapper, setting, words):
 
 @pytest.mark.parametrize("wrapper", [Noise, Delay])
 def test_a_snapshot_with_other_settings_is_refused(wrapper):
-    with pytest.raises(ValueError, match="the snapshot has"):
+    with pytest.raises(ValueError, match="the snapshot"):
         wrapper(toys.make(), {"goal": 1}).restore(wrapper(toys.make(), 2).snapshot())

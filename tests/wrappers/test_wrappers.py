@@ -21,7 +21,7 @@ from tests.compare import assert_close, assert_same_future, assert_same_step, ro
 WRAPPERS = {
     "action_noise": lambda env: action_noise.Wrapper(env, 0.2),
     "action_repeat": lambda env: action_repeat.Wrapper(env, 3),
-    "action_scale": lambda env: action_scale.Wrapper(env, -1e10, 1e10),
+    "action_scale": lambda env: action_scale.Wrapper(env, -2, 2),
     "flatten": flatten.Wrapper,
     "float32": float32.Wrapper,
     "frame_stack": lambda env: frame_stack.Wrapper(env, 3),
@@ -179,3 +179,9 @@ def test_each_flat_element_has_its_label():
 def test_bad_settings_are_refused(wrap, message):
     with pytest.raises(ValueError, match=message):
         wrap(toys.make())
+
+
+def test_scaling_keeps_an_unlimited_control_within_one():
+    env = action_scale.Wrapper(toys.make(), 0, 4)
+    env.reset(), env.step([3, 3])
+    assert env.physics.control().tolist() == [0.5, 0.5]

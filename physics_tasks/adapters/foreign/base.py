@@ -3,14 +3,14 @@
 import abc
 import collections
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
+from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, leaves
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.models import fields
 from physics_tasks.physics.physics import Physics
@@ -184,19 +184,11 @@ class ForeignEnvironment(dm_env.Environment):
 
 def by_path(spec: Any, value: Any) -> collections.OrderedDict[str, Any]:
     """The parts of `value` that lie at the arrays of a nested `spec`, under their paths."""
-    parts = list(_walk(spec, value, ""))
+    parts = [(path or FLAT_OBSERVATION_KEY, part) for path, part in leaves(value, spec)]
     named = collections.OrderedDict(parts)
     if len(named) < len(parts):
         raise ValueError(f"two observations have the same path: {[path for path, _ in parts]}")
     return named
-
-
-def _walk(spec: Any, value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if not isinstance(spec, Mapping | tuple | list):
-        yield path or FLAT_OBSERVATION_KEY, value
-        return
-    for key, part in spec.items() if isinstance(spec, Mapping) else enumerate(spec):
-        yield from _walk(part, value[key], f"{path}/{key}" if path else str(key))
 
 
 def _resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:

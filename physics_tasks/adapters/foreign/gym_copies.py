@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from physics_tasks.physics.pickling import Portable
+
 
 @dataclasses.dataclass(eq=False)
 class Recipe:
@@ -35,13 +37,16 @@ def around(env: Any, core: Any) -> Any:
 def mujoco_copy(core: Any) -> Recipe:
     """Gymnasium's own copy of a `MujocoEnv` loses the episode and every edit to the model."""
     renderer = copy.copy(core.mujoco_renderer)
-    vars(renderer).update(model=None, viewer=None, _viewers={})  # OpenGL contexts are not copied.
-    state = vars(core) | {"model": None, "mujoco_renderer": renderer}
+    vars(renderer).update(
+        model=None, data=None, viewer=None, _viewers={}
+    )  # OpenGL contexts are not copied.
+    state = vars(core) | {"model": None, "data": Portable(core.data), "mujoco_renderer": renderer}
     return Recipe(_revive_mujoco, (type(core), state))
 
 
 def _revive_mujoco(kind: type, state: dict[str, Any]) -> Any:
     core: Any = object.__new__(kind)
     vars(core).update(state)
+    core.mujoco_renderer.data = core.data
     core.model = core.mujoco_renderer.model = core.data.model  # A copy of the data brings its own.
     return core

@@ -16,7 +16,6 @@ from physics_tasks.adapters.gymnasium import goals
 from physics_tasks.adapters.gymnasium.single import GoalEnv, GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GoalVectorEnv, GymnasiumVectorEnv
 from physics_tasks.environment import layers
-from physics_tasks.environment.make_batch import batch
 from physics_tasks.errors import require_count
 
 __all__ = ["register_tasks", "to_gymnasium"]
@@ -76,18 +75,14 @@ def make_vector_env(
     **options: Any,
 ) -> gymnasium.vector.VectorEnv:
     """What `gymnasium.make_vec` calls. As in `make`, `max_episode_steps` can only shorten."""
-    kwargs = dict(task_kwargs or {})
-    seed = kwargs.pop("random", None)
-    steps = None if max_episode_steps in (None, -1) else max_episode_steps
-
-    def make(random: int) -> Any:
-        seeded = kwargs | {"random": random}
-        env = suite.load(domain_name, task_name, seeded, environment_kwargs, visualize_reward)
-        if steps is not None and require_count("max_episode_steps", steps) < env.step_limit:
-            env.configure(time_limit=steps * env.control_timestep())
-        return env
-
-    return to_gymnasium(batch(make, num_envs, seed, num_threads), **options)
+    kwargs, settings = dict(task_kwargs or {}), dict(environment_kwargs or {})
+    if max_episode_steps not in (None, -1):
+        with suite.load(domain_name, task_name, kwargs, settings) as env:
+            if require_count("max_episode_steps", max_episode_steps) < env.step_limit:
+                kwargs.pop("time_limit", None)
+                settings["time_limit"] = max_episode_steps * env.control_timestep()
+    arguments = (num_envs, None, num_threads, kwargs, settings, visualize_reward)
+    return to_gymnasium(suite.load_batch(domain_name, task_name, *arguments), **options)
 
 
 def register_tasks() -> None:

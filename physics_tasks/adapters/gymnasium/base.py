@@ -1,7 +1,6 @@
 """What the single and the vector form share: options, spaces, pictures and seeds."""
 
 import contextlib
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from physics_tasks.adapters.spaces import to_element, to_space
 from physics_tasks.environment import layers
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flat_order
-from physics_tasks.errors import unknown
+from physics_tasks.errors import require_count, unknown
 from physics_tasks.wrappers import flatten, pixels
 from physics_tasks.wrappers import float32 as single_precision
 
@@ -41,7 +40,7 @@ class Adapter:
             raise ValueError(unknown("kind of observation", observation, _KEYS))
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise ValueError(unknown("render_mode", render_mode, RENDER_MODES))
-        self._view = _first_camera(env) | dict(render_kwargs or {})
+        self._view = {"camera_id": layers.default_camera(env), **(render_kwargs or {})}
         if observation == "pixels":
             env = pixels.Wrapper(env, render_kwargs=_OBSERVED_SIZE | self._view)
         self.env = env
@@ -76,21 +75,13 @@ class Adapter:
         return layers.render(self.env, **self._view)
 
 
-def _first_camera(env: Any) -> dict[str, Any]:
-    """A model's first camera usually follows the robot, which would leave the free one's view."""
-    model = getattr(getattr(env, "physics", None), "model", None)
-    return {"camera_id": 0} if np.all(getattr(model, "ncam", 0)) else {}
-
-
 def _as_dicts(info: Mapping[str, Any]) -> dict[str, Any]:
     return {k: _as_dicts(v) if isinstance(v, Mapping) else v for k, v in info.items()}
 
 
 def narrow_seed(seed: Any) -> int:
     """Gymnasium's seeds have any size and ours have 32 bits, so a larger one is hashed."""
-    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or seed < 0:
-        raise ValueError(f"a seed must be a whole number from 0 up, got {seed!r}")
-    whole = int(seed)
+    whole = require_count("a seed", seed, least=0)
     return whole if whole < 2**32 else int(np.random.SeedSequence(whole).generate_state(1)[0])
 
 

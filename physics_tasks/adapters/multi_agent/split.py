@@ -1,6 +1,5 @@
 """`Split`: one environment's, or a batch's, actions and observations, agent by agent."""
 
-import numbers
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from physics_tasks.adapters.multi_agent.tree import Tree
 from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import flat_order
-from physics_tasks.errors import unknown
+from physics_tasks.errors import require_count, unknown
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.physics.axes import control_names
 
@@ -29,10 +28,8 @@ class Split:
     """
 
     def __init__(self, env: Any, agents: partition.Agents, agent_obsk: int | None) -> None:
-        if agent_obsk is not None and not _is_count(agent_obsk):
-            raise ValueError(
-                f"agent_obsk must be None or a whole number from 0 up, got {agent_obsk!r}"
-            )
+        if agent_obsk is not None:
+            require_count("agent_obsk", agent_obsk, least=0)
         self._env, self._shape = env, layers.batch_shape(env)
         self._spec = spec = env.action_spec()
         if not isinstance(spec, specs.BoundedArray) or len(spec.shape) != 1:
@@ -103,17 +100,12 @@ class Split:
         return {agent: joints[..., view] for agent, view in self._views.items()}
 
 
-def _is_count(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= 0
-
-
 def _model(env: Any) -> Any:
-    core = layers.unwrap(env)[1]
-    physics = getattr(getattr(core, "rows", [core])[0], "physics", None)
-    if physics is None:
+    if (model := layers.model_of(env)) is None:
+        core = layers.unwrap(env)[1]
         name = getattr(core, "name", type(core).__name__)
         raise TypeError(f"only a MuJoCo environment can be split among agents, and {name} is none")
-    return physics.model.ptr
+    return model
 
 
 def _match(names: list[str], model: Any) -> tuple[list[str], list[Any]]:

@@ -8,7 +8,7 @@ from physics_tasks.models import log
 from physics_tasks.tools.targets import Target
 
 
-def _import(name: str) -> Any:
+def optional_module(name: str) -> Any:
     """The module, or None if it is missing or, as after `pip install --no-deps`, incomplete."""
     try:
         with warnings.catch_warnings():
@@ -21,7 +21,7 @@ def _import(name: str) -> Any:
 def dm_control_env(target: Target, seed: int) -> Any:
     """dm_control's environment for the task, or None."""
     pair = target.domain_and_task
-    if pair is None or (suite := _import("dm_control.suite")) is None:
+    if pair is None or (suite := optional_module("dm_control.suite")) is None:
         return None
     if pair not in suite.ALL_TASKS:
         return None
@@ -35,7 +35,7 @@ def dm_control_env(target: Target, seed: int) -> Any:
 def envpool_envs(target: Target, num_envs: int, num_threads: int, seed: int) -> Any:
     """EnvPool's synchronous batch for the task, or None."""
     pair = target.domain_and_task
-    if pair is None or (envpool := _import("envpool")) is None:
+    if pair is None or (envpool := optional_module("envpool")) is None:
         return None
     wanted = f"{pair[0]}{pair[1]}-v1".replace("_", "").lower()
     for name in envpool.list_all_envs():

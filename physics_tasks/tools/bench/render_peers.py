@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.render.opengl import backends
-from physics_tasks.tools.bench.peers import _import
+from physics_tasks.tools.bench.peers import optional_module
 
 # Takes up the present state of the physics, which is not timed, and returns what draws it.
 Poser = Callable[[], Callable[[], object]]
@@ -22,7 +22,7 @@ def dm_control(physics: Any, height: int, width: int, camera_id: int) -> Poser |
     if backend is None:
         return None
     with mock.patch.dict(os.environ, MUJOCO_GL=backend):  # It reads this once, on import.
-        engine = _import("dm_control.mujoco")
+        engine = optional_module("dm_control.mujoco")
     if engine is None:
         return None
     theirs = engine.Physics.from_model(engine.wrapper.MjModel(physics.model.ptr))
@@ -36,7 +36,11 @@ def dm_control(physics: Any, height: int, width: int, camera_id: int) -> Poser |
 
 def mujoco_warp(physics: Any, height: int, width: int, camera_id: int) -> Poser | None:
     """MuJoCo Warp's renderer on the CPU, with shadows and textures, if it can take the model."""
-    library, warp, source = _import("mujoco_warp"), _import("warp"), physics.model.ptr
+    library, warp, source = (
+        optional_module("mujoco_warp"),
+        optional_module("warp"),
+        physics.model.ptr,
+    )
     if library is None or camera_id < 0:
         return None
     warp.config.log_level = warp.LOG_ERROR  # It would print on standard output.

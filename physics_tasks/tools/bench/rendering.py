@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from physics_tasks.environment.layers import default_camera
 from physics_tasks.tools.bench import render_peers
-from physics_tasks.tools.frames import default_camera, iter_frames
+from physics_tasks.tools.frames import iter_frames
 from physics_tasks.tools.targets import Target
 
 _STEPS_A_FRAME = 20
@@ -35,7 +36,7 @@ def _seconds_each(draw: Callable[[], object], clock: Callable[[], float]) -> flo
 def measure_single(target: Target, height: int, width: int, frames: int) -> dict[str, float]:
     """The median milliseconds of CPU time a frame, over all threads: Mesa draws on several."""
     with target.load(random=0) as env:
-        view = (height, width, default_camera(env.physics))
+        view = (height, width, default_camera(env))
         ours = functools.partial(env.render, *view, renderer="builtin")
         play = iter_frames(env, frames, _STEPS_A_FRAME, cameras=(), seed=0)
         peers = {name: make(env.physics, *view) for name, make in _PEERS.items()}
@@ -56,7 +57,7 @@ def measure_batch(
         target.load_batch(num_envs, 0, num_threads) as several,
     ):
         batches = {"batch_one_thread_fps": one, "batch_fps": several}
-        view = (height, width, default_camera(one.physics))
+        view = (height, width, default_camera(one))
         plays = [iter_frames(envs, frames, _BATCH_STEPS_A_FRAME, (), 0) for envs in (one, several)]
         times: dict[str, list[float]] = {name: [] for name in batches}
         for _ in zip(*plays, strict=True):

@@ -1,10 +1,10 @@
 """Finds the mistakes that authors of tasks make, and says how to mend each."""
 
 import copy
-import inspect
 from typing import Any
 
 from physics_tasks.environment import layers
+from physics_tasks.environment.make_batch import as_factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count
 from physics_tasks.task.task import ArrayTask
@@ -40,17 +40,11 @@ def find_problems(env_or_factory: Any, steps: int = STEPS) -> list[Problem]:
 
 
 def _build(env_or_factory: Any) -> Environment:
-    given = hasattr(env_or_factory, "step") and not isinstance(env_or_factory, type)
-    if given or not callable(env_or_factory):
-        env = env_or_factory
-    elif "random" in inspect.signature(env_or_factory).parameters:
-        env = env_or_factory(random=alone.SEED)
-    else:
-        env = env_or_factory()
+    env = as_factory(env_or_factory)[0](alone.SEED)
     _, core = layers.unwrap(env)
     if not isinstance(core, Environment):
         raise TypeError(
             "check_task takes one pt.Environment, or a function that makes one, and got a "
             f"{type(core).__module__}.{type(core).__name__}"
         )
-    return copy.deepcopy(core) if given else core
+    return core

@@ -43,6 +43,8 @@ def loopback_only() -> Iterator[None]:
     with (
         mock.patch.dict(os.environ, settings),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # Under `uv run`, Ray would have its workers install packages.
+        mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         mock.patch.object(node.Node, "start_api_server"),
     ):
         yield
@@ -88,8 +90,8 @@ def run(batch_size: int | None, threads: int, job: Job, start: int) -> Iterator[
     share = math.ceil((job.episodes - start) / _workers(threads))
     batches = job.batches(start, batch_size or max(1, min(job.batch_size(threads), share)))
     with _user_code_by_value():
-        shipped = ray.put(job)
-    remote = ray.remote(num_cpus=threads, max_retries=_RETRIES)(play).remote
+        shipped = ray.put(cloudpickle.dumps(job))  # As bytes, or its arrays would be read-only.
+    remote = ray.remote(num_cpus=threads, max_retries=_RETRIES)(_play).remote
     order: collections.deque[Any] = collections.deque()
     finished: dict[Any, Played] = {}
     try:
@@ -105,6 +107,10 @@ def run(batch_size: int | None, threads: int, job: Job, start: int) -> Iterator[
     finally:
         for ref in order:
             ray.cancel(ref, force=True)
+
+
+def _play(shipped: bytes, episodes: range, threads: int) -> Played:
+    return play(cloudpickle.loads(shipped), episodes, threads)
 
 
 def _workers(threads: int) -> int:

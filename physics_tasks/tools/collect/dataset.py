@@ -17,7 +17,8 @@ import numpy as np
 
 from physics_tasks import atomic
 from physics_tasks.adapters import make, recover
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.layers import model_of
+from physics_tasks.environment.observations import leaves
 from physics_tasks.errors import needs_extra
 from physics_tasks.models import binary
 from physics_tasks.physics.action_specs import action_names
@@ -44,11 +45,16 @@ def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
         raise ValueError(
             f"a dataset's id has the form NAME-v0 or NAMESPACE/NAME-v0, got {dataset_id!r}"
         )
+    if "data" in dataset_id.split("/"):
+        raise ValueError(f"Minari keeps the name data for itself: leave it out of {dataset_id!r}")
     if len(tasks) == 1:
         return [dataset_id]
     namespace, name, version = parse_dataset_id(dataset_id)
     prefix = f"{namespace}/" if namespace else ""
-    return [gen_dataset_id(prefix + _plain(task), name, version) for task in tasks]
+    ids = [gen_dataset_id(prefix + _plain(task), name, version) for task in tasks]
+    if len(set(ids)) < len(ids):
+        raise ValueError(f"two of {tasks} would share a dataset's id: collect them separately")
+    return ids
 
 
 def _plain(task: str) -> str:
@@ -63,6 +69,9 @@ class Dataset:
     """
 
     def __init__(self, dataset_id: str, job: Job) -> None:
+        specs = {"action": job.env.action_spec(), "observation": job.env.observation_spec()}
+        if empty := [path for path, spec in leaves(specs) if 0 in spec.shape]:
+            raise ValueError(f"Minari cannot store an empty array, and {job.name} has {empty}")
         self._id, self._job = dataset_id, job
         self._folder = minari.storage.get_dataset_path(dataset_id)
         self._record = _record(job)
@@ -161,9 +170,8 @@ def _record(job: Job) -> dict[str, Any]:
     policy: Any = job.policy
     if not isinstance(policy, str):
         policy = getattr(policy, "__qualname__", type(policy).__qualname__)
-    names: list[str] = []
-    map_leaves(lambda spec: names.extend(action_names(spec)), job.env.action_spec())
-    model = getattr(getattr(job.env, "physics", None), "model", None)
+    names = [name for _, spec in leaves(job.env.action_spec()) for name in action_names(spec)]
+    model = model_of(job.env)
     record = {
         "format_version": VERSION,
         "task": job.recipe["name"],
@@ -175,7 +183,7 @@ def _record(job: Job) -> dict[str, Any]:
         "max_steps": job.max_steps,
         "action_names": names,
         "versions": job.versions,
-        "model_sha256": model and hashlib.sha256(binary.to_bytes(model.ptr)).hexdigest(),
+        "model_sha256": model and hashlib.sha256(binary.to_bytes(model)).hexdigest(),
         "probe": probe(job),
     }
     try:

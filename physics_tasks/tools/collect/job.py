@@ -10,12 +10,12 @@ import mujoco
 
 import physics_tasks
 from physics_tasks.adapters import make, recover
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.layers import default_camera
+from physics_tasks.environment.observations import leaves
 from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import require_count
 from physics_tasks.tools import user_code
 from physics_tasks.tools.episodes import episode_steps
-from physics_tasks.tools.frames import default_camera
 
 _ROWS_A_THREAD = 64
 _BYTES_A_BATCH = 128 * 2**20
@@ -49,11 +49,8 @@ class Job:
 
     def batch_size(self, threads: int) -> int:
         """Enough rows to keep the threads busy, and few enough to hold their trajectories."""
-        sizes: list[int] = []
-        map_leaves(
-            lambda spec: sizes.append(math.prod(spec.shape) * spec.dtype.itemsize),
-            (self.env.observation_spec(), self.env.action_spec()),
-        )
+        parts = leaves((self.env.observation_spec(), self.env.action_spec()))
+        sizes = [math.prod(spec.shape) * spec.dtype.itemsize for _, spec in parts]
         held = sum(sizes) * (self.max_steps if self.stores else 1)
         rows = 1 if self.policy == "plan" else _ROWS_A_THREAD * threads  # It has its own batch.
         return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))
@@ -78,12 +75,11 @@ def make_job(
     if "random" in kwargs:
         raise ValueError("give the seed as seed, not as the task's keyword random")
     path = str(Path(name).resolve()) if make.is_model_file(name) else name
-    recipe = {"name": path, "kwargs": dict(kwargs), "seed": seed, "pixels": None}
-    env = recover.load(path, kwargs, seed, None)
+    recipe = {"name": path, "kwargs": dict(kwargs), "pixels": None}
+    env = recover.load(path, kwargs, None)
     if pixels is not None:
-        camera = default_camera(getattr(env, "physics", None))
-        recipe["pixels"] = view = {**_PICTURE, "camera_id": camera, **pixels}
-        env = recover.load(path, kwargs, seed, view)
+        recipe["pixels"] = view = {**_PICTURE, "camera_id": default_camera(env), **pixels}
+        env = recover.load(path, kwargs, view)
     if isinstance(policy, str) and ":" in policy:
         policy = user_code.find_function(policy)
     steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)

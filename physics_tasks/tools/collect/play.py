@@ -12,7 +12,7 @@ import numpy as np
 
 from physics_tasks.environment.batch import stack
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.observations import leaves, map_leaves
 from physics_tasks.environment.seeds import derived_seeds
 from physics_tasks.task.row_random import RowRandom
 from physics_tasks.tools.collect.job import Job, versions
@@ -53,7 +53,7 @@ def probe(job: Job) -> list[float]:
 
     def note(time_step: dm_env.TimeStep, action: Any) -> None:
         seen = () if action is None else (action, time_step.reward, time_step.observation)
-        map_leaves(lambda array: sums.append(float(np.sum(array))), seen)
+        sums.extend(float(np.sum(array)) for _, array in leaves(seen))
 
     _run(job, range(1), 1, min(_PROBE_STEPS, job.max_steps), lambda envs: [note])
     return sums

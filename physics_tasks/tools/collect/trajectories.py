@@ -63,9 +63,10 @@ class Trajectories:
                 last = np.arange(steps) == steps - 1
                 # A divergence says nothing of the value of a state, so it is no termination.
                 terminated = self._terminated[row] and not diverged
-                infos = {"diverged": [False] * steps + [diverged]}
+                # Minari can combine datasets only if each info is a vector.
+                infos = {"diverged": np.append(False, last & diverged)[:, None]}
                 if self._has_goal:
-                    infos["is_success"] = successes[: steps + 1, row].astype(bool).tolist()
+                    infos["is_success"] = successes[: steps + 1, row, None].astype(bool)
                 episode = EpisodeBuffer(
                     id=index,
                     seed=self._seeds[row],

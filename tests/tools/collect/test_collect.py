@@ -225,3 +225,21 @@ def test_a_policy_that_raises_fails_with_its_traceback_and_leaves_no_dataset(dat
 def test_bad_input_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         collect(**options)
+
+
+def test_jobs_with_other_seeds_combine():
+    collect("a-v0", seed=0), collect("b-v0", seed=1)
+    parts = [minari.load_dataset(name) for name in ("a-v0", "b-v0")]
+    both = minari.combine_datasets(parts, "both-v0")
+    assert_close(both[9].observations, parts[1][4].observations)
+    assert_close(both[9].infos, parts[1][4].infos)
+
+
+def test_what_minari_cannot_store_is_refused(tmp_path):
+    (model := tmp_path / "ball.xml").write_text(
+        '<mujoco><worldbody><body><freejoint/><geom size="1"/></body></worldbody></mujoco>'
+    )
+    with pytest.raises(ValueError, match=r"empty array.*action"):
+        collect("test-v0", str(model))
+    with pytest.raises(ValueError, match="the name data"):
+        collect("data/test-v0")

@@ -1,0 +1,56 @@
+"""The base of the wrappers that remember recent observations."""
+
+import abc
+import collections
+from collections.abc import Mapping
+
+import dm_env
+import numpy as np
+from dm_env import specs
+
+from physics_tasks.errors import unknown
+from physics_tasks.wrappers import base
+
+
+class History(base.Wrapper):
+    """Keeps the latest values of some arrays. An episode starts with its first one repeated."""
+
+    def _remember(self, lengths: Mapping[str, int] | int) -> None:
+        """Sets how many values to keep, of every array or of those that a mapping names."""
+        inner = self._env.observation_spec()
+        if not isinstance(inner, Mapping):
+            raise ValueError(f"this wrapper needs a mapping of observations, got {inner}")
+        arrays = [key for key, spec in inner.items() if isinstance(spec, specs.Array)]
+        self._queues: dict[str, np.ndarray] = {}  # Rows, even for one environment; oldest first.
+        lengths = lengths if isinstance(lengths, Mapping) else dict.fromkeys(inner, lengths)
+        for key, length in lengths.items():
+            if key not in arrays:
+                raise ValueError(unknown("observation array", key, arrays))
+            shape = (*(self.batch_shape or (1,)), length, *inner[key].shape)
+            self._queues[key] = np.zeros(shape, inner[key].dtype)
+
+    @abc.abstractmethod
+    def _shown(self, queue: np.ndarray) -> np.ndarray:
+        """What the rows observe of a queue."""
+
+    def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
+        observation = collections.OrderedDict(time_step.observation)
+        rows = slice(None) if mask is None else mask
+        first = np.flatnonzero(time_step.first())
+        for key, queue in self._queues.items():
+            newest = np.reshape(observation[key], queue[:, -1].shape)
+            queue[rows, :-1] = queue[rows, 1:]
+            queue[rows, -1] = newest[rows]
+            queue[first] = newest[first, None]
+            shown = self._shown(queue)
+            observation[key] = (shown if self.batch_shape else shown[0]).copy()
+        return time_step._replace(observation=observation)
+
+    def row_state(self) -> dict[str, np.ndarray]:
+        return self._queues
+
+    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+        saved, own = ({k: v.shape[1:] for k, v in s.items()} for s in (state, self._queues))
+        if saved != own:
+            raise ValueError(f"the snapshot's history has shapes {saved}, and this wrapper's {own}")
+        self._queues = state
