@@ -195,7 +195,7 @@ class ArrayBatch(BatchEnvironment):
         super().close()
         self.physics.free()
         for name in ("_simulation", "_resets"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
 
 def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:

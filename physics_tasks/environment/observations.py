@@ -51,7 +51,7 @@ def copy_observation(observation: Any) -> Any:
     """A copy that the simulation cannot change, with NumPy values in an `OrderedDict`."""
     if not isinstance(observation, dict):
         return map_leaves(lambda value: np.array(value)[()], observation)
-    copied = collections.OrderedDict()
+    copied: Any = collections.OrderedDict()
     for key, value in observation.items():
         if type(value) is _ARRAY:
             copied[key] = value.copy()

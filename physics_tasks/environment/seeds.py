@@ -40,7 +40,7 @@ def derived_seeds(seed: int | None, rows: range) -> list[int]:
 
 def stream_seed(stream: np.random.RandomState | None) -> int:
     """A seed that follows from a stream's state and draws nothing from it, or a fresh one."""
-    state: Any = stream and stream.get_state(legacy=False)["state"]  # type: ignore[index]
+    state: Any = stream and stream.get_state(legacy=False)["state"]
     entropy = state and [int(x) for part in state.values() for x in np.ravel(part)]
     return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import fnmatch
+import math
 import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -171,7 +172,7 @@ def _range(name: str, given: Any) -> tuple[float, float]:
     if not (
         isinstance(pair, tuple | list | np.ndarray)
         and len(pair) == 2
-        and all(isinstance(x, numbers.Real) and np.isfinite(x) for x in pair)
+        and all(isinstance(x, numbers.Real) and math.isfinite(x) for x in pair)
         and pair[0] <= pair[1]
     ):
         raise ValueError(f"{name} takes a number or a range (low, high), got {given!r}")
