@@ -18,6 +18,7 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.physics import profiler
 from physics_tasks.tools.bench.stepping import Contestant, bare_batch, race
 from physics_tasks.tools.policies import UniformActions
 
@@ -71,6 +72,8 @@ def measure(
         contestants = {"batch": Contestant(envs.reset, envs.step), BATCHED[1]: bare_batch(envs)}
         for name, one in singles.items():
             contestants[name] = Contestant(one.reset, lambda rows, one=one: one.step(rows[0]))
+            if one is not env:  # dm_control is timed as it ships.
+                contestants[name].setting = profiler.running
         race(contestants.values(), lambda count: actions.draw(count, num_envs), steps, steps)
     return {
         name: steps * (num_envs if name in BATCHED else 1) / (each.resetting + each.stepping)
