@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import time
 
 import numpy as np
 import pytest
@@ -37,6 +38,22 @@ def shows(image, channel):
     return colour[channel] > 40 + np.delete(colour, channel).max()
 
 
+def drags_right(puck, screen, moves):
+    """Whether one whole drag pushes the puck."""
+    screen.mouse(90, 100)
+    screen.key("ctrl", down=True)
+    screen.mouse(100, 100)
+    screen.mouse(100, 100, pressed=True)
+    for x in range(101, 101 + moves):
+        screen.mouse(x, 100)
+        time.sleep(0.5)
+        if pushed := puck.force[0] > 0.1:
+            break
+    screen.mouse(x, 100, pressed=False)
+    screen.key("ctrl", down=False)
+    return pushed
+
+
 def steer(puck, screen):
     """Goes through the keys and the mouse, and each time waits for the environment to change."""
     screen.tap("h")
@@ -57,20 +74,9 @@ def steer(puck, screen):
     screen.key("right", down=False)
     wait_for(lambda: puck.ctrl == [0, 0.05])
 
-    columns = itertools.cycle(range(100, 200, 5))
-
-    def drags_the_puck_right():
-        """Presses again each time, since a headless page now and then loses the pointer."""
-        column = next(columns)
-        screen.key("ctrl", down=True)
-        screen.mouse(column, 100)
-        screen.mouse(column, 100, pressed=True)
-        screen.mouse(column + 5, 100)
-        return puck.force[0] > 0.1
-
-    wait_for(drags_the_puck_right, every=1)
-    screen.mouse(100, 100, pressed=False)
-    screen.key("ctrl", down=False)
+    # A headless page now and then misses a press, so the whole drag is tried again, ever slower.
+    lengths = itertools.count(10, 10)
+    wait_for(lambda: drags_right(puck, screen, next(lengths)))
     wait_for(lambda: puck.force == [0, 0, 0])
 
 
