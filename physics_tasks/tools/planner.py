@@ -1,6 +1,5 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
-import contextlib
 import math
 import numbers
 from typing import Any, Self
@@ -11,7 +10,7 @@ import numpy as np
 from physics_tasks.environment import layers
 from physics_tasks.environment.seeds import row_seeds
 from physics_tasks.errors import require_count
-from physics_tasks.tools.rollouts import Rollouts, layers_of_row
+from physics_tasks.tools.rollouts import Rollouts, control_timestep, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions
 
@@ -20,6 +19,7 @@ from physics_tasks.tools.unit_actions import UnitActions
 SHORTEST_HORIZON, LONGEST_HORIZON = 0.3, 1.6
 FEWEST_HORIZON_STEPS = 10
 PLANS_A_HORIZON = 12
+MOST_STEPS_A_PLAN = 5
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 # The default samples are WORK over a control step's physics steps times degrees of freedom.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
@@ -52,12 +52,12 @@ class Planner:
             samples: By default from 20 to 96: more where a control step is cheap.
             horizon: How far to look ahead, in seconds. By default 1.6 for one action and less
                 for more, and down to 0.3 while the reward comes and goes.
-            replan: The seconds between plans. By default a twelfth of the horizon.
+            replan: The seconds between plans. By default a twelfth of the horizon, and at most
+                5 steps.
             num_threads: For the copies, as in `pt.batch`.
         """
         layers.snapshot(env)  # Refuses an environment that cannot be copied, before all else.
-        wrappers, core = layers_of_row(env, 0)
-        timestep = _control_timestep(wrappers, core)
+        timestep = control_timestep(env)
         self._actions = UnitActions(env.action_spec())
         reach = LONGEST_HORIZON / max(len(self._actions.zero), 1) ** (1 / 3)
         shortest = max(round(SHORTEST_HORIZON / timestep), FEWEST_HORIZON_STEPS)
@@ -72,7 +72,8 @@ class Planner:
                 "shorten it, or lengthen the horizon"
             )
         if samples is None:  # Not from a clock, so that the machine's speed changes no result.
-            work = timestep / core.physics.timestep() * max(core.physics.model.nv, 1)
+            physics = layers_of_row(env, 0)[1].physics
+            work = timestep / physics.timestep() * max(physics.model.nv, 1)
             samples = min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)
         self.samples = require_count("samples", samples)
         if self.samples < 2:
@@ -103,8 +104,9 @@ class Planner:
         if afresh:
             search.restart()
         for _ in range(FIRST_ROUNDS if afresh else 1):
-            search.improve(self.samples, self._rollouts.rewards)
-        self._waits[row] = self._interval or max(round(search.steps / PLANS_A_HORIZON), 1)
+            search.improve(self.samples, self._rollouts.run)
+        usual = np.clip(round(search.steps / PLANS_A_HORIZON), 1, MOST_STEPS_A_PLAN)
+        self._waits[row] = self._interval or usual
 
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
@@ -121,10 +123,3 @@ def _steps(name: str, seconds: float, timestep: float) -> int:
     if not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
         raise ValueError(f"{name} must be a number of seconds above 0, got {seconds!r}")
     return max(round(seconds / timestep), 1)
-
-
-def _control_timestep(wrappers: list[Any], core: Any) -> float:
-    for wrapper in wrappers:
-        with contextlib.suppress(AttributeError):  # Another library's may not pass it on.
-            return wrapper.control_timestep()
-    return core.control_timestep()

@@ -1,5 +1,6 @@
 """Tries action sequences on copies of an environment, under its own reward."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -11,6 +12,8 @@ from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.tools.unit_actions import UnitActions
+
+MOST_PLANS_LEFT = 10
 
 # These change no reward, and drawing pixels would cost far more than the physics.
 _OBSERVATION_WRAPPERS = frozenset(
@@ -54,6 +57,8 @@ class Rollouts:
         states = zip(record.get("wrappers", []), reversed(kept), strict=True)
         record["wrappers"] = [state for state, keep in states if keep]
         self._start = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
+        seconds_left = (core.step_limit - record["step_count"]) * core.control_timestep()
+        self._steps_left = seconds_left / control_timestep(self._env)
 
         settings = identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
         if settings != self._made_for:
@@ -64,10 +69,13 @@ class Rollouts:
                 self._copies = wrapper.around(self._copies) if keep else self._copies
             self._made_for = settings
 
-    def rewards(self, plans: np.ndarray) -> np.ndarray:
-        """The discounted rewards, `(samples, steps)`, of plans whose actions are within ±1.
+    def run(self, plans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Tries plans of shape `(samples, steps, actions)`, whose actions are within ±1.
 
-        They are 0 after a rollout's episode has ended, and NaN from where it has diverged.
+        Returns:
+            The discounted rewards, `(samples, steps)`: 0 after a rollout's episode has ended, and
+            NaN from where it has diverged. Then how much of its episode each rollout has left, in
+            lengths of a plan, up to `MOST_PLANS_LEFT`.
         """
         copies = self._copies
         layers.restore(copies, self._start)
@@ -81,7 +89,8 @@ class Rollouts:
             running &= ~time_step.last()
             if not running.any():
                 break
-        return rewards
+        left = np.clip(self._steps_left / plans.shape[1] - 1, 0, MOST_PLANS_LEFT)
+        return rewards, left * discounts * running
 
     def close(self) -> None:
         """Frees the copies. The next `start` makes new ones."""
@@ -97,3 +106,12 @@ def layers_of_row(env: Any, row: int) -> tuple[list[Any], Any]:
         inner, core = layers.unwrap(core.rows[row])
         return wrappers + inner, core
     return wrappers, core._template if isinstance(core, BatchEnvironment) else core
+
+
+def control_timestep(env: Any) -> float:
+    """The seconds between actions, from the outermost layer that states them."""
+    wrappers, core = layers_of_row(env, 0)
+    for wrapper in wrappers:
+        with contextlib.suppress(AttributeError):  # Another library's may not pass it on.
+            return wrapper.control_timestep()
+    return core.control_timestep()

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-# Takes plans as (samples, steps, actions). Gives their rewards, NaN from where one has failed.
-Trial = Callable[[np.ndarray], np.ndarray]
+Trial = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # As `Rollouts.run`.
 
 SIZES = (0.07, 4.0)  # Of a change. The large ones push actions to their bounds.
+# A plan of many steps magnifies an early change, so balancing needs finer ones.
+MANY_STEPS, FINE_SIZES = 100, (0.005, 4.0)
 KNOTS = (2, 16)  # Of a change, over the length of the plan.
 PERIODS = (0.1, 1.0)  # Of a repeated motion, as a share of that length.
 REPEATED = 0.3  # The share of the samples that repeat a motion.
@@ -49,22 +50,24 @@ class Search:
         steps = round(self._length)
         self._plan = self._plan[np.minimum(np.arange(steps), self.steps - 1)]
         plans = np.concatenate([self._plan[None], self._variations(samples - 1)])
-        rewards = trial(plans)
+        rewards, futures = trial(plans)
 
         sound = np.isfinite(rewards).sum(axis=1)
         if sound.max() < steps:  # All fail: put it off for as long as possible.
             self._plan = plans[sound.argmax()]
             return
-        plans, rewards = plans[sound == steps], rewards[sound == steps]
+        plans, rewards, futures = (x[sound == steps] for x in (plans, rewards, futures))
         scores = rewards.sum(axis=1)
+        # A plan that ends the episode gives up the rest, at the rate of the best that goes on.
+        scores -= (futures.max() - futures) * scores[futures == futures.max()].max()
         # With no reward in sight, keep moving: a sparse one is never found by standing still.
         best = scores.argmax() if np.ptp(scores) else -1
         self._plan = plans[best]
         self._adapt_length(rewards[best], np.ptp(rewards))
 
-    def _adapt_length(self, rewards: np.ndarray, reward_range: float) -> None:
+    def _adapt_length(self, rewards: np.ndarray, span: float) -> None:
         """A reward that comes and goes within one plan needs a closer look, not a longer one."""
-        flickers = np.count_nonzero(abs(np.diff(rewards)) > JUMP * reward_range) > 1
+        flickers = np.count_nonzero(abs(np.diff(rewards)) > JUMP * span) > 1
         self._length = float(np.clip(self._length * (SHRINK if flickers else GROW), *self._lengths))
 
     def _variations(self, count: int) -> np.ndarray:
@@ -73,7 +76,8 @@ class Search:
         starts = random.integers(0, 1 + int(0.7 * steps), (count, 1))
         starts[random.random(count) < WHOLE] = 0
         since = np.arange(steps) - starts
-        changes = self._log_uniform(SIZES, count)[..., None] * self._curves(since)
+        sizes = self._log_uniform(FINE_SIZES if steps > MANY_STEPS else SIZES, count)
+        changes = sizes[..., None] * self._curves(since)
 
         # Gaits are periodic, so a good guess at what comes next is what came just before.
         repeats = random.random((count, 1)) < REPEATED

@@ -57,6 +57,13 @@ class Cliff(Seek):
         return pt.end_where(physics.data.qpos[..., 0] > 0.5)
 
 
+class Prize(Cliff):
+    """Going over the edge pays for three seconds, which is more than a horizon."""
+
+    def get_reward(self, physics):
+        return 1.0 + 60 * (physics.data.qpos[..., 0] > 0.5)
+
+
 class Mine(Seek):
     """Every step costs, the fewer the further right. Beyond 0.5 the simulation diverges."""
 
@@ -148,7 +155,7 @@ def test_rollouts_earn_what_the_environment_would_and_nothing_after_its_end(task
     env, plans = toys.make(task), toys.actions(6, 14)
     env.reset()
     start = env.snapshot()
-    rewards = Rollouts(env, 6).rewards(plans)
+    rewards, _ = Rollouts(env, 6).run(plans)
     for plan, found in zip(plans, rewards, strict=True):
         env.restore(start)
         expected = np.zeros(14)
@@ -170,12 +177,18 @@ def test_it_goes_near_an_end_or_a_divergence_but_not_into_it(task):
     assert 0.3 < env.physics.data.qpos[0] <= 0.5
 
 
+@pytest.mark.parametrize(("time_limit", "taken"), [(1.5, True), (20, False)])
+def test_an_early_end_is_weighed_against_the_rest_of_the_episode(time_limit, taken):
+    steps, _ = play(make(Prize, time_limit=time_limit))
+    assert (steps[-1].reward > 1) == taken
+
+
 def test_when_every_plan_fails_the_one_that_lasts_longest_wins():
     search, tried = Search(np.zeros(1), 5, 5, seed=0), []
 
     def trial(plans):
         tried.append(plans)
-        return np.where(np.arange(5) < np.array([[1], [2], [4], [0]]), -1.0, np.nan)
+        return np.where(np.arange(5) < np.array([[1], [2], [4], [0]]), -1.0, np.nan), np.zeros(4)
 
     search.improve(4, trial)
     np.testing.assert_array_equal([search.take_step() for _ in range(5)], tried[0][2])
@@ -183,7 +196,7 @@ def test_when_every_plan_fails_the_one_that_lasts_longest_wins():
 
 def test_with_no_reward_in_sight_it_keeps_moving():
     search = Search(np.zeros(1), 10, 10, seed=0)
-    search.improve(4, lambda plans: np.zeros(plans.shape[:2]))
+    search.improve(4, lambda plans: (np.zeros(plans.shape[:2]), np.zeros(4)))
     assert np.any([search.take_step() for _ in range(10)])
 
 
@@ -192,16 +205,16 @@ def test_the_horizon_shrinks_while_the_reward_comes_and_goes_and_then_grows_back
 
     def length_after(rewards):
         for _ in range(40):
-            search.improve(2, lambda plans: np.tile(rewards[: plans.shape[1]], (2, 1)))
+            search.improve(2, lambda p: (np.tile(rewards[: p.shape[1]], (2, 1)), np.zeros(2)))
         return search.steps
 
-    assert length_after(np.arange(20) // 3 % 2) == 10
+    assert length_after(np.arange(20) // 3 % 2.0) == 10
     assert length_after(np.sin(np.arange(20) / 2)) == 20
 
 
 def test_horizon_and_replan_are_seconds(monkeypatch):
-    shapes, rewards = [], Rollouts.rewards
-    monkeypatch.setattr(Rollouts, "rewards", lambda s, p: shapes.append(p.shape) or rewards(s, p))
+    shapes, run = [], Rollouts.run
+    monkeypatch.setattr(Rollouts, "run", lambda s, p: shapes.append(p.shape) or run(s, p))
     play(make(), samples=5, horizon=0.4, replan=0.25)
     assert shapes == [(5, 8, 1)] * (3 + 30 // 5)  # The first plan takes three rounds more.
 
