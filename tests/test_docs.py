@@ -34,3 +34,11 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
     }
     assert [target for targets in links.values() for target in targets if not target.exists()] == []
     assert set(ROOT.glob("docs/*.md")) <= links[ROOT / "README.md"]
+
+
+@pytest.mark.slow
+def test_the_generated_pages_are_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "docs" / "generate.py", tmp_path], check=True)
+    for name in ("api.md", "catalogue.md"):
+        stale = (tmp_path / name).read_text() != (ROOT / "docs" / name).read_text()
+        assert not stale, "run python docs/generate.py"
