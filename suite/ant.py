@@ -1,7 +1,6 @@
 """Ant: a torso on four legs of two joints each."""
 
 import dataclasses
-import math
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from physics_tasks import compose
 from physics_tasks.arrays import Array, dot
 from physics_tasks.compose import arenas, initializers, terms
 from physics_tasks.compose.term import Reader
+from physics_tasks.errors import require_positive
 from physics_tasks.models import files
 from physics_tasks.suite.registry import define
 
@@ -124,8 +124,7 @@ def _make_run() -> pt.Environment:
 
 
 def _make_hill(difficulty: float = 1.0) -> pt.Environment:
-    if not (isinstance(difficulty, int | float) and 0 <= difficulty < math.inf):
-        raise ValueError(f"difficulty must be a number from 0 (flat) up, got {difficulty!r}")
+    difficulty = require_positive("difficulty", difficulty, or_zero=True)
     scene = _scene(files.load_spec(arenas.XML / "hills.xml.mako", {"difficulty": difficulty}))
     return _environment(scene, Hill(scene, difficulty))
 

@@ -10,9 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_target(parser)
     add = parser.add_argument
     add("--policy", help="plan, random, zero or module:function (default: the keys set the action)")
-    add("--samples", type=options.count, help="for plan: the candidates tried each time")
-    add("--horizon", type=float, metavar="SECONDS", help="for plan: how far it looks ahead")
-    add("--replan", type=float, metavar="SECONDS", help="for plan: the time between plans")
+    options.add_planning(parser)
     add("--agents", metavar="CONFIGURATION", help="split the robot among agents, such as 2x3")
     add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
     add("--camera", type=options.camera, help="the model's, by name or number, follow or free")
@@ -23,8 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
-    planning = {name: getattr(args, name) for name in ("samples", "horizon", "replan")}
-    planning = {name: value for name, value in planning.items() if value is not None}
     with options.target(args).load() as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
-        pt.view(shown, args.policy, planner_options=planning, **settings)
+        pt.view(shown, args.policy, planner_options=options.planning(args), **settings)

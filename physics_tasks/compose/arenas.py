@@ -6,6 +6,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from physics_tasks.errors import require_positive
 from physics_tasks.models import files
 
 XML = Path(__file__).parents[1] / "xml"  # The folder of this package's own models.
@@ -79,5 +80,4 @@ def rough_terrain(
 
 def _require_positive(**lengths: float) -> None:
     for name, value in lengths.items():
-        if not 0 < value < math.inf:
-            raise ValueError(f"{name} must be a length above 0, got {value!r}")
+        require_positive(name, value)

@@ -1,6 +1,5 @@
 """`GoalTask`: a composed task whose reward follows from two goals, for hindsight relabelling."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from physics_tasks import arrays
 from physics_tasks.arrays import Array
 from physics_tasks.compose.task import ComposedTask
 from physics_tasks.compose.term import Reader, term
-from physics_tasks.errors import unknown
+from physics_tasks.errors import require_positive, unknown
 from physics_tasks.physics.physics import Physics
 
 _REWARD_TYPES = ("sparse", "dense")
@@ -42,8 +41,7 @@ class GoalTask(ComposedTask):
         """The goals are vectors of one length. Other keywords are `ComposedTask`'s."""
         if reward_type not in _REWARD_TYPES:
             raise ValueError(unknown("reward_type", reward_type, _REWARD_TYPES))
-        if not (isinstance(distance_threshold, int | float) and 0 < distance_threshold < math.inf):
-            raise ValueError(f"distance_threshold must be above 0, got {distance_threshold!r}")
+        distance_threshold = require_positive("distance_threshold", distance_threshold)
         self.distance_threshold, self.reward_type = distance_threshold, reward_type
         readers = {
             "observation": observation,

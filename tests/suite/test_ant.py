@@ -77,5 +77,5 @@ def test_difficulty_scales_the_hills_and_height_is_above_the_ground():
 
 @pytest.mark.parametrize("difficulty", [-1, "hard", float("nan")])
 def test_a_bad_difficulty_is_refused(difficulty):
-    with pytest.raises(ValueError, match="difficulty must be a number from 0"):
+    with pytest.raises(ValueError, match="difficulty must be a finite number from 0"):
         suite.load("ant", "hill", {"difficulty": difficulty})

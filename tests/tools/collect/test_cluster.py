@@ -24,6 +24,9 @@ import physics_tasks as pt
 from physics_tasks import suite
 from pathlib import Path
 from gains import GAIN
+import sys
+
+assert "collect" in sys.argv, "a worker has read this file, which another machine would not have"
 
 class Drift(pt.ArrayTask):
     def initialize_episode(self, physics):
