@@ -20,11 +20,15 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """In CI a skipped test means that a part is missing, so it fails."""
+def pytest_runtest_makereport(item, call):
+    """A test that needs a missing part, such as OpenGL, is skipped. In CI it fails."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome = "failed"
+    if os.environ.get("CI"):
+        report.outcome = "failed" if report.skipped else report.outcome
+    elif (
+        report.failed and call.excinfo and "OpenGL could not be started" in str(call.excinfo.value)
+    ):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "there is no OpenGL")
     return report
 
 
