@@ -2,7 +2,7 @@
 
 python benchmarks/planner.py                                  # one task, in under a minute
 python benchmarks/planner.py walker-walk finger --seeds 3
-python benchmarks/planner.py benchmarking ant arm rope        # about a quarter of an hour
+python benchmarks/planner.py benchmarking ant arm rope        # about 11 minutes of CPU time
 """
 
 import argparse

@@ -96,4 +96,5 @@ class Search:
         return (1 - blend) * values[rows, knots] + blend * values[rows, knots + 1]
 
     def _log_uniform(self, bounds: tuple[float, float], count: int) -> np.ndarray:
-        return np.exp(self._random.uniform(*np.log(bounds), (count, 1)))
+        low, high = np.log(bounds)
+        return np.exp(self._random.uniform(low, high, (count, 1)))
