@@ -12,6 +12,7 @@ import statistics
 import time
 from typing import Any
 
+import psutil
 from tabulate import tabulate
 
 from physics_tasks.tools import targets
@@ -66,12 +67,18 @@ def resets(names: list[str]) -> None:
     print(tabulate(rows, ("task", "ms a row", "of an episode, %"), floatfmt=".2f"))
 
 
-def footprint(name: str, num_envs: int) -> tuple[float, float]:
-    """In a new process: its peak megabytes, and the microseconds of a step for each row."""
-    with targets.find_one([name]).load_batch(num_envs, 0) as envs:
-        envs.reset()
-        seconds = timed_steps(envs, 20)[0]
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3, 1e6 * seconds / num_envs
+def footprint(name: str, num_envs: int) -> tuple[float, float, float]:
+    """In a new process: its peak in MB, the kB that the batch takes, and a step's µs."""
+    target, process = targets.find_one([name]), psutil.Process()
+    with target.load_batch(1, 0) as first:  # Pays for whatever is loaded once.
+        first.reset()
+        before = process.memory_info().rss
+        with target.load_batch(num_envs, 0, 1) as envs:
+            envs.reset()
+            seconds = timed_steps(envs, 20)[0]
+            grown = process.memory_info().rss - before
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e3, grown / 1e3, 1e6 * seconds
 
 
 def rows(names: list[str]) -> None:
@@ -81,10 +88,10 @@ def rows(names: list[str]) -> None:
     table, context = [], multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for name, counts in sizes.items():
-            base, _ = pool.submit(footprint, name, 1).result()
+            base = pool.submit(footprint, name, 1).result()[1]
             for count in counts:
-                peak, micros = pool.submit(footprint, name, count).result()
-                table.append((name, count, peak, 1e3 * (peak - base) / count, micros))
+                peak, grown, micros = pool.submit(footprint, name, count).result()
+                table.append((name, count, peak, (grown - base) / count, micros / count))
     print(tabulate(table, ("task", "rows", "peak, MB", "kB a row", "µs a row"), floatfmt=".1f"))
 
 

@@ -1,7 +1,6 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
 import math
-import numbers
 from typing import Any, Self
 
 import dm_env
@@ -9,7 +8,7 @@ import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.environment.seeds import row_seeds
-from physics_tasks.errors import require_count
+from physics_tasks.errors import require_count, require_positive
 from physics_tasks.tools.rollouts import Rollouts, control_timestep, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions
@@ -120,6 +119,5 @@ class Planner:
 
 
 def _steps(name: str, seconds: float, timestep: float) -> int:
-    if not isinstance(seconds, numbers.Real) or not 0 < seconds < math.inf:
-        raise ValueError(f"{name} must be a number of seconds above 0, got {seconds!r}")
+    require_positive(name, seconds)
     return max(round(seconds / timestep), 1)

@@ -3,19 +3,10 @@
 import math
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from physics_tasks.environment.observations import map_leaves
-
-
-def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A spec's bounds, with a range of 2 in place of an unlimited one."""
-    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
-    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
-    no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
-    low = np.where(no_low, np.where(no_high, -1, high - 2), low)
-    return low, np.where(no_high, low + 2, high)
+from physics_tasks.physics.action_specs import usable_bounds
 
 
 class UnitActions:
