@@ -16,7 +16,8 @@ from physics_tasks.tools.collect import PolicyError
 from tests import toys
 from tests.tools.collect.stored import assert_same_episodes
 
-pytestmark = pytest.mark.slow
+# One cluster at a time: on a busy machine Ray gives up starting.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
 
 JOB = {"episodes": 12, "seed": 3, "max_steps": 20, "batch_size": 2}
 OWN_FILE = """
