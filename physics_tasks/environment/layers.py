@@ -4,6 +4,7 @@ A wrapper keeps the environment inside it as `_env`, `env` or `_environment`.
 """
 
 import abc
+import contextlib
 import dataclasses
 import inspect
 from typing import Any
@@ -57,6 +58,16 @@ def batch_shape(env: Any) -> tuple[int, ...]:
     """`(num_envs,)` for a batch, wrapped or not, and `()` for one environment."""
     _, core = unwrap(env)
     return (core.num_envs,) if isinstance(core, BatchEnvironment) else ()
+
+
+def control_timestep(env: Any) -> float:
+    """The seconds between actions, from the outermost layer that states them, or else 0."""
+    wrappers, core = unwrap(env)
+    for layer in (*wrappers, core):
+        with contextlib.suppress(AttributeError):  # Another library's may not pass it on.
+            return float(layer.control_timestep())
+    looped = isinstance(core, BatchEnvironment) and getattr(core, "rows", None)
+    return control_timestep(looped[0]) if looped else 0.0
 
 
 def model_of(source: Any) -> mujoco.MjModel | None:

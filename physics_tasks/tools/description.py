@@ -10,6 +10,7 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.adapters.foreign import gym_copies
+from physics_tasks.environment import layers
 from physics_tasks.environment.observations import leaves
 from physics_tasks.physics.action_specs import action_names
 
@@ -53,6 +54,6 @@ def describe(env: Any) -> dict[str, Any]:
             for name, spec in leaves(env.observation_spec())
         ],
         "physics_timestep": env.physics.timestep() if hasattr(env, "physics") else None,
-        "control_timestep": env.control_timestep() if hasattr(env, "control_timestep") else None,
+        "control_timestep": layers.control_timestep(env) or None,
         "episode_steps": None if math.isinf(limit) else limit,
     }

@@ -9,7 +9,7 @@ import numpy as np
 from physics_tasks.environment import layers
 from physics_tasks.environment.seeds import row_seeds
 from physics_tasks.errors import require_count, require_positive
-from physics_tasks.tools.rollouts import Rollouts, control_timestep, layers_of_row
+from physics_tasks.tools.rollouts import Rollouts, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions
 
@@ -56,7 +56,7 @@ class Planner:
             num_threads: For the copies, as in `pt.batch`.
         """
         layers.snapshot(env)  # Refuses an environment that cannot be copied, before all else.
-        timestep = control_timestep(env)
+        timestep = layers.control_timestep(env)
         self._actions = UnitActions(env.action_spec())
         reach = LONGEST_HORIZON / max(len(self._actions.zero), 1) ** (1 / 3)
         shortest = max(round(SHORTEST_HORIZON / timestep), FEWEST_HORIZON_STEPS)

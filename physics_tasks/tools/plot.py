@@ -1,6 +1,5 @@
 """Draws the reward, its parts and the actions of a run over time."""
 
-import contextlib
 import io
 import math
 import os
@@ -11,6 +10,7 @@ from typing import Any, Self
 import dm_env
 import numpy as np
 
+from physics_tasks import atomic
 from physics_tasks.environment import layers
 from physics_tasks.errors import needs_extra
 from physics_tasks.physics.action_specs import action_names
@@ -42,9 +42,7 @@ class Plotter:
         self._env = env
         self._row = (0,) * len(layers.batch_shape(env))
         self._action_spec = env.action_spec()
-        self._seconds = None
-        with contextlib.suppress(AttributeError):  # Another library's environment may state none.
-            self._seconds = env.control_timestep()
+        self._seconds = layers.control_timestep(env)
         self._steps: list[tuple[Values, Values, Values]] = []  # The reward, its parts, the action.
         self._starts: list[int] = []
         self._ended = False
@@ -112,10 +110,10 @@ class Plotter:
     def close(self) -> None:
         """Writes the file. With no steps to show, an existing one stays as it is."""
         if self._steps:
-            drawn = io.BytesIO()  # So that a failure to draw spoils no earlier file.
+            drawn = io.BytesIO()
             with matplotlib.rc_context(_PLAIN_TEXT):
                 self.figure().savefig(drawn, format=self._path.suffix[1:].lower())
-            self._path.write_bytes(drawn.getvalue())
+            atomic.write(self._path, drawn.getvalue())
 
     def __enter__(self) -> Self:
         return self

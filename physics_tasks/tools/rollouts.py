@@ -1,6 +1,5 @@
 """Tries action sequences on copies of an environment, under its own reward."""
 
-import contextlib
 import dataclasses
 from typing import Any
 
@@ -58,7 +57,7 @@ class Rollouts:
         record["wrappers"] = [state for state, keep in states if keep]
         self._start = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
         seconds_left = (core.step_limit - record["step_count"]) * core.control_timestep()
-        self._steps_left = seconds_left / control_timestep(self._env)
+        self._steps_left = seconds_left / layers.control_timestep(self._env)
 
         settings = identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
         if settings != self._made_for:
@@ -106,12 +105,3 @@ def layers_of_row(env: Any, row: int) -> tuple[list[Any], Any]:
         inner, core = layers.unwrap(core.rows[row])
         return wrappers + inner, core
     return wrappers, core._template if isinstance(core, BatchEnvironment) else core
-
-
-def control_timestep(env: Any) -> float:
-    """The seconds between actions, from the outermost layer that states them."""
-    wrappers, core = layers_of_row(env, 0)
-    for wrapper in wrappers:
-        with contextlib.suppress(AttributeError):  # Another library's may not pass it on.
-            return wrapper.control_timestep()
-    return core.control_timestep()

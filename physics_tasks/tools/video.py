@@ -51,10 +51,7 @@ class Recorder:
         if (model := layers.model_of(env)) is not None:
             camera_index(model, self._view["camera_id"])
 
-        try:
-            seconds = float(env.control_timestep())
-        except AttributeError:  # It does not say how long its steps are.
-            seconds = 1 / _FRAME_RATE
+        seconds = layers.control_timestep(env) or 1 / _FRAME_RATE
         self._stride = max(1, round(1 / (_FRAME_RATE * seconds)))
         self._steps = 0
         self._file = VideoFile(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))

@@ -3,7 +3,7 @@
 import abc
 import collections
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import dm_env
@@ -72,6 +72,13 @@ class ForeignEnvironment(dm_env.Environment):
     @abc.abstractmethod
     def _draw(self, height: int, width: int) -> Any:
         """The picture of a source that does not run on MuJoCo, of any size."""
+
+    def _with_names(self, spec: Any, names: Callable[[mujoco.MjModel], Sequence[str]]) -> Any:
+        """An action spec that has an entry for each control takes the controls' names."""
+        data = self._mujoco_data()
+        if data is None or getattr(spec, "shape", None) != (data.model.nu,):
+            return spec
+        return spec.replace(name="\t".join(names(data.model)))
 
     def reseed(self, seed: int) -> None:
         """Seeds the episodes from the next reset on."""

@@ -27,15 +27,11 @@ class DmEnvironment(base.ForeignEnvironment):
         core = layers.unwrap(source)[1]
         super().__init__(source, type(getattr(core, "task", None) or core).__name__)
         self._nested_spec = source.observation_spec()
-        self._check = ActionCheck(self._named(source.action_spec()))
+        spec = source.action_spec()
+        named = getattr(spec, "name", None)
+        self._check = ActionCheck(spec if named else self._with_names(spec, control_names))
         self._next_seed: int | None = None
         self.step_limit = _step_limit(core)
-
-    def _named(self, spec: Any) -> Any:
-        data = self._mujoco_data()
-        if data is None or getattr(spec, "shape", None) != (data.model.nu,) or spec.name:
-            return spec
-        return spec.replace(name="\t".join(control_names(data.model)))
 
     @property
     def info(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import Any
 import dm_env
 import mujoco
 import numpy as np
-from dm_env import specs
 
 from physics_tasks.adapters import controls
 from physics_tasks.adapters.foreign import base, gym_copies
@@ -36,7 +35,8 @@ class GymEnvironment(base.ForeignEnvironment):
             (path, spec.replace(name=path))
             for path, spec in base.by_path(self._nested_spec, self._nested_spec).items()
         )
-        self._check = ActionCheck(self._named(to_spec(source.action_space)))
+        spec = self._with_names(to_spec(source.action_space), controls.telling_names)
+        self._check = ActionCheck(spec)
         self._next_seed: int | None = None
         self._drawable = False  # Most sources have nothing to draw before a reset.
 
@@ -49,12 +49,6 @@ class GymEnvironment(base.ForeignEnvironment):
     @property
     def _core(self) -> Any:
         return gym_copies.chain(self.source)[-1]
-
-    def _named(self, spec: Any) -> Any:
-        data = self._mujoco_data()
-        if data is None or not isinstance(spec, specs.Array) or spec.shape != (data.model.nu,):
-            return spec
-        return spec.replace(name="\t".join(controls.telling_names(data.model)))
 
     def observation_spec(self) -> Any:
         return self._spec.copy()

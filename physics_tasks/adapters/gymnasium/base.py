@@ -1,6 +1,5 @@
 """What the single and the vector form share: options, spaces, pictures and seeds."""
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,8 +45,8 @@ class Adapter:
         self.env = env
         self.render_mode = render_mode
         self.metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
-        with contextlib.suppress(AttributeError):  # Another library's may not state its step.
-            rate = round(1 / env.control_timestep(), 9)
+        if seconds := layers.control_timestep(env):
+            rate = round(1 / seconds, 9)
             self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
 
         # These wrappers only give the specs. Stepping through them costs a light task 10%.

@@ -7,7 +7,7 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.observations import leaves, map_leaves
 from physics_tasks.errors import unknown
 from physics_tasks.physics.action_specs import action_names
 
@@ -59,13 +59,6 @@ def _parts(spec: Any, path: str = "") -> Any:
     return getattr(type(spec), "_make", tuple)(parts)
 
 
-def leaves(tree: Any) -> list[Any]:
-    """What a structure of mappings and tuples holds, in order."""
-    found: list[Any] = []
-    map_leaves(found.append, tree)
-    return found
-
-
 class HeldAction:
     """Every agent's action, and which agent, type and index are selected."""
 
@@ -78,7 +71,7 @@ class HeldAction:
     @property
     def types(self) -> list[Part]:
         """The parts of the selected agent's action."""
-        return leaves(self._trees[self.agents[self.agent]])
+        return [part for _, part in leaves(self._trees[self.agents[self.agent]])]
 
     @property
     def part(self) -> Part:
@@ -86,7 +79,7 @@ class HeldAction:
         return self.types[self.type]
 
     def _all(self) -> Iterator[Part]:
-        return iter(leaves(self._trees))
+        return (part for _, part in leaves(self._trees))
 
     def move(self, agent: int = 0, type: int = 0, index: int = 0) -> None:
         """Moves the cursor, wrapping round. In another agent or type it starts at the first."""
@@ -109,7 +102,7 @@ class HeldAction:
 
     def take(self, actions: Mapping[Any, Any]) -> None:
         """Holds a policy's actions from now on."""
-        for part, value in zip(self._all(), leaves(self._check(actions)), strict=True):
+        for part, (_, value) in zip(self._all(), leaves(self._check(actions)), strict=True):
             part.values = np.array(value, float).ravel()
 
     def actions(self, overrides: Mapping[str, float]) -> dict[Any, Any]:

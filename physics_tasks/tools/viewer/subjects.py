@@ -9,8 +9,8 @@ import numpy as np
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.split import Split
 from physics_tasks.environment import layers
+from physics_tasks.environment.observations import leaves
 from physics_tasks.tools import policies
-from physics_tasks.tools.viewer.held_action import leaves
 
 Policy = str | Callable[[Any], Any]
 Decider = Callable[[], Mapping[Any, Any]]
@@ -52,7 +52,8 @@ class Subject:
     def step(self, actions: Mapping[Any, Any]) -> tuple[float, bool]:
         """Returns the reward, and whether the episode is over."""
         self._time_step = self.env.step(self._joined(actions))
-        return float(np.mean(leaves(self._time_step.reward))), self._time_step.last()
+        rewards = [reward for _, reward in leaves(self._time_step.reward)]
+        return float(np.mean(rewards)), self._time_step.last()
 
     def reward_parts(self) -> dict[str, float]:
         """The named parts of the latest reward."""
