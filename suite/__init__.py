@@ -95,8 +95,8 @@ def load_batch(
     return batch(make if told else lambda: make(None), num_envs, seed, num_threads)
 
 
-def _untagged(tag: str) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted(set(registry.tasks()) - set(registry.tasks(tag))))
+def _untagged(*tags: str) -> tuple[tuple[str, str], ...]:
+    return tuple(sorted(set(registry.tasks()).difference(*map(registry.tasks, tags))))
 
 
 _LISTS: dict[str, Callable[[], Any]] = {
@@ -106,7 +106,7 @@ _LISTS: dict[str, Callable[[], Any]] = {
     "HARD": lambda: registry.tasks("hard"),
     "EXTRA": lambda: _untagged("benchmarking"),
     "NO_REWARD_VIZ": lambda: registry.tasks("no_reward_visualization"),
-    "REWARD_VIZ": lambda: _untagged("no_reward_visualization"),
+    "REWARD_VIZ": lambda: _untagged("no_reward_visualization", "own"),
     "TASKS_BY_DOMAIN": lambda: {d: tuple(registry.DOMAINS[d]) for d in sorted(registry.DOMAINS)},
 }
 

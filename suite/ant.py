@@ -129,5 +129,5 @@ def _make_hill(difficulty: float = 1.0) -> pt.Environment:
     return _environment(scene, Hill(scene, difficulty))
 
 
-run = define("ant run", "no_reward_visualization", _make_run)
-hill = define("ant hill", "no_reward_visualization", _make_hill)
+run = define("ant run", "own", _make_run)
+hill = define("ant hill", "own", _make_hill)

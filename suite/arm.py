@@ -80,5 +80,5 @@ def _make(
     return task.environment(scene, steps)
 
 
-reach = define("arm reach", "no_reward_visualization", _make, Reach, 50)
-push = define("arm push", "no_reward_visualization", _make, Push, 100)
+reach = define("arm reach", "own", _make, Reach, 50)
+push = define("arm push", "own", _make, Push, 100)

@@ -116,4 +116,4 @@ def _make(
     return task.environment(scene, steps=200)
 
 
-shape = define("rope shape", "no_reward_visualization", _make)
+shape = define("rope shape", "own", _make)
