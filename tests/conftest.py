@@ -1,7 +1,11 @@
 import importlib.util
 import os
+import signal
 
 import pytest
+
+# A run in the background starts deaf to Ctrl-C, and would hand that down to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # pybullet has a wheel for Python 3.11 only. In CI its absence is an error like any other.
 if not importlib.util.find_spec("pybullet") and not os.environ.get("CI"):

@@ -262,7 +262,7 @@ def test_unit_actions_cover_each_spec_from_end_to_end():
     [
         ({"samples": 0}, "samples must be a whole number"),
         ({"samples": 1}, "samples must be at least 2"),
-        ({"horizon": 0}, "horizon must be a number of seconds above 0, got 0"),
+        ({"horizon": 0}, "horizon must be a finite number above 0, got 0"),
         ({"horizon": np.inf}, "horizon must be"),
         ({"replan": np.nan}, "replan must be"),
         ({"horizon": 0.5, "replan": 1}, "plans of 0.5 s would run out"),

@@ -33,8 +33,6 @@ def viewer(*words, **variables):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A test run in the background would hand down its own deafness to Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process
