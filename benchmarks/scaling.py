@@ -5,6 +5,8 @@ python benchmarks/scaling.py serial|resets|rows
 
 import argparse
 import concurrent.futures
+import ctypes
+import gc
 import math
 import multiprocessing
 import resource
@@ -12,7 +14,6 @@ import statistics
 import time
 from typing import Any
 
-import psutil
 from tabulate import tabulate
 
 from physics_tasks.tools import targets
@@ -67,16 +68,29 @@ def resets(names: list[str]) -> None:
     print(tabulate(rows, ("task", "ms a row", "of an episode, %"), floatfmt=".2f"))
 
 
+class HeapUse(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def allocated() -> int:
+    """The bytes in use, by glibc. The resident size would hide those that refill freed memory."""
+    gc.collect()
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = HeapUse
+    counts = mallinfo2().counts
+    return counts[4] + counts[7]  # Mapped blocks, and the heap's.
+
+
 def footprint(name: str, num_envs: int) -> tuple[float, float, float]:
     """In a new process: its peak in MB, the kB that the batch takes, and a step's µs."""
-    target, process = targets.find_one([name]), psutil.Process()
+    target = targets.find_one([name])
     with target.load_batch(1, 0) as first:  # Pays for whatever is loaded once.
         first.reset()
-        before = process.memory_info().rss
+        before = allocated()
         with target.load_batch(num_envs, 0, 1) as envs:
             envs.reset()
             seconds = timed_steps(envs, 20)[0]
-            grown = process.memory_info().rss - before
+            grown = allocated() - before
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / 1e3, grown / 1e3, 1e6 * seconds
 
