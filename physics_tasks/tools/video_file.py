@@ -58,11 +58,11 @@ class VideoFile:
         stream: Any
         if self._kind == ".mp4":
             stream = container.add_stream("libx264", self._rate, _H264)
-            stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT601
+            stream.codec_context.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT601
         else:
             stream = container.add_stream("gif", self._rate)
-            stream.pix_fmt, self._palettes = "pal8", _palette_filter(first)
-        stream.height, stream.width = first.height, first.width
+            stream.codec_context.pix_fmt, self._palettes = "pal8", _palette_filter(first)
+        stream.codec_context.height, stream.codec_context.width = first.height, first.width
         self._stream = stream
 
     def close(self) -> None:

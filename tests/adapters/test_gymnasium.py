@@ -19,7 +19,10 @@ from tests.adapters import slider
 
 # Gymnasium reports most faults as warnings. These two are advice on what a task should be.
 pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore:.*value is -?infinity", "ignore:.*recommend using a symmetric"
+    "error",
+    "ignore:.*value is -?infinity",
+    "ignore:.*recommend using a symmetric",
+    "ignore::DeprecationWarning:dm_control",
 )
 
 WALKER = "physics_tasks/walker-walk-v0"
