@@ -7,6 +7,7 @@ import itertools
 import logging
 import math
 import os
+import secrets
 import socket
 import sys
 import sysconfig
@@ -18,6 +19,7 @@ from unittest import mock
 import ray
 from ray import cloudpickle
 from ray._private import node, ray_constants
+from ray._raylet import AuthenticationTokenLoader
 
 from physics_tasks.environment.make_batch import usable_processors
 from physics_tasks.tools.collect.job import Job
@@ -61,6 +63,10 @@ def connected(address: str) -> Iterator[None]:
     options: dict[str, Any] = {}
     if address == "local":
         options = {"num_cpus": usable_processors(), "include_dashboard": False, **NO_ACCELERATORS}
+        # Ray would save a new one in the home directory, which may be read-only. It keeps the
+        # first that it reads for the life of the process, so the variable stays set.
+        if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
+            os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     private = address == "local" or (address != "auto" and _reach(address).is_loopback)
     with loopback_only() if private else contextlib.nullcontext():
         try:

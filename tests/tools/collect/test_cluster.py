@@ -144,7 +144,10 @@ def test_a_local_cluster_gets_the_users_files_stays_on_loopback_and_ends(tmp_pat
     command += ["--import", tmp_path / "own.py", "--policy", "own:act", "--dataset"]
     subprocess.run([*command, "here-v0"], check=True)
 
-    process, started, outside = psutil.Popen([*command, "ray-v0", "--ray", "local"]), {}, set()
+    (home := tmp_path / "home").mkdir()
+    options = {"env": os.environ | {"HOME": str(home)}}
+    process = psutil.Popen([*command, "ray-v0", "--ray", "local"], **options)
+    started, outside = {}, set()
     while process.poll() is None:
         try:
             started |= {child: " ".join(child.cmdline()) for child in process.children(True)}
@@ -153,6 +156,7 @@ def test_a_local_cluster_gets_the_users_files_stays_on_loopback_and_ends(tmp_pat
             continue
         time.sleep(0.2)
     assert (process.returncode, outside) == (0, set())
+    assert not list(home.iterdir())  # It may be read-only.
     assert any("raylet" in line for line in started.values())
     assert not any("dashboard/dashboard.py" in line for line in started.values())
     wait_for(lambda: not any(c.is_running() and c.status() != "zombie" for c in started))
