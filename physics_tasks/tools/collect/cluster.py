@@ -19,7 +19,7 @@ from unittest import mock
 import ray
 from ray import cloudpickle
 from ray._private import node, ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
 from physics_tasks.environment.make_batch import usable_processors
 from physics_tasks.tools.collect.job import Job
