@@ -81,3 +81,10 @@ def test_a_run_of_no_steps_leaves_files_as_they_were(tmp_path):
     for name in ("old.png", "new.png"):
         Plotter(toys.make(), tmp_path / name).close()
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old.png": "old"}
+
+
+def test_it_writes_through_a_link(tmp_path):
+    (tmp_path / "link.png").symlink_to(tmp_path / "real.png")
+    plot(toys.make(), tmp_path / "link.png")
+    assert (tmp_path / "link.png").is_symlink()
+    assert (tmp_path / "real.png").read_bytes().startswith(b"\x89PNG")
