@@ -7,13 +7,12 @@ the same seeds and with the same actions.
 """
 
 import argparse
-import time
 
-import numpy as np
 from tabulate import tabulate
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.tools.bench.stepping import Contestant, race
 from physics_tasks.tools.policies import UniformActions
 
 TASKS = ["pendulum-swingup", "cartpole-swingup", "cheetah-run", "walker-walk"]
@@ -22,7 +21,6 @@ FORMS = {
     "same step": {"autoreset_mode": "SameStep"},
     "flat float32": {"observation": "flat", "float32": True},
 }
-STEPS_A_TURN = 10
 
 
 def measure(task: str, num_envs: int, num_threads: int | None) -> dict[str, object]:
@@ -30,21 +28,13 @@ def measure(task: str, num_envs: int, num_threads: int | None) -> dict[str, obje
         return suite.load_batch(*task.split("-"), num_envs, range(num_envs), num_threads)
 
     batch = load()
-    contestants = {"batch": batch} | {k: pt.to_gymnasium(load(), **v) for k, v in FORMS.items()}
-    seconds = dict.fromkeys(contestants, 0.0)
+    forms = {"batch": batch} | {k: pt.to_gymnasium(load(), **v) for k, v in FORMS.items()}
+    contestants = {name: Contestant(envs.reset, envs.step) for name, envs in forms.items()}
     actions, steps = UniformActions(batch.action_spec(), seed=0), int(batch.step_limit) + 1
-    for envs in contestants.values():
-        envs.reset()
-    order = np.random.default_rng(0)
-    for done in range(0, steps, STEPS_A_TURN):
-        turn = actions.draw(min(STEPS_A_TURN, steps - done), num_envs)
-        for name in order.permutation(list(contestants)):
-            step, start = contestants[name].step, time.perf_counter()
-            for action in turn:
-                step(action)
-            seconds[name] += time.perf_counter() - start
-    for envs in contestants.values():
+    race(contestants.values(), lambda count: actions.draw(count, num_envs), steps, steps)
+    for envs in forms.values():
         envs.close()
+    seconds = {name: each.stepping for name, each in contestants.items()}
     shares = {name: seconds["batch"] / seconds[name] for name in FORMS}
     return {"task": task, "batch steps/s": round(steps * num_envs / seconds["batch"]), **shares}
 

@@ -27,6 +27,11 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     return f"{message} Choose from: {listed}" + (f" and {rest} more" if rest > 0 else "")
 
 
+def type_name(value: object) -> str:
+    """The name of a value's class with its module, since libraries share names such as Task."""
+    return f"{type(value).__module__}.{type(value).__name__}"
+
+
 def require_count(name: str, value: object, least: int = 1) -> int:
     """Returns `value` as an `int`, or raises `ValueError` unless it is one from `least` up."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:

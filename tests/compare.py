@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import dm_env
 import numpy as np
 
+from physics_tasks.tools.policies import UniformActions
+
 
 def row(time_step, i):
     """One row of a batch's time step, as a single environment would give it."""
@@ -42,3 +44,14 @@ def assert_same_future(a, b, actions):
     for action in actions:
         assert_same_step(a.step(action), b.step(action))
         assert_close(a.physics.get_state(), b.physics.get_state())
+
+
+def play(env, steps, seed=0):
+    """The time steps under seeded random actions."""
+    actions = UniformActions(env.action_spec(), seed)
+    return [env.step(actions.draw()) for _ in range(steps)]
+
+
+def assert_same_play(a, b, steps=5):
+    for first, second in zip(play(a, steps), play(b, steps), strict=True):
+        assert_same_step(first, second)

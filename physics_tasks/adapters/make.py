@@ -7,7 +7,7 @@ from typing import Any
 
 from physics_tasks import suite
 from physics_tasks.adapters.foreign import gym_copies, ids
-from physics_tasks.adapters.foreign.base import ForeignEnvironment
+from physics_tasks.adapters.foreign.base import ForeignEnvironment, comes_from
 from physics_tasks.adapters.foreign.dm import DmEnvironment
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
 from physics_tasks.environment import layers
@@ -99,8 +99,7 @@ def _adapt(env: Any) -> Any:
 
 def _uses_bullet(core: Any) -> bool:
     """Whether it comes from one of Bullet's packages, or holds a client or a client's number."""
-    packaged = any(kind.__module__.startswith("pybullet_envs") for kind in type(core).__mro__)
-    return packaged or (
+    return comes_from(core, "pybullet_envs") or (
         "pybullet" in sys.modules
         and any(
             type(value).__name__ == "BulletClient"

@@ -15,7 +15,7 @@ with needs_extra("pettingzoo"):
     import gymnasium
     import pettingzoo
 
-    from physics_tasks.adapters.spaces import to_space
+    from physics_tasks.adapters.spaces import to_space, unbounded
 
 _RENDER_MODES = ["rgb_array"]
 
@@ -34,10 +34,6 @@ def to_pettingzoo(
             root's position and velocity.
     """
     return ParallelEnv(make(env), agents, agent_obsk, render_mode)
-
-
-def _vector(size: int) -> gymnasium.spaces.Box:
-    return gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
 
 class ParallelEnv(pettingzoo.ParallelEnv):
@@ -67,8 +63,8 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         self.possible_agents = list(split.controls)
         self.agents: list[str] = []
         self.action_spaces = {agent: to_space(spec) for agent, spec in split.action_specs.items()}
-        self.observation_spaces = {agent: _vector(width) for agent, width in split.widths.items()}
-        self.state_space = _vector(split.state_size)
+        self.observation_spaces = {agent: unbounded(width) for agent, width in split.widths.items()}
+        self.state_space = unbounded(split.state_size)
         self._state: np.ndarray | None = None
 
     def observation_space(self, agent: str) -> gymnasium.Space:

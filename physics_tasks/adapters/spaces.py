@@ -63,3 +63,8 @@ def to_element(space: spaces.Space, value: Any) -> Any:
         return tuple(map(to_element, space.spaces, value))
     array = np.asarray(value, space.dtype)
     return array[()] if isinstance(space, spaces.Discrete) else array
+
+
+def unbounded(*shape: int) -> spaces.Box:
+    """Any float32 array of this shape."""
+    return spaces.Box(-np.inf, np.inf, shape, np.float32)

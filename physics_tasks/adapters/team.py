@@ -16,7 +16,7 @@ with needs_extra("gymnasium"):
     from gymnasium import spaces
     from gymnasium.vector.utils import batch_space
 
-    from physics_tasks.adapters.spaces import to_space
+    from physics_tasks.adapters.spaces import to_space, unbounded
 
 Observation = dict[str, np.ndarray]
 
@@ -33,10 +33,6 @@ class TeamStep(NamedTuple):
 def to_team(env: Any, agents: Agents, agent_obsk: int | None = None) -> "Team":
     """A team view of one environment or a batch. The arguments are `pt.to_pettingzoo`'s."""
     return Team(make(env), agents, agent_obsk)
-
-
-def _unbounded(*shape: int) -> spaces.Box:
-    return spaces.Box(-np.inf, np.inf, shape, np.float32)
 
 
 class Team:
@@ -59,10 +55,10 @@ class Team:
         self.num_agents = len(split.controls)
         self._width = max(split.widths.values())
         self.observation_space = spaces.Dict(
-            agent_state=_unbounded(self.num_agents, self._width),
-            global_state=_unbounded(split.state_size),
+            agent_state=unbounded(self.num_agents, self._width),
+            global_state=unbounded(split.state_size),
         )
-        self.reward_space = _unbounded(1)
+        self.reward_space = unbounded(1)
         self.action_space = self._padded_action_space()
         self._sampler = self._padded_action_space()
         if self._shape:

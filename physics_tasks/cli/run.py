@@ -39,9 +39,8 @@ def execute(args: argparse.Namespace) -> None:
     with contextlib.ExitStack() as stack:
         env = target.load_batch(args.envs, seed, args.threads) if args.envs else target.load(seed)
         stack.enter_context(env)
-        threads = args.threads if args.policy == "plan" else None
         policy = policies.make_policy(
-            args.policy, env, seed, num_threads=threads, **options.planning(args)
+            args.policy, env, seed, args.threads, **options.planning(args)
         )
         watchers: list[episodes.Watcher] = []
         if args.video is not None:

@@ -5,7 +5,7 @@ import itertools
 import mujoco
 
 from physics_tasks.arrays import Array
-from physics_tasks.compose.names import SEPARATOR
+from physics_tasks.compose.names import SEPARATOR, with_entities
 from physics_tasks.compose.term import Term, term
 from physics_tasks.errors import unknown
 from physics_tasks.physics.model import Model, per_model
@@ -47,8 +47,7 @@ def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
     ]
     if not pieces:
         names = [element.name for element in (*spec.bodies, *spec.geoms)]
-        entities = [name.rpartition(SEPARATOR)[0] for name in names]
-        raise ValueError(unknown("entity, body or geom", part, entities + names))
+        raise ValueError(unknown("entity, body or geom", part, with_entities(names)))
     return pieces
 
 

@@ -31,7 +31,8 @@ def _under(names: list[str], entity: str) -> list[int]:
     return [i for i, name in enumerate(names) if name.startswith(entity + SEPARATOR)]
 
 
-def _with_entities(names: list[str]) -> list[str]:
+def with_entities(names: list[str]) -> list[str]:
+    """The names of some elements, after those of their entities."""
     return [*(name.rpartition(SEPARATOR)[0] for name in names), *names]
 
 
@@ -42,7 +43,7 @@ def frame(model: Model, name: str) -> Frame:
     matches = [(kind, names.index(name), field) for kind, names, field in tables if name in names]
     matches += [(kind, i, field) for kind, names, field in tables for i in _under(names, name)]
     if not (name and matches):
-        known = _with_entities([name for _, names, _ in tables for name in names])
+        known = with_entities([name for _, names, _ in tables for name in names])
         raise ValueError(unknown("entity, body, site or geom", name, known))
     kind, index, field = matches[0]
     return Frame(kind, index, f"{field}xpos", f"{field}xmat")
@@ -61,7 +62,7 @@ def joints(model: Model, *wanted: str) -> list[int]:
             matches = [names.index(name)]
         if not matches:
             jointed = [other for other, kind in zip(names, kinds, strict=True) if kind != FREE]
-            known = [*_with_entities(jointed), *names]
+            known = [*with_entities(jointed), *names]
             raise ValueError(unknown("joint or jointed entity", name, known))
         found += matches
     return found
@@ -101,5 +102,5 @@ def geoms(model: Model, part: str) -> np.ndarray:
         return raw.geom_bodyid == bodies.index(part)
     chosen = [names.index(part)] if part and part in names else _under(names, part)
     if not chosen:
-        raise ValueError(unknown("entity, body or geom", part, _with_entities(bodies + names)))
+        raise ValueError(unknown("entity, body or geom", part, with_entities(bodies + names)))
     return np.isin(np.arange(raw.ngeom), chosen)

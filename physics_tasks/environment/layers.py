@@ -18,6 +18,7 @@ from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.seeds import Seeds, check_seed, stream_seed, task_seed
 from physics_tasks.environment.single import Environment
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+from physics_tasks.errors import type_name
 
 _INNER = ("_env", "env", "_environment")
 
@@ -138,8 +139,7 @@ def _split(env: Any) -> tuple[list[Any], Environment | BatchEnvironment]:
     wrappers, core = unwrap(env)
     if not isinstance(core, Environment | BatchEnvironment):
         raise NotImplementedError(
-            f"snapshots need a physics_tasks environment, and this is a {type(core).__module__}."
-            f"{type(core).__name__}"
+            f"snapshots need a physics_tasks environment, and this is a {type_name(core)}"
         )
     return wrappers, core
 

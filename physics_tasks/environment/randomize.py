@@ -6,6 +6,7 @@ from physics_tasks.environment import layers
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
+from physics_tasks.errors import type_name
 from physics_tasks.task import randomization
 
 Env = TypeVar("Env")
@@ -37,8 +38,5 @@ def randomize(env: Env, **ranges: Any) -> Env:
             seeds = layers.known_seeds(core)
             randomization.restart(core.task, seeds if core.physics.batch_shape else seeds[0])
     else:
-        raise TypeError(
-            f"randomize needs a task of physics_tasks, and this is a {type(core).__module__}."
-            f"{type(core).__name__}"
-        )
+        raise TypeError(f"randomize needs a task of physics_tasks, and this is a {type_name(core)}")
     return env

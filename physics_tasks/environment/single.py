@@ -15,6 +15,7 @@ from physics_tasks.environment import identity, observations, physics_records, t
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.seeds import check_seed, task_seed
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+from physics_tasks.errors import type_name
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task import randomization
 from physics_tasks.task.task import ArrayTask, Task
@@ -51,9 +52,7 @@ class Environment(dm_env.Environment):
             legacy_step: See `Physics`.
         """
         if not isinstance(physics, Physics) or not isinstance(task, Task):
-            found = " and ".join(
-                f"{type(x).__module__}.{type(x).__name__}" for x in (physics, task)
-            )
+            found = f"{type_name(physics)} and {type_name(task)}"
             raise TypeError(f"Environment takes a pt.Physics and a pt.Task, got {found}")
         if physics.batch_shape:
             raise ValueError("Environment takes one simulation: for many, pass it to pt.batch")

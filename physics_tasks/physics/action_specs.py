@@ -35,10 +35,16 @@ def action_names(spec: specs.Array) -> list[str]:
     return names if len(names) == size else [f"{spec.name or 'action'}[{i}]" for i in range(size)]
 
 
-def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A spec's bounds, with a range of 2 in place of an unlimited one."""
+def bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A spec's bounds as floats in its shape, infinite if it has none."""
     low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
     high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
+    return low, high
+
+
+def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A spec's bounds, with a range of 2 in place of an unlimited one."""
+    low, high = bounds(spec)
     no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL
     low = np.where(no_low, np.where(no_high, -1, high - 2), low)
     return low, np.where(no_high, low + 2, high)

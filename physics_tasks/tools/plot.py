@@ -3,7 +3,6 @@
 import io
 import math
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from physics_tasks import atomic
 from physics_tasks.environment import layers
+from physics_tasks.environment.observations import leaves
 from physics_tasks.errors import needs_extra
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.tools.output_file import check_writable
@@ -62,19 +62,12 @@ class Plotter:
 
     def _named(self, value: Any, name: str = "", spec: Any = None) -> Values:
         """The numbers in a structure of arrays, by their keys and by the names in its spec."""
-        if isinstance(value if spec is None else spec, Mapping | tuple):
-            keys = value if isinstance(value, Mapping) else range(len(value))
-            named: Values = {}
-            for key in keys:
-                inner = f"{name}/{key}" if name else str(key)
-                named |= self._named(value[key], inner, None if spec is None else spec[key])
-            return named
-        numbers = np.asarray(value, float)[self._row].ravel().tolist()
-        if spec is not None and (not name or spec.name not in (None, name)):
-            labels = [f"{name}/{label}" if name else label for label in action_names(spec)]
-        else:
-            labels = [name] if len(numbers) == 1 else [f"{name}[{i}]" for i in range(len(numbers))]
-        return dict(zip(labels, numbers, strict=True))
+        parts = {} if spec is None else dict(leaves(spec, path=name))
+        named: Values = {}
+        for path, leaf in leaves(value, spec, name):
+            numbers = np.asarray(leaf, float)[self._row].ravel().tolist()
+            named.update(zip(_labels(path, parts.get(path), len(numbers)), numbers, strict=True))
+        return named
 
     def figure(self) -> Figure:
         """The plot of the steps so far."""
@@ -120,3 +113,9 @@ class Plotter:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _labels(path: str, spec: Any, count: int) -> list[str]:
+    if spec is not None and (not path or spec.name not in (None, path)):
+        return [f"{path}/{name}" if path else name for name in action_names(spec)]
+    return [path] if count == 1 else [f"{path}[{i}]" for i in range(count)]

@@ -39,14 +39,16 @@ class UniformActions:
         return map_leaves(lambda sample: sample(leading), self._samplers)
 
 
-def make_policy(name: str, env: Any, seed: int | None = None, **options: Any) -> Policy:
+def make_policy(
+    name: str, env: Any, seed: int | None = None, num_threads: int | None = None, **options: Any
+) -> Policy:
     """The policy called "random", "zero", "plan" or "module:function", for one environment or many.
 
-    `options` are the `Planner`'s. Those that are None are left out.
+    `options` are the `Planner`'s. Those that are None are left out. Only it uses `num_threads`.
     """
     options = {key: value for key, value in options.items() if value is not None}
     if name == "plan":
-        return Planner(env, seed, **options)
+        return Planner(env, seed, num_threads=num_threads, **options)
     if options:
         raise ValueError(
             f"only the policy 'plan' takes {' or '.join(options)}, and this is {name!r}"

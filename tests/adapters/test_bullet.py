@@ -14,7 +14,7 @@ from pybullet_utils.bullet_client import BulletClient
 
 import physics_tasks as pt
 from physics_tasks.tools.policies import UniformActions
-from tests.compare import assert_same_step, row
+from tests.compare import assert_same_play, assert_same_step, play, row
 
 IDS = [name for name in gymnasium.registry if name.endswith("BulletEnv-v0")]
 HOPPER = "HopperBulletEnv-v0"
@@ -23,16 +23,6 @@ EVERY_ID = [pytest.param(name, marks=[pytest.mark.slow] * (name != HOPPER)) for 
 
 def pickled(env):
     return pickle.loads(pickle.dumps(env))
-
-
-def play(env, steps, seed=0):
-    actions = UniformActions(env.action_spec(), seed)
-    return [env.step(actions.draw()) for _ in range(steps)]
-
-
-def assert_same_play(a, b, steps):
-    for first, second in zip(play(a, steps), play(b, steps), strict=True):
-        assert_same_step(first, second)
 
 
 def client(env):

@@ -28,7 +28,7 @@ from physics_tasks.wrappers import (
     pixels,
 )
 from tests import reference
-from tests.compare import assert_close, assert_same_step, row
+from tests.compare import assert_close, assert_same_play, assert_same_step, play, row
 
 SLIDER = """<mujoco><worldbody><body><joint name="x" type="slide"/><geom size=".1"/></body>
 </worldbody><actuator><motor name="push" joint="x" ctrlrange="-1 1"/></actuator></mujoco>"""
@@ -111,16 +111,6 @@ def scaled_cartpole():
     from dm_control.suite.wrappers.action_scale import Wrapper
 
     return Wrapper(reference.load("cartpole", "swingup", 0), 0.0, 3.0)
-
-
-def play(env, steps, seed=0):
-    actions = UniformActions(env.action_spec(), seed)
-    return [env.step(actions.draw()) for _ in range(steps)]
-
-
-def assert_same_play(a, b, steps=5):
-    for first, second in zip(play(a, steps), play(b, steps), strict=True):
-        assert_same_step(first, second)
 
 
 def test_a_task_name_gives_the_suites_environment():

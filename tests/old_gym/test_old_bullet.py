@@ -15,21 +15,11 @@ from dm_env import specs
 import physics_tasks as pt
 from physics_tasks.adapters.foreign.bullet_clients import clients_of
 from physics_tasks.tools.policies import UniformActions
-from tests.compare import assert_same_step, row
+from tests.compare import assert_same_play, assert_same_step, play, row
 
 CARTPOLE, KUKA = "CartPoleBulletEnv-v1", "KukaBulletEnv-v0"
 MINITAUR, RACECAR = "MinitaurBulletEnv-v0", "RacecarBulletEnv-v0"
 IDS = [CARTPOLE, KUKA, MINITAUR, RACECAR]
-
-
-def play(env, steps, seed=0):
-    actions = UniformActions(env.action_spec(), seed)
-    return [env.step(actions.draw()) for _ in range(steps)]
-
-
-def assert_same_play(a, b, steps=4):
-    for first, second in zip(play(a, steps), play(b, steps), strict=True):
-        assert_same_step(first, second)
 
 
 def client(env):

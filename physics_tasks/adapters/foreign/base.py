@@ -206,3 +206,8 @@ def _resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
             counts = np.diff(starts, append=old).clip(1).reshape(-1, *[1] * (2 - axis))
             picture = np.add.reduceat(picture, starts, axis, np.float32) / counts
     return picture.round().astype(np.uint8)
+
+
+def comes_from(value: Any, module: str) -> bool:
+    """Whether a value's class, or a base of it, is from a module whose name starts so."""
+    return any(kind.__module__.startswith(module) for kind in type(value).__mro__)

@@ -13,15 +13,12 @@ from pybullet_utils.bullet_client import BulletClient
 
 from physics_tasks.adapters.foreign import bullet_clients as clients
 from physics_tasks.adapters.foreign import gym_copies
+from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
 _KUKA = "pybullet_envs.bullet.kuka"
 _OLD_STEP_LIMIT = 1000  # Physics steps, written into Racecar's code.
-
-
-def _comes_from(core: Any, package: str) -> bool:
-    return any(kind.__module__.startswith(package) for kind in type(core).__mro__)
 
 
 def construct(make: Callable[[], Any]) -> Any:
@@ -35,7 +32,7 @@ def construct(make: Callable[[], Any]) -> Any:
 
 
 def _isolate(core: Any) -> None:
-    if not _comes_from(core, _KUKA):
+    if not comes_from(core, _KUKA):
         return
     core.__class__ = clients.without_destructor(core.__class__)
     if core._p is pybullet:  # Made outside `construct`. Its next reset builds its world anew.
@@ -50,8 +47,8 @@ class BulletEnvironment(GymEnvironment):
     def __init__(self, source: Any) -> None:
         super().__init__(source)
         _isolate(self._core)
-        self._is_old = _comes_from(self._core, _OLD)
-        self._is_kuka = _comes_from(self._core, _KUKA)
+        self._is_old = comes_from(self._core, _OLD)
+        self._is_kuka = comes_from(self._core, _KUKA)
 
     @contextlib.contextmanager
     def _on_own_client(self) -> Iterator[None]:
@@ -85,7 +82,7 @@ class BulletEnvironment(GymEnvironment):
     @functools.cached_property
     def _stated_seconds(self) -> float | None:
         core = self._core
-        if _comes_from(core, _CURRENT):  # Its scene knows, and exists only after a reset.
+        if comes_from(core, _CURRENT):  # Its scene knows, and exists only after a reset.
             with clients.connecting():
                 client = BulletClient(pybullet.DIRECT)
             seconds = copy.copy(core).create_single_player_scene(client).dt
@@ -97,7 +94,7 @@ class BulletEnvironment(GymEnvironment):
     def _draw_source(self, height: int, width: int) -> Any:
         """The packages' own `render`s have a fixed size, and Racecar's fails."""
         core = self._core
-        if not self._is_old and not _comes_from(core, _CURRENT):
+        if not self._is_old and not comes_from(core, _CURRENT):
             return super()._draw_source(height, width)
         (client,) = clients.clients_of(core)
         distance, yaw, pitch = (
@@ -118,7 +115,7 @@ class BulletEnvironment(GymEnvironment):
     def _copy_of_core(self) -> tuple[Any, bool]:
         core = self._core
         held = clients.clients_of(core)
-        current = _comes_from(core, _CURRENT)
+        current = comes_from(core, _CURRENT)
         if not held and (current or self._is_old):  # It connects when it is first reset.
             return core, True
         kind: Any = type(core).__base__ if self._is_kuka else type(core)

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.environment import layers
 
 
@@ -33,8 +34,7 @@ _SCHEMA = "dm_control.mjcf.schema"  # Constants, which elements compare by ident
 
 def is_composer(env: Any) -> bool:
     """Whether an environment, within any wrappers, is Composer's."""
-    kinds = type(layers.unwrap(env)[1]).__mro__
-    return any(kind.__module__ == "dm_control.composer.environment" for kind in kinds)
+    return comes_from(layers.unwrap(env)[1], "dm_control.composer.environment")
 
 
 @dataclasses.dataclass(eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 from physics_tasks.environment import layers
 from physics_tasks.environment.make_batch import as_factory
 from physics_tasks.environment.single import Environment
-from physics_tasks.errors import require_count
+from physics_tasks.errors import require_count, type_name
 from physics_tasks.task.task import ArrayTask
 from physics_tasks.tools.check import alone, batched
 from physics_tasks.tools.check.problems import Kind, Problem, TaskCheckError
@@ -45,6 +45,6 @@ def _build(env_or_factory: Any) -> Environment:
     if not isinstance(core, Environment):
         raise TypeError(
             "check_task takes one pt.Environment, or a function that makes one, and got a "
-            f"{type(core).__module__}.{type(core).__name__}"
+            f"{type_name(core)}"
         )
     return core

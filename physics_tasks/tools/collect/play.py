@@ -76,8 +76,7 @@ def _policy(job: Job, envs: Any, threads: int) -> Policy:
     if job.policy == "random":
         return _random_policy(envs)
     if isinstance(job.policy, str):
-        options = {"num_threads": threads} if job.policy == "plan" else {}
-        return make_policy(job.policy, envs, envs.seeds, **options)
+        return make_policy(job.policy, envs, envs.seeds, threads)
     function = job.policy
     if "random" in inspect.signature(function).parameters:
         streams = [np.random.RandomState([seed, 1]) for seed in envs.seeds]  # Not the task's.

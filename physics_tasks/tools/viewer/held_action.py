@@ -9,7 +9,7 @@ from dm_env import specs
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import leaves, map_leaves
 from physics_tasks.errors import unknown
-from physics_tasks.physics.action_specs import action_names
+from physics_tasks.physics.action_specs import action_names, bounds
 
 INCREMENT = 0.05
 
@@ -20,10 +20,7 @@ class Part:
     def __init__(self, name: str, spec: specs.Array) -> None:
         self.name, self.spec, self.names = name, spec, action_names(spec)
         self.discrete = spec.dtype.kind != "f"
-        self.low, self.high = (
-            np.broadcast_to(getattr(spec, side, default), spec.shape).astype(float).ravel()
-            for side, default in (("minimum", -np.inf), ("maximum", np.inf))
-        )
+        self.low, self.high = map(np.ravel, bounds(spec))
         self.values = self.neutral()
 
     def neutral(self) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 from mujoco.studio import batch_fields, messages
 
 from physics_tasks.models import fields
+from physics_tasks.physics.simulation import INTEGRATION
 
-_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _POSE = int(mujoco.mjtState.mjSTATE_QPOS)
 _ASSETS = ("hfield_data", "hfield_size", "mesh_vert", "skin_vert", "tex_data")
 
@@ -48,7 +48,7 @@ class Scene:
         if self._edited:
             values = {name: getattr(model, name)[None].copy() for name in sorted(self._edited)}
             self._send(messages.BatchModelFieldsSnapshot(values, row))
-        state = np.empty(mujoco.mj_stateSize(model, _STATE))
-        mujoco.mj_getState(model, data, state, _STATE)
+        state = np.empty(mujoco.mj_stateSize(model, INTEGRATION))
+        mujoco.mj_getState(model, data, state, INTEGRATION)
         rows = messages.BatchStates(row, data.qpos[None].copy(), _POSE, active_sim=0, nsim=2)
-        self._send(messages.StateSnapshot(state, _STATE, rows))
+        self._send(messages.StateSnapshot(state, INTEGRATION, rows))
