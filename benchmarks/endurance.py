@@ -16,23 +16,21 @@ from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.tools import targets
 from physics_tasks.tools.policies import UniformActions
 
-STEPS, ROWS = 200_000, 48
+STEPS = 200_000
 MOST_GROWTH_MB = 10
 
 
 def abuse(target: targets.Target) -> bool:
-    """A third of the rows act at random, a third at their bounds, and a third far beyond them."""
+    """One row acts at random, one at its bounds, and one far beyond them."""
     random, sound, diverged = np.random.default_rng(0), True, 0
-    with target.load_batch(ROWS, 0) as envs:
+    with target.load_batch(3, 0, num_threads=1) as envs:
         low, high = usable_bounds(envs.action_spec())
-        reach = (10.0 ** np.linspace(0.5, 8, ROWS))[:, None]
-        kind = (np.arange(ROWS) % 3)[:, None]
         envs.reset()
-        for step in range(-(-STEPS // ROWS)):
-            unit = random.uniform(-1, 1, (ROWS, len(low)))
+        for step in range(STEPS):
+            unit = random.uniform(-1, 1, (3, len(low)))
             if step % 10 == 0:
-                held = np.sign(unit)
-            unit = np.select([kind == 0, kind == 1], [unit, held], unit * reach)
+                held = np.sign(unit[1])
+            unit[1], unit[2] = held, unit[2] * 10 ** random.uniform(0.5, 8)
             before = envs.physics.time()
             time_step = envs.step(low + (high - low) * (unit + 1) / 2)
             returned = [time_step.reward, time_step.discount, *time_step.observation.values()]
