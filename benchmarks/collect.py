@@ -19,6 +19,7 @@ from physics_tasks.tools.collect import cluster
 from physics_tasks.tools.collect.dataset import Dataset
 from physics_tasks.tools.collect.job import make_job
 from physics_tasks.tools.collect.play import play
+from physics_tasks.tools.collect.summary import Summary
 
 TASK, EPISODES, ROUNDS = "walker-walk", 128, 3
 
@@ -58,9 +59,9 @@ def driver() -> None:
     for i in range(5):
         ref = ray.put(played)
         with Dataset(f"driver-v{i}", job) as dataset:
-            dataset.append({})
+            dataset.append({}, Summary(TASK))
             start = time.perf_counter()
-            dataset.append(ray.get(ref).files)
+            dataset.append(ray.get(ref).files, Summary(TASK))
             seconds.append(time.perf_counter() - start)
     each, size = statistics.median(seconds) / 64, sum(map(len, played.files.values())) / 64
     print(

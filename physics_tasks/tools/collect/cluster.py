@@ -5,19 +5,20 @@ import contextlib
 import ipaddress
 import itertools
 import logging
-import math
 import os
 import secrets
 import socket
 import sys
 import sysconfig
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import ray
 from ray import cloudpickle
+from ray._common.utils import get_default_ray_temp_dir
 from ray._private import node, ray_constants
 from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
@@ -31,6 +32,8 @@ NO_ACCELERATORS: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
 
 _BATCHES_A_WORKER = 2  # In flight, so that a worker need not wait while the driver writes.
 _RETRIES = 10
+# A socket's path has 103 bytes at most on macOS, and Ray's lie 64 bytes below its folder.
+_LONGEST_FOLDER = 103 - 64
 
 
 @contextlib.contextmanager
@@ -68,12 +71,27 @@ def connected(address: str) -> Iterator[None]:
         if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
             os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     private = address == "local" or (address != "auto" and _reach(address).is_loopback)
-    with loopback_only() if private else contextlib.nullcontext():
-        try:
-            ray.init(address, logging_level=logging.ERROR, **options)
-            yield
-        finally:
-            ray.shutdown()
+    with contextlib.ExitStack() as stack:
+        if private:
+            stack.enter_context(loopback_only())
+        if address == "local":
+            folder = Path(get_default_ray_temp_dir()).absolute()
+            options["_temp_dir"] = stack.enter_context(_short_path(folder))
+        stack.callback(ray.shutdown)
+        ray.init(address, logging_level=logging.ERROR, **options)
+        yield
+
+
+@contextlib.contextmanager
+def _short_path(folder: Path) -> Iterator[str]:
+    """A name for the folder that leaves room for Ray's sockets. Its files stay in the folder."""
+    if len(bytes(folder)) <= _LONGEST_FOLDER:
+        yield str(folder)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir="/tmp") as private:
+        (link := Path(private, "ray")).symlink_to(folder)
+        yield str(link)
 
 
 def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
@@ -88,13 +106,11 @@ def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
         raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from None
 
 
-def run(batch_size: int | None, threads: int, job: Job, start: int) -> Iterator[Played]:
-    """Yields the episodes from `start` on, in order. Only a few batches a worker are ever held."""
+def run(job: Job, batches: Iterator[range], threads: int) -> Generator[Played, None, None]:
+    """Yields the batches in order. Only a few a worker are ever held."""
     cpus = [one["Resources"].get("CPU", 0) for one in ray.nodes() if one["Alive"]]
     if threads > max(cpus) > 0:
         raise ValueError(f"a worker cannot have {threads} CPUs: the largest node has {max(cpus):g}")
-    share = math.ceil((job.episodes - start) / _workers(threads))
-    batches = job.batches(start, batch_size or max(1, min(job.batch_size(threads), share)))
     with _user_code_by_value():
         shipped = ray.put(cloudpickle.dumps(job))  # As bytes, or its arrays would be read-only.
     remote = ray.remote(num_cpus=threads, max_retries=_RETRIES)(_play).remote
@@ -102,7 +118,7 @@ def run(batch_size: int | None, threads: int, job: Job, start: int) -> Iterator[
     finished: dict[Any, Played] = {}
     try:
         while True:
-            room = max(0, _BATCHES_A_WORKER * _workers(threads) - len(order))
+            room = max(0, _BATCHES_A_WORKER * workers(threads) - len(order))
             order.extend(remote(shipped, part, threads) for part in itertools.islice(batches, room))
             if not order:
                 return
@@ -119,7 +135,8 @@ def _play(shipped: bytes, episodes: range, threads: int) -> Played:
     return play(cloudpickle.loads(shipped), episodes, threads)
 
 
-def _workers(threads: int) -> int:
+def workers(threads: int) -> int:
+    """How many batches the cluster can play at once."""
     return max(1, int(ray.cluster_resources().get("CPU", 0) // threads))
 
 

@@ -2,18 +2,20 @@
 
 An episode's files are on disk before `metadata.json` counts it, and that file is replaced
 atomically. So whenever the process dies, the dataset holds episodes 0 to n - 1, all whole.
+
+No name or hash of code can tell whether a job was edited: a policy may read anything. So a dataset
+is this job's only if the job, played again, gives every episode that is stored.
 """
 
 import dataclasses
 import hashlib
 import json
+import logging
 import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from physics_tasks import atomic
 from physics_tasks.adapters import make, recover
@@ -22,8 +24,10 @@ from physics_tasks.environment.observations import leaves
 from physics_tasks.errors import needs_extra
 from physics_tasks.models import binary
 from physics_tasks.physics.action_specs import action_names
+from physics_tasks.tools.collect import combining  # noqa: F401 - It extends Minari.
+from physics_tasks.tools.collect.comparison import first_difference
 from physics_tasks.tools.collect.job import Job
-from physics_tasks.tools.collect.play import probe
+from physics_tasks.tools.collect.play import Played
 from physics_tasks.tools.collect.summary import Summary
 from physics_tasks.tools.collect.trajectories import new_storage
 
@@ -34,9 +38,15 @@ with needs_extra("minari"):
     from minari import namespace as namespaces
     from minari.dataset.minari_dataset import gen_dataset_id, parse_dataset_id
     from minari.dataset.minari_storage import METADATA_FILE_NAME, MinariStorage
+    from minari.serialization import serialize_space
+
+from physics_tasks.adapters.spaces import to_space
 
 KEY = "physics_tasks"  # Of our part of the metadata.
-VERSION = 1
+VERSION = 2  # Version 1 has no batch_size. It resumes as it is.
+
+_CAUSES = "the task or the policy has changed, or is not seeded, or keeps state between episodes"
+_log = logging.getLogger(__name__)
 
 
 def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
@@ -65,18 +75,20 @@ class Dataset:
     """Opens the job's dataset, which it creates with the first episodes if there is none.
 
     Attributes:
-        summary: Of the stored episodes. Add to it before each `append`.
+        id: Minari's name for it.
+        episodes: How many it held when it was opened. Each must pass `require_same`.
     """
 
     def __init__(self, dataset_id: str, job: Job) -> None:
         specs = {"action": job.env.action_spec(), "observation": job.env.observation_spec()}
         if empty := [path for path, spec in leaves(specs) if 0 in spec.shape]:
             raise ValueError(f"Minari cannot store an empty array, and {job.name} has {empty}")
-        self._id, self._job = dataset_id, job
+        self.id, self.episodes, self._job = dataset_id, 0, job
+        self._spaces = {f"{name}_space": to_space(spec) for name, spec in specs.items()}
         self._folder = minari.storage.get_dataset_path(dataset_id)
         self._record = _record(job)
         self._metadata: dict[str, Any] = {}
-        self.summary = Summary(job.name, dataset=dataset_id)
+        self._batch_size: int | None = None
         lock = hashlib.sha256(dataset_id.encode()).hexdigest()[:16]
         self._lock = filelock.FileLock(minari.storage.get_dataset_path(f".{lock}.lock"), timeout=0)
 
@@ -84,7 +96,7 @@ class Dataset:
         try:
             self._lock.acquire()
         except filelock.Timeout:
-            raise RuntimeError(f"another job is writing the dataset {self._id}") from None
+            raise RuntimeError(f"another job is writing the dataset {self.id}") from None
         try:
             if self._folder.exists():
                 self._resume()
@@ -101,28 +113,65 @@ class Dataset:
         if (data / METADATA_FILE_NAME).is_file():
             self._metadata = MinariStorage.read_raw_metadata(data)
         if difference := self._difference(self._metadata.get(KEY)):
-            raise FileExistsError(
-                f"the dataset {self._id} is from a different job ({difference}), and stays as it "
-                f"is: choose another id, or remove {self._folder}"
-            )
-        self.summary = Summary(**self._metadata[KEY]["summary"])
-        self.summary.task = self._job.name
+            raise self._refusal(f"is from a different job ({difference})")
+        self.episodes = self._metadata["total_episodes"]
+        if callable(self._job.policy):
+            self._batch_size = self._metadata[KEY].get("batch_size")
+
+    def _refusal(self, reason: str) -> FileExistsError:
+        return FileExistsError(
+            f"the dataset {self.id} {reason}, and stays as it is: choose another id, or remove "
+            f"{self._folder}"
+        )
 
     def _difference(self, saved: Mapping[str, Any] | None) -> str | None:
         if saved is None:
             return "physics_tasks did not make it"
+        if saved.get("format_version") not in range(1, VERSION + 1):
+            return f"its format_version is {saved.get('format_version')}, from a later release"
         for name, value in self._record.items():
-            if name != "probe" and saved.get(name) != value:
+            if saved.get(name) != value:
                 return f"its {name} is {saved.get(name)}, not {value}"
-        theirs, ours = saved["probe"], self._record["probe"]
-        if len(theirs) != len(ours) or not np.allclose(theirs, ours, 1e-6, 1e-9, equal_nan=True):
-            return "its first steps differ: the policy or the task has changed, or is not seeded"
+        for name, space in self._spaces.items():
+            if self._metadata[name] != serialize_space(space):
+                return f"its {name} is not {space}"
         if self._metadata["total_episodes"] != saved["summary"]["episodes"]:
             return "something else has added episodes to it"
         return None
 
-    def append(self, files: Mapping[str, bytes]) -> None:
-        """Adds the next episodes."""
+    def settle_batch_size(self, wanted: int) -> int:
+        """The size to play in. A dataset of the user's policy keeps the one that it began with.
+
+        That policy's state, and even the rounding of its matrix products, may depend on the size.
+        """
+        self._batch_size = self._batch_size or wanted
+        if self._batch_size != wanted:
+            _log.info("%s keeps its batch size of %d", self.id, self._batch_size)
+        return self._batch_size
+
+    def require_same(self, played: Played) -> None:
+        """Raises `FileExistsError` unless these are the episodes that are stored."""
+        data = self._folder / "data"
+        if all(
+            (data / n).is_file() and (data / n).read_bytes() == c for n, c in played.files.items()
+        ):
+            return
+        stored = MinariStorage.read(data)
+        with tempfile.TemporaryDirectory() as folder:
+            again = new_storage(Path(folder), self._job.env)
+            for name, content in played.files.items():
+                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            for index in played.episodes:
+                try:
+                    difference = first_difference(stored, again, index)
+                except (OSError, ValueError, KeyError) as error:
+                    raise self._refusal(f"has a damaged episode {index} ({error})") from error
+                if difference:
+                    raise self._refusal(f"is from a different job ({difference}: {_CAUSES})")
+
+    def append(self, files: Mapping[str, bytes], summary: Summary) -> None:
+        """Adds the next episodes. The summary is of all episodes, with these."""
         if not self._metadata:
             self._create()
         data = self._folder / "data"
@@ -131,16 +180,16 @@ class Dataset:
             atomic.write(data / name, content)
         own = self._metadata[KEY]
         own["bytes"] += sum(map(len, files.values()))
-        own["summary"] = dataclasses.asdict(self.summary)
+        own["summary"] = dataclasses.asdict(summary)
         self._metadata.update(
-            total_episodes=self.summary.episodes,
-            total_steps=self.summary.steps,
+            total_episodes=summary.episodes,
+            total_steps=summary.steps,
             dataset_size=round(own["bytes"] / 1e6, 1),
         )
         atomic.write(data / METADATA_FILE_NAME, json.dumps(self._metadata).encode())
 
     def _create(self) -> None:
-        job, namespace = self._job, parse_dataset_id(self._id)[0]
+        job, namespace = self._job, parse_dataset_id(self.id)[0]
         if namespace and not self._folder.parent.exists():
             namespaces.create_namespace(namespace)
         spec = EnvSpec(
@@ -149,16 +198,17 @@ class Dataset:
             max_episode_steps=job.max_steps,
             kwargs=job.recipe,
         )
-        empty = dataclasses.asdict(Summary(job.name, dataset=self._id))
+        empty = dataclasses.asdict(Summary(job.name, dataset=self.id))
+        own = {"format_version": VERSION, **self._record, "batch_size": self._batch_size}
         # Built out of sight, so that the folder is never there without its metadata.
         with tempfile.TemporaryDirectory(prefix=".", dir=self._folder.parent) as name:
             (staged := Path(name, "dataset")).mkdir()
             new_storage(staged / "data", job.env, spec).update_metadata(
                 {
-                    "dataset_id": self._id,
+                    "dataset_id": self.id,
                     "minari_version": minari.__version__,
                     "algorithm_name": self._record["policy"],
-                    KEY: self._record | {"bytes": 0, "summary": empty},
+                    KEY: own | {"bytes": 0, "summary": empty},
                 }
             )
             staged.rename(self._folder)
@@ -166,14 +216,13 @@ class Dataset:
 
 
 def _record(job: Job) -> dict[str, Any]:
-    """What tells this job's episodes from any other's, as it reads back from JSON."""
+    """The job's settings, as they read back from JSON."""
     policy: Any = job.policy
     if not isinstance(policy, str):
         policy = getattr(policy, "__qualname__", type(policy).__qualname__)
     names = [name for _, spec in leaves(job.env.action_spec()) for name in action_names(spec)]
     model = model_of(job.env)
     record = {
-        "format_version": VERSION,
         "task": job.recipe["name"],
         "task_kwargs": job.recipe["kwargs"],
         "pixels": job.recipe["pixels"],
@@ -184,7 +233,6 @@ def _record(job: Job) -> dict[str, Any]:
         "action_names": names,
         "versions": job.versions,
         "model_sha256": model and hashlib.sha256(binary.to_bytes(model)).hexdigest(),
-        "probe": probe(job),
     }
     try:
         return json.loads(json.dumps(record))

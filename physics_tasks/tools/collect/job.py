@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +51,10 @@ class Job:
         """Enough rows to keep the threads busy, and few enough to hold their trajectories."""
         parts = leaves((self.env.observation_spec(), self.env.action_spec()))
         sizes = [math.prod(spec.shape) * spec.dtype.itemsize for _, spec in parts]
-        held = sum(sizes) * (self.max_steps if self.stores else 1)
+        # The user's policy may notice the size, which must therefore not depend on storing.
+        held = sum(sizes) * (self.max_steps if self.stores or callable(self.policy) else 1)
         rows = 1 if self.policy == "plan" else _ROWS_A_THREAD * threads  # It has its own batch.
         return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))
-
-    def batches(self, start: int, size: int) -> Iterator[range]:
-        """The indices of the episodes from `start` on, `size` at a time."""
-        return (range(i, min(i + size, self.episodes)) for i in range(start, self.episodes, size))
 
 
 def make_job(

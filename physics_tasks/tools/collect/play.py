@@ -5,21 +5,25 @@ import dataclasses
 import functools
 import inspect
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 import dm_env
+import mujoco
 import numpy as np
+from dm_env import specs
 
+from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.batch import stack
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.observations import leaves, map_leaves
+from physics_tasks.environment.observations import map_leaves
 from physics_tasks.environment.seeds import derived_seeds
+from physics_tasks.physics.action_specs import bounds
 from physics_tasks.task.row_random import RowRandom
 from physics_tasks.tools.collect.job import Job, versions
-from physics_tasks.tools.episodes import Results, Watcher, run_episodes
+from physics_tasks.tools.episodes import Results, run_episodes
 from physics_tasks.tools.policies import Policy, UniformActions, make_policy
 
-_PROBE_STEPS = 5
 _STEPS_A_DRAW = 100
 
 
@@ -31,6 +35,7 @@ class PolicyError(RuntimeError):
 class Played:
     """The episodes' results and, if they are kept, their files by path within the dataset."""
 
+    episodes: range
     results: Results
     files: dict[str, bytes]
 
@@ -39,27 +44,6 @@ def play(job: Job, episodes: range, threads: int) -> Played:
     """Runs the episodes with these indices."""
     if job.versions != versions():
         raise RuntimeError(f"a worker has {versions()}, and the job needs {job.versions}")
-    if not job.stores:
-        return Played(_run(job, episodes, threads, job.max_steps, lambda envs: [])[0], {})
-    from physics_tasks.tools.collect.trajectories import Trajectories
-
-    results, (kept,) = _run(job, episodes, threads, job.max_steps, lambda e: [Trajectories(e)])
-    return Played(results, kept.encode(episodes, results))
-
-
-def probe(job: Job) -> list[float]:
-    """Sums over the first few steps, which tell one policy or task from an edited one."""
-    sums: list[float] = []
-
-    def note(time_step: dm_env.TimeStep, action: Any) -> None:
-        seen = () if action is None else (action, time_step.reward, time_step.observation)
-        sums.extend(float(np.sum(array)) for _, array in leaves(seen))
-
-    _run(job, range(1), 1, min(_PROBE_STEPS, job.max_steps), lambda envs: [note])
-    return sums
-
-
-def _run(job: Job, episodes: range, threads: int, steps: int, watch: Any) -> tuple[Results, Any]:
     # A new batch each time, so that nothing that a task remembers links one episode to another.
     seeds = derived_seeds(job.seed, episodes)
     with contextlib.ExitStack() as stack_:
@@ -67,8 +51,33 @@ def _run(job: Job, episodes: range, threads: int, steps: int, watch: Any) -> tup
         policy = _policy(job, envs, threads)
         if job.policy == "plan":
             stack_.enter_context(policy)  # type: ignore[arg-type]
-        watchers: list[Watcher] = watch(envs)
-        return run_episodes(envs, policy, 1, steps, watchers=watchers), watchers
+        policy = _within_bounds(policy, ActionCheck(envs.action_spec(), (len(seeds),)))
+        if not job.stores:
+            return Played(episodes, run_episodes(envs, policy, 1, job.max_steps), {})
+        from physics_tasks.tools.collect.trajectories import Trajectories
+
+        kept = Trajectories(envs)
+        results = run_episodes(envs, kept.recording(policy), 1, job.max_steps, watchers=[kept])
+    return Played(episodes, results, kept.encode(episodes, results))
+
+
+def _within_bounds(policy: Policy, check: ActionCheck) -> Policy:
+    """Clips before the step, since a task may read the action or `ctrl` as it was given."""
+    clips = map_leaves(_clip_to, check.spec)
+
+    def act(time_step: dm_env.TimeStep) -> object:
+        running = ~time_step.last()
+        return map_leaves(lambda clip, part: clip(part), clips, check(policy(time_step), running))
+
+    return act
+
+
+def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
+    if spec.dtype.kind != "f":  # One that is out of range has been refused.
+        return np.asarray
+    low, high = bounds(spec)
+    low[low == -mujoco.mjMAXVAL], high[high == mujoco.mjMAXVAL] = -np.inf, np.inf  # Unlimited.
+    return lambda action: action.clip(low, high).astype(spec.dtype, copy=False)
 
 
 def _policy(job: Job, envs: Any, threads: int) -> Policy:

@@ -12,6 +12,7 @@ from physics_tasks.environment.batch import stack
 from physics_tasks.environment.observations import copy_observation, map_leaves
 from physics_tasks.errors import needs_extra
 from physics_tasks.tools.episodes import Results
+from physics_tasks.tools.policies import Policy
 
 with needs_extra("minari"):
     import pyarrow  # noqa: F401 - Minari would ask for it only at the first episode.
@@ -28,7 +29,7 @@ def new_storage(folder: Path, env: Any, env_spec: Any = None) -> MinariStorage:
 
 
 class Trajectories:
-    """A watcher for `run_episodes`, over one episode a row."""
+    """A watcher for `run_episodes`, over one episode a row. The policy must be `recording`."""
 
     def __init__(self, envs: Any) -> None:
         self._envs = envs
@@ -39,11 +40,20 @@ class Trajectories:
         self._successes: list[np.ndarray] = []
         self._has_goal = True
 
+    def recording(self, policy: Policy) -> Policy:
+        """The policy, with each action kept before the task can write to it."""
+
+        def act(time_step: dm_env.TimeStep) -> object:
+            action = policy(time_step)
+            self._actions.append(map_leaves(np.array, action))
+            return action
+
+        return act
+
     def __call__(self, time_step: dm_env.TimeStep, action: Any) -> None:
-        # Copies, since a policy may write to what it was given or has returned.
+        # Copies, since a policy may write to what it was given.
         self._observations.append(copy_observation(time_step.observation))
         if action is not None:
-            self._actions.append(map_leaves(np.array, action))
             self._rewards.append(time_step.reward.copy())
         self._has_goal = self._has_goal and "is_success" in (info := self._envs.info)
         if self._has_goal:

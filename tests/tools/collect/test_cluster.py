@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 
+import numpy as np
 import psutil
 import pytest
 
 import physics_tasks as pt
 from physics_tasks.tools.collect import PolicyError
 from tests import toys
-from tests.tools.collect.stored import assert_same_episodes
+from tests.tools.collect.stored import assert_same_episodes, interrupted
 
 # One cluster at a time: on a busy machine Ray gives up starting.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ray")]
@@ -98,6 +99,21 @@ def test_a_policy_that_raises_on_a_worker_fails_the_job_with_its_traceback(clust
         pt.collect("cartpole-swingup", 1, ray=cluster.address, num_threads=2)
 
 
+def test_a_job_resumes_on_ray_unless_it_was_edited(cluster):
+    def run(dataset, gain, **options):
+        def policy(time_step):
+            return np.tanh(time_step.observation["position"] @ np.full((3, 1), gain))
+
+        return pt.collect("cartpole-swingup", dataset=dataset, policy=policy, **JOB | options)
+
+    with interrupted(after=4):
+        run("ray-v0", 0.3)
+    with pytest.raises(FileExistsError, match="episode 0 has actions"):
+        run("ray-v0", 0.4, ray=cluster.address)
+    run("ray-v0", 0.3, ray=cluster.address, batch_size=1), run("here-v0", 0.3)
+    assert assert_same_episodes("ray-v0", "here-v0") == 12
+
+
 def test_every_episode_is_there_once_after_a_worker_and_then_a_node_die(cluster, tmp_path):
     driver, survivor = os.getpid(), cluster.head_node.node_id
     waiting, go = tmp_path / "waiting", tmp_path / "go"
@@ -145,7 +161,8 @@ def test_a_local_cluster_gets_the_users_files_stays_on_loopback_and_ends(tmp_pat
     subprocess.run([*command, "here-v0"], check=True)
 
     (home := tmp_path / "home").mkdir()
-    options = {"env": os.environ | {"HOME": str(home)}}
+    (scratch := tmp_path / ("too-long-for-a-socket-" * 5)).mkdir()
+    options = {"env": os.environ | {"HOME": str(home), "TMPDIR": str(scratch)}}
     process = psutil.Popen([*command, "ray-v0", "--ray", "local"], **options)
     started, outside = {}, set()
     while process.poll() is None:
@@ -157,6 +174,7 @@ def test_a_local_cluster_gets_the_users_files_stays_on_loopback_and_ends(tmp_pat
         time.sleep(0.2)
     assert (process.returncode, outside) == (0, set())
     assert not list(home.iterdir())  # It may be read-only.
+    assert list(scratch.glob("ray/session_*/logs/raylet.out"))
     assert any("raylet" in line for line in started.values())
     assert not any("dashboard/dashboard.py" in line for line in started.values())
     wait_for(lambda: not any(c.is_running() and c.status() != "zombie" for c in started))

@@ -29,6 +29,10 @@ def wobble(time_step, random):
     return random.normal(time_step.observation["velocity"][:, :1], 0.5)
 
 
+def reckless(time_step):
+    return np.where(time_step.observation["goal"][:, None] > 0, toys.EXPLOSIVE, 0)
+
+
 @pytest.fixture
 def slider(monkeypatch):
     monkeypatch.setitem(suite.registry.DOMAINS, "slider", {})
@@ -100,9 +104,6 @@ def test_on_every_task_one_row_gives_the_bits_of_many(task):
 
 
 def test_a_diverged_episode_is_marked_and_is_no_termination(slider):
-    def reckless(time_step):
-        return np.where(time_step.observation["goal"][:, None] > 0, toys.EXPLOSIVE, 0)
-
     (summary,) = collect("test-v0", "slider-reach", 8, policy=reckless)
     dataset = minari.load_dataset("test-v0")
     for episode, fact in zip(dataset, dataset.storage.get_episode_metadata(range(8)), strict=True):
@@ -156,7 +157,7 @@ def test_a_killed_driver_resumes_with_the_same_command(tmp_path):
         "def act(time_step):\n"
         "    global calls\n"
         "    calls += 1\n"
-        "    if calls == 35 and not mark.exists():\n"
+        "    if calls == 30 and not mark.exists():\n"
         "        mark.touch(), os.kill(os.getpid(), 9)\n"
         "    return time_step.observation['position'][:, :1]\n"
     )
@@ -190,7 +191,7 @@ def test_a_dataset_from_a_different_job_is_left_as_it_is(datasets):
         with pytest.raises(FileExistsError, match=message):
             collect("mine/test-v0", **{"policy": push} | change)
     force = 0.5
-    with pytest.raises(FileExistsError, match="first steps differ"):
+    with pytest.raises(FileExistsError, match=r"episode 0 has actions\[0, 0\] = 1.0, not 0.5"):
         collect("mine/test-v0", policy=push)
     assert contents(datasets) == before
 
@@ -233,6 +234,62 @@ def test_jobs_with_other_seeds_combine():
     both = minari.combine_datasets(parts, "both-v0")
     assert_close(both[9].observations, parts[1][4].observations)
     assert_close(both[9].infos, parts[1][4].infos)
+
+
+def test_facts_survive_combining_a_selection_and_combining_again(slider):
+    for seed in (0, 1):
+        collect(f"part{seed}-v0", "slider-reach", seed=seed, policy=reckless)
+    a, b = (minari.load_dataset(f"part{seed}-v0") for seed in (0, 1))
+    both = minari.combine_datasets([a, b.filter_episodes(lambda e: e.id > 2)], "both-v0")
+    again = minari.combine_datasets([b, both], "again-v0")
+
+    def facts(dataset):
+        found = dataset.storage.get_episode_metadata(range(len(dataset)))
+        return [(one["seed"], one["rewards_sum"], one["diverged"]) for one in found]
+
+    assert facts(again) == facts(b) + facts(a) + facts(b)[3:]
+    assert {diverged for *_, diverged in facts(again)} == {True, False}
+
+
+class Wasteful(toys.Reach):
+    """Reads `ctrl` as it was given, and writes to the action."""
+
+    def before_step(self, action, physics):
+        action *= 0.5
+        super().before_step(action, physics)
+
+    def get_reward(self, physics):
+        return -np.sum(physics.data.ctrl**2, axis=-1)
+
+
+@pytest.mark.parametrize(
+    ("task", "action", "stored"),
+    [
+        ("slider-wasteful", [3, -7], [1, -7]),
+        ("Pendulum-v1", [-2.1], [-2]),
+        ("Pendulum-v1", [0.1], [0.1]),
+    ],
+)
+def test_actions_are_stored_within_their_space_and_replay(slider, task, action, stored):
+    suite.register("slider", "wasteful")(lambda: toys.make(Wasteful))
+
+    def policy(time_step):
+        return [action] * len(time_step.reward)
+
+    (plain,), (kept,) = (collect(name, task, 2, policy=policy) for name in (None, "test-v0"))
+    assert plain.mean_return == kept.mean_return
+    dataset = minari.load_dataset("test-v0")
+    env = dataset.recover_environment()
+    for episode, fact in zip(dataset, dataset.storage.get_episode_metadata([0, 1]), strict=True):
+        assert all(map(dataset.action_space.contains, episode.actions))
+        assert (episode.actions == np.array(stored, dataset.action_space.dtype)).all()
+        env.reset(seed=fact["seed"])
+        assert [env.step(one.copy())[1] for one in episode.actions] == episode.rewards.tolist()
+
+
+def test_an_action_that_is_not_finite_is_refused_and_not_clipped():
+    with pytest.raises(ValueError, match="is inf; it must be finite"):
+        collect(policy=lambda time_step: np.full((5, 1), np.inf))
 
 
 def test_what_minari_cannot_store_is_refused(tmp_path):
