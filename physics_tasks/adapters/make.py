@@ -16,7 +16,7 @@ from physics_tasks.environment.single import Environment
 from physics_tasks.errors import unknown
 from physics_tasks.suite import registry
 
-_MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".mako", ".mjb", ".mjz")
+_MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".mako", ".mjb", ".mjz", ".xacro")
 
 
 def make(what: Any, /, random: int | None = None, **kwargs: Any) -> Any:

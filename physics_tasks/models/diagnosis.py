@@ -17,11 +17,9 @@ _PREFIXES = re.compile(r"^((XML )?Error: |could not parse model file with error:
 _SYNTAX = re.compile(r"Error=XML_(?:ERROR_)?(\w+) .*Line number=(\d+)(?:: XMLElement name=(.*))?")
 _ELEMENT = re.compile(r"^Element (?:name )?'(.*)'(?:, id -?\d+)?(?:, line (\d+))?", re.MULTILINE)
 _MISSING = re.compile(r"Error opening file '(.*)'")
+_UNREADABLE = re.compile(r"no decoder found for mesh file '(.*)'")
 _ASSETS = ("mesh", "texture", "hfield", "skin", "flexcomp")
 _TEMPLATE_HINT = ". To run a template, end its name in .mako, and include it only with <%include>"
-_PACKAGE_HINT = (
-    '. For ROS paths, add <mujoco><compiler meshdir="FOLDER" strippath="true"/></mujoco> to <robot>'
-)
 
 
 def explain(files: Sources, message: str) -> str:
@@ -32,9 +30,13 @@ def explain(files: Sources, message: str) -> str:
                 return syntax
     reason = _reason(message)
     if missing := _MISSING.search(reason):
-        in_package = missing[1].startswith("package:")
-        tried = missing[1] + _PACKAGE_HINT if in_package else files.main.path.parent / missing[1]
-        return f"{_asking_for(files, missing[1])}: cannot open {tried}"
+        return (
+            f"{_asking_for(files, missing[1])}: cannot open {files.main.path.parent / missing[1]}"
+        )
+    if mesh := _UNREADABLE.search(reason):
+        return (
+            f"{_asking_for(files, mesh[1])}: MuJoCo cannot read {mesh[1]}: convert it to STL or OBJ"
+        )
     name = element[1] if (element := _ELEMENT.search(message)) else ""
     place = _Pasted(files).locate(message) or _naming(files, name)
     for source in files.all:
@@ -122,7 +124,7 @@ class _Pasted:
     def locate(self, message: str) -> str | None:
         """The place of the error, if loading the pasted model gives the same one."""
         try:
-            spec = mujoco.MjSpec.from_file(self._files.main.alias, self._texts)
+            spec = self._files.parse(self._texts)
             self._number_the_rest(spec)
             spec.compile()
         except ValueError as error:

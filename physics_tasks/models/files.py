@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import mujoco
 
-from physics_tasks.models import binary, decoding, diagnosis
+from physics_tasks.models import binary, decoding, diagnosis, urdf
 from physics_tasks.models.sources import Sources
 
 T = TypeVar("T")
@@ -20,7 +20,17 @@ TemplateArgs = Mapping[str, object] | None
 def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjModel:
     """Compiles MJCF or URDF text. `assets` maps the file names in it to their contents."""
     text = decoding.decode(xml, "the XML") if isinstance(xml, bytes) else xml
-    return mujoco.MjModel.from_xml_string(text, dict(assets or {}))
+    assets = dict(assets or {})
+    if not urdf.is_urdf(text):
+        return mujoco.MjModel.from_xml_string(text, assets)
+    # As for MuJoCo, the text counts as a file in the working directory.
+    adapted = urdf.adapt(text, Path.cwd() / "<text>", "the URDF, line {}".format, assets)
+    spec = mujoco.MjSpec.from_string(adapted.text, assets=assets)
+    adapted.fill_meshes(spec)
+    model = spec.compile()
+    if not model.nu:
+        urdf.warn_of_no_actuator("the URDF")
+    return model
 
 
 def load_spec(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjSpec:
@@ -29,7 +39,12 @@ def load_spec(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjSp
     Raises:
         ValueError: If the model is broken. The message starts with the file and line.
     """
-    return ModelFile(path, template_args).spec()
+    file = ModelFile(path, template_args)
+    spec = file.spec()
+    # One with nothing to drive is a prop for a scene.
+    if any(joint.type != mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints):
+        file.check_actuators(len(spec.actuators))
+    return spec
 
 
 def compile_file(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjModel:
@@ -46,6 +61,8 @@ class ModelFile:
         self.path = Path(path).absolute()
         if not self.path.is_file():
             raise FileNotFoundError(f"there is no model file at {self.path}")
+        if self.path.suffix.lower() == ".xacro":
+            raise ValueError(f"{self.path} is xacro, not URDF: {urdf.XACRO_REMEDY}")
         is_template = decoding.is_template(self.path)
         if template_args and not is_template:
             raise ValueError(
@@ -66,13 +83,18 @@ class ModelFile:
         """The model, or an edited `spec` of it."""
         if self.path.suffix.lower() == ".mjb":
             return self._explaining(lambda: binary.from_bytes(self.path.read_bytes()))
-        return self._explaining((spec or self.spec()).compile)
+        model = self._explaining((spec or self.spec()).compile)
+        self.check_actuators(model.nu)
+        return model
+
+    def check_actuators(self, count: int) -> None:
+        """Warns if this is a URDF, and its model has none."""
+        if not count and self._sources and urdf.is_urdf(self._sources.main.text):
+            urdf.warn_of_no_actuator(self.path)
 
     def _parse(self) -> mujoco.MjSpec:
-        files = self._sources
-        if files and not all(source.as_saved for source in files.all):
-            texts = {one.alias: one.relinked(lambda to: to.alias).encode() for one in files.all}
-            return mujoco.MjSpec.from_file(files.main.alias, texts)
+        if self._sources:
+            return self._sources.parse()
         try:
             return mujoco.MjSpec.from_file(str(self.path))
         except ValueError as error:

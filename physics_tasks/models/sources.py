@@ -5,7 +5,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from physics_tasks.models import decoding, limits, tags
+import mujoco
+
+from physics_tasks.models import decoding, limits, tags, urdf
 from physics_tasks.models.tags import Tag
 
 
@@ -39,12 +41,8 @@ class Source:
 
     def relinked(self, name: Callable[["Source"], str]) -> str:
         """The text, with each linked file called `name(file)`."""
-        parts: list[str] = []
-        done = 0
-        for tag, linked in self.links.items():
-            parts += self.text[done : tag.start], tag.replace("file", name(linked))
-            done = tag.end
-        return "".join([*parts, self.text[done:]])
+        edits = {(t.start, t.end): t.replace("file", name(to)) for t, to in self.links.items()}
+        return tags.splice(self.text, edits)
 
 
 class Sources:
@@ -53,6 +51,7 @@ class Sources:
     def __init__(self, path: Path, template_args: Mapping[str, object] | None) -> None:
         """Runs the main file as a template, unless `template_args` is None."""
         self.all: list[Source] = []
+        self._urdfs: list[urdf.Urdf] = []
         self._bytes = self._elements = 0
         if template_args is None:
             self.main = self._read(path)
@@ -63,6 +62,15 @@ class Sources:
             self.main = self._add(path, text, len(text))
             self.main.origins = origins if text else []
         self._follow([self.main], self.main, set(), [1])
+
+    def parse(self, texts: Mapping[str, bytes] | None = None) -> mujoco.MjSpec:
+        """A new spec of the model, or of these texts in place of its files, by their aliases."""
+        if texts is None and not all(source.as_saved for source in self.all):
+            texts = {one.alias: one.relinked(lambda to: to.alias).encode() for one in self.all}
+        spec = mujoco.MjSpec.from_file(self.main.alias if texts else str(self.main.path), texts)
+        for one in self._urdfs:
+            one.fill_meshes(spec)
+        return spec
 
     def _read(self, path: Path) -> Source:
         raw = decoding.read_bytes(path)
@@ -88,10 +96,10 @@ class Sources:
             included: The files that `model` includes so far.
             around: For each element around this file's, the number of copies made of its content.
         """
-        source, copies, is_urdf = chain[-1], list(around), False
+        source, copies = chain[-1], list(around)
+        is_urdf = urdf.is_urdf(source.text)
         for tag in tags.scan(source.text):
             if tag.opens:
-                is_urdf = is_urdf or (tag.name == "robot" and len(copies) == len(around))
                 self._elements += copies[-1]
                 if self._elements > limits.ELEMENTS:
                     raise _error(source, tag, f"the model has over {limits.ELEMENTS:,} elements")
@@ -102,6 +110,10 @@ class Sources:
                 copies.append(copies[-1] * _count(tag))
             if tag.closes and len(copies) > len(around):
                 copies.pop()
+        if is_urdf:
+            self._urdfs.append(adapted := urdf.adapt(source.text, source.path, source.place, {}))
+            source.as_saved &= adapted.text == source.text
+            source.text = adapted.text
 
     def _link(
         self, tag: Tag, chain: list[Source], model: Source, included: set[Path], around: list[int]

@@ -17,6 +17,8 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([\w:.-]++)\s*+(?:=\s*+("[^"]*+"?|'[^']*+'?))?""")
 
+Edits = dict[tuple[int, int], str]  # The new text for each span, from its start to its end.
+
 
 class Tag(NamedTuple):
     """`text` is `<name ...>`, which opens, `</name>`, which closes, or `<name .../>`, for both."""
@@ -42,6 +44,16 @@ class Tag(NamedTuple):
         match = self._find(attribute)
         assert match
         return f'{self.text[: match.start(2)]}"{html.escape(value)}"{self.text[match.end(2) :]}'
+
+
+def splice(text: str, edits: Edits) -> str:
+    """The text with these edits, which must not overlap."""
+    parts: list[str] = []
+    done = 0
+    for (start, end), new in sorted(edits.items()):
+        parts += text[done:start], new
+        done = end
+    return "".join([*parts, text[done:]])
 
 
 def scan(text: str) -> Iterator[Tag]:

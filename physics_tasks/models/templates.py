@@ -1,5 +1,6 @@
 """Runs Mako templates, in memory, and remembers which line wrote what."""
 
+import logging
 import re
 import sys
 import traceback
@@ -8,7 +9,6 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from absl import logging
 from mako import exceptions, lookup, runtime
 from mako.template import ModuleInfo, Template
 
@@ -16,6 +16,7 @@ from physics_tasks.models import decoding, limits
 
 Origin = tuple[Path, int]
 
+_log = logging.getLogger(__name__)
 _MAKO_NAMES = frozenset(
     ["context", "loop", "self", "local", "parent", "next", "caller", "capture", "pageargs", "opts"]
 )
@@ -38,7 +39,7 @@ def render(path: Path, arguments: Mapping[str, object]) -> tuple[str, list[Origi
         raise ValueError(templates.explain(error, path)) from error
     words = set(re.findall(r"\w+", " ".join(one.source for one in templates.loaded.values())))
     if unused := [name for name in arguments if name not in words]:
-        logging.warning("%s never mentions the template_args %s", path, unused)
+        _log.warning("%s never mentions the template_args %s", path, unused)
     return "".join(output.parts), output.origins
 
 

@@ -179,7 +179,7 @@ def test_an_error_in_urdf_names_its_link(write):
     path = write("arm.urdf", URDF.replace("0.1", "0"))
     assert refusal(path).startswith(f"{path}, line 3: size 0")
     write("arm.urdf", URDF.replace('sphere radius="0.1"', 'mesh filename="package://a/b.stl"'))
-    assert re.match(f"{re.escape(str(path))}, line 4: .*b.stl.*strippath", refusal(path))
+    assert re.match(f"{re.escape(str(path))}, line 4: .*package 'a'", refusal(path))
 
 
 def test_what_is_no_model_is_refused_by_name(write):
