@@ -1,25 +1,31 @@
-"""How kernels are compiled, and where the machine code is kept between processes."""
+"""How kernels are compiled, and how their machine code goes to and from the cache."""
 
-import contextlib
 import functools
-import hashlib
-import logging
-import os
-import tempfile
+import pickle
+import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import mujoco
 import numba
+import numpy as np
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
 from numba.extending import typeof_impl
 
+from physics_tasks import code_cache
 from physics_tasks.render.builtin.structs import numba_type
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counting (`_nrt`).
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Those of Numba's settings that change the code: one run to debug must not slow all later ones.
+_SETTINGS = ("OPT", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "SLP_VECTORIZE")
 
 
 class _Kernel:
@@ -56,62 +62,45 @@ def inlined(function: _Function) -> _Function:
 
 def entry_point(function: Callable[[int], int]) -> Callable[[int], int]:
     """Compiles a kernel that Python calls with an address, or loads it. It releases the GIL."""
-    # Numba only notices edits to the entry point's own file. It names the cache after the
-    # function, so a name that carries a digest of every source gives each version its own.
-    function.__qualname__ += f"_{_source_digest()}"
-    dispatcher = _with_cache(function)
-    if not any(
-        Path(dispatcher.stats.cache_path or os.devnull).glob(f"*.{function.__qualname__}-*")
-    ):
-        _announce(dispatcher.stats.cache_path)
-    try:
-        dispatcher.compile("int64(int64)")
-    except OSError:  # A full disk loses the cache, not the code.
-        if not dispatcher.signatures:
-            dispatcher = numba.njit("int64(int64)", nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    if dispatcher is function:
+        raise RuntimeError(
+            "the built-in renderer cannot run with Numba's compiler off: unset NUMBA_DISABLE_JIT, "
+            'or use renderer="opengl"'
+        )
+    dispatcher._cache = _Cache(function.__name__, dispatcher.targetctx)
+    dispatcher.compile("int64(int64)")
     dispatcher.disable_compile()
     return cast(Callable[[int], int], dispatcher)
 
 
-def _source_digest() -> str:
-    digest = hashlib.sha256(mujoco.__version__.encode())  # its struct layouts are compiled in
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:12]
+class _Cache(NullCache):
+    """Takes the place of Numba's cache, for one function.
 
+    Numba's own writes into the package unless a setting of the whole process says otherwise. It
+    also runs damaged code unchecked, and misses an edit to any file but the function's.
+    """
 
-def _with_cache(function: Callable[[int], int]) -> Any:
-    """Caches where Numba would, else in the temporary folder, else nowhere."""
-    cached = numba.njit(cache=True, nogil=True, **_OPTIONS)
-    with contextlib.suppress(RuntimeError):  # Numba found no folder that it can write to.
-        return cached(function)
-    config: Any = numba.config
-    configured = config.CACHE_DIR
-    try:
-        config.CACHE_DIR = str(_private_temporary_folder())
-        return cached(function)
-    except (OSError, RuntimeError):
-        return numba.njit(nogil=True, **_OPTIONS)(function)
-    finally:
-        config.CACHE_DIR = configured
+    def __init__(self, name: str, context: CPUContext) -> None:
+        sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+        # MuJoCo's struct layouts are compiled in.
+        versions = [library.__version__ for library in (llvmlite, mujoco, numba, np)]
+        settings = [getattr(numba.config, setting) for setting in _SETTINGS]
+        cpu = context.codegen().magic_tuple()
+        self._entry = code_cache.Entry(
+            f"renderer-{name}.nbc",
+            repr((sources, sysconfig.get_config_var("EXT_SUFFIX"), versions, settings, cpu)),
+            "Compiling the built-in renderer for this CPU, which takes up to half a minute.",
+        )
 
+    def load_overload(self, sig: object, target_context: CPUContext) -> CompileResult | None:
+        code = self._entry.load()
+        if code is None:
+            return None
+        target_context.refresh()
+        return CompileResult._rebuild(target_context, *pickle.loads(code))
 
-def _private_temporary_folder() -> Path:
-    """A cache is code that will be run, so nobody else may be able to write to it."""
-    if not hasattr(os, "getuid"):  # On Windows the temporary folder is the user's own.
-        return Path(tempfile.gettempdir(), "physics_tasks")
-    folder = Path(tempfile.gettempdir(), f"physics_tasks-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} is open to other users")
-    return folder
-
-
-def _announce(cache_path: str | None) -> None:
-    logging.getLogger("physics_tasks").warning(
-        "Compiling the built-in renderer for this CPU, which takes up to half a minute. %s",
-        f"Later runs load it from {cache_path}."
-        if cache_path
-        else "Set NUMBA_CACHE_DIR to a writable folder to keep it for later runs.",
-    )
+    def save_overload(self, sig: object, cres: CompileResult) -> None:
+        # Addresses in this process would mean nothing in the next.
+        assert not cres.library.has_dynamic_globals  # type: ignore[attr-defined]
+        self._entry.store(serialize.dumps(cres._reduce()))
