@@ -73,7 +73,7 @@ def execute(args: argparse.Namespace) -> None:
     means = stepping.geometric_means(rows)
     if args.json:
         results = {"mujoco": mujoco.__version__, "tasks": rows, "geometric_mean": means}
-        options.print_json(setup | results)
+        options.print_json(args, setup | results)
         return
     columns = _RENDERING if renders else _STEPPING
     print(_table([*rows, {"task": "geometric mean", **means}], columns))

@@ -32,5 +32,5 @@ def execute(args: argparse.Namespace) -> int:
             details = (textwrap.indent(str(problem), "  ") for problem in problems)
             print(f"{target.name}: {verdict}", *details, sep="\n", flush=True)
     if args.json:
-        options.print_json({k: [dataclasses.asdict(p) for p in v] for k, v in found.items()})
+        options.print_json(args, {k: [dataclasses.asdict(p) for p in v] for k, v in found.items()})
     return int(any(found.values()))

@@ -1,7 +1,6 @@
 """`collect`: evaluate a policy over tasks and seeds, and keep the episodes if asked."""
 
 import argparse
-import contextlib
 import sys
 
 from tabulate import tabulate
@@ -31,29 +30,26 @@ def execute(args: argparse.Namespace) -> int:
         raise ValueError("--camera chooses the view of the pixels: give --pixels too")
     camera = {} if args.camera is None else {"camera_id": args.camera}
     try:
-        with contextlib.redirect_stdout(
-            sys.stderr
-        ):  # Ray prints its warnings and the workers' text.
-            summaries = collect(
-                args.target,
-                args.episodes,
-                args.seed,
-                args.dataset,
-                args.policy,
-                pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
-                task_kwargs=dict(args.settings),
-                max_steps=args.max_steps,
-                ray=args.ray,
-                batch_size=args.batch_size,
-                num_threads=args.threads,
-                progress=not args.json,
-            )
+        summaries = collect(
+            args.target,
+            args.episodes,
+            args.seed,
+            args.dataset,
+            args.policy,
+            pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
+            task_kwargs=dict(args.settings),
+            max_steps=args.max_steps,
+            ray=args.ray,
+            batch_size=args.batch_size,
+            num_threads=args.threads,
+            progress=not args.json,
+        )
     except PolicyError as error:
         print(f"physics-tasks: error: {error}", file=sys.stderr, end="")
         return 1
     if args.json:
         keys = ("task", "episodes", "steps", "diverged", "mean_return", "interval", "dataset")
-        options.print_json([{key: getattr(one, key) for key in keys} for one in summaries])
+        options.print_json(args, [{key: getattr(one, key) for key in keys} for one in summaries])
     else:
         headings = ["task", "episodes", "mean return", "95% interval", "diverged", "dataset"]
         shown = len(headings) - (args.dataset is None)

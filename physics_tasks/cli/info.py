@@ -18,7 +18,7 @@ def execute(args: argparse.Namespace) -> None:
     with target.load() as env:
         facts = describe(env)
     if args.json:
-        options.print_json({"task": target.name, **facts})
+        options.print_json(args, {"task": target.name, **facts})
         return
     steps, interval = facts["episode_steps"], facts["control_timestep"]
     timesteps = {"physics timestep": facts["physics_timestep"], "control timestep": interval}

@@ -1,13 +1,14 @@
 """Chooses the subcommand, and turns any failure into one line."""
 
 import argparse
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import physics_tasks
-from physics_tasks.cli import bench, check, collect, info, list_tasks, run, view
+from physics_tasks.cli import bench, check, collect, info, json_output, list_tasks, run, view
 from physics_tasks.errors import PhysicsError, unknown
 from physics_tasks.tools import user_code
 
@@ -39,6 +40,7 @@ class _Parser(argparse.ArgumentParser):
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="physics-tasks", description=physics_tasks.__doc__)
     parser.add_argument("--version", action="version", version=physics_tasks.__version__)
+    parser.set_defaults(json=False)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
         summary = (module.__doc__ or "").partition(": ")[2]
@@ -63,12 +65,16 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    """Runs the command line, and returns its exit status."""
+    """Runs the command line, and returns its exit status. Without `words` it is the program."""
     args = _parse(sys.argv[1:] if words is None else words)
     try:
-        for name in args.imports:
-            user_code.import_module(name)
-        status = _COMMANDS[args.command].execute(args)
+        with contextlib.ExitStack() as stack:
+            if args.json:
+                reserved = json_output.reserved(until_exit=words is None)
+                args.json_stream = stack.enter_context(reserved)
+            for name in args.imports:
+                user_code.import_module(name)
+            status = _COMMANDS[args.command].execute(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("physics-tasks: interrupted", file=sys.stderr)

@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import Any
 
+from physics_tasks.cli import json_output
 from physics_tasks.tools import targets
 
 _AS_JSON = {"True": "true", "False": "false", "None": "null", "inf": "Infinity"}
@@ -75,10 +76,10 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
-    """Output for programs."""
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    """Output for programs. `print_json` prints it."""
+    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
 
 
-def print_json(content: Any) -> None:
-    """Prints what `--json` asks for."""
-    print(json.dumps(content, indent=2))
+def print_json(args: argparse.Namespace, content: object) -> None:
+    """Prints what `--json` asks for, on the stream that `main` has reserved for it."""
+    json_output.write(content, args.json_stream)

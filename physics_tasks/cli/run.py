@@ -57,7 +57,7 @@ def execute(args: argparse.Namespace) -> None:
         seeds = env.seeds if args.envs else [seed]
     if args.json:
         speed = {"steps_per_second": results.steps_per_second}
-        options.print_json({"task": target.name, "seeds": seeds, **vars(results), **speed})
+        options.print_json(args, {"task": target.name, "seeds": seeds, **vars(results), **speed})
     else:
         _print(target.name, results)
 
