@@ -1,5 +1,6 @@
 """`view`: the way in."""
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable, Mapping
@@ -55,11 +56,12 @@ def view(
     model = session.subject.model
     inputs = controls.Controls(session.key_actions, cameras.find(model, camera))
     make: Callable[..., Any] = window.make
+    cleanup = contextlib.ExitStack()
     if web:
         from physics_tasks.tools.viewer import page  # Not every platform's wheel has it.
 
-        make = functools.partial(page.make, port=port or 0)
+        make = functools.partial(page.make, port=port or 0, cleanup=cleanup)
     make = functools.partial(make, "physics_tasks", model=copy.copy(model), plugins=[inputs])
     stepper = driver.Driver(session)
-    with thread.opened(make, stepper):
+    with cleanup, thread.opened(make, stepper):
         stepper.run()

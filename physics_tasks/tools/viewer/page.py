@@ -1,13 +1,14 @@
-"""Studio's web page, served on loopback, with other pages and dropped files kept out.
-
-Listening on loopback is not enough: any page open in the user's browser can connect there.
-"""
+"""Studio's web page, served on loopback behind the guard, and opened in the user's browser."""
 
 import contextlib
-import http
-import re
+import functools
+import os
+import sys
+import tempfile
 import threading
+import webbrowser
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -17,48 +18,54 @@ from mujoco.studio.web import web_server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
-# With any port, since an SSH tunnel may end on another one.
-_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+from physics_tasks.tools.viewer import guard
+
 _STARTING_SECONDS = 120
-_SOCKETS = ("/ui", "/state")
-_HEADERS = {
-    "Content-Security-Policy": "frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-}
 
 
-def make(title: str, port: int, **arguments: Any) -> viewer_protocol.Viewer:
-    """Starts the server, and prints its address. Port 0 is the first free one from 8080."""
+def make(
+    title: str, port: int, cleanup: contextlib.ExitStack, **arguments: Any
+) -> viewer_protocol.Viewer:
+    """Starts the server, and prints its address. Port 0 is the first free one from 8080.
+
+    The caller closes `cleanup` after the viewer.
+    """
     config = viewer_protocol.ViewerConfig(
-        title=title, gfx="web", http_port=port, private=True, open_browser=True
+        title=title, gfx="web", http_port=port, private=True, open_browser=False
     )
-    with _guarding() as guarded:
+    prefix = guard.secret_prefix()
+    # Studio's banner would give the address without its secret.
+    quiet = mock.patch.object(web_viewer, "_print_url_banner", create=True)
+    with quiet, _guarding(prefix) as guarded:
         viewer = web_viewer.WebViewer(config, **arguments)
-        if guarded.wait(_STARTING_SECONDS):
-            return viewer
-        viewer.close()
-    raise RuntimeError(
-        f"the web server of MuJoCo {mujoco.__version__} did not start under the viewer's guard, "
-        "and was stopped: use a window, or MuJoCo 4.2"
-    )
+        if not guarded.wait(_STARTING_SECONDS):
+            viewer.close()
+            raise RuntimeError(
+                f"the web server of MuJoCo {mujoco.__version__} did not start under the viewer's "
+                "guard, and was stopped: use a window, or MuJoCo 4.2"
+            )
+    # Not "localhost": a browser tries that on ::1 first, where another user could listen.
+    host = f"[{viewer.host}]" if ":" in viewer.host else viewer.host
+    address = f"http://{host}:{viewer.port}{prefix}"
+    print(f"The viewer is at {address}", flush=True)
+    print("Whoever has that address can steer it. Ctrl-C quits.", flush=True)
+    if sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        with contextlib.suppress(OSError):  # The printed address still serves.
+            _open_browser(address, cleanup)
+    return viewer
 
 
-def _refusal(request: Request) -> str | None:
-    """Why a request is refused, if it is."""
-    headers, path = request.headers, request.path.partition("?")[0]
-    hosts = headers.get_all("Host")
-    # Another site can make its own name resolve to this machine, and so pass as the same origin.
-    if len(hosts) != 1 or not _LOOPBACK.fullmatch(hosts[0]):
-        return "open the viewer as localhost, through an SSH tunnel if it is on another machine"
-    if headers.get_all("Origin") not in ([], [f"http://{hosts[0]}"]):
-        return "the viewer takes no connection from another page"
-    if "Upgrade" in headers and path not in _SOCKETS:
-        return "the viewer loads no dropped file"
-    return None
+def _open_browser(address: str, cleanup: contextlib.ExitStack) -> None:
+    """Every user can read a command line, so the browser gets a private file that leads on."""
+    folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="physics_tasks-viewer-"))
+    file = Path(folder, "open.html")
+    file.touch(mode=0o600)
+    file.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
+    threading.Thread(target=webbrowser.open_new_tab, args=[file.as_uri()], daemon=True).start()
 
 
 @contextlib.contextmanager
-def _guarding() -> Iterator[threading.Event]:
+def _guarding(prefix: str) -> Iterator[threading.Event]:
     """Guards the server that Studio starts within the block, and sets the event when it does.
 
     Studio has no hook for requests, so this wraps its call of `websockets`' `serve`.
@@ -66,24 +73,17 @@ def _guarding() -> Iterator[threading.Event]:
     serve, guarded = web_server.serve, threading.Event()
 
     def guarded_serve(
-        handler: Any,
+        handler: object,
         *,
-        process_request: Callable[..., Response | None],
-        process_response: Callable[..., None],
-        **settings: Any,
-    ) -> Any:
-        def check(connection: ServerConnection, request: Request) -> Response | None:
-            if reason := _refusal(request):
-                return connection.respond(http.HTTPStatus.FORBIDDEN, f"{reason}\n")
-            return process_request(connection, request)
-
+        process_request: guard.Router,
+        process_response: Callable[[ServerConnection, Request, Response], None],
+        **settings: object,
+    ) -> object:
         def finish(connection: ServerConnection, request: Request, response: Response) -> None:
             process_response(connection, request, response)
-            for name in ("Access-Control-Allow-Origin", *_HEADERS):
-                if name in response.headers:
-                    del response.headers[name]
-            response.headers.update(_HEADERS)
+            guard.finish(response)
 
+        check = functools.partial(guard.answer, prefix, process_request)
         guarded.set()
         return serve(handler, process_request=check, process_response=finish, **settings)
 

@@ -7,7 +7,10 @@ import signal
 import subprocess
 import sys
 import time
+import urllib.parse
 from pathlib import Path
+
+import psutil
 
 PUCK_FILE = Path(__file__).with_name("puck.py")
 PUCK = ("puck", "slide", "--import", PUCK_FILE)
@@ -41,11 +44,18 @@ def viewer(*words, **variables):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def served_port(process):
+def printed_address(process):
     for line in process.stdout:
-        if found := re.search(r"http://localhost:(\d+)", line):
-            return int(found[1])
+        if found := re.search(r"http://\S+", line):
+            return urllib.parse.urlsplit(found[0])
     raise AssertionError(process.stderr.read())
+
+
+def listening(process):
+    """Every address at which the process or a child of it listens."""
+    family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+    sockets = [socket for member in family for socket in member.net_connections()]
+    return [tuple(socket.laddr) for socket in sockets if not socket.raddr]
 
 
 def finish(process):

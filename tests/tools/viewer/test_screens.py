@@ -9,7 +9,7 @@ import pytest
 
 from tests.tools.viewer.browser import chromium
 from tests.tools.viewer.desktop import xvfb
-from tests.tools.viewer.processes import PUCK, finish, served_port, viewer, wait_for
+from tests.tools.viewer.processes import PUCK, finish, listening, printed_address, viewer, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -83,10 +83,11 @@ def steer(puck, screen):
 def test_keys_and_mouse_in_the_page_change_the_environment(tmp_path):
     puck = Puck(tmp_path)
     with viewer(*puck.words) as process, chromium(tmp_path / "profile") as page:
-        page.open(f"http://localhost:{served_port(process)}/", 320, 300)
+        page.open(printed_address(process).geturl(), 320, 300)
         wait_for(lambda: page.tap("r") or puck.resets > 1, every=1)  # Until keys arrive.
         steer(puck, page)
         assert page.evaluate(DROP) == "refused"
+        assert page.call("Network.getAllCookies")["cookies"] == []  # Other ports would get them.
         page.tap("esc")
         assert finish(process)[0] == 0
 
@@ -103,5 +104,6 @@ def test_keys_and_mouse_in_the_window_change_the_environment(tmp_path):
 
         wait_for(keys_arrive, every=1)
         steer(puck, desktop)
+        assert listening(process) == []
         desktop.tap("esc")
         assert finish(process)[0] == 0
