@@ -29,6 +29,15 @@ def act(time_step):
     shout("policy")
     return 0 * time_step.observation["velocity"]
 """
+ENDLESS = """
+from physics_tasks import suite
+
+@suite.register("endless", "walk")
+def walk(random=None):
+    env = suite.load("walker", "walk")
+    env.task.move_speed = float("inf")
+    return env
+"""
 WAYS = ("print", "original", "descriptor", "C", "child")
 COMMANDS = {
     "list": ["import"],
@@ -80,7 +89,9 @@ def test_a_caller_in_python_gets_its_standard_output_back(python):
     assert json.loads("".join(document))
 
 
-def test_infinity_is_null_since_json_has_none(python):
-    words = ("info", "walker-walk", "--set", "move_speed=inf", "--json")
-    done = python("-m", "physics_tasks", *words)
-    assert json.loads(done.stdout)["settings"] == {"move_speed": None}
+def test_infinity_is_null_since_json_has_none(python, tmp_path):
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    words = ("info", "endless", "walk", "--import", "endless.py", "--json")
+    assert json.loads(python("-m", "physics_tasks", *words).stdout)["settings"] == {
+        "move_speed": None
+    }
