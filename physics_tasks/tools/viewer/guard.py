@@ -35,6 +35,9 @@ _SCRIPT = b"""<script>{
     return url;
   };
   window.fetch = (address, options) => plainFetch(withSecret(address), options);
+  window.XMLHttpRequest = class extends XMLHttpRequest {
+    open(method, address, ...rest) { super.open(method, withSecret(address), ...rest); }
+  };
   window.WebSocket = class extends WebSocket {
     constructor(address, protocols) { super(withSecret(address), protocols); }
   };

@@ -19,6 +19,8 @@ DROP = """new Promise((resolve) => {
     socket.onopen = () => resolve("open");
     socket.onerror = () => resolve("refused");
 })"""
+REFUSED = """performance.getEntriesByType("resource")
+    .filter((entry) => entry.responseStatus === 403).map((entry) => entry.name).join()"""
 
 
 class Puck:
@@ -86,6 +88,7 @@ def test_keys_and_mouse_in_the_page_change_the_environment(tmp_path):
         page.open(printed_address(process).geturl(), 320, 300)
         wait_for(lambda: page.tap("r") or puck.resets > 1, every=1)  # Until keys arrive.
         steer(puck, page)
+        assert page.evaluate(REFUSED) == ""
         assert page.evaluate(DROP) == "refused"
         assert page.call("Network.getAllCookies")["cookies"] == []  # Other ports would get them.
         page.tap("esc")
