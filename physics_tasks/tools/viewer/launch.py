@@ -50,7 +50,7 @@ def view(
     elif not web and port is not None:
         raise ValueError(f"a window has no port, got {port}: ask for the web page")
     elif not web and not window.can_open():
-        raise OSError("there is no display for a window: ask for the web page")
+        raise OSError("there is no display with OpenGL for a window: ask for the web page")
 
     session = Session(subject_of(env), policy, seed, key_actions, paused, planner_options)
     model = session.subject.model

@@ -12,7 +12,7 @@ from mujoco.studio import viewer_protocol
 
 
 def can_open() -> bool:
-    """Whether there is a display. Studio would end the process on one that does not answer."""
+    """Whether there is a display with OpenGL. On any other, Studio fails or ends the process."""
     if sys.platform != "linux":  # macOS allows a window only on the thread that runs the task.
         return sys.platform == "win32"
     if not os.environ.get("DISPLAY"):
@@ -22,9 +22,12 @@ def can_open() -> bool:
     except OSError:
         return False
     x11.XOpenDisplay.restype = ctypes.c_void_p
-    if display := x11.XOpenDisplay(None):
-        x11.XCloseDisplay(ctypes.c_void_p(display))
-    return bool(display)
+    if not (display := ctypes.c_void_p(x11.XOpenDisplay(None))):
+        return False
+    unused = ctypes.byref(ctypes.c_int())
+    has_opengl = x11.XQueryExtension(display, b"GLX", unused, unused, unused)
+    x11.XCloseDisplay(display)
+    return bool(has_opengl)
 
 
 def make(title: str, **arguments: Any) -> viewer_protocol.Viewer:

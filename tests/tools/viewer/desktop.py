@@ -41,9 +41,9 @@ class Desktop:
 
 
 @contextlib.contextmanager
-def xvfb(width, height):
+def xvfb(width, height, *options):
     screen = ["-screen", "0", f"{width}x{height}x24"]
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen]
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             yield Desktop(f":{int(server.stdout.readline())}", (width, height))

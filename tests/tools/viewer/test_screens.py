@@ -110,3 +110,12 @@ def test_keys_and_mouse_in_the_window_change_the_environment(tmp_path):
         assert listening(process) == []
         desktop.tap("esc")
         assert finish(process)[0] == 0
+
+
+def test_a_display_without_opengl_gets_the_page():
+    with (
+        xvfb(320, 300, "-extension", "GLX") as desktop,
+        viewer(*PUCK, DISPLAY=desktop.display, BROWSER="true") as process,
+    ):
+        address = printed_address(process)
+        assert listening(process) == [(address.hostname, address.port)]
