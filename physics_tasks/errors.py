@@ -1,4 +1,4 @@
-"""The package's exception, and the wording of errors about bad arguments."""
+"""The package's exceptions, and the wording of errors about bad arguments."""
 
 import contextlib
 import difflib
@@ -11,6 +11,29 @@ _MOST_NAMES_LISTED = 20
 
 class PhysicsError(RuntimeError):
     """The simulation diverged, or MuJoCo could not go on with it."""
+
+
+class RefusalError(ValueError):
+    """Something that a program did cannot take effect. It says what, and what to do instead."""
+
+    def __init__(self, finding: str, remedy: str) -> None:
+        super().__init__(finding, remedy)
+        self.finding, self.remedy = finding, remedy
+
+    def __str__(self) -> str:
+        return f"{self.finding}: {self.remedy}"
+
+
+class ImpossibleEditError(RefusalError):
+    """A compiled model cannot take the value that was written to it."""
+
+
+class UndeclaredEditError(RefusalError):
+    """A model field was written that the rows of a batch share."""
+
+
+class SharedStateError(RefusalError):
+    """A task keeps state where a batch or a snapshot cannot follow it."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from physics_tasks.physics.physics import Physics
 
 MOST_TRIES = 10_000
 
+_LONG_RUN = 8
 _FREE, _BALL, _HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{k}")) for k in ("FREE", "BALL", "HINGE")
 )
@@ -39,7 +40,7 @@ def randomize_limited_and_rotational_joints(physics: Physics, random: Any = None
     model, qpos = physics.model, physics.data.qpos
     columns = (model.jnt_type, model.jnt_limited, model.jnt_qposadr, model.jnt_range)
     joints = zip(*(column.tolist() for column in columns), strict=True)
-    # A run of one-number joints takes a single call, which draws the same numbers sooner.
+    # A long run of one-number joints takes a single call, which draws the same numbers sooner.
     for has_quaternion, run in itertools.groupby(joints, lambda joint: joint[0] in (_FREE, _BALL)):
         if not has_quaternion:
             drawn = [
@@ -47,7 +48,10 @@ def randomize_limited_and_rotational_joints(physics: Physics, random: Any = None
                 for kind, limited, address, bounds in run
                 if limited or kind == _HINGE
             ]
-            if drawn:
+            if len(drawn) < _LONG_RUN:
+                for address, low, high in drawn:
+                    qpos[address] = random.uniform(low, high)
+            else:
                 addresses, lows, highs = zip(*drawn, strict=True)
                 qpos[list(addresses)] = random.uniform(lows, highs)
             continue

@@ -10,8 +10,8 @@ from typing import Any
 
 from physics_tasks.environment import layers
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.seeds import Seeds
 from physics_tasks.environment.single import Environment
+from physics_tasks.seeds import Seeds
 from physics_tasks.suite import (  # noqa: F401 - Importing a domain registers its tasks.
     acrobot,
     ant,

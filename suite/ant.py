@@ -11,6 +11,7 @@ from physics_tasks.compose import arenas, initializers, terms
 from physics_tasks.compose.term import Reader
 from physics_tasks.errors import require_positive
 from physics_tasks.models import files
+from physics_tasks.suite.base import Built
 from physics_tasks.suite.registry import define
 
 _LEGS = ("front_left", "back_left", "back_right", "front_right")
@@ -85,7 +86,7 @@ class Run(_Ant):
 
 
 @dataclasses.dataclass
-class Hill(_Ant):
+class Hill(Built, _Ant):
     """Run along +x over hills that rise to `difficulty` times half a metre.
 
     The episode ends if the torso leaves the heights of 0.13 to 0.9 m above the ground, as it does
@@ -101,6 +102,8 @@ class Hill(_Ant):
 
     scene: dataclasses.InitVar[compose.Scene]
     difficulty: float
+
+    fixed = ("difficulty",)
 
     def __post_init__(self, scene: compose.Scene) -> None:
         height = _clearance(terms.terrain_heights("ant", [(0, 0)]))

@@ -13,6 +13,7 @@ from physics_tasks.compose import arenas, terms
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.term import Reader
 from physics_tasks.errors import unknown
+from physics_tasks.suite.base import Built
 
 TIMESTEPS_A_STEP = 20
 STRIDE = 0.025  # The metres that an end-effector action of 1 moves the grip.
@@ -61,7 +62,7 @@ def _hold_still(physics: pt.Physics, random: np.random.RandomState) -> None:
 
 
 @dataclasses.dataclass
-class ArmTask(compose.GoalTask):
+class ArmTask(Built, compose.GoalTask):
     """A goal task on the arm. A subclass calls `define` from its `__post_init__`.
 
     Attributes:
@@ -78,6 +79,8 @@ class ArmTask(compose.GoalTask):
     observation_type: str
     reward_type: str
     distance_threshold: float
+
+    fixed = ("action_type", "observation_type")
 
     def define(
         self,

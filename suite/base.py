@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING
+import operator
+from typing import TYPE_CHECKING, ClassVar
 
 import mujoco
 import numpy as np
@@ -13,18 +14,51 @@ from physics_tasks.physics.physics import Physics
 from physics_tasks.rewards import tolerance
 from physics_tasks.task.task import ArrayTask, Seed, Task
 
-__all__ = ["HingedPhysics", "SuiteTask", "Task", "at_least", "small_control"]
+__all__ = ["Built", "HingedPhysics", "SuiteTask", "Task", "at_least", "small_control"]
+
+
+# The settings that dm_control's tasks keep under these names with a leading underscore.
+_PRIVATE_IN_DM_CONTROL = (
+    *("control_cost_coef", "desired_speed", "fully_observable", "hopping", "insert", "move_speed"),
+    *("n_boxes", "observe_reward_factors", "pure_state", "randomize_gains", "sparse", "swing_up"),
+    *("target_radius", "target_size", "use_peg"),
+)
+
+
+class Built:
+    """A task that was built from some of its settings, and so refuses other values for them."""
+
+    fixed: ClassVar[tuple[str, ...]] = ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in self.fixed and (name.startswith("_") or vars(self).get(name, value) != value):
+            raise AttributeError(
+                f"{type(self).__name__}.{name} cannot be set, as the model or the specs were built "
+                "from it: make the task again with another value, or override its hooks"
+            )
+        super().__setattr__(name, value)
 
 
 @dataclasses.dataclass
-class SuiteTask(ArrayTask):
-    """A dataclass of settings that also takes `random`, as dm_control's tasks do."""
+class SuiteTask(Built, ArrayTask):
+    """A dataclass of settings that also takes `random`, as dm_control's tasks do.
+
+    A setting also goes by dm_control's private name for it, such as `_move_speed`.
+    """
 
     if not TYPE_CHECKING:
         random: dataclasses.InitVar[Seed] = dataclasses.field(default=None, kw_only=True)
 
         def __post_init__(self, random: Seed) -> None:
             self.random = random
+
+    def __init_subclass__(cls) -> None:
+        for name in cls.__annotations__.keys() & _PRIVATE_IN_DM_CONTROL:
+            setattr(cls, f"_{name}", _other_name(name))
+
+
+def _other_name(name: str) -> property:
+    return property(operator.attrgetter(name), lambda task, value: setattr(task, name, value))
 
 
 del SuiteTask.random  # The keyword's default, which would hide the property of that name.

@@ -64,6 +64,8 @@ class Humanoid(SuiteTask):
     move_speed: float
     pure_state: bool = False
 
+    fixed = ("pure_state",)
+
     def initialize_episode(self, physics: BipedPhysics) -> None:
         randomizers.randomize_joints_until_free(physics, self.random)
         super().initialize_episode(physics)

@@ -125,6 +125,8 @@ class Stand(SuiteTask):
 
     observe_reward_factors: bool = dataclasses.field(default=False, kw_only=True)
 
+    fixed = ("observe_reward_factors", "_stand_height", "_body_weight")
+
     def initialize_episode(self, physics: Physics) -> None:
         random, model, data = self.random, physics.model, physics.data
         self.episode.stand_height = 0.9 * physics.torso_pelvis_height()

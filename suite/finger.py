@@ -115,8 +115,10 @@ class Turn(_Finger):
     def initialize_episode(self, physics: Physics) -> None:
         model, angle = physics.named.model, self.random.uniform(-np.pi, np.pi)
         offset = model.geom_size["cap1"].sum() * np.array([np.sin(angle), np.cos(angle)])
-        model.site_pos["target", ["x", "z"]] = physics.named.data.xanchor["hinge"][::2] + offset
-        model.site_size["target", 0] = self.target_radius
+        hinge = physics.named.data.xanchor["hinge"][::2]
+        with physics.unfollowed_edits():
+            model.site_pos["target", ["x", "z"]] = hinge + offset
+            model.site_size["target", 0] = self.target_radius
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

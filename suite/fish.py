@@ -90,7 +90,8 @@ class Swim(SuiteTask):
     def initialize_episode(self, physics: Physics) -> None:
         _randomize_pose(physics, self.random)
         target = self.random.uniform([-0.4, -0.4, 0.1], [0.4, 0.4, 0.3])
-        physics.named.model.geom_pos["target"] = target
+        with physics.unfollowed_edits():
+            physics.named.model.geom_pos["target"] = target
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

@@ -50,6 +50,7 @@ class Bring(SuiteTask):
     fully_observable: bool
 
     model_edits = ("body_pos", "body_quat")
+    fixed = ("use_peg", "fully_observable", "_target", "_object", "_object_joints", "_receptacle")
 
     @property
     def _prop(self) -> str:
@@ -63,7 +64,8 @@ class Bring(SuiteTask):
                 physics, target
             )
 
-        randomizers.retry_until_free(physics, place_all)
+        with physics.unfollowed_edits():
+            randomizers.retry_until_free(physics, place_all)
         super().initialize_episode(physics)
 
     def _place_target(self, physics: Physics) -> tuple[float, float, float]:

@@ -49,7 +49,8 @@ class PointMass(SuiteTask):
             # Seven draws in ten are far enough from parallel.
             draws = (unit(self.random.randn(2)) for _ in range(randomizers.MOST_TRIES))
             second = next(draw for draw in draws if abs(dot(first, draw)) <= 0.9)
-            physics.model.wrap_prm[:4] = join(first, second)
+            with physics.unfollowed_edits():
+                physics.model.wrap_prm[:4] = join(first, second)
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

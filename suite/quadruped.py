@@ -200,7 +200,8 @@ class Escape(_Quadruped):
         model = physics.model
         cells, knots = model.hfield_nrow[0], int(model.hfield_size[0, 0])  # A knot every 2 m.
         bumps = ndimage.zoom(self.random.uniform(0.15, 1, (knots, knots)), cells / knots)
-        model.hfield_data[: cells * cells] = (_bowl(cells) * bumps).ravel()
+        with physics.unfollowed_edits():  # As in dm_control, some hills overshoot a height of 1.
+            model.hfield_data[: cells * cells] = (_bowl(cells) * bumps).ravel()
         super().initialize_episode(physics)
         _set_down(physics, unit(self.random.randn(4)))
 

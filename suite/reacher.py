@@ -50,8 +50,9 @@ class Reacher(SuiteTask):
         randomizers.randomize_limited_and_rotational_joints(physics, self.random)
         angle, reach = self.random.uniform(0, 2 * np.pi), self.random.uniform(0.05, 0.2)
         model = physics.named.model
-        model.geom_pos["target"][:2] = reach * np.sin(angle), reach * np.cos(angle)
-        model.geom_size["target", 0] = self.target_size
+        with physics.unfollowed_edits():
+            model.geom_pos["target"][:2] = reach * np.sin(angle), reach * np.cos(angle)
+            model.geom_size["target", 0] = self.target_size
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

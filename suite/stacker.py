@@ -44,6 +44,7 @@ class Stack(SuiteTask):
     fully_observable: bool
 
     model_edits = ("body_pos",)
+    fixed = ("n_boxes", "fully_observable", "_box_names", "_box_joint_names")
 
     def initialize_episode(self, physics: Physics) -> None:
         model, random = physics.named.model, self.random
@@ -61,7 +62,8 @@ class Stack(SuiteTask):
                 )
                 physics.named.data.qpos[[f"{box}_{axis}" for axis in "xzy"]] = pose
 
-        randomizers.retry_until_free(physics, place_all)
+        with physics.unfollowed_edits():
+            randomizers.retry_until_free(physics, place_all)
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

@@ -78,7 +78,8 @@ class Swimmer(SuiteTask):
         randomizers.randomize_limited_and_rotational_joints(physics, self.random)
         spread = 0.3 if self.random.rand() < 0.2 else 2
         model, place = physics.named.model, self.random.uniform(-spread, spread, 2)
-        model.geom_pos["target"][:2] = model.light_pos["target_light"][:2] = place
+        with physics.unfollowed_edits():
+            model.geom_pos["target"][:2] = model.light_pos["target_light"][:2] = place
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

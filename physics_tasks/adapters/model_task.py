@@ -12,6 +12,7 @@ import numpy as np
 
 from physics_tasks.adapters.model_physics import ModelPhysics
 from physics_tasks.arrays import Array
+from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.task.task import ArrayTask, Observation, end_where
 
@@ -19,6 +20,16 @@ Function = Callable[[ModelPhysics], Any]
 
 _QPOS_NOISE, _QVEL_NOISE = 0.01, 0.1
 _TRIAL_ROWS, _TRIAL_STEPS = 3, 3
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Given(Code):
+    """One of the user's functions, which a snapshot does not replace. Any callable can be a key."""
+
+    function: Function
+
+    def __call__(self, physics: ModelPhysics) -> Any:
+        return self.function(physics)
 
 
 @dataclasses.dataclass(eq=False)
@@ -35,6 +46,10 @@ class ModelTask(ArrayTask):
     reward: Function | None = None
     termination: Function | None = None
     observation: Function | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_function = name in ("reward", "termination", "observation") and value is not None
+        super().__setattr__(name, _Given(value) if is_function else value)
 
     @contextlib.contextmanager
     def starting_from(self, physics: ModelPhysics, state: Array) -> Iterator[None]:
@@ -90,7 +105,7 @@ class ModelTask(ArrayTask):
 
     def _call(self, role: str, physics: ModelPhysics) -> Any:
         if physics.batch_shape:
-            _try_on_rows(physics.model, _ById(getattr(self, role)), role, self.edited_fields())
+            _try_on_rows(physics.model, getattr(self, role), role, self.edited_fields())
         return getattr(self, role)(physics)
 
 
@@ -102,21 +117,8 @@ def _one_a_row(value: Any, physics: ModelPhysics, role: str) -> Array:
     return np.broadcast_to(array, physics.batch_shape)[()]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class _ById:
-    """Lets any callable be a key."""
-
-    function: Function
-
-    def __hash__(self) -> int:
-        return id(self.function)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ById) and other.function is self.function
-
-
 @per_model
-def _try_on_rows(model: Model, key: _ById, role: str, per_row: tuple[str, ...]) -> None:
+def _try_on_rows(model: Model, function: _Given, role: str, per_row: tuple[str, ...]) -> None:
     """Raises unless the function gives each row of a small batch what it gives that row alone.
 
     An `ArrayTask` declares that it takes a batch. A plain function has declared nothing, and
@@ -133,9 +135,9 @@ def _try_on_rows(model: Model, key: _ById, role: str, per_row: tuple[str, ...]) 
             physics.set_full_state(state)
             physics.step(_TRIAL_STEPS)
     advice = "Index from the end, as in qpos[..., 0], and reduce over axis=-1"
-    alone = [key.function(physics) for physics in singles]
+    alone = [function(physics) for physics in singles]
     try:
-        together = key.function(rows)
+        together = function(rows)
     except (ValueError, TypeError, IndexError) as error:
         raise ValueError(f"the {role} function fails on a batch: {error}. {advice}") from error
     for name in together if isinstance(together, Mapping) else [None]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.errors import needs_extra
+from physics_tasks.seeds import Seed, as_whole
 
 with needs_extra("sb3"):
     from gymnasium import spaces
@@ -54,6 +55,9 @@ class BatchVecEnv(VecEnv):
         actions = _bounded(vector.single_action_space, max_action)
         super().__init__(vector.num_envs, _widen_space(self._own_space), actions)
         self.metadata = vector.metadata | self.metadata  # type: ignore[has-type]
+
+    def seed(self, seed: Seed | None = None) -> Any:
+        return super().seed(None if seed is None else as_whole(seed))
 
     def reset(self) -> Any:
         if any(self._options):

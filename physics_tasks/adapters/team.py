@@ -9,8 +9,8 @@ from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.partition import Agents
 from physics_tasks.adapters.multi_agent.split import Split
 from physics_tasks.environment import layers
-from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import needs_extra
+from physics_tasks.seeds import as_seed
 
 with needs_extra("gymnasium"):
     from gymnasium import spaces
@@ -79,7 +79,7 @@ class Team:
 
     def seed(self, seed: int, dynamic_seed: bool = True) -> None:
         """Seeds the episodes and `random_action`. Without `dynamic_seed`, all start alike."""
-        seed = check_seed(seed)
+        seed = as_seed(seed)
         layers.reseed(self.env, seed)
         self._static_seed = None if dynamic_seed else seed
         self._sampler.seed(seed)

@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 
 from physics_tasks.cli import options
-from physics_tasks.environment.seeds import check_seed
+from physics_tasks.seeds import as_seed
 from physics_tasks.tools import episodes, policies
 
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     target = options.target(args)
-    seed = None if args.seed is None else check_seed(args.seed)
+    seed = None if args.seed is None else as_seed(args.seed)
     if args.camera is not None and args.video is None:
         raise ValueError("--camera chooses the view of a video: give --video too")
     with contextlib.ExitStack() as stack:

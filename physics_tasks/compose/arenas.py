@@ -8,6 +8,7 @@ import numpy as np
 
 from physics_tasks.errors import require_positive
 from physics_tasks.models import files
+from physics_tasks.seeds import as_seed
 
 XML = Path(__file__).parents[1] / "xml"  # The folder of this package's own models.
 
@@ -57,7 +58,7 @@ def rough_terrain(
     """
     _require_positive(size=size, height=height, bump_width=bump_width)
     bumps = math.ceil(2 * size / bump_width)
-    knots = np.random.RandomState(seed).rand(bumps + 1, bumps + 1)
+    knots = np.random.RandomState(as_seed(seed)).rand(bumps + 1, bumps + 1)
     gaps = np.linspace(0, bumps, bumps * _CELLS_A_BUMP + 1)[:, None] - np.arange(bumps + 1)
     blend = np.cos(np.pi / 2 * gaps.clip(-1, 1)) ** 2  # Each row sums to 1.
     spec = files.load_spec(XML / "outdoors.xml")

@@ -12,13 +12,13 @@ from physics_tasks.arrays import Array
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.scores import Combination, one_a_row
 from physics_tasks.compose.term import Reader
+from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
 
 
-# With slots, a snapshot takes this for code and leaves it alone.
 @dataclasses.dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(Code):
     """What a `ComposedTask` was made of."""
 
     observations: dict[str, Reader]

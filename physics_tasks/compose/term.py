@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 from physics_tasks.arrays import Array
+from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 
 Settings = ParamSpec("Settings")
@@ -15,10 +16,9 @@ Settings = ParamSpec("Settings")
 Reader = Callable[[Physics], Array]
 
 
-class Term:
+class Term(Code):
     """A function of the physics. `weight * term`, `term < limit` and `term > limit` are terms."""
 
-    # With no `__dict__`, a snapshot takes it for code and leaves it alone.
     __slots__ = ("_args", "_function", "_kwargs", "_maker")
 
     def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

@@ -1,17 +1,24 @@
 """The fast batch: an `ArrayTask`'s hooks run once on all rows, and the physics on threads."""
 
 import contextlib
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from mujoco import batch as mujoco_batch
 
-from physics_tasks.environment import identity, observations, physics_records, variables
+from physics_tasks.environment import decoding, encoding, identity, observations, physics_records
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
-from physics_tasks.environment.row_resets import ROW_ATTRIBUTES, RowResets, settings
-from physics_tasks.environment.single import NOT_TASK_STATE, Environment, final_discounts
+from physics_tasks.environment.row_resets import RowResets
+from physics_tasks.environment.single import (
+    NOT_TASK_STATE,
+    Environment,
+    final_discounts,
+    require_same_variation,
+)
 from physics_tasks.environment.snapshot import Snapshot
+from physics_tasks.environment.state_watch import ROW_ATTRIBUTES, StateWatch
+from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.row_random import RowRandom
@@ -34,15 +41,19 @@ class ArrayBatch(BatchEnvironment):
         # One SeedSequence for all: making each its own would take longer than a reset.
         source = np.random.SeedSequence(0)
         self._random = RowRandom([np.random.RandomState(np.random.MT19937(source)) for _ in seeds])
-        self.task = task.twin(self._random, Episode(shape))
+        self._task = task.twin(self._random, Episode(shape))
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
-        self._resets = RowResets(
-            template.physics, self.task, self._simulation, self._random.streams
-        )
+        self._resets = RowResets(self.physics, self.task, self._random.streams)
+        self._watch, self._calls = StateWatch(self.task, self.physics, deep=False), 0
         self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
+
+    @property
+    def task(self) -> ArrayTask:
+        """The task of all rows. A change to its attributes reaches their steps and resets."""
+        return self._task
 
     @property
     def info(self) -> dict[str, Any]:
@@ -55,6 +66,30 @@ class ArrayBatch(BatchEnvironment):
         self._resets.seed(rows, self.seeds)
 
     def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+        # Looking into all that a task holds is slow, so it is done in calls 1, 2, 4, 8 and so on.
+        self._calls += 1
+        deep = self._calls.bit_count() == 1
+        if deep or self._watch.any_replaced():
+            self._require_own_streams()
+            self._watch = StateWatch(self.task, self.physics, deep=False)
+        watch = StateWatch(self.task, self.physics) if deep else self._watch
+        outcome = self._run_hooks(actions, stepping, resetting)
+        for change in watch.changes() if deep or watch.any_replaced() else ():
+            if change.differs and not change.first:
+                raise change.refusal(f"a step of {type(self.task).__name__}")
+        return outcome
+
+    def _require_own_streams(self) -> None:
+        if self.task.random is not self._random:
+            vars(self.task)["_random"] = self._random
+            raise SharedStateError(
+                "task.random was replaced, and each row of a batch has a stream of its own",
+                "seed the rows with reset(seed=...)",
+            )
+
+    def _run_hooks(
+        self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> Outcome:
         failed = self._simulation.failed = np.zeros(self.num_envs, bool)
         if stepping is None:
             reward = self._step(actions)
@@ -132,11 +167,8 @@ class ArrayBatch(BatchEnvironment):
             yield
             return
         simulation, episode = self._simulation, vars(self.task.episode)
-        model = simulation.rows.values
-        arrays = [
-            simulation.engine.state,
-            *(model[n] for n in model if n in mujoco_batch.MODEL_FIELDS),
-        ]
+        simulation.follow_edits()
+        arrays = [simulation.engine.state, *simulation.rows.writable.values()]
         kept = [(array, array[others]) for array in arrays]
         kept_variables = {name: values[others] for name, values in episode.items()}
         simulation.active = self._random.active = rows
@@ -154,15 +186,15 @@ class ArrayBatch(BatchEnvironment):
             return self._get_observation()
 
     def _capture(self) -> Snapshot:
-        shared = {k: v for k, v in settings(self.task).items() if k not in NOT_TASK_STATE}
+        shared = encoding.capture(self.task, ROW_ATTRIBUTES + NOT_TASK_STATE)
         records = [
             {
                 "physics": physics,
                 "task": shared
                 | {
-                    "_random": variables.encode(self._random.streams[row]),
+                    "_random": encoding.encode(self._random.streams[row]),
                     "_seed": self.seeds[row],
-                    "episode": variables.encode(load_row(self.task.episode, row)),
+                    "episode": encoding.encode(load_row(self.task.episode, row)),
                 },
                 "step_count": int(self._step_counts[row]),
             }
@@ -175,26 +207,29 @@ class ArrayBatch(BatchEnvironment):
     def _restore(self, snapshot: Snapshot) -> None:
         identity.check(snapshot.identity, self._template.identity())
         records = snapshot.rows_for(self.num_envs)
+        require_same_variation(self.task, records[0])
         self._due[:] = True  # Until all of it is in place.
         shared = {k: v for k, v in records[0]["task"].items() if k not in ROW_ATTRIBUTES}
-        variables.restore(self.task, shared, ROW_ATTRIBUTES + NOT_TASK_STATE)
+        decoding.restore(self.task, shared, ROW_ATTRIBUTES + NOT_TASK_STATE)
         vars(self.task.episode).clear()
         for row, record in enumerate(records):
-            variables.decode(record["task"]["_random"], self._random.streams[row])
+            decoding.decode(record["task"]["_random"], self._random.streams[row])
             if "episode" in record["task"]:
-                store_row(self.task.episode, row, variables.decode(record["task"]["episode"]))
+                store_row(self.task.episode, row, decoding.decode(record["task"]["episode"]))
         physics_records.restore_rows(
             self.physics, self._simulation, [r["physics"] for r in records]
         )
         self._step_counts = np.array([record["step_count"] for record in records])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self._template, self.num_threads, self.snapshot())
+        template = copy.copy(self._template)  # With the task's settings as they are now.
+        template._task = self.task.twin(template.task.random, template.task.episode)
+        return _rebuild, (template, self.num_threads, self.snapshot())
 
     def close(self) -> None:
         super().close()
         self.physics.free()
-        for name in ("_simulation", "_resets"):
+        for name in ("_simulation", "_resets", "_watch"):
             self.__dict__.pop(name, None)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import variables
+from physics_tasks.environment import decoding, encoding
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import copy_observation, map_leaves
-from physics_tasks.environment.seeds import Seeds, row_seeds
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
+from physics_tasks.seeds import Seeds, row_seeds
 
 FIRST, MID, LAST = map(int, dm_env.StepType)
 
@@ -192,7 +192,7 @@ class BatchEnvironment(dm_env.Environment):
             record["diverged"] = bool(self.diverged[row])
             if latest is not None:
                 values = map_leaves(lambda array, row=row: array[row, ...], tuple(latest))
-                record["time_step"] = variables.encode(values)
+                record["time_step"] = encoding.encode(values)
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -208,7 +208,7 @@ class BatchEnvironment(dm_env.Environment):
 
     def _restored_time_step(self, records: list[Record]) -> dm_env.TimeStep | None:
         if "time_step" in records[0]:
-            rows = [variables.decode(record["time_step"]) for record in records]
+            rows = [decoding.decode(record["time_step"]) for record in records]
             return dm_env.TimeStep(*stack(rows))
         if self._due.all():
             return None

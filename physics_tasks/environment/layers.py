@@ -13,12 +13,12 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.environment import variables
+from physics_tasks.environment import decoding, encoding
 from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.seeds import Seeds, check_seed, stream_seed, task_seed
-from physics_tasks.environment.single import Environment
+from physics_tasks.environment.single import Environment, task_seed
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.errors import type_name
+from physics_tasks.seeds import Seeds, as_seed, stream_seed
 
 _INNER = ("_env", "env", "_environment")
 
@@ -95,6 +95,13 @@ def known_seeds(env: Any) -> list[int]:
     return [stream_seed(next(iter(_streams(core)), None))]
 
 
+def seeded_with(env: Any) -> int | None:
+    """A seed that follows from one environment's, or None if it is known to have none."""
+    _, core = unwrap(env)
+    owner = core.task if isinstance(core, Environment) else core
+    return owner.seeded_with if hasattr(owner, "seeded_with") else known_seeds(core)[0]
+
+
 def _streams(layer: Any) -> list[np.random.RandomState]:
     owners = (layer, getattr(layer, "__dict__", {}).get("_task"))
     values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
@@ -108,7 +115,7 @@ def reseed(env: Any, seed: Seeds, mask: Any = None) -> None:
         core.reseed(seed, mask)
         seeds = core.seeds
     else:
-        seeds = [check_seed(seed)]
+        seeds = [as_seed(seed)]
         if hasattr(core, "reseed"):
             core.reseed(seeds[0])
         else:
@@ -159,10 +166,10 @@ def snapshot(env: Any) -> Snapshot:
             arrays = {name: array.copy() for name, array in wrapper.row_state().items()}
             states = [{k: v[row, ...] for k, v in arrays.items()} for row in range(len(taken.rows))]
         elif taken.batched:
-            taken.shared.append(variables.capture(wrapper, _INNER))
+            taken.shared.append(encoding.capture(wrapper, _INNER))
             states = [{}] * len(taken.rows)
         else:
-            states = [variables.capture(wrapper, _INNER)]
+            states = [encoding.capture(wrapper, _INNER)]
         for record, state in zip(taken.rows, states, strict=True):
             record.setdefault("wrappers", []).append([_name(wrapper), state])
     return taken
@@ -191,4 +198,4 @@ def restore(env: Any, saved: Snapshot) -> None:
         if isinstance(wrapper, Layer):
             wrapper.set_row_state({k: np.stack([state[k] for state in states]) for k in states[0]})
         else:
-            variables.restore(wrapper, next(shared) if batched else states[0], _INNER)
+            decoding.restore(wrapper, next(shared) if batched else states[0], _INNER)

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from absl import logging
 
 from physics_tasks.environment import layers
 from physics_tasks.environment.batch import BatchEnvironment, Outcome, stack
 from physics_tasks.environment.observations import map_leaves
 from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.environment.stacked import Stacked
-from physics_tasks.models.log import SECONDS_BETWEEN_REPEATS
+from physics_tasks.log import warn_now_and_then
 
 
 class LoopBatch(BatchEnvironment):
@@ -65,9 +64,7 @@ class LoopBatch(BatchEnvironment):
                     if type(error).__name__ != "PhysicsError":  # Ours or dm_control's.
                         raise
                     diverged[row] = True
-                    logging.log_every_n_seconds(
-                        logging.WARNING, "row %d: %s", SECONDS_BETWEEN_REPEATS, row, error
-                    )
+                    warn_now_and_then("divergence", f"row {row}: {error}")
                     continue
                 seen[row], ended[row] = step.observation, step.last()
                 reward[row], discount[row] = step.reward, step.discount

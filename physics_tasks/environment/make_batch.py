@@ -6,17 +6,16 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from physics_tasks.environment import layers, memory, variables
+from physics_tasks.environment import encoding, layers, memory
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.loop_batch import LoopBatch
-from physics_tasks.environment.row_resets import settings
-from physics_tasks.environment.seeds import Seeds, row_seeds, stream_seed
 from physics_tasks.environment.single import Environment
+from physics_tasks.environment.state_watch import ROW_ATTRIBUTES
 from physics_tasks.errors import require_count
-from physics_tasks.physics.simulation import lives_outside_state
+from physics_tasks.log import logger
+from physics_tasks.physics import batched, handles
+from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
 from physics_tasks.task.task import ArrayTask
 
 _ROWS_COMPARED = 8
@@ -35,20 +34,26 @@ def batch(
             the function has a parameter `random`, it gets the row's seed; should the first eight
             rows then differ in their model or their task's settings, the batch is a loop.
         num_envs: The number of rows.
-        seed: One seed a row, one integer to derive them from, or None for fresh ones.
+        seed: One seed a row, or one to derive them from. By default that is the environment's own
+            seed or, if it has none, a fresh one.
         num_threads: By default, one for each processor that this process may use.
     """
     require_count("num_envs", num_envs)
     threads = usable_processors() if num_threads is None else num_threads
     require_count("num_threads", threads)
     make, takes_seed = as_factory(env_or_factory)
-    if seed is None:
-        seed = stream_seed(None)
+    given = seed is not None
+    if is_many(seed):
+        seed = row_seeds(seed, num_envs)
+    else:
+        seed = as_seed(seed) if given else stream_seed(None)
     # The first row tells how much memory they all need, before even their seeds take any.
-    first = make(row_seeds(seed, num_envs if np.ndim(seed) else 1)[0])
+    first = make(seed[0] if isinstance(seed, list) else row_seeds(seed, 1)[0])
     wrappers, core = layers.unwrap(first)
     if isinstance(core, BatchEnvironment):
         raise TypeError("pt.batch takes one environment, and this is a batch already")
+    if not (given or takes_seed) and (own := layers.seeded_with(first)) is not None:
+        seed = own
     on_arrays = _runs_on_arrays(core) and all(isinstance(w, layers.Layer) for w in wrappers)
     memory.check_room(core, num_envs, on_arrays=on_arrays)
     seeds = row_seeds(seed, num_envs)
@@ -89,21 +94,41 @@ def as_factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
 
 def _builds_from_seed(first: Environment, make: Callable[[int], Any], seeds: list[int]) -> bool:
     """Whether a factory gives rows models or settings of their own, by the first few of them."""
-    drawn = variables.encode(first.task.random)
+    drawn = encoding.encode(first.task.random)
     first.reseed(seeds[0])
     others = (layers.unwrap(make(seed))[1] for seed in seeds[1:_ROWS_COMPARED])
-    return not variables.same(drawn, variables.encode(first.task.random)) or any(
-        other.identity() != first.identity()
-        or not variables.same(settings(other.task), settings(first.task))
+    return not encoding.same(drawn, encoding.encode(first.task.random)) or any(
+        other.identity() != first.identity() or not encoding.same(_built(other), _built(first))
         for other in others
     )
 
 
+def _built(env: Environment) -> list[object]:
+    """What a factory may have given an environment beside its model's file."""
+    return [
+        encoding.capture(env.task, ROW_ATTRIBUTES),
+        encoding.encode(env.physics.own_attributes()),
+    ]
+
+
 def _runs_on_arrays(env: Any) -> bool:
-    """A subclass with its own loop, or a model with state of its own, needs a whole row each."""
+    """Whether one physics and one task can stand for all the rows. If not, it says why."""
     if not isinstance(env, Environment) or not isinstance(env.task, ArrayTask):
         return False
-    own_loop = type(env).step is not Environment.step or type(env).reset is not Environment.reset
-    model = env.physics.model.ptr
-    # Between a sensor's samples, a row of a Batch would show another row's derived fields.
-    return not (own_loop or lives_outside_state(model) or model.sensor_interval[:, 0].any())
+    if type(env).step is not Environment.step or type(env).reset is not Environment.reset:
+        return False
+    if reason := batched.refusal(env.physics.model.ptr) or _held_part(env):
+        logger.warning("this batch runs in a Python loop, which is slow: %s", reason)
+    return not reason
+
+
+def _held_part(env: Environment) -> str | None:
+    """A view or the like that is kept of one simulation, and so cannot show a batch's rows."""
+    edited = {f"model.{name}" for name in env.task.edited_fields()}
+    for name, holder in (("self", env.task), ("physics", env.physics.own_attributes())):
+        for path, place in handles.held(env.physics, holder).items():
+            part = place.path.removeprefix("named.")
+            whole_model = part in ("model", "model.ptr", "model.opt")
+            if not part.startswith("model") or part in edited or (whole_model and edited):
+                return f"{name}{path} holds part of the physics: read it from the hooks' argument"
+    return None

@@ -35,7 +35,11 @@ def _least_bytes_a_row(env: Any, on_arrays: bool) -> int:
     physics, edited = env.physics, set(env.task.edited_fields())
     arrays = [physics.simulation.read_state(), *(fields.read(model, name) for name in edited)]
     arrays += [getattr(physics.data, name) for name in force_fields(model)]
-    own_model = model.nbuffer - model.ntexdata if edited - batch.MODEL_FIELDS else 0
+    own_model = (
+        model.nbuffer - model.ntexdata
+        if edited - batch.MODEL_FIELDS - set(fields.settings())
+        else 0
+    )
     return _STREAM_BYTES + own_model + sum(array.nbytes for array in arrays)
 
 

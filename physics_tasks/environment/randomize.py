@@ -26,6 +26,9 @@ def randomize(env: Env, **ranges: Any) -> Env:
             `damping`, `armature`, `gain`, `size` (of primitives; mass stays), `gravity`, `light`
             (brightness) and `camera_fovy`. Offsets along each axis: `colour` (RGB, from 0 to 1),
             `light_position` and `camera_position` (metres) and `camera_angle` (degrees).
+
+    Raises:
+        ValueError: If an element that is named, or the whole call, would change nothing.
     """
     _, core = layers.unwrap(env)
     if isinstance(core, LoopBatch):
@@ -33,7 +36,7 @@ def randomize(env: Env, **ranges: Any) -> Env:
             randomize(row, **ranges)
     elif isinstance(core, Environment | ArrayBatch):
         started = bool(core.task._ranges)
-        randomization.configure(core.task, core.physics.model.ptr, ranges)
+        randomization.configure(core.task, core.physics, ranges)
         if not started:
             seeds = layers.known_seeds(core)
             randomization.restart(core.task, seeds if core.physics.batch_shape else seeds[0])

@@ -6,17 +6,25 @@ import functools
 import math
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import identity, observations, physics_records, timing, variables
+from physics_tasks.environment import (
+    decoding,
+    encoding,
+    identity,
+    observations,
+    physics_records,
+    timing,
+)
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.seeds import check_seed, task_seed
 from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.errors import type_name
+from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
+from physics_tasks.seeds import Seed, as_seed, stream_seed
 from physics_tasks.task import randomization
 from physics_tasks.task.task import ArrayTask, Task
 
@@ -71,7 +79,7 @@ class Environment(dm_env.Environment):
         self._reset_next_step = True
         self._check = ActionCheck(())
         self._identity: tuple[object, Record] | None = None
-        task.initialize_model(physics)
+        randomization.start_model(task, physics)
         _register_with_dm_control()
 
     def configure(
@@ -125,13 +133,13 @@ class Environment(dm_env.Environment):
         """The time between actions, in seconds."""
         return self._physics.timestep() * self._n_sub_steps
 
-    def reseed(self, seed: int | np.random.RandomState) -> None:
+    def reseed(self, seed: Seed) -> None:
         """Makes the next episodes those of a new environment with this seed, or this stream."""
-        self._task.random = seed if isinstance(seed, np.random.RandomState) else check_seed(seed)
+        self._task.random = seed if isinstance(seed, np.random.RandomState) else as_seed(seed)
         randomization.restart(self._task, task_seed(self._task))
-        self._task.initialize_model(self._physics)
+        randomization.start_model(self._task, self._physics)
 
-    def reset(self, seed: int | None = None) -> dm_env.TimeStep:
+    def reset(self, seed: Seed | None = None) -> dm_env.TimeStep:
         """Starts an episode, after reseeding if `seed` is given."""
         if seed is not None:
             self.reseed(seed)
@@ -204,8 +212,9 @@ class Environment(dm_env.Environment):
         """What `get_observation` returns, found without a reset and without drawing numbers."""
         task, physics = self._task, self._physics
         if isinstance(task, ArrayTask):  # Its episode variables exist only after a reset.
-            task = task.twin(copy.deepcopy(task.random), copy.deepcopy(task.episode))
+            task.random  # noqa: B018 - An unseeded task makes its stream on first use.
             physics = physics.copy()
+            task = handles.moved(self._physics, physics, task, {id(self): self})
             randomization.start_episode(task, physics)
         with _stream_kept(task):
             return task.get_observation(physics)
@@ -226,7 +235,7 @@ class Environment(dm_env.Environment):
         self._task.random  # noqa: B018 - An unseeded task makes its stream on first use.
         record = {
             "physics": physics_records.capture(self._physics, self._task.edited_fields()),
-            "task": variables.capture(self._task, NOT_TASK_STATE),
+            "task": encoding.capture(self._task, NOT_TASK_STATE, self._physics),
             "step_count": self._step_count,
             "reset_next_step": self._reset_next_step,
         }
@@ -237,8 +246,9 @@ class Environment(dm_env.Environment):
         check_type(snapshot)
         identity.check(snapshot.identity, self.identity())
         (record,) = snapshot.rows_for(None)
+        require_same_variation(self._task, record)
         self._reset_next_step = True  # Until all of it is in place.
-        variables.restore(self._task, record["task"], NOT_TASK_STATE)
+        decoding.restore(self._task, record["task"], NOT_TASK_STATE, self._physics)
         physics_records.restore(self._physics, record["physics"])
         self._check = ActionCheck(self.action_spec())
         self._step_count = record["step_count"]
@@ -249,14 +259,37 @@ class Environment(dm_env.Environment):
         self._physics.free()
         self._reset_next_step = True
 
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        other = memo[id(self)] = object.__new__(type(self))
+        physics = copy.deepcopy(self._physics, memo)
+        other.__dict__.update(handles.moved(self._physics, physics, vars(self), memo))
+        return other
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_task": handles.detached(self._physics, self._task, self)}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        self._task = handles.attached(self._physics, self._task, self)
+
+
+def task_seed(task: Task) -> int:
+    """The task's seed or, if it has none, one that follows from its stream."""
+    return stream_seed(task.random) if task.seeded_with is None else task.seeded_with
+
+
+def require_same_variation(task: Task, record: Record) -> None:
+    """Raises if restoring a record would switch off some of what `pt.randomize` was asked for."""
+    randomization.require_kept(task._ranges, decoding.decode(record["task"].get("_ranges")) or {})
+
 
 @contextlib.contextmanager
 def _stream_kept(task: Task) -> Iterator[None]:
-    drawn = variables.encode(task.random)
+    drawn = encoding.encode(task.random)
     try:
         yield
     finally:
-        variables.decode(drawn, task.random)
+        decoding.decode(drawn, task.random)
 
 
 def final_discounts(termination: Any) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from physics_tasks.environment import snapshot_file
 from physics_tasks.models.files import FilePath
 
-Record = dict[str, Any]  # Plain data, as `variables.py` defines it.
+Record = dict[str, Any]  # Plain data, as `encoding.py` defines it.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

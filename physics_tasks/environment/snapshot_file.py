@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from physics_tasks import atomic
+from physics_tasks.environment import migrations
+from physics_tasks.environment.encoding import Live
 from physics_tasks.models.files import FilePath
 
 FORMAT = "physics_tasks snapshot"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = {"snapshot.json": 2**30, "arrays.bin": 2**34}  # Unpacked.
 
 _ARRAY = "$array"  # No attribute has this name.
@@ -27,6 +29,8 @@ def write(path: FilePath, content: dict[str, Any]) -> None:
     def place(array: Any) -> Any:
         if isinstance(array, np.generic):
             return array.item()
+        if isinstance(array, Live):
+            return array.check_omission()
         if id(array) not in placed:
             placed[id(array)] = {_ARRAY: [array.dtype.str, array.shape, len(blob)]}
             blob.extend(array.tobytes())
@@ -76,9 +80,11 @@ def read(path: FilePath) -> dict[str, Any]:
     content = json.loads(text, object_hook=fetch)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ValueError(f"{path} is not a snapshot")
-    if (version := content.pop("version")) != VERSION:
+    if (version := content.pop("version")) not in range(1, VERSION + 1):
         raise ValueError(
-            f"{path} has format version {version}, and this release reads version {VERSION}: "
+            f"{path} has format version {version}, and this release reads up to {VERSION}: "
             "upgrade physics_tasks"
         )
+    for migrate in migrations.STEPS[version - 1 :]:
+        migrate(content)
     return content

@@ -1,11 +1,13 @@
-"""Reads, writes and watches the model fields that a program may edit.
+"""Names, reads and writes the fields of a model.
 
-A field is named as in `MjModel` ("body_mass"), and an option as "opt.gravity".
+An array is named as in `MjModel` ("body_mass"). A setting, which lies in one of the model's own
+structs, is named by its path ("opt.gravity", "vis.headlight.diffuse", "stat.extent").
 """
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
+import types
+from collections.abc import Iterator
 
 import mujoco
 import numpy as np
@@ -14,12 +16,16 @@ from mujoco import batch
 from physics_tasks.errors import unknown
 from physics_tasks.models import layout
 
-# Meshes and textures are too large to compare, so they count as edited only where a task says so.
-WATCHED = tuple(sorted(batch.MODEL_FIELDS | {"hfield_data", "hfield_size"}))
+# Each struct of settings, and an array in it, whose address tells where the struct lies.
+_STRUCTS = {
+    "opt": ("mjOption", "opt.gravity"),
+    "vis": ("mjVisual", "vis.rgba.fog"),
+    "stat": ("mjStatistic", "stat.center"),
+}
+_ASSET_COUNTS = ("nmesh", "nhfield", "ntex", "nskin")
 
-_OPTION = "opt."
-# MuJoCo skips these fields unless their flag is set, and the rows of a batch share the flags.
-_FLAGS = {
+# MuJoCo skips each of these fields unless its flag is set.
+FLAGS = {
     "body_gravcomp": "flg_gravcomp",
     "geom_surfacevel": "flg_surfacevel",
     "geom_adhesion": "flg_adhesion",
@@ -27,79 +33,78 @@ _FLAGS = {
 }
 
 
+def _members(path: str, kind: np.dtype, offset: int) -> Iterator[tuple[str, tuple[int, np.dtype]]]:
+    if kind.fields is None:
+        yield path, (offset, kind)
+        return
+    for name, (member, start, *_) in kind.fields.items():
+        yield from _members(f"{path}.{name}", member, offset + start)
+
+
+@functools.cache
+def settings() -> dict[str, tuple[int, np.dtype]]:
+    """Each setting's offset in its struct, and its type."""
+    structs = ((root, layout.record_type(struct)) for root, (struct, _) in _STRUCTS.items())
+    return {path: place for root, kind in structs for path, place in _members(root, kind, 0)}
+
+
+@functools.cache
+def small_arrays() -> frozenset[str]:
+    """The arrays that are cheap to compare: all but the points and pixels of assets."""
+    extents = layout.array_extents("mjModel")
+    per_asset = {name for name, (count, *_) in extents.items() if count in _ASSET_COUNTS}
+    return frozenset(per_asset | batch.MODEL_FIELDS.intersection(extents))
+
+
+@functools.cache
+def small() -> frozenset[str]:
+    """The small arrays and the settings."""
+    return small_arrays().union(settings())
+
+
 def check_name(name: str) -> None:
-    """Raises `ValueError` unless `name` is an array of a model, or an option."""
+    """Raises `ValueError` unless `name` is an array or a setting of a model."""
     arrays = layout.array_extents("mjModel")
-    if name not in arrays and name not in WATCHED:
-        raise ValueError(unknown("model field", name, [*WATCHED, *arrays]))
+    if name not in arrays and name not in settings():
+        raise ValueError(unknown("model field", name, [*arrays, *settings()]))
+
+
+def address(array: np.ndarray) -> int:
+    """Where an array starts in memory."""
+    return array.__array_interface__["data"][0]
+
+
+def memory(model: mujoco.MjModel, start: int, size: int) -> np.ndarray:
+    """A live view of `size` bytes of a model from an address, which keeps the model alive."""
+    interface = {"data": (start, False), "shape": (size,), "typestr": "|u1", "version": 3}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=model))
 
 
 def read(model: mujoco.MjModel, name: str) -> np.ndarray:
-    """The field's value: a live view, except for an option that is a single number."""
-    if name.startswith(_OPTION):
-        return np.asarray(getattr(model.opt, name.removeprefix(_OPTION)))
+    """A live view of the field."""
+    if name in settings():
+        anchor = _STRUCTS[name.partition(".")[0]][1]
+        start = address(operator.attrgetter(anchor)(model)) - settings()[anchor][0]
+        offset, kind = settings()[name]
+        return memory(model, start + offset, kind.itemsize).view(kind.base).reshape(kind.shape)
     if name == "bvh_aabb":  # As in a Batch: the bodies' volumes, without the meshes' after them.
         return model.bvh_aabb[: max(0, (model.body_bvhadr + model.body_bvhnum).max())]
-    return getattr(model, name)
+    value = getattr(model, name)
+    return np.frombuffer(value, np.uint8) if isinstance(value, bytes) else value
 
 
-def write(model: mujoco.MjModel, name: str, value: np.ndarray) -> None:
-    """Sets the field."""
-    current = read(model, name)
-    if current.ndim:
-        current[...] = value
-    else:
-        setattr(model.opt, name.removeprefix(_OPTION), np.asarray(value, current.dtype).item())
-
-
-def enable(model: mujoco.MjModel, names: Iterable[str]) -> None:
-    """Sees that edits to these fields take effect, even if they were all zero when compiled."""
-    for name in _FLAGS.keys() & set(names):
-        setattr(model, _FLAGS[name], 1)
-
-
-class Watch:
-    """Tells within microseconds whether any of a model's fields changed since it was made."""
-
-    def __init__(self, model: mujoco.MjModel, names: Iterable[str]) -> None:
-        self._model = model
-        live = {name: value for name in names if (value := read(model, name)).size}
-        self._views = [value for value in live.values() if value.ndim]
-        numbers = [name for name, value in live.items() if not value.ndim]
-        self._numbers = operator.attrgetter("nq", *numbers)
-        self._values = {name: value.copy() for name, value in live.items()}
-        self._summary = self._summarise()
-
-    def _summarise(self) -> object:
-        return b"".join(self._views), self._numbers(self._model)  # type: ignore[arg-type]
-
-    def changed(self) -> list[str]:
-        """The names of the fields that differ now."""
-        if self._summarise() == self._summary:
-            return []
-        return _differing(self._model, self._values)
-
-
-def _differing(model: mujoco.MjModel, values: Mapping[str, np.ndarray]) -> list[str]:
-    return [name for name, old in values.items() if read(model, name).tobytes() != old.tobytes()]
-
-
-class Baseline:
-    """A model's fields as they were loaded, which later edits are measured from."""
+class Views(dict[str, np.ndarray]):
+    """The fields of one model by name, each read once."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        self.values = {name: v.copy() for name in WATCHED if (v := read(model, name)).size}
+        self._model = model
 
-    def edited(self, model: mujoco.MjModel) -> list[str]:
-        """The names of the fields in which `model` now differs."""
-        return _differing(model, self.values)
+    def __missing__(self, name: str) -> np.ndarray:
+        self[name] = read(self._model, name)
+        return self[name]
 
-    @functools.cached_property
-    def checksums(self) -> dict[str, float]:
-        """One number a field, which rounding on another processor moves only in its last digits."""
-        return {name: _checksum(value) for name, value in self.values.items()}
-
-
-def _checksum(value: np.ndarray) -> float:
-    flat = np.arcsinh(np.nan_to_num(value.astype(float).ravel()))
-    return float(flat @ (2 + np.sin(np.arange(flat.size))))
+    def write(self, name: str, value: np.ndarray) -> None:
+        """Sets a field, and the flag without which MuJoCo would skip it."""
+        self[name][...] = value
+        if name in FLAGS and self[name].any():
+            setattr(self._model, FLAGS[name], True)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import mujoco
 
-from physics_tasks.models import binary, decoding, diagnosis, urdf
+from physics_tasks.models import binary, conventions, decoding, diagnosis, urdf
 from physics_tasks.models.sources import Sources
 
 T = TypeVar("T")
@@ -22,12 +22,12 @@ def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjM
     text = decoding.decode(xml, "the XML") if isinstance(xml, bytes) else xml
     assets = dict(assets or {})
     if not urdf.is_urdf(text):
-        return mujoco.MjModel.from_xml_string(text, assets)
+        return conventions.compile_spec(mujoco.MjSpec.from_string(text, assets, assets))
     # As for MuJoCo, the text counts as a file in the working directory.
     adapted = urdf.adapt(text, Path.cwd() / "<text>", "the URDF, line {}".format, assets)
     spec = mujoco.MjSpec.from_string(adapted.text, assets=assets)
     adapted.fill_meshes(spec)
-    model = spec.compile()
+    model = conventions.compile_spec(spec)
     if not model.nu:
         urdf.warn_of_no_actuator("the URDF")
     return model
@@ -83,7 +83,8 @@ class ModelFile:
         """The model, or an edited `spec` of it."""
         if self.path.suffix.lower() == ".mjb":
             return self._explaining(lambda: binary.from_bytes(self.path.read_bytes()))
-        model = self._explaining((spec or self.spec()).compile)
+        source = spec or self.spec()
+        model = self._explaining(lambda: conventions.compile_spec(source))
         self.check_actuators(model.nu)
         return model
 

@@ -1,7 +1,12 @@
 """The fields of MuJoCo's structs, read from its introspection data so that they never go stale."""
 
 import functools
+import keyword
 from typing import Any
+
+import numpy as np
+
+_C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", "mjtByte": "u1", "mjtBool": "u1"}
 
 
 def _fields(struct: str) -> tuple[Any, ...]:
@@ -17,6 +22,31 @@ def array_extents(struct: str) -> dict[str, tuple[str | int, ...]]:
 
 
 @functools.cache
+def arrays_of_reals(struct: str) -> frozenset[str]:
+    """The names of the arrays of `mjtNum` among `array_extents`."""
+    arrays = (field for field in _fields(struct) if field.array_extent)
+    return frozenset(field.name for field in arrays if field.type.inner_type.name == "mjtNum")
+
+
+@functools.cache
 def model_sizes() -> tuple[str, ...]:
     """The names of a model's sizes (`nq`, `nv`, ...), in the struct's order."""
     return tuple(f.name for f in _fields("mjModel") if getattr(f.type, "name", "") == "mjtSize")
+
+
+@functools.cache
+def record_type(struct: str) -> np.dtype:
+    """A struct of numbers, such as "mjOption", with its members named as in Python."""
+    return _record_type(_fields(struct))
+
+
+def _record_type(fields: tuple[Any, ...]) -> np.dtype:
+    members = []
+    for field in fields:
+        kind, name = field.type, field.name + "_" * keyword.iskeyword(field.name)
+        if hasattr(kind, "fields"):
+            members.append((name, _record_type(kind.fields), ()))
+        else:
+            number = getattr(kind, "inner_type", kind).name
+            members.append((name, np.dtype(_C_TYPES[number]), getattr(kind, "extents", ())))
+    return np.dtype(members, align=True)

@@ -1,13 +1,14 @@
 """Sends MuJoCo's warnings to Python's log, and keeps them out of the working directory."""
 
 import contextlib
+import re
 import threading
+import warnings
 from collections.abc import Iterator
 
 import mujoco
-from absl import logging
 
-SECONDS_BETWEEN_REPEATS = 10
+from physics_tasks.log import logger, warn_now_and_then
 
 _swapping = threading.Lock()
 
@@ -15,9 +16,9 @@ _swapping = threading.Lock()
 def _log(message: str) -> None:
     # Warnings from a step end with the time, and can come from every row of a batch at once.
     if "Time = " in message:
-        logging.log_every_n_seconds(logging.WARNING, "%s", SECONDS_BETWEEN_REPEATS, message)
+        warn_now_and_then("step", message)
     else:
-        logging.warning("%s", message)
+        logger.warning("%s", message)
 
 
 def install() -> None:
@@ -38,7 +39,8 @@ def ignoring(text: str) -> Iterator[None]:
         if text not in message:
             _log(message)
 
-    with _swapping:
+    with _swapping, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f".*{re.escape(text)}")  # A spec's compiler warns so.
         handler = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(log_others)
         try:

@@ -11,7 +11,6 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import unknown
-from physics_tasks.models import fields
 
 Originals = Mapping[str, np.ndarray]
 # Writes the chosen elements, given a row of draws for each element of their type.
@@ -47,14 +46,14 @@ class Kind:
 def _scaled(element: str, count: str, *edits: str, **more: Any) -> Kind:
     def write(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
         for name in edits:
-            owners = _joints(model, name) if element == "joint" else slice(None)
+            owners = joints(model, name) if element == "joint" else slice(None)
             picked = np.append(chosen, False)[owners] if element == "joint" else chosen
             getattr(model, name)[picked] = (originals[name].T * draws[owners, 0]).T[picked]
 
     return Kind(element, count, edits, write, **more)
 
 
-def _joints(model: mujoco.MjModel, field: str) -> np.ndarray:
+def joints(model: mujoco.MjModel, field: str) -> np.ndarray:
     """The joint of each degree of freedom or actuator. One that drives no joint has -1."""
     if field.startswith("dof_"):
         return model.dof_jntid
@@ -125,6 +124,7 @@ KINDS = {
         "joint",
         "njnt",
         *(f"{part}_damping{poly}" for part in ("dof", "actuator") for poly in ("", "poly")),
+        reads=("dof_invweight0",),
     ),
     "armature": _scaled("joint", "njnt", "dof_armature", "actuator_armature"),
     "gain": Kind(
@@ -180,15 +180,3 @@ def _range(name: str, given: Any) -> tuple[float, float]:
     if not kind.width and (pair[0] < 0 or (kind.positive and pair[0] == 0)):
         raise ValueError(f"{name} takes factors above 0, such as (0.8, 1.2), got {given!r}")
     return pair[0], pair[1]
-
-
-def derived_fields(model: mujoco.MjModel, edits: Any) -> list[str]:
-    """The fields that `mj_setConst` may change after these were edited."""
-    if not set(edits) & set(model._setconst_inputs):
-        return []
-    outputs = {name: fields.read(model, name) for name in model._setconst_outputs}
-    return [
-        name
-        for name, value in outputs.items()
-        if value.size and (value.dtype.kind == "f" or name.endswith("_sameframe"))
-    ]

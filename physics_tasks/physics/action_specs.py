@@ -8,6 +8,7 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.physics.axes import control_names
+from physics_tasks.physics.model import Model, per_model
 
 Bounds = tuple[float, float]
 
@@ -23,9 +24,15 @@ def action_spec(physics: Any, extra: Mapping[str, Bounds] | None = None) -> spec
     limited = model.actuator_ctrllimited.astype(bool)[:, None]
     controls = np.where(limited, model.actuator_ctrlrange, [-mujoco.mjMAXVAL, mujoco.mjMAXVAL])
     extra = extra or {}
+    names = _names(physics.model) if isinstance(physics.model, Model) else control_names(model)
     bounds = np.concatenate([np.reshape([*extra.values()], (len(extra), 2)), controls])
-    name = "\t".join(name.replace("\t", " ") for name in [*extra, *control_names(model)])
+    name = "\t".join(name.replace("\t", " ") for name in [*extra, *names])
     return specs.BoundedArray((len(bounds),), float, bounds[:, 0], bounds[:, 1], name)
+
+
+@per_model
+def _names(model: Model) -> list[str]:
+    return control_names(model.ptr)
 
 
 def action_names(spec: specs.Array) -> list[str]:

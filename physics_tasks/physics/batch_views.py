@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.errors import UndeclaredEditError
 from physics_tasks.physics.data import DataView
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.struct_view import StructView, read_only
@@ -21,35 +22,37 @@ class _RowsOrShared(StructView):
     """
 
     _rows: RowValues
+    _writable: RowValues
     _prefix = ""
 
     def _read(self, name: str) -> Any:
-        field = self._prefix + name
-        value = self._rows[field] if field in self._rows else getattr(self._struct, name)
-        if isinstance(value, np.ndarray):
-            writable = field in self._rows and field in batch.MODEL_FIELDS
-            value = vars(self)[name] = value if writable else read_only(value)
+        field, rows = self._prefix + name, self._rows
+        if field in self._writable:
+            value = rows[field]
+        elif isinstance(value := rows.get(field, getattr(self._struct, name)), np.ndarray):
+            value = read_only(value)
+        elif field == "opt" or any(own.startswith(f"{field}.") for own in rows):
+            return _RowsOrShared(value, _rows=rows, _writable=self._writable, _prefix=f"{field}.")
+        else:
+            return value
+        if not self._prefix:  # The views of settings are made anew each time.
+            vars(self)[name] = value
         return value
 
     def _write_number(self, name: str, value: Any) -> None:
         field = self._prefix + name
-        raise ValueError(
-            f"the rows of a batch share {field}: list it in the task's model_edits, or call "
-            f"physics.expand({field!r}), to give each its own"
+        raise UndeclaredEditError(
+            f"the rows of a batch share {field}",
+            f"list it in the task's model_edits, or call physics.expand({field!r}), to give each "
+            "its own",
         )
-
-
-class BatchOptions(_RowsOrShared):
-    """`physics.model.opt` in a batch."""
-
-    _prefix = "opt."
 
 
 class BatchModel(_RowsOrShared, Model):
     """`physics.model` in a batch."""
 
-    def __init__(self, model: mujoco.MjModel, rows: RowValues) -> None:
-        super().__init__(model, _rows=rows, opt=BatchOptions(model.opt, _rows=rows))
+    def __init__(self, model: mujoco.MjModel, rows: RowValues, writable: RowValues) -> None:
+        super().__init__(model, _rows=rows, _writable=writable)
 
 
 class BatchData(DataView):
@@ -60,8 +63,11 @@ class BatchData(DataView):
     def __init__(self, model: Model, bind: Callable[[str], np.ndarray]) -> None:
         super().__init__(mujoco.MjData(model.ptr), model=model, _bind=bind)
 
+    def _has(self, name: str) -> bool:
+        return name in batch.DATA_FIELDS
+
     def _read(self, name: str) -> Any:
-        if name not in batch.DATA_FIELDS:
+        if not self._has(name):
             raise AttributeError(
                 f"a batch has no {name}: it keeps only fields of a fixed size. For contacts, read "
                 "ncon or a contact sensor"

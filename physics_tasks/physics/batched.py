@@ -11,14 +11,23 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.models.baseline import Baseline
 from physics_tasks.physics.batch_views import BatchData, BatchModel
 from physics_tasks.physics.data import force_fields
 from physics_tasks.physics.named import Named
+from physics_tasks.physics.on_demand import OnDemand
 from physics_tasks.physics.row_models import RowModels
-from physics_tasks.physics.simulation import ACTUATION, Simulation, describe_warnings
+from physics_tasks.physics.simulation import (
+    ACTUATION,
+    Simulation,
+    describe_warnings,
+    lives_outside_state,
+)
+from physics_tasks.physics.single import SingleSimulation
 from physics_tasks.physics.struct_view import read_only
 
 _NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
+_EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 _VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
 
 
@@ -31,30 +40,33 @@ class BatchSimulation(Simulation):
         outputs: The derived fields in use, as writable arrays.
     """
 
-    def __init__(self, engine: batch.Batch, per_row: Iterable[str] = ()) -> None:
+    def __init__(
+        self, engine: batch.Batch, baseline: Baseline, per_row: Iterable[str] = ()
+    ) -> None:
         self.engine = engine
         self.compiled = engine.model
         self.batch_shape = (engine.nsim,)
-        self.rows = RowModels(engine, per_row)
+        self.baseline = baseline
+        self.rows = RowModels(engine, baseline, per_row)
         self.active: np.ndarray | None = None
         self.failed = np.zeros(engine.nsim, bool)
         self.outputs: dict[str, np.ndarray] = {}
-        self.model = BatchModel(self.compiled, self.rows.values)
+        self.model = BatchModel(self.compiled, self.rows.values, self.rows.writable)
         # Held weakly, so that dropping a batch ends its threads without waiting for the collector.
         this = weakref.proxy(self)
         self.data = BatchData(self.model, lambda name: this.bind(name))
         self.named = Named(self.compiled, self.model, self.data)
+        self.rows.caches += vars(self.model), vars(self.named.model)
         self._forked = False
+        self.on_demand = OnDemand(self.compiled)
+        self._demanded: dict[str, np.ndarray] = {}
         # These cannot be computed afterwards, should a task ask for one later.
         self.bind_outputs(force_fields(self.compiled))
         _alive.add(self)
 
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a model field."""
-        values = self.rows.expand(name)
-        for view in (self.model, self.model.opt, self.named.model):
-            vars(view).pop(name.removeprefix("opt."), None)
-        return values
+        return self.rows.expand(name)
 
     def bind_outputs(self, names: Iterable[str]) -> None:
         """Has every later call copy these derived fields out."""
@@ -66,14 +78,40 @@ class BatchSimulation(Simulation):
 
     def bind(self, name: str) -> np.ndarray:
         """A data field, filled in now: a Batch would leave it zero until its next call."""
+        if name in self.on_demand.left_out():
+            shape = getattr(self.rows.scratch.raw, name).shape
+            self._demanded[name] = np.zeros(self.batch_shape + shape)
+            self.follow_edits()
+            self.compute_demanded(None)
+            return read_only(self._demanded[name])
         array = self.engine.bind(name)
         if array.flags.writeable:
             return array
         if name not in self.outputs:
+            self.follow_edits()  # It may move the state.
             with self._keeping([self.engine.state, self.engine.warning, *self.outputs.values()]):
                 self._call(self.engine.forward, None)
             self.bind_outputs([name])
         return read_only(array)
+
+    def compute_demanded(self, rows: np.ndarray | None) -> None:
+        """Brings the fields that MuJoCo leaves out up to date, in some rows or in all."""
+        if self._demanded:
+            for row, scratch in self._each(rows):
+                data = scratch.on_demand.compute(self.engine.state[row], self._demanded)
+                for name, values in self._demanded.items():
+                    values[row] = getattr(data, name)
+
+    def _each(self, rows: np.ndarray | None) -> Iterator[tuple[int, SingleSimulation]]:
+        """Each chosen row, or each of all, with a simulation that has its model."""
+        scratch = self.rows.scratch
+        for row in np.arange(self.engine.nsim)[slice(None) if rows is None else rows].tolist():
+            if self.rows.values:
+                self.rows.load(row, scratch.upkeep)
+            yield row, scratch
+
+    def follow_edits(self) -> None:
+        self.rows.follow_edits(self.active)
 
     @contextlib.contextmanager
     def _keeping(self, arrays: list[np.ndarray]) -> Iterator[None]:
@@ -91,7 +129,7 @@ class BatchSimulation(Simulation):
                 "this batch was made before the process forked, and its threads stayed behind: "
                 "make the batch in the child, or pass it a pickled copy"
             )
-        self.rows.flush()
+        self.rows.follow_edits(self.active)
         warnings = self.engine.warning
         try:
             method(rows, *args)
@@ -100,7 +138,9 @@ class BatchSimulation(Simulation):
         return bool(np.count_nonzero(warnings))
 
     def _run(self, method: Callable[..., None], *args: Any) -> None:
-        if not self._call(method, self.active, *args):
+        warned = self._call(method, self.active, *args)
+        self.compute_demanded(self.active)
+        if not warned:
             return
         counts = self.engine.warning[:, :, 1].copy()
         self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
@@ -124,6 +164,7 @@ class BatchSimulation(Simulation):
         with self._keeping([flags]):
             flags |= ACTUATION
             self.forward()
+        self.compute_demanded(self.active)  # As alone, they are those with the actuators on.
 
     def refresh(self) -> None:
         # Acceleration-stage fields would come back with the values of some other row.
@@ -137,12 +178,29 @@ class BatchSimulation(Simulation):
 
     def clear(self, keyframe: int) -> None:
         self._run(self.engine.reset, keyframe, _NONE)
+        for row, scratch in self._each(self.active) if self.compiled.nhistory else ():
+            scratch.clear(keyframe)
+            scratch.fill_delays()
+            self.engine.state[row] = scratch.read_state()
 
     def read_state(self) -> np.ndarray:
         return self.engine.state.copy()
 
     def write_state(self, state: np.ndarray) -> None:
         self.engine.state[...] = state
+
+
+def refusal(model: mujoco.MjModel) -> str | None:
+    """Why the rows of a Batch would not equal simulations of this model, if they would not."""
+    if lives_outside_state(model):
+        return "the model has sleep or IPC enabled"
+    if model.sensor_interval[:, 0].any():  # Between samples, a row would show another's fields.
+        return "the model has a sensor with an interval"
+    try:
+        batch.Batch(_EMPTY, 1, 1).forward()
+    except ValueError as error:  # A callback is written in Python.
+        return str(error)
+    return None
 
 
 _alive: weakref.WeakSet[BatchSimulation] = weakref.WeakSet()

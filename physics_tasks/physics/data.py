@@ -1,5 +1,6 @@
 """`physics.data`: an `MjData` with dm_control's additions."""
 
+import dataclasses
 from typing import Any
 
 import mujoco
@@ -7,13 +8,13 @@ import numpy as np
 from mujoco import batch
 
 from physics_tasks.arrays import Array
+from physics_tasks.physics import on_demand
 from physics_tasks.physics.model import Model, type_number
 from physics_tasks.physics.struct_view import StructView
 
 # What a step leaves from its last substep. The state alone does not determine these.
 _FORCES = ("sensordata", "qacc", "qacc_smooth", "act_dot", "actuator_force")
 _JOINT_FORCES = ("qfrc_actuator", "qfrc_constraint", "qfrc_smooth")
-_BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 
 # For each kind of element: the prefix of its model fields, and its position and orientation.
 _FRAMES = {
@@ -27,8 +28,15 @@ _FRAMES = {
 
 def force_fields(model: mujoco.MjModel) -> tuple[str, ...]:
     """The data fields that belong to the last substep, not to the state after it."""
-    has_force_sensors = (model.sensor_needstage == int(mujoco.mjtStage.mjSTAGE_ACC)).any()
-    return _FORCES + _JOINT_FORCES + (_BODY_FORCES if has_force_sensors else ())
+    sensed = on_demand.of_sensors(model)
+    return _FORCES + _JOINT_FORCES + tuple(n for n in on_demand.BODY_FORCES if n in sensed)
+
+
+def integration_state(data: mujoco.MjData) -> np.ndarray:
+    """A copy of all that a step goes on from."""
+    state = np.empty(mujoco.mj_stateSize(data.model, on_demand.INTEGRATION))
+    mujoco.mj_getState(data.model, data, state, on_demand.INTEGRATION)
+    return state
 
 
 class DataView(StructView):
@@ -59,22 +67,49 @@ class DataView(StructView):
         return velocity
 
 
+@dataclasses.dataclass(slots=True)
+class Lagging:
+    """What MuJoCo's latest call left undone in some data.
+
+    Attributes:
+        contacts: Whether the contacts that it found still lack their forces.
+        watched: Whether a program can read such things without our knowing, so that they must be
+            done after every call.
+    """
+
+    contacts: bool = False
+    watched: bool = False
+
+
 class Data(DataView):
     """Every field of an `MjData`.
 
     A step ends by finding the new state's contacts, whose forces nothing has solved for yet. They
-    are solved for when something could read them, and never change the trajectory.
+    are solved for when something could read them, and never change the trajectory. A field that
+    MuJoCo would leave out is computed when it is first read, and after every call from then on.
     """
 
-    _unsolved: bool
+    _lagging: Lagging
+    _on_demand: on_demand.OnDemand
     _exposed: bool
+    _demanded: set[str]
 
-    def __init__(self, data: mujoco.MjData, model: Model) -> None:
-        super().__init__(data, model=model, _unsolved=False, _exposed=False)
+    def __init__(
+        self, data: mujoco.MjData, model: Model, lagging: Lagging, computer: on_demand.OnDemand
+    ) -> None:
+        super().__init__(data, model=model, _lagging=lagging, _on_demand=computer)
+        vars(self).update(_exposed=False, _demanded=set())
 
     def _read(self, name: str) -> Any:
         if name.startswith(("efc_", "iefc_", "contact")):
             self._solve_contacts()
+        elif name in on_demand.FIELDS:
+            self._demanded.add(name)
+            self._lagging.watched = True
+            # A program that holds the data may have called MuJoCo's function for it just now.
+            inverted = name == "qfrc_inverse" and self._struct.qfrc_inverse.any()
+            if not (self._exposed and (inverted or on_demand.is_current(self._struct, name))):
+                self._compute({name})
         value = getattr(self._struct, name)
         if name in batch.DATA_FIELDS and isinstance(value, np.ndarray):
             vars(self)[name] = value
@@ -88,9 +123,13 @@ class Data(DataView):
     @property
     def ptr(self) -> mujoco.MjData:
         """The data itself, for MuJoCo's functions."""
-        vars(self)["_exposed"] = True  # From now on, the forces can be read without our knowing.
+        vars(self)["_exposed"] = self._lagging.watched = True
         self._solve_contacts()
         return self._struct
+
+    def body(self, key: int | str) -> "BodyView":
+        """One body's part of each field, as `MjData.body` gives it."""
+        return BodyView(self, self._struct.body(key))
 
     def contact_force(self, contact_id: int) -> np.ndarray:
         """A contact's force and torque, `(2, 3)`, along its normal and its two tangents."""
@@ -101,18 +140,45 @@ class Data(DataView):
         mujoco.mj_contactForce(self.model.ptr, self._struct, contact_id, wrench)
         return wrench.reshape(2, 3)
 
-    def _contacts_found(self, solved: bool) -> None:
-        self.__dict__["_unsolved"] = not solved
+    def catch_up(self) -> None:
+        """Computes what MuJoCo's latest call left out, of all that a program has asked for."""
         if self._exposed:
             self._solve_contacts()
+        if self._demanded:
+            self._compute(self._demanded)
+
+    def _compute(self, demanded: set[str]) -> None:
+        if names := demanded & self._on_demand.left_out():
+            computed = self._on_demand.compute(integration_state(self._struct), names)
+            for name in names:
+                getattr(self._struct, name)[...] = getattr(computed, name)
 
     def _solve_contacts(self) -> None:
-        unsolved, vars(self)["_unsolved"] = self._unsolved, False
+        unsolved, self._lagging.contacts = self._lagging.contacts, False
         if not (unsolved and self._struct.nefc):
             return
         if "_forces" not in vars(self):
-            vars(self)["_forces"] = [getattr(self, name) for name in force_fields(self.model.ptr)]
+            names = force_fields(self.model.ptr)
+            vars(self)["_forces"] = [getattr(self._struct, name) for name in names]
         kept = [(field, field.copy()) for field in self._forces]
         mujoco.mj_forwardSkip(self.model.ptr, self._struct, mujoco.mjtStage.mjSTAGE_VEL, True)
         for field, value in kept:
             field[...] = value
+
+
+class BodyView:
+    """MuJoCo's view of one body, which also has the fields that are computed on demand."""
+
+    def __init__(self, data: Data, view: object) -> None:
+        vars(self).update(_data=data, _view=view)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in on_demand.FIELDS:
+            getattr(self._data, name)
+        return getattr(object.__getattribute__(self, "_view"), name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._view, name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._view)

@@ -20,6 +20,8 @@ _DISABLE_BITS = {
     for name, bit in mujoco.mjtDisableBit.__members__.items()
     if name.startswith("mjDSBL_")
 }
+# The views by element, as in `model.hfield("ground").data`, that reach into an asset.
+_ASSET_VIEWS = {"hfield": "hfield_data", "tex": "tex_data", "texture": "tex_data"}
 
 
 def type_number(kind: str | int) -> int:
@@ -35,8 +37,18 @@ def type_number(kind: str | int) -> int:
 class Model(StructView):
     """Every field of an `MjModel`, and look-ups between names and ids."""
 
+    _on_read: Callable[[str], None] | None
+
+    def __init__(
+        self, model: mujoco.MjModel, on_read: Callable[[str], None] | None = None, **private: object
+    ) -> None:
+        """`on_read` gets the name of each array before a program can write to it."""
+        super().__init__(model, _on_read=on_read, **private)
+
     def _read(self, name: str) -> Any:
         value = getattr(self._struct, name)
+        if self._on_read and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
+            self._on_read(_ASSET_VIEWS.get(name, name))
         if isinstance(value, np.ndarray) or name == "opt":
             vars(self)[name] = value
         return value

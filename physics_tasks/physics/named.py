@@ -9,9 +9,11 @@ import numpy as np
 
 from physics_tasks.errors import unknown
 from physics_tasks.models import layout
+from physics_tasks.objects import Code, Handle
 from physics_tasks.physics import axes
 
 _MOST_KEYS_REMEMBERED = 4096
+_NOT_ARRAYS = {"names", "paths", "text_data", "contact"}  # In Python, though they are in C.
 
 
 class Axes(NamedTuple):
@@ -21,7 +23,7 @@ class Axes(NamedTuple):
     col: axes.Axis | None = None
 
 
-class Key:
+class Key(Code):
     """A key written once, as `ARMS = key[["left", "right"], 1:]`, to use as `xpos[ARMS]`.
 
     Lists and slices cannot be hashed, so written in place they cost a microsecond more a read.
@@ -64,7 +66,7 @@ def _recall(memo: dict[Any, Any], key: Any, make: Callable[[Any], Any]) -> Any:
     return made
 
 
-class FieldIndexer:
+class FieldIndexer(Handle):
     """One MuJoCo array, indexed by names as well as numbers. It has the array's attributes too.
 
     A key indexes one environment's array. In a batch it applies to every row, and the result
@@ -152,7 +154,7 @@ def _table(array: np.ndarray, field_axes: Axes) -> str:
     return "\n".join(lines)
 
 
-class StructIndexer:
+class StructIndexer(Handle):
     """A `FieldIndexer` for each array of a model or its data, made on first use."""
 
     def __init__(self, struct: Any, kind: str, axis: Callable[[str | int], axes.Axis]) -> None:
@@ -164,7 +166,7 @@ class StructIndexer:
         extents: Any = self._extents
         array = getattr(self._struct, name) if name in extents else None
         if not isinstance(array, np.ndarray):
-            raise AttributeError(unknown("array field", name, extents))
+            raise AttributeError(unknown("array field", name, dir(self)))
         axis: Any = self._axis
         rows, *columns = extents[name]
         col = (axes.column_axis(name, columns[0]) or axis(columns[0])) if columns else None
@@ -177,10 +179,11 @@ class StructIndexer:
         raise AttributeError(f"named fields cannot be replaced: assign to {name}[:] instead")
 
     def __dir__(self) -> list[str]:
-        return list(vars(self)["_extents"])
+        own = vars(self)
+        return sorted((own["_extents"].keys() & set(dir(own["_struct"]))) - _NOT_ARRAYS)
 
 
-class Named:
+class Named(Handle):
     """The named views of a physics: `.model` and `.data`."""
 
     __slots__ = ("data", "model")

@@ -8,14 +8,16 @@ from typing import Any, Self
 
 import mujoco
 import numpy as np
-from absl import logging
 from dm_env import specs
 from mujoco import batch
 
 from physics_tasks.arrays import Array
 from physics_tasks.errors import PhysicsError
-from physics_tasks.models import binary, fields, files
-from physics_tasks.physics import action_specs
+from physics_tasks.log import logger
+from physics_tasks.models import binary, conventions, files
+from physics_tasks.models.baseline import Baseline
+from physics_tasks.objects import Handle
+from physics_tasks.physics import action_specs, handles
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
@@ -30,7 +32,7 @@ _DEFAULT_STATE = (
     | int(_STATE.mjSTATE_ACT)
     | int(_STATE.mjSTATE_PLUGIN)
 )
-_VIEWS = ("simulation", "model", "data", "named", "batch_shape")
+_VIEWS = ("simulation", "model", "data", "named", "baseline", "batch_shape")
 
 
 class _Freed:
@@ -38,8 +40,11 @@ class _Freed:
         raise RuntimeError("this physics was freed, or its environment closed: make a new one")
 
 
-class Physics:
+class Physics(Handle):
     """A MuJoCo simulation with dm_control's methods. Subclass it to add a domain's quantities.
+
+    An edit to the model takes effect at the next call that computes anything, as if the model's
+    file had that value. If it cannot, that call undoes it and raises `ValueError`.
 
     Attributes:
         model: The fields of `MjModel`.
@@ -55,6 +60,7 @@ class Physics:
     model: Model
     data: Any
     named: Named
+    baseline: Baseline
     batch_shape: tuple[int, ...]
     legacy_step = True
 
@@ -68,13 +74,15 @@ class Physics:
                 f"Physics wraps an MjData or a Batch, not a {type(data).__name__}: "
                 "see from_xml_path, from_xml_string, from_spec and from_model"
             )
-        single = isinstance(data, mujoco.MjData)
-        self._attach(SingleSimulation(data) if single else BatchSimulation(data))
-        self.baseline = fields.Baseline(data.model)
+        kind = SingleSimulation if isinstance(data, mujoco.MjData) else BatchSimulation
+        self._attach(kind(data, Baseline(data.model)))
+        self._start()
+
+    def _start(self) -> None:
         try:
             self.after_reset()
         except PhysicsError as error:  # A task may yet move it to a valid state.
-            logging.warning("%s", error)
+            logger.warning("%s", error)
 
     def _attach(self, simulation: Simulation) -> None:
         self.simulation = simulation
@@ -98,12 +106,18 @@ class Physics:
     @classmethod
     def from_spec(cls, spec: mujoco.MjSpec) -> Self:
         """Compiles an `MjSpec`."""
-        return cls(mujoco.MjData(spec.compile()))
+        return cls(mujoco.MjData(conventions.compile_spec(spec)))
 
     @classmethod
     def from_model(cls, model: mujoco.MjModel | Model) -> Self:
         """Simulates a copy of `model`, so that one environment's edits never reach another."""
-        return cls(mujoco.MjData(copy.copy(getattr(model, "ptr", model))))
+        source = getattr(model, "ptr", model)
+        own = copy.copy(source)
+        conventions.OF_SOURCE[own] = conventions.OF_SOURCE.get(source, [])
+        physics = cls(mujoco.MjData(own))
+        if physics.single("from_model").upkeep.mend():  # The model was edited after it compiled.
+            physics._start()
+        return physics
 
     @classmethod
     def from_byte_string(cls, byte_string: bytes) -> Self:
@@ -141,7 +155,7 @@ class Physics:
 
     def finish_step(self) -> None:
         """Takes one step from the derived values as they stand, stale or not: `mj_step2`."""
-        self._single("finish_step").run(mujoco.mj_step2, solves=True)
+        self.single("finish_step").run(mujoco.mj_step2, solves=True)
 
     def forward(self) -> None:
         """Computes everything that follows from the state, accelerations included."""
@@ -161,14 +175,31 @@ class Physics:
     @contextlib.contextmanager
     def reset_context(self) -> Iterator[Self]:
         """Resets, lets the block set up a state, and computes what follows from it."""
-        with contextlib.suppress(PhysicsError):  # The block may be what mends it.
+        try:  # noqa: SIM105 - `suppress` is slow.
             self.reset()
-        yield self
+        except PhysicsError:  # The block may be what mends it.
+            pass
+        self.simulation.starting = True
+        try:
+            yield self
+        finally:
+            self.simulation.starting = False
+        self.simulation.check_assets()
         self.after_reset()
+
+    def unfollowed_edits(self) -> contextlib.AbstractContextManager[None]:
+        """Within the block, edits to one simulation's model are as in bare MuJoCo.
+
+        None is refused, and nothing that follows from them is brought up to date. It saves time
+        where nothing does follow, as when a task moves a target that touches nothing.
+        """
+        simulation = self.single("unfollowed_edits")
+        simulation.follow_edits()
+        return simulation.upkeep
 
     def count_contacts(self) -> int:
         """Finds the contacts of the current pose, in a fraction of `forward`'s time."""
-        return self._single("count_contacts").collide()
+        return self.single("count_contacts").collide()
 
     @contextlib.contextmanager
     def suppress_physics_errors(self) -> Iterator[None]:
@@ -183,7 +214,7 @@ class Physics:
     @contextlib.contextmanager
     def check_invalid_state(self) -> Iterator[None]:
         """Raises `PhysicsError` if MuJoCo's own functions diverge within the block."""
-        simulation = self._single("check_invalid_state")
+        simulation = self.single("check_invalid_state")
         warnings = simulation.raw.warning.number
         warnings.fill(0)
         yield
@@ -262,6 +293,7 @@ class Physics:
         """
         from physics_tasks import render  # Slow to import, and many programs never draw.
 
+        self.simulation.follow_edits()
         view = (height, width, camera_id)
         options: dict[str, Any] = {
             "depth": depth,
@@ -292,12 +324,11 @@ class Physics:
 
     def batched(self, num_envs: int, num_threads: int = 0, per_row: Iterable[str] = ()) -> Self:
         """This physics `num_envs` times over, with the model fields in `per_row` not shared."""
-        source = self._single("batched")
-        model, per_row = copy.copy(source.compiled), list(per_row)
-        fields.enable(model, per_row)
-        engine = batch.Batch(model, num_envs, num_threads)
+        source = self.single("batched")
+        source.follow_edits()
+        engine = batch.Batch(copy.copy(source.compiled), num_envs, num_threads)
         engine.state[...] = source.read_state()
-        simulation = BatchSimulation(engine, per_row)
+        simulation = BatchSimulation(engine, self.baseline, per_row)
         for name, output in simulation.outputs.items():
             output[...] = getattr(self.data, name)
         return self._over(simulation)
@@ -310,42 +341,54 @@ class Physics:
 
     def copy(self, share_model: bool = False) -> Self:
         """An independent copy of the data and, unless `share_model`, of the model."""
-        raw = self._single("copy").raw
-        return self._over(self._resume(copy.copy(raw) if share_model else copy.deepcopy(raw)))
+        simulation = self.single("copy")
+        simulation.follow_edits()
+        raw = copy.copy(simulation.raw) if share_model else copy.deepcopy(simulation.raw)
+        return self._over(self._resume(raw, self.baseline))
 
     def on_model(self, model: mujoco.MjModel) -> Self:
         """A physics of this class with fresh data, on a variant of its model."""
-        return self._over(SingleSimulation(mujoco.MjData(model)))
+        return self._over(SingleSimulation(mujoco.MjData(model), self.baseline.detached()))
+
+    def own_attributes(self) -> dict[str, object]:
+        """What a subclass or a program keeps on this physics."""
+        return {name: value for name, value in vars(self).items() if name not in _VIEWS}
 
     def free(self) -> None:
         """Lets go of the model, the data and a batch's threads. Later use raises."""
-        vars(self).update(dict.fromkeys(_VIEWS[:-1], _Freed()))
+        vars(self).update(dict.fromkeys(_VIEWS[:-2], _Freed()))
 
     def _over(self, simulation: Simulation) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(vars(self))
         other._attach(simulation)
+        own = self.own_attributes()
+        if not other.batch_shape:
+            own = handles.attached(other, handles.detached(self, own))
+        vars(other).update(own)
         return other
 
-    def _single(self, what: str) -> SingleSimulation:
+    def single(self, what: str) -> SingleSimulation:
+        """The one simulation behind this physics. A batch raises, saying that `what` needs one."""
         if self.simulation.batch_shape:
             raise TypeError(f"{what} is for one simulation, and this physics is a batch")
         assert isinstance(self.simulation, SingleSimulation)
         return self.simulation
 
     @staticmethod
-    def _resume(raw: mujoco.MjData) -> SingleSimulation:
-        simulation = SingleSimulation(raw)
-        simulation.data._contacts_found(solved=False)
+    def _resume(raw: mujoco.MjData, baseline: Baseline) -> SingleSimulation:
+        simulation = SingleSimulation(raw, baseline)
+        simulation.lagging.contacts = True
         return simulation
 
     def __getstate__(self) -> dict[str, Any]:
-        own = {name: value for name, value in vars(self).items() if name not in _VIEWS}
-        return own | {"simulation": Portable(self._single("pickling or copying").raw)}
+        simulation = self.single("pickling or copying")
+        simulation.follow_edits()
+        own = handles.detached(self, self.own_attributes())
+        return {"own": own, "data": Portable(simulation.raw), "baseline": self.baseline}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._attach(self._resume(state["simulation"]))
+        self._attach(self._resume(state["data"], state["baseline"]))
+        vars(self).update(handles.attached(self, state["own"]))
 
     def __copy__(self) -> Self:
         return self.copy(share_model=True)

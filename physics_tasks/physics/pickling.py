@@ -10,7 +10,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from physics_tasks.physics.data import force_fields
+from physics_tasks.physics.data import force_fields, integration_state
 from physics_tasks.physics.simulation import INTEGRATION
 
 _AWAKE = ("ntree_awake", "nbody_awake", "nv_awake")
@@ -29,9 +29,8 @@ class Portable:
         data, model = self._data, self._data.model
         if not model.nplugin:
             return _filled, (data, {name: getattr(data, name) for name in _AWAKE})
-        state = np.empty(mujoco.mj_stateSize(model, INTEGRATION))
-        mujoco.mj_getState(model, data, state, INTEGRATION)
-        return _rebuilt, (model, state, {name: getattr(data, name) for name in force_fields(model)})
+        forces = {name: getattr(data, name) for name in force_fields(model)}
+        return _rebuilt, (model, integration_state(data), forces)
 
 
 def _filled(data: mujoco.MjData, values: dict[str, Any]) -> mujoco.MjData:

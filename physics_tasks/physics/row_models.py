@@ -1,66 +1,211 @@
 """The model fields that differ between the rows of a batch."""
 
+import contextlib
 import copy
+import functools
 from collections.abc import Iterable
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.models import binary, fields
+from physics_tasks.errors import ImpossibleEditError, UndeclaredEditError
+from physics_tasks.models import binary, edit_rules, fields, initial_state
+from physics_tasks.models.baseline import Baseline
+from physics_tasks.models.upkeep import INPUTS, OUTPUTS, Upkeep
+from physics_tasks.models.watch import Watch
+from physics_tasks.physics.single import SingleSimulation
+
+
+def _is_for_pictures(name: str) -> bool:
+    return name.startswith(("vis.", "stat.", "tex_"))
+
+
+def _is_asset(name: str) -> bool:
+    return name not in batch.MODEL_FIELDS and name not in fields.settings()
 
 
 class RowModels:
     """Holds `values[name]`, of shape `(N, ...)`, and sees that row i is simulated with its own.
 
     A Batch expands most fields itself. It cannot expand assets such as `hfield_data`: once one of
-    those is asked for, each row gets a whole model without textures, kept in step by `flush`.
+    those is asked for, each row gets a whole model without textures. A field that follows from
+    others joins `values` when it first differs between rows.
+
+    Attributes:
+        writable: The part of `values` that a program may write in place: all but the assets.
+        shared: The fields of the model that the rows start from.
+        caches: Dictionaries that keep views of fields by name, to drop one from when it expands.
     """
 
-    def __init__(self, engine: batch.Batch, names: Iterable[str]) -> None:
-        self._engine = engine
+    def __init__(self, engine: batch.Batch, baseline: Baseline, names: Iterable[str]) -> None:
+        self._engine, self._baseline = engine, baseline
         self.values: dict[str, np.ndarray] = {}
-        self._models: list[mujoco.MjModel] = []
-        self._flushed: dict[str, np.ndarray] = {}
+        self.writable: dict[str, np.ndarray] = {}
+        self.caches: list[dict[str, object]] = []
+        self.shared = fields.Views(engine.model)
+        self._shared_watch = Watch(engine.model, batch.MODEL_FIELDS)
+        # `writable` as it was last followed up, as arrays and, for a quick comparison, as bytes.
+        self._accepted: dict[str, np.ndarray] = {}
+        self._accepted_bytes: list[bytearray] = []
+        self._live_bytes: list[memoryview] = []
+        self._flags_due: set[int] = set()
+        self._models: list[fields.Views] = []
         names = list(names)
         for name in names:
             fields.check_name(name)
-        if any(name not in batch.MODEL_FIELDS for name in names):
+        if any(map(_is_asset, names)):
             light = binary.without_textures(engine.model)
-            self._models = [copy.copy(light) for _ in range(engine.nsim)]
-            engine.set_models(self._models)
+            models = [copy.copy(light) for _ in range(engine.nsim)]
+            engine.set_models(models)
+            self._models = [*map(fields.Views, models)]
         for name in names:
             self.expand(name)
+
+    @functools.cached_property
+    def scratch(self) -> SingleSimulation:
+        """One simulation, for work on a row that a Batch cannot do. See `load`."""
+        model = binary.without_textures(self._engine.model)
+        return SingleSimulation(mujoco.MjData(model), self._baseline.detached())
 
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a field, starting from the shared one."""
         if name in self.values:
             return self.values[name]
         fields.check_name(name)
-        if self._models:
-            shared = fields.read(self._engine.model, name)
-            self.values[name] = np.repeat(shared[None], len(self._models), axis=0)
-            if name in batch.MODEL_FIELDS:
-                self._flushed[name] = self.values[name].copy()
+        if self._models or name.startswith(("vis.", "stat.")):
+            values = np.repeat(self.shared[name][None], self._engine.nsim, axis=0)
         elif name in batch.MODEL_FIELDS:
-            self.values[name] = self._engine.expand(name)
+            values = self._engine.expand(name)
         else:
-            raise ValueError(
-                f"{name} can differ between rows only if the task's model_edits has it"
+            raise UndeclaredEditError(
+                f"{name} cannot come to differ between the rows of a batch that is already made",
+                "list it in the task's model_edits",
             )
-        return self.values[name]
+        if not _is_asset(name):
+            self.writable[name] = values
+            self._live_bytes.append(values.reshape(-1).view(np.uint8).data)
+            self._accepted_bytes.append(accepted := bytearray(self._live_bytes[-1]))
+            self._accepted[name] = np.frombuffer(accepted, values.dtype).reshape(values.shape)
+        self.values[name] = values
+        for cache in self.caches:
+            cache.pop(name, None)
+        return values
 
     def store(self, row: int, name: str, value: np.ndarray) -> None:
-        """Sets one row's value. This is the only way to write an asset."""
+        """Sets one row's value, and lets nothing follow. This is the only way to write an asset."""
         self.values[name][row] = value
-        # A row's model has no pixels: `values` holds them for the renderer.
-        if self._models and name not in self._flushed and not name.startswith("tex_"):
-            fields.write(self._models[row], name, value)
+        if name in self._accepted:
+            self._accepted[name][row] = value
+        if not self._models:
+            if name in fields.FLAGS:  # A Batch sets a row's flags only with its constants.
+                self._flags_due.add(row)
+        elif not _is_for_pictures(name):
+            self._models[row].write(name, value)
 
-    def flush(self) -> None:
-        """Passes on the writes made straight to `values`."""
-        for name, flushed in self._flushed.items():
-            values = self.values[name]
-            for row in np.flatnonzero((values != flushed).reshape(len(values), -1).any(axis=1)):
-                fields.write(self._models[row], name, values[row])
-                flushed[row] = values[row]
+    def load(self, row: int, upkeep: Upkeep) -> None:
+        """Makes another model, which has the shared values, that of a row as last followed up."""
+        for name, values in self.values.items():
+            if upkeep.has_textures or name[:4] != "tex_":
+                upkeep.views.write(name, self._accepted.get(name, values)[row])
+        if self.values:
+            upkeep.accept()
+
+    def save(self, row: int, upkeep: Upkeep) -> None:
+        """The reverse of `load`, with all that has followed from the edits since."""
+        for name in upkeep.followed:
+            self.expand(name)
+        for name in self.values:
+            if upkeep.has_textures or name[:4] != "tex_":
+                self.store(row, name, upkeep.views[name])
+
+    def follow_edits(self, active: np.ndarray | None) -> None:
+        """Follows up the writes made straight to `values`, in a mask of rows or in all.
+
+        Raises:
+            ValueError: If one cannot work, or was made to the shared model. It is undone.
+        """
+        shared = self._shared_watch
+        if shared.copies != shared.live and (names := shared.changed()):
+            shared.undo()
+            raise UndeclaredEditError(
+                f"{names[0]} was written in the model that the rows of a batch share",
+                f"write to physics.expand({names[0]!r}), which has a value for each row",
+            )
+        if self._accepted_bytes != self._live_bytes:
+            self._follow_up(self._written(active))
+        if self._flags_due:
+            self._set_constants(np.array(sorted(self._flags_due)))
+            self._flags_due.clear()
+
+    def _written(self, active: np.ndarray | None) -> dict[str, np.ndarray]:
+        """For each field that was written, a mask of the rows."""
+        written, count = {}, self._engine.nsim
+        for name, old, new in zip(
+            self.writable, self._accepted_bytes, self._live_bytes, strict=True
+        ):
+            if old != new:
+                differs = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
+                rows = differs.reshape(count, -1).any(axis=1) & (True if active is None else active)
+                if rows.any():
+                    written[name] = rows
+        return written
+
+    def _follow_up(self, written: dict[str, np.ndarray]) -> None:
+        if not written:
+            return
+        rows = np.flatnonzero(np.logical_or.reduce([*written.values()]))
+        if self._needs_only_constants(written.keys() - fields.settings().keys()):
+            with contextlib.suppress(batch.SimulationError):  # A row alone will tell why.
+                if not INPUTS.isdisjoint(written):
+                    self._set_constants(rows)
+                for name in written:
+                    self._accepted[name][rows] = self.values[name][rows]
+                    for row in rows.tolist() if self._models else ():
+                        self.store(row, name, self.values[name][row])
+                return
+        for row in rows.tolist():
+            try:
+                self._follow_up_alone(row, written)
+            except ImpossibleEditError as error:
+                for name in written:
+                    self.values[name][rows] = self._accepted[name][rows]
+                raise ImpossibleEditError(f"in row {row}, {error.finding}", error.remedy) from None
+
+    def _needs_only_constants(self, names: set[str]) -> bool:
+        """Whether the Batch can follow up these writes itself, on its threads."""
+        model = self._engine.model
+        return not (
+            (self._models and not INPUTS.isdisjoint(names))
+            or initial_state.depends_on(model, names)
+            or self._baseline.conventions_after(model, names)
+        ) and all(
+            edit_rules.stands_as_written(model, name, self._accepted[name], self.values[name])
+            for name in names
+        )
+
+    def _follow_up_alone(self, row: int, names: Iterable[str]) -> None:
+        scratch, state = self.scratch, self._engine.state[row]
+        self.load(row, scratch.upkeep)
+        for name in names:
+            scratch.upkeep.views[name][...] = self.values[name][row]
+        scratch.write_state(state)
+        scratch.follow_edits()
+        state[:] = scratch.read_state()
+        self.save(row, scratch.upkeep)
+
+    def _set_constants(self, rows: np.ndarray) -> None:
+        engine = self._engine
+        poses = self.values["eq_data"][rows] if "eq_data" in self.values else engine.model.eq_data
+        try:
+            engine.set_const(rows)
+        finally:
+            for name in OUTPUTS:
+                if name not in self.values and engine.expanded(name) is not None:
+                    self.expand(name)
+            if "eq_data" in self.values:  # As alone, they are left to their conventions.
+                self.values["eq_data"][rows] = poses
+            for name in edit_rules.CONSTANTS.intersection(self.values):
+                self._accepted[name][rows] = self.values[name][rows]
+        for name in OUTPUTS.intersection(self.values) - edit_rules.CONSTANTS:
+            self._accepted[name][rows] = self.values[name][rows]

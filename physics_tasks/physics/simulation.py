@@ -6,20 +6,23 @@ from collections.abc import Iterable
 
 import mujoco
 import numpy as np
-from absl import logging
 
 from physics_tasks.errors import PhysicsError
+from physics_tasks.log import warn_now_and_then
 from physics_tasks.models import log
+from physics_tasks.models.baseline import Baseline
 from physics_tasks.physics import profiler
 from physics_tasks.physics.data import DataView
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
+from physics_tasks.physics.on_demand import OnDemand
 
 log.install()
 profiler.switch_off()
 
 INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
 _WARNINGS = {
     "mjWARN_INERTIA": "the inertia matrix is singular",
@@ -40,19 +43,21 @@ def describe_warnings(counts: Iterable[int]) -> str:
 
 def lives_outside_state(model: mujoco.MjModel) -> bool:
     """Whether sleep or IPC keep books in `MjData` that the integration state does not carry."""
-    sleeps = model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-    return bool(sleeps or model.flex_ipc.any())
+    return bool(model.opt.enableflags & SLEEP or model.flex_ipc.any())
 
 
 class Simulation(abc.ABC):
     """One model's running state. `physics.py` documents the methods that it passes on."""
 
     compiled: mujoco.MjModel
+    baseline: Baseline
     model: Model
     data: DataView
     named: Named
+    on_demand: OnDemand
     batch_shape: tuple[int, ...]
     raises = True  # Whether a divergence raises or is only logged.
+    starting = False  # Whether an episode's first state is being set up.
 
     @functools.cached_property
     def components(self) -> dict[str, slice]:
@@ -71,11 +76,22 @@ class Simulation(abc.ABC):
         chosen = [part for name, part in self.components.items() if signature & bit(name)]
         return np.r_[(*chosen, slice(0, 0))].astype(int)
 
+    def check_assets(self) -> None:  # noqa: B027 - A batch's are read-only.
+        """Raises `ValueError`, and undoes it, if an edit to a mesh or a terrain cannot work."""
+
     def report(self, message: str) -> None:
         """Raises or logs a divergence."""
         if self.raises:
             raise PhysicsError(message)
-        logging.log_every_n_seconds(logging.WARNING, "%s", log.SECONDS_BETWEEN_REPEATS, message)
+        warn_now_and_then("divergence", message)
+
+    @abc.abstractmethod
+    def follow_edits(self) -> None:
+        """Brings up to date what follows from writes to the model. Each call below does so first.
+
+        Raises:
+            ValueError: If a write cannot work. It is undone.
+        """
 
     @abc.abstractmethod
     def step(self, nstep: int, refresh: bool) -> None:

@@ -6,51 +6,98 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import PhysicsError
-from physics_tasks.physics.data import Data
+from physics_tasks.models import delays, initial_state
+from physics_tasks.models.baseline import Baseline
+from physics_tasks.models.upkeep import INPUTS, Upkeep
+from physics_tasks.physics.data import Data, Lagging
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
-from physics_tasks.physics.simulation import ACTUATION, INTEGRATION, Simulation, describe_warnings
+from physics_tasks.physics.on_demand import OnDemand
+from physics_tasks.physics.simulation import (
+    ACTUATION,
+    INTEGRATION,
+    SLEEP,
+    Simulation,
+    describe_warnings,
+)
 
 
 class SingleSimulation(Simulation):
-    """Runs MuJoCo's functions on one `MjData`, and reports the warnings that they raise."""
+    """Runs MuJoCo's functions on one `MjData`, and reports the warnings that they raise.
+
+    Attributes:
+        upkeep: Follows up the edits to the model, before anything is computed from it.
+    """
 
     batch_shape = ()
     data: Data
+    data_view = Data
 
-    def __init__(self, data: mujoco.MjData) -> None:
+    def __init__(self, data: mujoco.MjData, baseline: Baseline) -> None:
         self.compiled = data.model
         self.raw = data
-        self.model = Model(self.compiled)
-        self.data = Data(data, self.model)
+        self.baseline = baseline
+        self.upkeep = Upkeep(self.compiled, baseline)
+        self.model = Model(self.compiled, self.upkeep.watch_asset)
+        self.on_demand = OnDemand(self.compiled)
+        self.lagging = Lagging()
+        self.data = self.data_view(data, self.model, self.lagging, self.on_demand)
         self.named = Named(self.compiled, self.model, self.data)
         self._options = self.compiled.opt
         self._state_size = mujoco.mj_stateSize(self.compiled, INTEGRATION)
         self._warnings = data.warning.number
         self._no_warnings = bytes(self._warnings.nbytes)
+        self._accepted, self._live = self.upkeep.watch.copies, self.upkeep.watch.live
+        self._has_delays = self.compiled.nhistory > 0
+        self._unused_delays: bytes | None = None  # The buffers, until a step or a program writes.
+
+    def follow_edits(self, *, checked: bool = True) -> None:
+        if self._accepted == self._live or not (old := self.upkeep.refresh(checked=checked)):
+            return
+        initial_state.follow(self.compiled, self.raw, old)
+        if self._options.enableflags & SLEEP and not INPUTS.isdisjoint(old):
+            # With sleep, only a reset computes the poses of what never moves.
+            state = self.read_state()
+            mujoco.mj_resetData(self.compiled, self.raw)
+            self.write_state(state)
+            mujoco.mj_forward(self.compiled, self.raw)
+
+    def check_assets(self) -> None:
+        self.upkeep.check_assets()
 
     def step(self, nstep: int, refresh: bool) -> None:
         # Whole steps, as in a Batch. Going on from the last call's mj_step1 would save a little,
         # and miss every write to the state or the model since.
-        self._warnings.fill(0)
+        if self._accepted != self._live:
+            self.follow_edits()
+        if self.starting:
+            self.fill_delays()
+        if self._warnings.tobytes() != self._no_warnings:
+            self._warnings.fill(0)
         try:
             mujoco.mj_step(self.compiled, self.raw, nstep)
             if refresh:
                 mujoco.mj_step1(self.compiled, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not step: {error}") from error
-        self.data._contacts_found(not refresh)
+        self.lagging.contacts = refresh
+        if self.lagging.watched:
+            self.data.catch_up()
         if self._warnings.tobytes() != self._no_warnings:
             self.report_warnings()
 
     def run(self, function: Callable[..., None], *, solves: bool) -> None:
         """Calls `function(model, data)`, which `solves` for contact forces or does not."""
+        if self._accepted != self._live:
+            self.follow_edits()
         self._warnings.fill(0)
         try:
             function(self.compiled, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not go on: {error}") from error
-        self.data._contacts_found(solved=solves)
+        self.lagging.contacts = not solves
+        if self.lagging.watched:
+            self.data.catch_up()
         if self._warnings.tobytes() != self._no_warnings:
             self.report_warnings()
 
@@ -59,34 +106,50 @@ class SingleSimulation(Simulation):
         self.report(f"the simulation diverged: {describe_warnings(self._warnings)}")
 
     def forward(self) -> None:
+        if self.starting:
+            self.fill_delays()
         self.run(mujoco.mj_forward, solves=True)
 
     def forward_unactuated(self) -> None:
+        if self._unused_delays:
+            self.fill_delays()
         flags = self._options.disableflags
         self._options.disableflags = flags | ACTUATION
         try:
-            self.forward()
+            self.run(mujoco.mj_forward, solves=True)
         finally:
             self._options.disableflags = flags
+        if self.lagging.watched:  # A field that is computed on demand has the actuators on.
+            self.data.catch_up()
+
+    def fill_delays(self) -> None:
+        """Starts delayed controls and sensors at their values now, if nothing has used them yet."""
+        if self._unused_delays and self._unused_delays == self.raw.history.tobytes():
+            self.run(delays.fill, solves=True)
+            self._unused_delays = self.raw.history.tobytes()
 
     def refresh(self) -> None:
         self.run(mujoco.mj_step1, solves=False)
 
     def collide(self) -> int:
         """Finds the contacts of the current pose, and nothing more. Returns their number."""
+        self.follow_edits()
         mujoco.mj_kinematics(self.compiled, self.raw)
         if self.compiled.nflex:
             mujoco.mj_comPos(self.compiled, self.raw)
             mujoco.mj_flex(self.compiled, self.raw)
         mujoco.mj_collision(self.compiled, self.raw)
-        self.data._contacts_found(solved=True)  # They have no constraints to solve yet.
+        self.lagging.contacts = False  # They have no constraints to solve yet.
         return self.raw.ncon
 
     def clear(self, keyframe: int) -> None:
+        self.follow_edits()
         if keyframe < 0:
             mujoco.mj_resetData(self.compiled, self.raw)
         else:
             mujoco.mj_resetDataKeyframe(self.compiled, self.raw, keyframe)
+        if self._has_delays:
+            self._unused_delays = self.raw.history.tobytes()
 
     def read_state(self) -> np.ndarray:
         state = np.empty(self._state_size)

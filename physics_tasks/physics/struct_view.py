@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from physics_tasks.errors import unknown
+from physics_tasks.objects import Handle
 
 
-class StructView:
+class StructView(Handle):
     """The fields of a MuJoCo struct as attributes, which a misspelt name cannot add to."""
 
     _struct: Any
@@ -38,7 +39,11 @@ class StructView:
             current[...] = value
 
     def __dir__(self) -> list[str]:
-        return sorted({*dir(type(self)), *dir(self._struct)})
+        return sorted({*dir(type(self)), *filter(self._has, dir(self._struct))})
+
+    def _has(self, name: str) -> bool:
+        """Whether a member of the struct can be read here."""
+        return not name.startswith("_")
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -47,7 +47,8 @@ class Episode:
 def load_row(rows: Episode, row: int) -> Episode:
     """A copy of one row's variables."""
     episode = Episode()
-    vars(episode).update((name, values[row].copy()) for name, values in vars(rows).items())
+    for name, values in vars(rows).items():
+        vars(episode)[name] = values[row].copy()
     return episode
 
 

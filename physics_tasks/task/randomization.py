@@ -1,78 +1,125 @@
 """Draws a new model for each episode of a task, apart from the task's own random stream.
 
-The ranges are a setting of the task, and the stream's place is an episode variable, so batches,
-copies and snapshots carry them with the rest.
+The ranges are a setting of the task. The stream's place and the values that the draws start from
+are episode variables, so each row has its own, and copies and snapshots carry them with the rest.
 """
 
-from collections.abc import Mapping
-from typing import Any
+import operator
+from collections.abc import Iterable, Mapping
 
-import mujoco
 import numpy as np
 
-from physics_tasks.models import fields, variations
+from physics_tasks.errors import RefusalError
+from physics_tasks.models import conventions, effects, fields, variations
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import Task
 
+ORIGINAL = "original "  # Before a field's name, this names the variable that holds its original.
 
-def configure(task: Task, model: mujoco.MjModel, requests: Mapping[str, Any]) -> None:
-    """Adds ranges to those that the task has. A field's original is its value when first named."""
-    ranges, originals = dict(task._ranges), dict(task._originals)
+Ranges = Mapping[str, np.ndarray]
+
+
+def _fields(kinds: Iterable[str]) -> list[str]:
+    chosen = (variations.KINDS[name] for name in kinds)
+    return list(dict.fromkeys(field for kind in chosen for field in kind.edits + kind.reads))
+
+
+def _originals(task: Task) -> dict[str, np.ndarray]:
+    variables = vars(task.episode).items()
+    return {name.removeprefix(ORIGINAL): v for name, v in variables if name.startswith(ORIGINAL)}
+
+
+def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> None:
+    """Adds ranges to those that the task has. A field's original is its value when first named.
+
+    Raises:
+        ValueError: If a range cannot take effect. Nothing has changed.
+    """
+    physics.simulation.follow_edits()
+    model, ranges, originals = physics.model.ptr, dict(task._ranges), _originals(task)
     for name, request in requests.items():
         new = variations.element_ranges(model, name, request)
         ranges[name] = np.where(np.isnan(new), ranges.get(name, new), new)
-        for field in variations.KINDS[name].edits + variations.KINDS[name].reads:
-            originals.setdefault(field, fields.read(model, field).copy())
-    edits = [field for name in ranges for field in variations.KINDS[name].edits]
-    edits = [field for field in edits if originals[field].size]
-    varied = tuple(dict.fromkeys(edits + variations.derived_fields(model, edits)))
-    vars(task).update(_ranges=ranges, _originals=originals, _varied_fields=varied)
+    for field in _fields(ranges):
+        shape = physics.batch_shape + fields.read(model, field).shape
+        originals.setdefault(
+            field, np.broadcast_to(operator.attrgetter(field)(physics.model), shape)
+        )
+    rows = tuple(range(len(physics.batch_shape)))
+    largest = {field: abs(values).max(axis=rows) for field, values in originals.items()}
+    effects.check(model, largest, requests, ranges)
+
+    for field, values in originals.items():
+        setattr(task.episode, ORIGINAL + field, values)
+    edits = (field for name in ranges for field in variations.KINDS[name].edits)
+    varied = tuple(dict.fromkeys(field for field in edits if originals[field].size))
+    vars(task).update(_ranges=ranges, _varied_fields=varied)
 
 
-def restart(task: Task, seeds: Any) -> None:
+def require_kept(ranges: Ranges, saved: Ranges) -> None:
+    """Raises unless a snapshot with the `saved` ranges varies all that `ranges` varies."""
+    for name, own in ranges.items():
+        if name not in saved or (np.isnan(saved[name]) > np.isnan(own)).any():
+            raise RefusalError(
+                f"this environment varies {name} where the snapshot does not, so restoring would "
+                "switch that off",
+                "take the snapshot after pt.randomize, or call pt.randomize after restoring",
+            )
+
+
+def restart(task: Task, seeds: int | list[int]) -> None:
     """Puts the draws of one environment, or of each row, at the start of their stream."""
     if task._ranges:
         task.episode.randomization = np.stack([seeds, np.zeros_like(seeds)], axis=-1)
+
+
+def start_model(task: Task, physics: Physics) -> None:
+    """Runs `initialize_model`. The draws start from whatever values it sets."""
+    originals, model = _originals(task), physics.model.ptr
+    before = {field: fields.read(model, field).copy() for field in originals}
+    task.initialize_model(physics)
+    physics.simulation.follow_edits()
+    for field, original in originals.items():
+        now = fields.read(model, field)
+        setattr(task.episode, ORIGINAL + field, np.where(now != before[field], now, original))
 
 
 def start_episode(task: Task, physics: Physics) -> None:
     """Draws the model if it varies, resets the physics and has the task set it up."""
     if task._ranges:
         _draw_model(task, physics)
-    model = physics.model.ptr
-    fields.enable(model, task.model_edits)
-    drawn_sizes = model.geom_size.copy() if "size" in task._ranges else None
     with physics.reset_context():
         task.initialize_episode(physics)
-        if drawn_sizes is not None and (model.geom_size != drawn_sizes).any():
-            _set_constants(task, model, mujoco.MjData(model))  # Collisions have the drawn bounds.
-
-
-def _set_constants(task: Task, model: mujoco.MjModel, scratch: mujoco.MjData) -> None:
-    welds = model.eq_data.copy()  # MuJoCo would undo a pose that was set at run time.
-    mujoco.mj_setConst(model, scratch)
-    model.eq_data[:] = welds
-    fields.enable(model, task.model_edits)
 
 
 def _draw_model(task: Task, physics: Physics) -> None:
-    model = physics.model.ptr
+    model, originals, simulation = physics.model.ptr, _originals(task), physics.single("a draw")
+    simulation.follow_edits()
     seed, episode = task.episode.randomization.tolist()
     task.episode.randomization = seed, episode + 1
-    # The constants below must not depend on what the task wrote in earlier episodes.
-    inputs = [name for name in task.model_edits if name in model._setconst_inputs]
-    written = {name: fields.read(model, name).copy() for name in inputs}
-    for name in inputs:
-        fields.write(model, name, task._originals.get(name, physics.baseline.values[name]))
+    following = {c.field: c.places.ravel() for c in physics.baseline.of_source}
+    # A servo with a damping ratio gets the damping that goes with its new gain.
+    ratios = following.get("actuator_biasprm", np.zeros(0, int))
+    servo_damping = model.actuator_biasprm.take(ratios)
+    # A stream for each kind, so that varying the colours too leaves the masses as they were.
+    places = {name: place for place, name in enumerate(variations.KINDS) if name in task._ranges}
+    for name in sorted(places, key="damping".__eq__):  # Damping last: it may follow the inertia.
+        kind, (low, high) = variations.KINDS[name], task._ranges[name].T[..., None]
+        if name == "damping" and "dof_damping" in following and "dof_invweight0" in originals:
+            originals["dof_damping"] = _spring_damping(physics, originals, following["dof_damping"])
+        uniform = np.random.default_rng([seed, episode, places[name]]).random
+        draws = low + (high - low) * uniform((len(low), kind.width or 1))
+        kind.write(model, originals, ~np.isnan(low[:, 0]), draws)
+        if name == "gain":
+            model.actuator_biasprm.put(ratios, servo_damping)
+    simulation.follow_edits(checked=False)  # The ranges were checked.
 
-    for place, (name, kind) in enumerate(variations.KINDS.items()):
-        if name in task._ranges:
-            low, high = task._ranges[name].T[..., None]
-            # A stream for each, so that varying the colours too leaves the masses as they were.
-            uniform = np.random.default_rng([seed, episode, place]).random
-            draws = low + (high - low) * uniform((len(low), kind.width or 1))
-            kind.write(model, task._originals, ~np.isnan(low[:, 0]), draws)
-    if "body_invweight0" in task._varied_fields:  # Listed only if a constant can change.
-        _set_constants(task, model, physics.simulation.raw)  # type: ignore[attr-defined]
-    for name in written.keys() - task._originals.keys():
-        fields.write(model, name, written[name])
+
+def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np.ndarray:
+    """The original damping, with that of a `springdamper` scaled by its joint's new inertia."""
+    physics.simulation.follow_edits()
+    model, damping = physics.model.ptr, originals["dof_damping"].copy()
+    weights = (model.dof_invweight0, originals["dof_invweight0"])
+    new, old = (conventions.joint_inertias(model, inverse) for inverse in weights)
+    damping[dofs] *= (new / old)[model.dof_jntid[dofs]]
+    return damping

@@ -1,20 +1,20 @@
 """`Task`, for one environment, and `ArrayTask`, for one or many."""
 
 import abc
-import copy
 import functools
 import types
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
+from physics_tasks import objects, seeds
 from physics_tasks.arrays import Array
 from physics_tasks.physics.action_specs import Bounds, action_spec
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.episode import Episode
 
-Seed = int | np.random.RandomState | None
+Seed: TypeAlias = seeds.Seed | None
 
 _TINTED = ["self", "effector", "target"]
 _TINT_FROM = [f"{material}_default" for material in _TINTED]
@@ -39,7 +39,7 @@ class Task(abc.ABC):
             as `{"left": {"slide": -1}}`.
         model_edits: The model fields that the task writes to, such as "geom_pos" or
             "opt.gravity". An `ArrayTask` must list them all. Any task must list the meshes and
-            textures that it edits, for snapshots to carry them.
+            textures that it edits through `model.ptr`, for snapshots to carry them.
     """
 
     extra_actions: ClassVar[Mapping[str, Bounds]] = {}
@@ -51,7 +51,6 @@ class Task(abc.ABC):
     _visualize_reward = False
     # See `randomization.py`.
     _ranges: Mapping[str, np.ndarray] = types.MappingProxyType({})
-    _originals: Mapping[str, np.ndarray] = types.MappingProxyType({})
     _varied_fields: tuple[str, ...] = ()
 
     def __init__(self, random: Seed = None) -> None:
@@ -66,8 +65,19 @@ class Task(abc.ABC):
 
     @random.setter
     def random(self, seed: Any) -> None:
-        self._random = seed if hasattr(seed, "uniform") else np.random.RandomState(seed)
-        self._seed = int(seed) if isinstance(seed, int | np.integer) else None
+        if seed is None:
+            self._random, self._seed = np.random.RandomState(), None
+        elif isinstance(seed, np.random.RandomState) or np.ndim(seed):  # Or its array of seeds.
+            self._random = np.random.RandomState(seed) if np.ndim(seed) else seed
+            self._seed = seeds.stream_seed(self._random)
+        else:
+            self._seed = seeds.as_seed(seed)
+            self._random = np.random.RandomState(self._seed)
+
+    @property
+    def seeded_with(self) -> int | None:
+        """The task's seed, one that follows from the stream that it was given, or else None."""
+        return self._seed
 
     @functools.cached_property
     def episode(self) -> Episode:
@@ -162,11 +172,15 @@ class ArrayTask(Task):
 
     def twin(self, random: Any, episode: Episode) -> Self:
         """A copy with the same settings, and the given stream and variables."""
-        bare = copy.copy(self)
-        vars(bare).update(_random=None, episode=None)
-        other = copy.deepcopy(bare)
-        vars(other).update(_random=random, episode=episode)
+        own = {"_random": random, "episode": episode}
+        memo = {id(old): own[n] for n, old in vars(self).items() if n in own and old is not None}
+        other = objects.deep_copy(self, memo, _uncopied)
+        vars(other).update(own)
         return other
+
+
+def _uncopied(part: object) -> object | None:
+    return part if isinstance(part, objects.Handle) else None
 
 
 def end_where(done: Array, discount: float = 0.0) -> Array:

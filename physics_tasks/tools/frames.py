@@ -9,10 +9,10 @@ import numpy as np
 
 from physics_tasks import render
 from physics_tasks.environment import layers
-from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import require_count
 from physics_tasks.physics.action_specs import action_spec
 from physics_tasks.physics.physics import Physics
+from physics_tasks.seeds import as_seed
 from physics_tasks.tools.policies import UniformActions
 
 # A camera's name or number, or any of `Physics.render`'s keywords.
@@ -40,7 +40,7 @@ def iter_frames(
     """
     require_count("num_frames", num_frames)
     require_count("steps_per_frame", steps_per_frame)
-    seed = None if seed is None else check_seed(seed)
+    seed = None if seed is None else as_seed(seed)
     source = physics_or_env
     if isinstance(source, mujoco.MjModel):
         source = Physics.from_model(source)

@@ -7,8 +7,8 @@ import dm_env
 import numpy as np
 
 from physics_tasks.environment import layers
-from physics_tasks.environment.seeds import row_seeds
 from physics_tasks.errors import require_count, require_positive
+from physics_tasks.seeds import row_seeds
 from physics_tasks.tools.rollouts import Rollouts, layers_of_row
 from physics_tasks.tools.search import Search
 from physics_tasks.tools.unit_actions import UnitActions

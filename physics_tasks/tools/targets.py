@@ -7,7 +7,7 @@ from typing import Any
 from physics_tasks import suite
 from physics_tasks.adapters import make
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.seeds import Seeds
+from physics_tasks.seeds import Seeds
 from physics_tasks.suite import registry
 
 

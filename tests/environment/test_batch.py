@@ -68,7 +68,7 @@ def test_another_librarys_environment_runs_behind_the_same_interface():
 
 
 def test_derived_seeds_share_no_row_and_do_not_depend_on_the_size():
-    seeds = [pt.batch(toys.make(), 200, seed).seeds for seed in (0, 1, None)]
+    seeds = [pt.batch(toys.make(random=None), 200, seed).seeds for seed in (0, 1, None)]
     assert len({*seeds[0], *seeds[1], *seeds[2]}) == 600
     assert pt.batch(toys.make(), 2, 0).seeds == seeds[0][:2]
     assert pt.batch(toys.make(), 2, [8, 9]).seeds == [8, 9]
@@ -119,7 +119,7 @@ def test_a_diverged_row_ends_each_time_and_spares_its_neighbours(task):
 
 
 def test_divergence_is_logged_but_not_for_every_row_and_step(caplog, monkeypatch):
-    monkeypatch.setattr("absl.logging._log_timer_per_token", {})
+    monkeypatch.setattr("physics_tasks.log._last_warned", {})
     envs = pt.batch(toys.make(), 8)
     with log.ignoring("nothing"):  # Puts our handler in place of the oracle's.
         for _ in range(40):

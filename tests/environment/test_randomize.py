@@ -194,7 +194,7 @@ def test_a_bad_range_is_refused_and_changes_nothing(ranges, message):
     with pytest.raises((ValueError, TypeError), match=message):
         pt.randomize(env, **ranges)
     env.reset()
-    assert not env.physics.baseline.edited(env.physics.model.ptr)
+    assert not env.physics.baseline.edited(fields.Views(env.physics.model.ptr))
 
 
 def test_a_size_that_the_task_sets_collides_at_that_size():
@@ -219,3 +219,127 @@ def test_an_actuators_damping_and_armature_follow_its_joints():
     env = pt.Environment(pt.Physics.from_xml_string(xml), Watch())
     pt.randomize(env, damping=3, armature={"arm": 4}).reset()
     assert (env.physics.model.actuator_damping[0], env.physics.model.actuator_armature[0]) == (3, 8)
+
+
+SPRINGS = """<mujoco><worldbody>
+<body name="arm"><joint name="j" type="slide" {spring}/><geom size=".1" mass="{mass}"/></body>
+</worldbody><actuator><position joint="j" kp="{kp}" dampratio=".8"/></actuator></mujoco>"""
+
+
+@pytest.mark.parametrize(
+    ("ranges", "written"),
+    [
+        ({"mass": 2}, {"mass": 2}),
+        ({"gain": 3}, {"kp": 300}),
+        ({"mass": 2, "gain": 3}, {"mass": 2, "kp": 300}),
+        ({"mass": 2, "damping": 3}, {"mass": 2, "spring": 'stiffness="32" damping="24"'}),
+    ],
+)
+def test_a_damping_ratio_and_a_springs_time_constant_are_kept(ranges, written, tmp_path):
+    def load(**changes):
+        values = {"mass": 1, "kp": 100, "spring": 'springdamper=".5 .5"'} | changes
+        (tmp_path / "model.xml").write_text(SPRINGS.format(**values))
+        return pt.load_model(tmp_path / "model.xml", time_limit=0.05)
+
+    varied, expected = pt.randomize(load(), **ranges), load(**written)
+    envs = pt.batch(varied, 2)
+    for action in random_actions(varied.action_spec(), 0, 80).clip(-1, 1):
+        step = expected.step(action)
+        assert_same_step(varied.step(action), step, 1e-9)
+        assert_same_step(row(envs.step([action] * 2), 1), step, 1e-9)
+
+
+FEET = """<mujoco><worldbody><geom name="floor" type="plane" size="1 1 1"/>
+<camera name="aimed" mode="targetbody" target="robot"/><light name="off" active="false"/>
+<body name="post"><geom name="post" size=".1" pos="1 0 1" contype="0" conaffinity="0"/></body>
+<body name="robot" pos="0 0 .09"><freejoint name="root"/>
+  <geom name="foot" size=".1" priority="{}" friction=".8"/><geom name="shin" size=".05"/>
+</body></worldbody></mujoco>"""
+
+
+def feet(priority):
+    return pt.Environment(pt.Physics.from_xml_string(FEET.format(priority)), Watch(0))
+
+
+@pytest.mark.parametrize(
+    ("priority", "ranges", "message"),
+    [
+        (1, {"friction": {"floor": 2}}, "friction of 'floor' does not count against.*'foot'"),
+        (0, {"friction": {"foot": (0.5, 1.2)}}, "friction of 'foot' would change nothing"),
+        (0, {"friction": {"post": 2}}, "friction of 'post' would change nothing"),
+        (0, {"mass": {"post": 2}}, "never moves"),
+        (0, {"mass": 2, "damping": {"root": 2}}, "damping of 'root' would change nothing: it is 0"),
+        (0, {"damping": 2, "armature": 2}, "damping would change nothing"),
+        (0, {"camera_angle": 5}, "aims at its target"),
+        (0, {"light": 2}, "switched off"),
+    ],
+)
+def test_a_range_that_would_change_nothing_is_refused(priority, ranges, message):
+    env = feet(priority)
+    with pytest.raises(ValueError, match=message):
+        pt.randomize(env, **ranges)
+    assert_same_future(env, feet(priority), np.zeros((3, 0)))
+
+
+@pytest.mark.parametrize(
+    ("priority", "friction", "expected"),
+    [(1, {"foot": 2}, 1.6), (1, 2, 1.6), (1, {"floor": 2, "foot": 1}, 0.8), (0, {"floor": 2}, 2)],
+)
+def test_a_friction_that_counts_reaches_the_contact(priority, friction, expected):
+    env = pt.randomize(feet(priority), friction=friction)
+    env.reset()
+    assert env.physics.data.contact.friction[0, 0] == expected
+
+
+def test_one_set_of_ranges_may_name_a_quantity_that_a_model_lacks(caplog):
+    env = pt.randomize(feet(0), mass={"robot": 2}, damping=2)
+    env.reset()
+    assert env.physics.model.body_mass[2] == 2 * feet(0).physics.model.body_mass[2]
+    assert "damping would change nothing" in caplog.text
+
+
+def test_draws_start_from_the_values_that_each_row_had():
+    envs = suite.load_batch("cartpole", "swingup", 3, seed=0)
+    envs.physics.expand("body_mass")[:, 1] = 1, 2, 3
+    pt.randomize(envs, mass=2)
+    env = suite.load("cartpole", "swingup")
+    for _ in range(2):
+        envs.reset()
+        assert envs.physics.model.body_mass[:, 1].tolist() == [2, 4, 6]
+    env.restore(envs.snapshot().row(2)), env.reset()
+    assert env.physics.model.body_mass[1] == 6
+
+
+def test_draws_start_from_what_each_seed_built():
+    class Built(pt.ArrayTask):
+        model_edits = ("body_mass",)
+        get_observation = Watch.get_observation
+
+        def initialize_model(self, physics):
+            physics.model.body_mass[1] = self.random.uniform(1, 2)
+
+        def get_reward(self, physics):
+            return physics.time()
+
+    env = pt.randomize(pt.Environment(cart().physics, Built(0)), mass=2)
+    envs, expected = (
+        pt.batch(env, 2, [3, 4]),
+        [np.random.RandomState(s).uniform(1, 2) for s in (3, 4)],
+    )
+    for _ in range(2):
+        envs.reset(), env.reset(seed=4)
+        assert (envs.physics.model.body_mass[:, 1] / 2).tolist() == expected
+        assert env.physics.model.body_mass[1] / 2 == expected[1]
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("saved", [{}, {"gravity": 2}, {"mass": {"cart": 2}}])
+def test_a_snapshot_that_would_switch_randomisation_off_is_refused(rows, saved):
+    def load():
+        env = suite.load("cartpole", "swingup", {"random": 0})
+        return pt.randomize(pt.batch(env, rows) if rows else env, mass=(0.5, 2))
+
+    env, source = load(), pt.randomize(suite.load("cartpole", "swingup"), **saved)
+    with pytest.raises(ValueError, match="varies mass where the snapshot does not"):
+        env.restore(source.snapshot())
+    assert_same_future(env, load(), np.zeros((3, rows, 1) if rows else (3, 1)))

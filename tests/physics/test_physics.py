@@ -173,4 +173,4 @@ def test_drawing_does_not_make_later_steps_solve_for_contact_forces():
     physics = toys.slider()
     physics.render(8, 8)
     physics.step(5)
-    assert physics.data._unsolved
+    assert physics.simulation.lagging.contacts

@@ -60,7 +60,7 @@ def test_short_episodes_specs_models_and_helpers_match(domain, task):
 
     model = theirs.physics.model.ptr
     assert ours.physics.model.names == model.names
-    for name in fields.WATCHED:
+    for name in sorted(fields.small() | {"hfield_data"}):
         assert_close(fields.read(ours.physics.model.ptr, name), fields.read(model, name), 0, name)
     for name in helpers(theirs.physics):
         try:
@@ -190,3 +190,27 @@ def test_the_lqr_solver_matches_and_ends_the_episode_at_the_predicted_cost(task)
         cost += 1 - step.reward
     assert step.discount == 0
     assert cost == pytest.approx(start @ hessian @ start / 2, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("domain", "task"),
+    [(d, tasks[-1]) for d, tasks in reference.suite.TASKS_BY_DOMAIN.items()]
+    + [("quadruped", "run"), ("dog", "run")],
+)
+def test_a_private_setting_of_dm_controls_acts_as_it_does_there_or_is_refused(domain, task):
+    theirs = reference.load(domain, task, 0)
+    theirs.reset()
+    shared = ("_random", "_visualize_reward", "_timeout_progress")
+    for name in vars(theirs.task).keys() - shared:
+        theirs, ours, envs = trio(domain, task, 1)
+        old = getattr(theirs.task, name, None)
+        new = not old if isinstance(old, bool) else 0.01
+        try:
+            setattr(ours.task, name, new)
+        except AttributeError as error:
+            assert "cannot be set" in str(error)  # noqa: PT017
+            continue
+        for env in (theirs, envs):
+            setattr(env.task, name, new)
+        assert getattr(ours.task, name) == new
+        follow(theirs, ours, envs, steps=3)

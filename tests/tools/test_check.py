@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import json
 import pickle
@@ -192,7 +193,66 @@ class Misspells(Sound):
         return physics.named.data.qpos["y"]
 
 
+SHARED = {"goal": 0.0}
+
+
+class GoalInGlobal(Sound):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        SHARED["goal"] = self.random.uniform()
+
+    def get_reward(self, physics):
+        return physics.data.qpos[..., 0] - SHARED["goal"]
+
+
+class GoalOnClass(toys.Classic):
+    goal = 0.0
+
+    def initialize_episode(self, physics):
+        GoalOnClass.goal = self.random.uniform()
+
+    def get_reward(self, physics):
+        return self.goal
+
+
+class GoalInSlots(Sound):
+    def __init__(self):
+        self.kept = dataclasses.make_dataclass("Kept", [("goal", float)], slots=True)(0.0)
+
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.kept.goal = self.random.uniform()
+
+
+class Zooms(Sound):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        physics.model.vis.global_.fovy = 30
+
+
+class SetsSharedOption(Sound):
+    def before_step(self, action, physics):
+        physics.model.opt.density = 0
+
+
+class KeepsGenerator(toys.Classic):
+    def initialize_episode(self, physics):
+        self.goals = (goal for goal in range(3))
+
+    def get_observation(self, physics):
+        return {"time": physics.time()}
+
+    def get_reward(self, physics):
+        return 0.0
+
+
 FAULTS = [
+    (GoalInGlobal, Kind.SHARED, ["reward of another", "the global SHARED"]),
+    (GoalOnClass, Kind.SHARED, ["GoalOnClass.goal"]),
+    (GoalInSlots, Kind.STATE, ["self.kept.goal changes"]),
+    (Zooms, Kind.MODEL, ["model_edits = ('vis.global_.fovy',)"]),
+    (SetsSharedOption, Kind.MODEL, ["opt.density", "model_edits"]),
+    (KeepsGenerator, Kind.STATE, ["self.goals is a", "generator"]),
     (SumsOverRows, Kind.AXIS, ["reward from get_reward holds", "axis=-1"]),
     (NormOfAll, Kind.AXIS, ["get_reward returned shape ()"]),
     (IndexesRows, Kind.AXIS, ["gave 'x' the shape (2,)"]),
@@ -242,13 +302,13 @@ def test_several_mistakes_are_reported_together():
     assert kinds == {Kind.STATE, Kind.MODEL, Kind.RANDOM}
 
 
-def test_any_task_must_declare_the_textures_that_it_edits():
+def test_any_task_must_declare_the_textures_that_it_edits_through_the_bare_model():
     class Paints(pt.Task):
         def get_observation(self, physics):
             return {"time": physics.time()}
 
         def initialize_episode(self, physics):
-            physics.model.tex_data[0] = 7
+            physics.model.ptr.tex_data[0] = 7
 
         def get_reward(self, physics):
             return 0.0

@@ -10,21 +10,11 @@ import dm_env
 import mujoco
 import numpy as np
 
+from physics_tasks.adapters.foreign.borrowed import BorrowedPhysics
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, leaves
-from physics_tasks.environment.seeds import check_seed
-from physics_tasks.models import fields
 from physics_tasks.physics.physics import Physics
-from physics_tasks.physics.single import SingleSimulation
 from physics_tasks.render.request import make_request
-
-
-class BorrowedPhysics(Physics):
-    """A `Physics` over another library's own `MjData`."""
-
-    def __init__(self, data: mujoco.MjData) -> None:
-        # Without the usual forward, which would change values that the owner's reward reads.
-        self._attach(SingleSimulation(data))
-        self.baseline = fields.Baseline(data.model)
+from physics_tasks.seeds import as_seed
 
 
 class ForeignEnvironment(dm_env.Environment):
@@ -36,9 +26,11 @@ class ForeignEnvironment(dm_env.Environment):
     Attributes:
         source: The environment as its own library made it.
         name: Its id, or else its class.
+        seeded_with: The seed that it was last given here, if any.
     """
 
     step_limit: float = math.inf
+    seeded_with: int | None = None
 
     def __init__(self, source: Any, name: str) -> None:
         self.source = source
@@ -82,8 +74,9 @@ class ForeignEnvironment(dm_env.Environment):
 
     def reseed(self, seed: int) -> None:
         """Seeds the episodes from the next reset on."""
-        self._stream.seed(check_seed(seed))
-        self._seed(int(seed))
+        self.seeded_with = as_seed(seed)
+        self._stream.seed(self.seeded_with)
+        self._seed(self.seeded_with)
 
     def reset(self, seed: int | None = None) -> dm_env.TimeStep:
         """Starts an episode, after reseeding if `seed` is given."""

@@ -14,6 +14,7 @@ from pybullet_utils.bullet_client import BulletClient
 from physics_tasks.adapters.foreign import bullet_clients as clients
 from physics_tasks.adapters.foreign import gym_copies
 from physics_tasks.adapters.foreign.base import comes_from
+from physics_tasks.adapters.foreign.global_streams import drawing_from
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
@@ -25,7 +26,7 @@ def construct(make: Callable[[], Any]) -> Any:
     """Calls a function that makes a Bullet environment, without harm to any other."""
     client = clients.OwnClient()
     with clients.connecting(), clients.redirected(client):
-        with clients.drawing_from(np.random.RandomState()):
+        with drawing_from(np.random.RandomState()):
             env = make()
         _isolate(gym_copies.chain(env)[-1])
     return env
@@ -56,7 +57,7 @@ class BulletEnvironment(GymEnvironment):
             if self._is_kuka:
                 stack.enter_context(clients.redirected(self._core._p))
             if self._is_old:  # They draw from the global generators, whatever their seed.
-                stack.enter_context(clients.drawing_from(self._stream))
+                stack.enter_context(drawing_from(self._stream))
             yield
 
     def _reset_source(self, seed: int | None) -> Any:

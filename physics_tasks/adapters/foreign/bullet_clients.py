@@ -6,7 +6,6 @@ import functools
 import io
 import os
 import pickle
-import random
 import sys
 import tempfile
 import threading
@@ -106,21 +105,6 @@ def without_destructor(kind: type) -> type:
 
 def _do_nothing(self: Any) -> None:
     pass
-
-
-@contextlib.contextmanager
-def drawing_from(stream: np.random.RandomState) -> Iterator[None]:
-    """Seeds the global generators from a stream for the block, and then puts them back."""
-    with _lock:
-        python, numpy = random.getstate(), np.random.get_state()
-        seed = int(stream.randint(2**31))
-        random.seed(seed)
-        np.random.seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)
 
 
 def save_world(client: BulletClient) -> bytes:

@@ -1,5 +1,6 @@
 """Another library's `dm_env` environment, such as dm_control's."""
 
+import contextlib
 import inspect
 import math
 import random
@@ -10,6 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.adapters.foreign import base, dm_copies
+from physics_tasks.adapters.foreign.global_streams import drawing_from
 from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import copy_observation
@@ -20,7 +22,8 @@ class DmEnvironment(base.ForeignEnvironment):
     """Rewards and discounts are the source's own.
 
     The protocol has no seeding. This uses a `reset(seed=...)` or a `seed` method if there is one,
-    and otherwise seeds the generators that the source, its task and its wrappers hold.
+    and otherwise seeds the generators that the source, its task and its wrappers hold, and the
+    global ones for the length of each call.
     """
 
     def __init__(self, source: Any) -> None:
@@ -31,6 +34,8 @@ class DmEnvironment(base.ForeignEnvironment):
         named = getattr(spec, "name", None)
         self._check = ActionCheck(spec if named else self._with_names(spec, control_names))
         self._next_seed: int | None = None
+        self._may_draw_globally = False
+        self._is_dm_controls = base.comes_from(core, "dm_control")
         self.step_limit = _step_limit(core)
 
     @property
@@ -52,10 +57,17 @@ class DmEnvironment(base.ForeignEnvironment):
 
     def _start(self) -> dm_env.TimeStep:
         seed, self._next_seed = self._next_seed, None
-        return self._convert(self.source.reset() if seed is None else self.source.reset(seed=seed))
+        with self._seeding_globals(self._may_draw_globally):
+            first = self.source.reset() if seed is None else self.source.reset(seed=seed)
+        return self._convert(first)
 
     def _advance(self, action: Any) -> dm_env.TimeStep:
-        return self._convert(self.source.step(self._check(action)))
+        # dm_control hands its tasks a stream, and seeding would double the time of their steps.
+        with self._seeding_globals(self._may_draw_globally and not self._is_dm_controls):
+            return self._convert(self.source.step(self._check(action)))
+
+    def _seeding_globals(self, needed: bool) -> contextlib.AbstractContextManager[None]:
+        return drawing_from(self._stream) if needed else contextlib.nullcontext()
 
     def _convert(self, time_step: dm_env.TimeStep) -> dm_env.TimeStep:
         observation = copy_observation(base.by_path(self._nested_spec, time_step.observation))
@@ -69,6 +81,7 @@ class DmEnvironment(base.ForeignEnvironment):
         else:
             layers.reseed(self.source, seed)
             self._seed_other_generators(seed)
+            self._may_draw_globally = True
 
     def _seed_other_generators(self, seed: int) -> None:
         wrappers, core = layers.unwrap(self.source)

@@ -1,4 +1,4 @@
-"""What the single and the vector form share: options, spaces, pictures and seeds."""
+"""What the single and the vector form share: options, spaces and pictures."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from physics_tasks.adapters.spaces import to_element, to_space
 from physics_tasks.environment import layers
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flat_order
-from physics_tasks.errors import require_count, unknown
+from physics_tasks.errors import unknown
 from physics_tasks.wrappers import flatten, pixels
 from physics_tasks.wrappers import float32 as single_precision
 
@@ -76,12 +76,6 @@ class Adapter:
 
 def _as_dicts(info: Mapping[str, Any]) -> dict[str, Any]:
     return {k: _as_dicts(v) if isinstance(v, Mapping) else v for k, v in info.items()}
-
-
-def narrow_seed(seed: Any) -> int:
-    """Gymnasium's seeds have any size and ours have 32 bits, so a larger one is hashed."""
-    whole = require_count("a seed", seed, least=0)
-    return whole if whole < 2**32 else int(np.random.SeedSequence(whole).generate_state(1)[0])
 
 
 def check_options(options: Mapping[str, Any] | None, known: tuple[str, ...] = ()) -> None:

@@ -7,6 +7,7 @@ import gymnasium
 from physics_tasks.adapters.gymnasium import base
 from physics_tasks.adapters.gymnasium.goals import Goals
 from physics_tasks.environment import layers
+from physics_tasks.seeds import as_whole
 
 
 class GymnasiumEnv(base.Adapter, gymnasium.Env):
@@ -24,8 +25,9 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
     ) -> tuple[Any, dict[str, Any]]:
         base.check_options(options)
         if seed is not None:
-            layers.reseed(self.env, base.narrow_seed(seed))
-            super().reset(seed=int(seed))
+            seed = as_whole(seed)
+            layers.reseed(self.env, seed)
+            super().reset(seed=seed)
         observation = self.env.reset().observation
         self._running = True
         return self._observation(observation), self._info()

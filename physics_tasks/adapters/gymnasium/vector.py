@@ -15,6 +15,7 @@ from physics_tasks.environment import layers
 from physics_tasks.environment.batch import LAST, select
 from physics_tasks.environment.observations import map_leaves
 from physics_tasks.errors import unknown
+from physics_tasks.seeds import as_whole
 
 Info = dict[str, Any]
 
@@ -62,12 +63,12 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
 
     def _reseed(self, seed: Any, rows: np.ndarray) -> None:
         if np.ndim(seed) == 0:
-            base.narrow_seed(seed)
-            super().reset(seed=int(seed))
-            seed = range(int(seed), int(seed) + self.num_envs)
+            first = as_whole(seed)
+            super().reset(seed=first)
+            seed = range(first, first + self.num_envs)
         if len(seed) != self.num_envs:
             raise ValueError(f"got {len(seed)} seeds for {self.num_envs} rows: give one each")
-        seeds = [0 if one is None else base.narrow_seed(one) for one in seed]
+        seeds = [0 if one is None else as_whole(one) for one in seed]
         chosen = rows & [one is not None for one in seed]
         layers.reseed(self.env, seeds, None if chosen.all() else chosen)
 

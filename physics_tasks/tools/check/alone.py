@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from physics_tasks.environment.single import Environment
-from physics_tasks.errors import PhysicsError
-from physics_tasks.tools.check import outputs, watchers
-from physics_tasks.tools.check.problems import Kind, Problem, describe_error
+from physics_tasks.errors import PhysicsError, RefusalError
+from physics_tasks.models import edit_rules, fields
+from physics_tasks.tools.check import outputs, shared, watchers
+from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
 from physics_tasks.tools.policies import UniformActions
 
 SEED = 0
@@ -25,6 +26,8 @@ def check(env: Environment, rebuilt: Environment, steps: int) -> list[Problem]:
             "or start episodes free of deep contacts."
         )
         return [Problem(Kind.DIVERGENCE, f"under random actions, {error}.", remedy)]
+    except RefusalError as error:
+        return [of_refusal(error)]
     except Exception as error:
         remedy = "make it run, both before a reset (for the specs) and after. Then check again."
         return [Problem(Kind.ERROR, describe_error(error), remedy)]
@@ -35,6 +38,8 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
     attributes = watchers.Attributes(env)
     watching: list[Any] = [watchers.GlobalStreams(), attributes]
     watching += watchers.ModelEdits(env), watchers.Specs(env)
+    outside = shared.Outside(env.task)
+    copies = copy.deepcopy(rebuilt), copy.deepcopy(rebuilt)
     first = _play(env, SEED, steps, watching)
     _play(env, SEED + 1, steps, watching)
     problems = [problem for watcher in watching for problem in watcher.problems()]
@@ -42,20 +47,32 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
     if any(problem.kind is Kind.RANDOM for problem in problems):
         return
 
+    explained = any(problem.kind is Kind.STATE for problem in problems)
     if difference := _difference(first, _play(rebuilt, SEED, steps)):
-        yield Problem(
-            Kind.RANDOM,
-            f"two environments with the same seed and actions differ in {difference}.",
-            f"{watchers.USE_SELF_RANDOM} Look for default_rng(), a clock or a global variable, "
-            "in the hooks and in the factory.",
-        )
-    elif not any(problem.kind is Kind.STATE for problem in problems):
+        if not explained:
+            yield outside.problem(difference) if outside.changed() else _unseeded(difference)
+    elif explained:
+        return
+    elif difference := _difference(first, _play(copies[0], SEED, steps, beside=copies[1])):
+        yield outside.problem(difference)
+    else:
+        env.snapshot()  # It refuses what it cannot hold.
         vars(env.task)["episode"] = variables  # These may count episodes on purpose.
         if difference := _difference(first, _play(env, SEED, steps)):
-            edited = env.physics.baseline.edited(env.physics.model.ptr)
+            edited = env.physics.baseline.edited(fields.Views(env.physics.model.ptr))
+            edited = [name for name in edited if name not in edit_rules.CONSTANTS]
             yield from attributes.own_streams() or [
                 _carry_over(difference, [*attributes.changed, *edited])
             ]
+
+
+def _unseeded(difference: str) -> Problem:
+    return Problem(
+        Kind.RANDOM,
+        f"two environments with the same seed and actions differ in {difference}.",
+        f"{watchers.USE_SELF_RANDOM} Look for default_rng() or a clock, in the hooks and in the "
+        "factory.",
+    )
 
 
 def _carry_over(difference: str, suspects: list[str]) -> Problem:
@@ -70,8 +87,16 @@ def _carry_over(difference: str, suspects: list[str]) -> Problem:
 
 
 def _play(
-    env: Environment, seed: int, steps: int, watching: Sequence[Any] = ()
+    env: Environment,
+    seed: int,
+    steps: int,
+    watching: Sequence[Any] = (),
+    beside: Environment | None = None,
 ) -> list[outputs.Outputs]:
+    """Plays a few episodes. An environment `beside` it steps in between, with other draws."""
+    if beside:
+        beside.reseed(seed + 1)
+        others = UniformActions(beside.action_spec(), seed + 1)
     env.reseed(seed)
     actions, played = UniformActions(env.action_spec(), seed), []
     for _ in range(_EPISODES):
@@ -80,6 +105,8 @@ def _play(
             played.append(outputs.of_step(env, time_step))
             for watcher in watching:
                 watcher.look(time_step)
+            if beside:
+                beside.step(others.draw())
             if time_step.last():
                 break
     return played

@@ -11,9 +11,10 @@ from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.observations import map_leaves
 from physics_tasks.environment.single import Environment, final_discounts
+from physics_tasks.errors import RefusalError
 from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.outputs import Outputs
-from physics_tasks.tools.check.problems import Kind, Problem, describe_error
+from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
 from physics_tasks.tools.policies import UniformActions
 
 _SEEDS = [0, 1, 2]
@@ -29,7 +30,7 @@ _HOOKS = {
 }
 _REMEDY = (
     "index from the end, as in qpos[..., 0], give every sum, norm, any and max axis=-1, and use "
-    "np.where in place of if. Keep nothing of an episode in a global. Or derive from pt.Task, "
+    "np.where in place of if. Or derive from pt.Task, "
     "which batches in a slower loop."
 )
 
@@ -46,13 +47,9 @@ def check(env: Environment, steps: int) -> list[Problem]:
             for trial in (_episodes(envs, singles, steps), _scrambles(envs, singles)):
                 if finding := next(filter(None, map(_compare, trial)), None):
                     return [Problem(Kind.AXIS, finding, _REMEDY)]
+    except RefusalError as error:  # Of something that no watcher saw change.
+        return [of_refusal(error)]
     except Exception as error:
-        # The batch itself refuses some things that no watcher saw change, and says what to do.
-        finding, _, remedy = str(error).partition(", which the rows of a batch share: ")
-        if remedy:
-            return [Problem(Kind.STATE, f"{finding}.", f"{remedy}, or set it in the constructor.")]
-        if "model_edits" in str(error):
-            return [Problem(Kind.MODEL, describe_error(error), "list the field in model_edits.")]
         return [Problem(Kind.AXIS, f"in a batch, {describe_error(error)}", _REMEDY)]
     return []
 

@@ -4,7 +4,9 @@ import dataclasses
 import enum
 import traceback
 
-_LIBRARIES = ("physics_tasks", "numpy", "mujoco", "dm_env", "contextlib", "concurrent")
+from physics_tasks import errors
+
+_LIBRARIES = ("physics_tasks", "numpy", "mujoco", "dm_env", "contextlib", "concurrent", "abc")
 
 
 class Kind(enum.StrEnum):
@@ -13,6 +15,8 @@ class Kind(enum.StrEnum):
     AXIS = "forgotten axis"
     STATE = "state outside self.episode"
     MODEL = "undeclared model edit"
+    IMPOSSIBLE = "impossible model edit"
+    SHARED = "state shared between environments"
     RANDOM = "unseeded randomness"
     SPEC = "off its spec"
     CARRY_OVER = "carried between episodes"
@@ -43,10 +47,25 @@ class TaskCheckError(ValueError):
         return "\n".join(map(str, self.problems))
 
 
+def of_refusal(error: errors.RefusalError) -> Problem:
+    """What the package itself refused to do."""
+    kinds = {
+        errors.SharedStateError: Kind.STATE,
+        errors.UndeclaredEditError: Kind.MODEL,
+        errors.ImpossibleEditError: Kind.IMPOSSIBLE,
+    }
+    return Problem(kinds.get(type(error), Kind.ERROR), f"{error.finding}.", f"{error.remedy}.")
+
+
+def is_library(module: str) -> bool:
+    """Whether a module is other than the author's own code."""
+    return module.partition(".")[0] in _LIBRARIES
+
+
 def describe_error(error: Exception) -> str:
     """An exception, with the last line of the author's own code that led to it."""
     place = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES:
+        if not is_library(frame.f_globals.get("__name__", "")):
             place = f"{frame.f_code.co_qualname} ({frame.f_code.co_filename}, line {line}) raised "
     return f"{place}{type(error).__name__}: {error}"

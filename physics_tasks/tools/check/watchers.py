@@ -1,6 +1,7 @@
 """Each watcher looks at one environment after every reset and step, for one kind of mistake."""
 
 import random
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,10 +9,11 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment import variables
-from physics_tasks.environment.row_resets import ROW_ATTRIBUTES
+from physics_tasks.environment import encoding
 from physics_tasks.environment.single import Environment
+from physics_tasks.environment.state_watch import Change, StateWatch
 from physics_tasks.models import fields, layout
+from physics_tasks.models.watch import Watch
 from physics_tasks.task.task import ArrayTask
 from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.problems import Kind, Problem
@@ -70,45 +72,40 @@ def _fault(value: np.ndarray | None, spec: Any) -> str | None:
 
 
 class Attributes:
-    """Notices the attributes of the task and its physics that take more than one value.
+    """Notices what the task and its physics keep that takes more than one value.
 
-    One that is set once and then stays, as a cache does, is no state.
+    What is set once and then stays, as a cache does, is no state.
     """
 
     def __init__(self, env: Environment) -> None:
         self._env = env
-        self._first: dict[str, Any] = {}
-        self.changed: dict[str, Any] = {}
-        self.look(None)
+        self._watch = StateWatch(env.task, env.physics)
+        self._filled: set[str] = set()
+        self.changed: dict[str, Change] = {}
 
-    def look(self, time_step: dm_env.TimeStep | None) -> None:
-        owners = (
-            ("self", self._env.task, ROW_ATTRIBUTES),
-            ("physics", self._env.physics, ("simulation", "baseline")),
-        )
-        for prefix, owner, skipped in owners:
-            for key, plain in variables.capture(owner, skipped).items():
-                name = f"{prefix}.{key}"
-                if not variables.same(self._first.setdefault(name, plain), plain):
-                    self.changed[name] = vars(owner)[key]
+    def look(self, time_step: dm_env.TimeStep) -> None:
+        for change in self._watch.changes():
+            if change.differs and (not change.first or change.path in self._filled):
+                self.changed.setdefault(re.sub(r"\[\d+\]$", "", change.path), change)
+            self._filled.add(change.path)
+        self._watch = StateWatch(self._env.task, self._env.physics)
 
     def own_streams(self) -> list[Problem]:
         """A problem for each random stream among the attributes that changed."""
         finding = "the task draws from {}, which reset(seed=...) does not seed."
-        streams = (name for name, value in self.changed.items() if isinstance(value, _STREAMS))
-        return [Problem(Kind.RANDOM, finding.format(name), USE_SELF_RANDOM) for name in streams]
+        streams = (path for path, one in self.changed.items() if isinstance(one.value, _STREAMS))
+        return [Problem(Kind.RANDOM, finding.format(path), USE_SELF_RANDOM) for path in streams]
 
     def problems(self) -> Iterator[Problem]:
         if not isinstance(self._env.task, ArrayTask):  # It may keep what it sets anew at a reset.
             return
         yield from self.own_streams()
-        for name, value in self.changed.items():
-            if not isinstance(value, _STREAMS):
+        for path, change in self.changed.items():
+            if not isinstance(change.value, _STREAMS):
                 yield Problem(
                     Kind.STATE,
-                    f"{name} changes as the task runs, and the rows of a batch would share it.",
-                    f"keep it in self.episode.{name.partition('.')[2].lstrip('_')}, which has a "
-                    "value for each row.",
+                    f"{path} changes as the task runs, and the rows of a batch would share it.",
+                    f"keep it in self.episode.{change.variable}, which has a value for each row.",
                 )
 
 
@@ -117,19 +114,21 @@ class ModelEdits:
 
     def __init__(self, env: Environment) -> None:
         self._task, model = env.task, env.physics.model.ptr
-        small = set(fields.WATCHED) - set(env.task.edited_fields())
-        large = set(layout.array_extents("mjModel")) - {*fields.WATCHED, *env.task.edited_fields()}
-        arrays = [name for name in large if isinstance(getattr(model, name, None), np.ndarray)]
+        self._upkeep = env.physics.single("a check").upkeep
+        self._is_array_task = isinstance(env.task, ArrayTask)
         # A plain Task has a model of its own, and snapshots find its edits to the small fields.
-        self._small = fields.Watch(model, small if isinstance(env.task, ArrayTask) else ())
-        self._large = fields.Watch(model, arrays)
+        self._small = Watch(model, fields.small() if self._is_array_task else ())
+        self._large = Watch(model, layout.array_extents("mjModel").keys() - fields.small())
         self.edited: set[str] = set()
 
     def look(self, time_step: dm_env.TimeStep) -> None:
         self.edited.update(self._small.changed())
 
     def problems(self) -> Iterator[Problem]:
-        if edited := sorted(self.edited.union(self._large.changed())):
+        known = {*self._task.edited_fields(), *self._upkeep.followed}
+        if not self._is_array_task:
+            known.update(self._upkeep.baseline.values)
+        if edited := sorted(self.edited.union(self._large.changed()) - known):
             yield Problem(
                 Kind.MODEL,
                 f"the task writes to the model's {', '.join(edited)} without saying so.",
@@ -147,8 +146,8 @@ class GlobalStreams:
     @staticmethod
     def _states() -> dict[str, object]:
         return {
-            "np.random": variables.encode(np.random.get_state(legacy=False)),
-            "Python's random module": variables.encode(random.getstate()),
+            "np.random": encoding.encode(np.random.get_state(legacy=False)),
+            "Python's random module": encoding.encode(random.getstate()),
         }
 
     def look(self, time_step: dm_env.TimeStep) -> None:
@@ -156,5 +155,5 @@ class GlobalStreams:
 
     def problems(self) -> Iterator[Problem]:
         for name, state in self._states().items():
-            if not variables.same(state, self._before[name]):
+            if not encoding.same(state, self._before[name]):
                 yield Problem(Kind.RANDOM, f"the task draws from {name}.", USE_SELF_RANDOM)

@@ -12,8 +12,8 @@ import physics_tasks
 from physics_tasks.adapters import make, recover
 from physics_tasks.environment.layers import default_camera
 from physics_tasks.environment.observations import leaves
-from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import require_count
+from physics_tasks.seeds import as_seed
 from physics_tasks.tools import user_code
 from physics_tasks.tools.episodes import episode_steps
 
@@ -68,7 +68,7 @@ def make_job(
     stores: bool,
 ) -> Job:
     """Checks the arguments of `collect`, and loads the task."""
-    episodes, seed = require_count("episodes", episodes), check_seed(seed)
+    episodes, seed = require_count("episodes", episodes), as_seed(seed)
     if "random" in kwargs:
         raise ValueError("give the seed as seed, not as the task's keyword random")
     path = str(Path(name).resolve()) if make.is_model_file(name) else name

@@ -17,8 +17,8 @@ from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.batch import stack
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.observations import map_leaves
-from physics_tasks.environment.seeds import derived_seeds
 from physics_tasks.physics.action_specs import bounds
+from physics_tasks.seeds import derived_seeds
 from physics_tasks.task.row_random import RowRandom
 from physics_tasks.tools.collect.job import Job, versions
 from physics_tasks.tools.episodes import Results, run_episodes

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from mujoco.studio import batch_fields, messages
 
-from physics_tasks.models import fields
+from physics_tasks.models.watch import Watch
 from physics_tasks.physics.simulation import INTEGRATION
 
 _POSE = int(mujoco.mjtState.mjSTATE_QPOS)
@@ -29,8 +29,8 @@ class Scene:
     def _watch(self, model: mujoco.MjModel) -> None:
         self._model: mujoco.MjModel | None = model
         self._edited: set[str] = set()
-        self._assets = fields.Watch(model, _ASSETS)
-        self._looks = fields.Watch(model, batch_fields.SUPPORTED_MODEL_FIELDS)
+        self._assets = Watch(model, _ASSETS)
+        self._looks = Watch(model, batch_fields.SUPPORTED_MODEL_FIELDS)
 
     def new_episode(self, model: mujoco.MjModel) -> None:
         """Has the model sent again if its assets changed, which take long to compare."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import mujoco
 
-from physics_tasks.environment.seeds import check_seed
 from physics_tasks.errors import PhysicsError
+from physics_tasks.seeds import as_seed
 from physics_tasks.tools.viewer import keys
 from physics_tasks.tools.viewer.held_action import HeldAction
 from physics_tasks.tools.viewer.push import pushed
@@ -52,7 +52,7 @@ class Session:
         self._over = False
         self._down: list[str] = []
         self._tapped: list[str] = []
-        self._start(check_seed(seed))
+        self._start(as_seed(seed))
         self.held = HeldAction(subject.action_specs())
         for key, overrides in self.key_actions.items():
             keys.check_free(key)

@@ -13,7 +13,7 @@ from dm_env import specs
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.environment.seeds import derived_seeds
+from physics_tasks.seeds import derived_seeds
 from tests import toys
 from tests.stored import recipes
 from tests.tools.collect.stored import assert_same_episodes, contents, interrupted

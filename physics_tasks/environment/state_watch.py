@@ -1,0 +1,147 @@
+"""Notices changes to what a task and its physics keep outside `self.episode`."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+
+from physics_tasks import objects
+from physics_tasks.environment import encoding
+from physics_tasks.errors import SharedStateError
+from physics_tasks.physics.physics import Physics
+from physics_tasks.task.task import Task
+
+# The attributes of a task that differ between rows. All others are settings.
+ROW_ATTRIBUTES = ("_random", "_seed", "episode")
+
+_MISSING = object()
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    """One thing that was replaced, or that changed in place.
+
+    Attributes:
+        path: As a hook would write it, such as "self.goal" or "physics.seen[3]".
+        value: What is there now.
+        differs: False if it was only replaced by its equal.
+        first: Whether nothing was there before, as when a cache is filled.
+    """
+
+    path: str
+    value: object
+    differs: bool = True
+    first: bool = False
+
+    def refusal(self, hook: str) -> SharedStateError:
+        """The error for a hook that made this change in a batch."""
+        return SharedStateError(
+            f"{hook} sets {self.path}, which the rows of a batch share",
+            f"keep it in self.episode.{self.variable}, or set it in the constructor",
+        )
+
+    @property
+    def variable(self) -> str:
+        """A name for it among the episode's variables."""
+        _, _, in_closure = self.path.rpartition("'s variable ")
+        words = self.path.split(".")[1] if in_closure == self.path else in_closure
+        return words.partition("[")[0].partition(".")[0].lstrip("_")
+
+
+class StateWatch:
+    """Compares with the time when it was made. If not `deep`, it sees only attributes replaced."""
+
+    def __init__(self, task: Task, physics: Physics, *, deep: bool = True) -> None:
+        self._owners = {"self": task, "physics": physics}
+        self._attributes = _attributes(task, physics)
+        self._live = vars(task).values(), vars(physics).values()
+        self._held = [*self._live[0], *self._live[1]]
+        self._holders: list[tuple[str, object, dict[str, object]]] = []
+        self._leaves: list[tuple[str, object, object]] = []
+        seen: dict[int, object] = {id(task): task}
+        for root, value in self._roots() if deep else ():
+            for path, part in objects.walk(value, root, seen):
+                self._add(path, part)
+
+    def _roots(self) -> Iterator[tuple[str, object]]:
+        for (prefix, owner), held in zip(self._owners.items(), self._attributes, strict=True):
+            yield from ((f"{prefix}.{name}", value) for name, value in held.items())
+            for kind in type(owner).__mro__:  # `self.goal[:] = ...` writes to a class's array too.
+                for name, value in vars(kind).items():
+                    if isinstance(value, dict | np.ndarray) and not name.startswith("__"):
+                        yield f"{prefix}.{name}", value
+
+    def _add(self, path: str, part: object) -> None:
+        if isinstance(part, tuple | frozenset | objects.Code) or objects.is_handle(part):
+            return
+        if (members := objects.members(part)) is None:
+            self._leaves.append((path, part, encoding.encode(part, path)))
+        elif members or not callable(part):
+            self._holders.append((path, part, members))
+
+    def any_replaced(self) -> bool:
+        """Whether the task or the physics has another attribute now. It is quick."""
+        return not _identical(self._held, [*self._live[0], *self._live[1]])
+
+    def changes(self) -> list[Change]:
+        """All that has changed."""
+        found: list[Change] = []
+        now = _attributes(*self._owners.values())  # type: ignore[arg-type]
+        for (prefix, owner), old, new in zip(
+            self._owners.items(), self._attributes, now, strict=True
+        ):
+            if not _identical(old.values(), new.values()):
+                found += _differences(f"{prefix}.", old, new, owner)
+        for path, holder, old in self._holders:
+            if not _identical(old.values(), _values(holder)):
+                found += _differences(path, old, objects.members(holder) or {}, holder)
+        for path, leaf, plain in self._leaves:
+            bare = isinstance(plain, np.ndarray)
+            if not encoding.same(plain, leaf if bare else encoding.encode(leaf, path)):
+                found.append(Change(path, leaf))
+        return found
+
+
+def _attributes(task: Task, physics: Physics) -> tuple[dict[str, object], dict[str, object]]:
+    settings = objects.attributes(task)
+    for name in ROW_ATTRIBUTES:
+        settings.pop(name, None)
+    return settings, physics.own_attributes()
+
+
+def _values(holder: object) -> Collection[object]:
+    if isinstance(holder, dict):
+        return holder.values()
+    return holder if isinstance(holder, list) else (objects.members(holder) or {}).values()
+
+
+def _identical(old: Collection[object], new: Collection[object]) -> bool:
+    return len(old) == len(new) and all(map(operator.is_, old, new))
+
+
+def _differences(
+    path: str, old: dict[str, object], new: dict[str, object], holder: object
+) -> Iterable[Change]:
+    for step in old | new:
+        before, after = old.get(step, _MISSING), new.get(step, _MISSING)
+        if before is after:
+            continue
+        cached = isinstance(
+            getattr(type(holder), step.lstrip("."), None), functools.cached_property
+        )
+        if before is _MISSING or after is _MISSING:
+            differs = not cached
+        else:
+            differs = not encoding.same(
+                *(encoding.encode(one, path + step) for one in (before, after))
+            )
+        empty = before is _MISSING or before is None or _is_empty(before)
+        yield Change(
+            path + step, after, differs, empty and not isinstance(holder, objects.COLLECTIONS)
+        )
+
+
+def _is_empty(value: object) -> bool:
+    return isinstance(value, (dict, *objects.COLLECTIONS)) and not value

@@ -1,0 +1,67 @@
+"""A model as it was loaded, which later edits are measured from."""
+
+import copy
+import functools
+from collections.abc import Iterable
+from typing import Self
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from physics_tasks.models import conventions, fields
+from physics_tasks.models.conventions import Convention
+
+_IDENTIFYING = batch.MODEL_FIELDS | {"hfield_data", "hfield_size"}
+
+
+class Baseline:
+    """What a model held when it was loaded. Copies of a physics share one.
+
+    Attributes:
+        values: The small fields, the height fields, and each other asset that a program has read.
+        of_source: The conventions that its file or spec asked for.
+    """
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self.values: dict[str, np.ndarray] = {}
+        for name in sorted(fields.small() | {"hfield_data"}):
+            self.remember(model, name)
+        self.of_source = conventions.OF_SOURCE.get(model, [])
+        self._of_model: list[Convention] | None = None
+
+    def remember(self, model: mujoco.MjModel, name: str) -> None:
+        """Keeps a field's value, unless it has one. Call it before the field can be written."""
+        if name not in self.values and (value := fields.read(model, name)).size:
+            self.values[name] = value.copy()
+
+    def conventions_after(self, model: mujoco.MjModel, names: Iterable[str]) -> list[Convention]:
+        """The conventions that writes to these fields reach, each after those that it needs."""
+        if self._of_model is None:
+            self._of_model = list(conventions.of_model(model, self.values))
+        reached, found = set(names), []
+        for convention in self._of_model + self.of_source:
+            if not convention.inputs.isdisjoint(reached):
+                reached.add(convention.field)
+                found.append(convention)
+        return found
+
+    def edited(self, views: fields.Views) -> list[str]:
+        """The names of the fields in which a model now differs."""
+        return [n for n, old in self.values.items() if views[n].tobytes() != old.tobytes()]
+
+    def detached(self) -> Self:
+        """A copy for a variant of the model, whose assets may be other ones."""
+        other = copy.copy(self)
+        other.values = dict(self.values)
+        return other
+
+    @functools.cached_property
+    def checksums(self) -> dict[str, float]:
+        """One number a field, which rounding on another processor moves only in its last digits."""
+        return {n: _checksum(value) for n, value in self.values.items() if n in _IDENTIFYING}
+
+
+def _checksum(value: np.ndarray) -> float:
+    flat = np.arcsinh(np.nan_to_num(value.astype(float).ravel()))
+    return float(flat @ (2 + np.sin(np.arange(flat.size))))

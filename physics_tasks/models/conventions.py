@@ -1,0 +1,190 @@
+"""The values that MuJoCo's compiler works out from others, and `mj_setConst` does not.
+
+A file may ask for a damping ratio, and the model then holds only the damping that this gave for the
+masses of the time. A `Convention` works such a value out again.
+"""
+
+import dataclasses
+import functools
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+
+import mujoco
+import numpy as np
+
+_FREE, _BODY = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtObj.mjOBJ_BODY)
+_CONNECT, _WELD = int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD)
+_ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
+_WELD_IS_COMPUTED = 11  # The entry of `eq_data` that says so.
+
+_POSES = frozenset(["qpos0", "body_pos", "body_quat", "jnt_pos", "jnt_axis"])
+_PATHS = frozenset(["site_pos", "site_quat", "geom_pos", "geom_quat", "geom_size", "wrap_prm"])
+_INERTIA = _POSES.union(
+    ["body_ipos", "body_iquat", "body_mass", "body_inertia", "dof_armature"],
+    ["tendon_armature", "actuator_armature", "actuator_gear", "actuator_cranklength"],
+)
+_LIMITS = {
+    "jnt_range": "jnt_limited",
+    "jnt_actfrcrange": "jnt_actfrclimited",
+    "tendon_range": "tendon_limited",
+    "tendon_actfrcrange": "tendon_actfrclimited",
+    "actuator_ctrlrange": "actuator_ctrllimited",
+    "actuator_forcerange": "actuator_forcelimited",
+    "actuator_actrange": "actuator_actlimited",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Convention:
+    """Some entries of a field that follow from other fields, until a program sets them itself.
+
+    Attributes:
+        field: The one that follows, and `places` its entries, as flat indices with a row for each
+            element.
+        inputs: The fields that it follows from.
+        compute: Gives the entries from a model and a scratch `MjData`.
+        needs_constants: Whether `mj_setConst` must have run first.
+    """
+
+    field: str
+    places: np.ndarray
+    inputs: frozenset[str]
+    compute: Callable[[mujoco.MjModel, mujoco.MjData], np.ndarray]
+    needs_constants: bool = True
+
+
+# The conventions that only a model's source shows, for as long as the model lives.
+OF_SOURCE: weakref.WeakKeyDictionary[mujoco.MjModel, list[Convention]] = weakref.WeakKeyDictionary()
+
+
+def compile_spec(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    """`spec.compile()`, with the model's conventions put in `OF_SOURCE`."""
+    model = spec.compile()
+    OF_SOURCE[model] = list(_of_spec(spec, model))
+    return model
+
+
+def of_model(model: mujoco.MjModel, loaded: Mapping[str, np.ndarray]) -> Iterator[Convention]:
+    """The conventions that a compiled model shows. `loaded` has its fields before any edit."""
+    if (free := np.flatnonzero(model.jnt_type == _FREE)).size:
+        places = model.jnt_qposadr[free, None] + np.arange(7)
+        pose = functools.partial(_body_poses, model.jnt_bodyid[free])
+        yield Convention("qpos0", places, frozenset(["body_pos", "body_quat"]), pose, False)
+        rest = functools.partial(_default_positions, places)
+        yield Convention("qpos_spring", places, frozenset(["qpos0"]), rest, False)
+    for limits, flag in _LIMITS.items():
+        if flag in loaded and (free := ~(loaded[flag] | loaded[limits].any(axis=1))).any():
+            places = np.flatnonzero(free)[:, None]
+            has_range = functools.partial(_has_range, limits, places)
+            yield Convention(flag, places, frozenset([limits]), has_range, False)
+    between_bodies, data = model.eq_objtype == _BODY, loaded.get("eq_data", model.eq_data)
+    computed_welds = (model.eq_type == _WELD) & (data[:, _WELD_IS_COMPUTED] != 0)
+    for chosen, columns in ((model.eq_type == _CONNECT, np.r_[3:6]), (computed_welds, np.r_[3:10])):
+        if (rows := np.flatnonzero(chosen & between_bodies)).size:
+            places = rows[:, None] * mujoco.mjNEQDATA + columns
+            inputs = _POSES.union(["eq_data", "eq_obj1id", "eq_obj2id"])
+            yield Convention("eq_data", places, inputs, functools.partial(_equalities, places))
+
+
+def _of_spec(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+    inertia = _INERTIA | _PATHS if model.ntendon else _INERTIA
+    if springs := {j.id: j.springdamper for j in spec.joints if (j.springdamper > 0).all()}:
+        joints, (time, ratio) = np.array(list(springs)), np.transpose(list(springs.values()))
+        stiffness = functools.partial(_by_inertia, joints, 1 / (time * ratio) ** 2)
+        yield Convention("jnt_stiffness", joints[:, None], inertia, stiffness)
+        dofs = np.flatnonzero(np.isin(model.dof_jntid, joints))
+        owners = model.dof_jntid[dofs]
+        damping = functools.partial(_by_inertia, owners, 2 / time[joints.searchsorted(owners)])
+        yield Convention("dof_damping", dofs[:, None], inertia, damping)
+
+    # The spec holds a ratio as a positive number where the model holds minus the damping.
+    asked = {a.id: a.biasprm[2] for a in spec.actuators}
+    if ratios := {i: r for i, r in asked.items() if r > 0 >= model.actuator_biasprm[i, 2]}:
+        servos = np.array(list(ratios))
+        inputs = inertia | _PATHS if (model.actuator_trntype[servos] > _ON_JOINT).any() else inertia
+        damping = functools.partial(_servo_damping, servos, np.array(list(ratios.values())))
+        places = servos[:, None] * mujoco.mjNBIAS + 2
+        yield Convention("actuator_biasprm", places, inputs | {"actuator_biasprm"}, damping)
+
+    if tendons := [t.id for t in spec.tendons if (t.springlength == -1).all()]:
+        places = 2 * np.array(tendons)[:, None] + np.arange(2)
+        lengths = functools.partial(_resting_lengths, tendons)
+        yield Convention("tendon_lengthspring", places, _POSES | _PATHS | {"qpos_spring"}, lengths)
+
+    for actuator in (a for a in spec.actuators if a.inheritrange > 0):
+        integrates = actuator.dyntype == mujoco.mjtDyn.mjDYN_INTEGRATOR
+        field = "actuator_actrange" if integrates else "actuator_ctrlrange"
+        row = actuator.id if integrates else model.actuator_ctrladr[actuator.id]
+        source = "jnt_range" if model.actuator_trntype[actuator.id] <= _ON_JOINT else "tendon_range"
+        target = int(model.actuator_trnid[actuator.id, 0])
+        inherited = functools.partial(_inherited_range, source, target, actuator.inheritrange)
+        yield Convention(field, 2 * row + np.array([[0, 1]]), frozenset([source]), inherited, False)
+
+
+def _body_poses(bodies: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    return np.hstack([model.body_pos[bodies], model.body_quat[bodies]])
+
+
+def _default_positions(places: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:
+    return model.qpos0[places]
+
+
+def _has_range(field: str, rows: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:
+    return getattr(model, field)[rows].any(axis=-1)
+
+
+def _inherited_range(
+    field: str, target: int, share: float, model: mujoco.MjModel, data: mujoco.MjData
+) -> np.ndarray:
+    low, high = getattr(model, field)[target]
+    return (low + high) / 2 + (high - low) / 2 * share * np.array([[-1, 1]])
+
+
+def _equalities(places: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    """What `mj_setConst` would write: the poses at which the constraints hold in `qpos0`."""
+    kept = model.eq_data.copy()
+    mujoco.mj_setConst(model, data)
+    computed = model.eq_data.take(places)
+    model.eq_data[:] = kept
+    return computed
+
+
+def joint_inertias(model: mujoco.MjModel, inverse_weights: np.ndarray) -> np.ndarray:
+    """Each joint's inertia in `qpos0`: 1 over the mean `dof_invweight0` of its degrees."""
+    return np.bincount(model.dof_jntid) / np.bincount(model.dof_jntid, inverse_weights)
+
+
+def _by_inertia(
+    joints: np.ndarray, factors: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData
+) -> np.ndarray:
+    """For a time constant τ and a ratio ζ, the stiffness is I / (τ ζ)² and the damping 2 I / τ."""
+    return (joint_inertias(model, model.dof_invweight0)[joints] * factors)[:, None]
+
+
+def _pose(model: mujoco.MjModel, data: mujoco.MjData, qpos: np.ndarray) -> None:
+    mujoco.mj_resetData(model, data)
+    data.qpos[:] = qpos
+    for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_tendon):
+        stage(model, data)
+
+
+def _resting_lengths(tendons: list[int], model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    _pose(model, data, model.qpos_spring)
+    return data.ten_length[tendons, None].repeat(2, axis=1)
+
+
+def _servo_damping(
+    servos: np.ndarray, ratios: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData
+) -> np.ndarray:
+    """-2 ζ √(kp m), where 1 / m is J M⁻¹ Jᵀ in `qpos0`, averaged over a servo's outputs."""
+    _pose(model, data, model.qpos0)
+    for stage in (mujoco.mj_transmission, mujoco.mj_makeM, mujoco.mj_factorM):
+        stage(model, data)
+    moments, solved = np.empty((2, model.nout, model.nv))
+    layout = (data.moment_rownnz, data.moment_rowadr, data.moment_colind)
+    mujoco.mju_sparse2dense(moments, data.actuator_moment, *layout)
+    mujoco.mj_solveM(model, data, solved, moments)
+    totals = np.add.reduceat(np.einsum("ij,ij->i", moments, solved), model.actuator_outadr)
+    inverse_masses = np.maximum(totals / model.actuator_outnum, mujoco.mjMINVAL)[servos]
+    stiffness = np.maximum(-model.actuator_biasprm[servos, 1], 0)
+    return (-2 * ratios * np.sqrt(stiffness / inverse_masses))[:, None]

@@ -1,0 +1,150 @@
+"""Which values a compiled model cannot take. See "mjModel changes" in MuJoCo's manual.
+
+The functions take a field's old and new values. Those of real numbers may have a batch axis.
+"""
+
+import re
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from physics_tasks.errors import ImpossibleEditError
+from physics_tasks.models import fields, layout
+
+RECOMPILE = "change it in the model's file or spec, and compile that"
+CONSTANTS = frozenset(mujoco.MjModel._setconst_outputs) - set(mujoco.MjModel._setconst_inputs)
+
+# The whole numbers that are no size, address or part of the model's structure.
+_FREE_INTEGERS = re.compile(
+    r".*(limited|_group|_matid|_texid|_castshadow|_contype|_conaffinity|_condim|_priority)"
+    r"|(cam|light)_(?!bodyid).*|tex_(data|height|width|type|colorspace)|mat_texuniform"
+    r"|(geom|site)_type|eq_(active0|obj[12]id)|pair_dim|jnt_actgravcomp|tree_sleep_policy"
+    r"|actuator_(gaintype|biastype|actearly)|flex_(flatskin|selfcollide)|mesh_face.*|skin_face"
+)
+_UNIT_LENGTH = re.compile(r"(body|geom|site|cam)_i?quat|jnt_axis|light_dir")
+_NO_EFFECT = re.compile(r"mesh_(scale|pos|quat)|oct_.*|mesh_polynormal")
+_MESH_PARTS = {"mesh_vert": "mesh_vertadr", "mesh_face": "mesh_faceadr"}
+_MESH_PARTS |= {"mesh_normal": "mesh_normaladr"}
+_REFERRED = {"matid": "nmat", "texid": "ntex", "targetbodyid": "nbody"}
+_SPHERE, _BOX = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_BOX)
+_PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
+_ROUNDING = 1e-12
+_NONE = np.array(False)
+
+Fault = tuple[np.ndarray, str, str]  # A mask of elements, what is wrong with them, and the way out.
+
+
+def check(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) -> None:
+    """Raises `ImpossibleEditError` unless the edit can work."""
+    for wrong, finding, remedy in _faults(model, name, old, new):
+        if np.count_nonzero(wrong):
+            where = element(model, name, int(np.argmax(wrong)))
+            raise ImpossibleEditError(f"{where} {finding}", remedy)
+
+
+def stands_as_written(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether an edit of real numbers is neither refused nor normalised, in any row."""
+    if new.dtype.kind != "f" or name in CONSTANTS or _off_unit_length(name, new).any():
+        return False
+    return not any(wrong.any() for wrong, *_ in _faults(model, name, old, new))
+
+
+def normalise(name: str, values: np.ndarray) -> None:
+    """Gives quaternions and directions a length of 1, as the compiler does."""
+    if np.count_nonzero(off := _off_unit_length(name, values)):
+        values[off] /= np.linalg.norm(values[off], axis=-1, keepdims=True)
+
+
+def _off_unit_length(name: str, values: np.ndarray) -> np.ndarray:
+    if not _UNIT_LENGTH.fullmatch(name):
+        return _NONE
+    return abs(np.einsum("...i,...i->...", values, values) - 1) > _ROUNDING
+
+
+def element(model: mujoco.MjModel, name: str, index: int) -> str:
+    """Names one row of a field, as in "body_mass of 'torso'"."""
+    count = str(layout.array_extents("mjModel")[name][0])
+    starts = getattr(model, f"name_{count[1:]}adr", None)
+    label = "" if starts is None else model.names[starts[index] :].partition(b"\0")[0].decode()
+    return f"{name} of {label!r}" if label else f"{name}[{index}]"
+
+
+def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) -> Iterator[Fault]:
+    has_columns = len(layout.array_extents("mjModel")[name]) > 1
+
+    def where(condition: np.ndarray | np.bool_ | bool) -> np.ndarray:
+        if not np.count_nonzero(condition):
+            return _NONE
+        written = (old != new) & condition
+        return written.any(axis=-1) if has_columns else written
+
+    if name in CONSTANTS:
+        return
+    if new.dtype.kind == "f":
+        yield where(np.isnan(new)), "is NaN", "write a number"
+    elif not _FREE_INTEGERS.fullmatch(name):
+        yield where(True), "is part of the model's structure", RECOMPILE
+    if _NO_EFFECT.fullmatch(name):
+        yield where(True), "was used up by the compiler", RECOMPILE
+    if _UNIT_LENGTH.fullmatch(name):
+        yield where(~new.any(axis=-1, keepdims=True)), "is all zeros", "give it a length of 1"
+    if name in ("body_mass", "body_inertia", "geom_size", "site_size", "dof_armature"):
+        yield where((new < 0) | np.isinf(new)), "is negative or infinite", "write a size or weight"
+    if count := _REFERRED.get(name.partition("_")[2]):
+        most = getattr(model, count) - 1
+        yield where((new < -1) | (new > most)), "refers to nothing", f"write -1 to {most}"
+    if name.endswith(("_condim", "pair_dim")):
+        yield where(~np.isin(new, (1, 3, 4, 6))), "is no contact dimension", "write 1, 3, 4 or 6"
+
+    match name:
+        case "body_mass" if not new[..., 1:].all():
+            has_children = np.isin(np.arange(model.nbody), model.body_parentid)
+            needs_mass = (model.body_dofnum > 0) & ~has_children
+            yield where((new == 0) & needs_mass), "is 0, and the body moves", "give it some mass"
+        case "body_inertia":
+            excess = 2 * new > new.sum(axis=-1, keepdims=True) * (1 + _ROUNDING)
+            remedy = "no moment may exceed the sum of the other two"
+            yield where(excess.any(axis=-1, keepdims=True)), "belongs to no rigid body", remedy
+        case "geom_size":
+            sized = _is_primitive(model.geom_type) | (model.geom_type == _PLANE)
+            remedy = f"write hfield_size for a height field. For a mesh, {RECOMPILE}"
+            yield where(~sized[:, None]), "follows from the geom's asset", remedy
+        case "geom_type":
+            primitives = _is_primitive(old) & _is_primitive(new)
+            yield where(~primitives), "can change only between primitives", RECOMPILE
+        case "geom_contype" | "geom_conaffinity":
+            remedy = "let it collide in the file, and switch that off after loading"
+            yield where(new != 0) & ~_can_collide(model), "was compiled not to collide", remedy
+        case "hfield_data":
+            remedy = "scale the heights to that, and give the greatest in hfield_size"
+            yield where((new < 0) | (new > 1)), "lies outside 0 to 1", remedy
+        case "actuator_delay" | "sensor_delay":
+            held = getattr(model, name.replace("delay", "history"))[:, 0] * model.opt.timestep
+            too_long = new > held * (1 + _ROUNDING)
+            yield where(too_long), "is longer than its buffer", "raise nsample in the file"
+        case _ if name in _MESH_PARTS:
+            meshes = getattr(model, _MESH_PARTS[name]).searchsorted(range(len(new)), "right") - 1
+            collides = _collides(model)[meshes]
+            yield where(True) & collides, "belongs to a mesh that collides", RECOMPILE
+
+
+def _is_primitive(types: np.ndarray) -> np.ndarray:
+    return (types >= _SPHERE) & (types <= _BOX)
+
+
+def _can_collide(model: mujoco.MjModel) -> np.ndarray:
+    """The geoms that their body's bounding tree holds, if it has one. A mesh needs its hull too."""
+    in_tree = np.isin(
+        np.arange(model.ngeom), model.bvh_nodeid[: len(fields.read(model, "bvh_aabb"))]
+    )
+    no_hull = np.isin(model.geom_dataid, np.flatnonzero(model.mesh_graphadr < 0))
+    has_tree = model.body_bvhadr[model.geom_bodyid] >= 0
+    return (in_tree | ~has_tree) & ~(no_hull & (model.geom_type == _MESH))
+
+
+def _collides(model: mujoco.MjModel) -> np.ndarray:
+    """A mask of the meshes."""
+    geoms = (model.geom_contype | model.geom_conaffinity) != 0
+    geoms[model.pair_geom1] = geoms[model.pair_geom2] = True
+    return np.isin(np.arange(model.nmesh), model.geom_dataid[geoms & (model.geom_type >= _MESH)])

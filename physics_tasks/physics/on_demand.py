@@ -1,0 +1,82 @@
+"""The data fields that MuJoCo leaves at zero unless a sensor or an option asks for them."""
+
+import functools
+from collections.abc import Collection
+
+import mujoco
+import numpy as np
+
+BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
+_MOMENTA = ("subtree_linvel", "subtree_angmom")
+FIELDS = frozenset([*BODY_FORCES, *_MOMENTA, "energy", "qfrc_inverse"])
+
+_SENSORS = {
+    BODY_FORCES: ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC"),
+    _MOMENTA: ("SUBTREELINVEL", "SUBTREEANGMOM"),
+}
+_NO_SENSORS = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+_ENERGY = int(mujoco.mjtEnableBit.mjENBL_ENERGY)
+INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+
+
+def of_sensors(model: mujoco.MjModel) -> frozenset[str]:
+    """The fields that the model's sensors have MuJoCo compute in every step."""
+    return _of_sensor_types(model.sensor_type[model.sensor_interval[:, 0] == 0].tobytes())
+
+
+@functools.lru_cache
+def _of_sensor_types(packed: bytes) -> frozenset[str]:
+    present = {mujoco.mjtSensor(kind).name for kind in np.frombuffer(packed, np.int32).tolist()}
+    return frozenset(
+        name
+        for names, kinds in _SENSORS.items()
+        if any(f"mjSENS_{kind}" in present for kind in kinds)
+        for name in names
+    )
+
+
+def is_current(data: mujoco.MjData, name: str) -> bool:
+    """Whether MuJoCo has computed a field since it last computed what that follows from."""
+    if name == "energy":
+        return data.flg_energypos and data.flg_energyvel
+    return data.flg_rnepost if name in BODY_FORCES else name in _MOMENTA and data.flg_subtreevel
+
+
+class OnDemand:
+    """Computes such fields from a state alone, on data of its own, so no trajectory changes."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model
+        self._options = model.opt
+
+    @functools.cached_property
+    def _left_by_sensors(self) -> frozenset[str]:
+        return FIELDS - of_sensors(self._model)
+
+    @functools.cached_property
+    def _scratch(self) -> mujoco.MjData:
+        return mujoco.MjData(self._model)
+
+    def left_out(self) -> frozenset[str]:
+        """The fields that a step of the model, as it is now, does not compute."""
+        names = FIELDS if self._options.disableflags & _NO_SENSORS else self._left_by_sensors
+        return names - {"energy"} if self._options.enableflags & _ENERGY else names
+
+    def compute(self, state: np.ndarray, names: Collection[str]) -> mujoco.MjData:
+        """Data that holds these fields for an integration state, until the next call."""
+        model, data = self._model, self._scratch
+        mujoco.mj_setState(model, data, state, INTEGRATION)
+        if any(name not in _MOMENTA for name in names):
+            mujoco.mj_forward(model, data)
+            mujoco.mj_rnePostConstraint(model, data)
+        else:
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_comPos(model, data)
+            mujoco.mj_comVel(model, data)
+        mujoco.mj_subtreeVel(model, data)
+        if "energy" in names:
+            mujoco.mj_energyPos(model, data)
+            mujoco.mj_energyVel(model, data)
+        if "qfrc_inverse" in names:
+            mujoco.mj_inverseSkip(model, data, mujoco.mjtStage.mjSTAGE_VEL, True)
+        return data
