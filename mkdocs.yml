@@ -24,6 +24,7 @@ nav:
       - docs/own-task.md
       - docs/goal-tasks.md
       - docs/model-files.md
+      - docs/model-edits.md
       - docs/randomisation.md
       - docs/checking.md
   - Agents and tools:
