@@ -1,12 +1,12 @@
-"""What a Python object holds, and deep copies that leave nothing tied to the original."""
+"""What a Python object holds: its attributes, its items, or the variables of its closure."""
 
 import collections
-import copy
 import dis
 import enum
 import functools
+import math
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -37,7 +37,7 @@ class Code:
 
 # What else a closure holds, such as a list that it logs to, is the program's, as a global is.
 _FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial)
-_CLOSURE_STATE = (*SCALARS, *_FUNCTIONS, np.ndarray, tuple, dict, Handle, Code)
+CLOSURE_VALUES = (*SCALARS, *_FUNCTIONS, np.ndarray, tuple, Handle, Code)
 
 
 def is_handle(value: object) -> bool:
@@ -67,6 +67,11 @@ def is_plain(value: object) -> bool:
     return _slots(type(value)) is not None  # type: ignore[arg-type]
 
 
+def has_slots(value: object) -> bool:
+    """Whether some of an object's attributes lie outside its `__dict__`."""
+    return bool(_slots(type(value)))  # type: ignore[arg-type]
+
+
 def attributes(owner: object) -> dict[str, object]:
     """An object's attributes by name, those in slots too."""
     found = dict(getattr(owner, "__dict__", {}))
@@ -86,12 +91,28 @@ def set_attribute(owner: object, name: str, value: object) -> None:
         vars(owner)[name] = value
 
 
-def delete_attribute(owner: object, name: str) -> None:
-    """The reverse of `set_attribute`."""
-    if slot := (_slots(type(owner)) or {}).get(name):  # type: ignore[arg-type]
-        slot.__delete__(owner)
-    else:
-        del vars(owner)[name]
+def shallow_copy(owner: T) -> T:
+    """A plain object with the same attributes, even one that gives itself for a copy."""
+    other = (
+        object.__new__(type(owner)) if type(owner) is not types.SimpleNamespace else type(owner)()
+    )
+    for name, value in attributes(owner).items():
+        set_attribute(other, name, value)
+    return other
+
+
+def viewed(value: object) -> np.ndarray | None:
+    """The array that this one is a view of, with the same type of element."""
+    base = value.base if type(value) is np.ndarray and value.size else None
+    is_whole = type(base) is np.ndarray and base.flags.c_contiguous and not base.dtype.hasobject
+    return base if is_whole and base.dtype == value.dtype else None  # type: ignore[union-attr,attr-defined]
+
+
+def bound_to(value: object) -> object:
+    """The object that this is a method of, or None."""
+    if not isinstance(value, types.MethodType | types.BuiltinMethodType):
+        return None
+    return None if isinstance(value.__self__, types.ModuleType) else value.__self__
 
 
 def cells(function: types.FunctionType) -> dict[str, types.CellType]:
@@ -100,24 +121,44 @@ def cells(function: types.FunctionType) -> dict[str, types.CellType]:
     return {name: cell for name, cell in pairs if cell != types.CellType()}
 
 
-def closure_state(function: types.FunctionType) -> dict[str, object]:
-    """The values that a local function holds: its closure's, and its defaults by position."""
-    if "<" not in function.__qualname__:
-        return {}
-    held = {name: cell.cell_contents for name, cell in cells(function).items()}
-    held |= {str(i): default for i, default in enumerate(function.__defaults__ or ())}
-    return {name: value for name, value in held.items() if isinstance(value, _CLOSURE_STATE)}
-
-
-def rebound(function: types.FunctionType) -> frozenset[str]:
-    """The variables of its closure that a function assigns to, with `nonlocal`."""
-    return _rebound(function.__code__)
+def assigned_cells(function: types.FunctionType) -> dict[str, types.CellType]:
+    """Those of them that it assigns to, with `nonlocal`."""
+    names = _assigned(function.__code__) if function.__closure__ else ()
+    return {name: cell for name, cell in cells(function).items() if name in names}
 
 
 @functools.lru_cache(maxsize=1024)
-def _rebound(code: types.CodeType) -> frozenset[str]:
-    stored = (i.argval for i in dis.get_instructions(code) if i.opname == "STORE_DEREF")
-    return frozenset(code.co_freevars).intersection(stored)
+def _assigned(code: types.CodeType) -> frozenset[str]:
+    return frozenset(i.argval for i in dis.get_instructions(code) if i.opname == "STORE_DEREF")
+
+
+def defaults(function: types.FunctionType) -> dict[str, object]:
+    """A function's default arguments: by their position, or by name if they are keywords only."""
+    numbered = {str(i): value for i, value in enumerate(function.__defaults__ or ())}
+    return numbered | (function.__kwdefaults__ or {})
+
+
+def set_defaults(function: types.FunctionType, new: dict[str, object]) -> None:
+    """Replaces those of `defaults` that `new` has."""
+    numbered, named = enumerate(function.__defaults__ or ()), function.__kwdefaults__ or {}
+    function.__defaults__ = tuple(new.get(str(i), value) for i, value in numbered) or None
+    function.__kwdefaults__ = {name: new.get(name, value) for name, value in named.items()} or None
+
+
+def variables(function: types.FunctionType) -> dict[str, object]:
+    """The values of a local function's closure and defaults. Any other function holds none."""
+    if "<" not in function.__qualname__:
+        return {}
+    return {name: cell.cell_contents for name, cell in cells(function).items()} | defaults(function)
+
+
+def named_by(function: types.FunctionType) -> dict[str, object]:
+    """The globals that a function names, and its closure's variables, under a phrase for each."""
+    names = function.__globals__.keys() & function.__code__.co_names
+    outer = {
+        f"the closure's variable {n}": cell.cell_contents for n, cell in cells(function).items()
+    }
+    return {f"the global {name}": function.__globals__[name] for name in names} | outer
 
 
 def with_cells(function: types.FunctionType, new: dict[str, types.CellType]) -> types.FunctionType:
@@ -143,9 +184,10 @@ def members(value: object) -> dict[str, object] | None:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {f".flat[{i}]": item for i, item in enumerate(value.flat)}
     if isinstance(value, types.FunctionType):
-        return {f"'s variable {name}": held for name, held in closure_state(value).items()}
-    if isinstance(value, types.MethodType):
-        return {".__self__": value.__self__}
+        held, kinds = variables(value).items(), (*CLOSURE_VALUES, dict)
+        return {f"'s variable {name}": one for name, one in held if isinstance(one, kinds)}
+    if (owner := bound_to(value)) is not None:
+        return {".__self__": owner}
     if isinstance(value, functools.partial):
         return {".func": value.func, ".args": value.args, ".keywords": value.keywords}
     if is_plain(value):
@@ -154,95 +196,26 @@ def members(value: object) -> dict[str, object] | None:
 
 
 def walk(
-    value: object, path: str, seen: dict[int, object], *, closures: bool = True
+    value: object,
+    path: str,
+    seen: dict[int, object],
+    *,
+    closures: bool = True,
+    longest: float = math.inf,
 ) -> Iterator[tuple[str, object]]:
     """An object and all that it holds, each once and with its path. Scalars are left out.
 
-    `seen` has the objects to skip, by id, and gets the others.
+    `seen` has the objects to skip, by id, and gets the others. A container with more than `longest`
+    items is not looked into, nor without `closures` is a function.
     """
     if isinstance(value, SCALARS) or id(value) in seen:
         return
     seen[id(value)] = value
     yield path, value
+    if isinstance(value, (dict, *COLLECTIONS)):
+        kinds = set(map(type, value.values() if isinstance(value, dict) else value))
+        if len(value) > longest or kinds <= {int, float, str}:
+            return
     if closures or not isinstance(value, types.FunctionType):
         for step, member in (members(value) or {}).items():
-            yield from walk(member, path + step, seen, closures=closures)
-
-
-def deep_copy(
-    value: T,
-    memo: dict[int, object],
-    substitute: Callable[[object], object | None] = lambda held: None,
-) -> T:
-    """`copy.deepcopy`, but that a closure over something that is copied closes over the copy.
-
-    Args:
-        value: What to copy.
-        memo: As for `deepcopy`.
-        substitute: Gives what to put in an object's place, or None to copy it.
-    """
-    held: dict[int, object] = dict.fromkeys(memo)  # What is copied already needs no look.
-    for _ in walk(value, "", held, closures=False):
-        continue
-    closures = _Closures(held, memo, substitute)
-    for part in held.values():
-        closures.prepare(part)
-    copied = copy.deepcopy(value, memo)
-    closures.fill()
-    return copied
-
-
-class _Closures:
-    """Makes the functions of a deep copy before it, and gives them their values after it."""
-
-    def __init__(
-        self,
-        held: dict[int, object],
-        memo: dict[int, object],
-        substitute: Callable[[object], object | None],
-    ) -> None:
-        self._held, self._memo, self._substitute = held, memo, substitute
-        self._cells: dict[int, tuple[types.CellType, types.CellType]] = {}
-        self._made: list[types.FunctionType] = []
-        self._prepared: set[int] = set()
-        functions = [f for f in held.values() if isinstance(f, types.FunctionType)]
-        self._assigned = {
-            id(cell)
-            for function in functions
-            for name, cell in cells(function).items()
-            if name in rebound(function)
-        }
-
-    def prepare(self, part: object) -> bool:
-        """Puts any replacement for an object in the memo. Returns whether the copy has another."""
-        if isinstance(part, types.MethodType):
-            return self.prepare(part.__self__)
-        if id(part) not in self._prepared and id(part) not in self._memo:
-            self._prepared.add(id(part))
-            if isinstance(part, types.FunctionType):
-                self._prepare_function(part)
-            elif (other := self._substitute(part)) is not None:
-                self._memo[id(part)] = other
-        copied = id(part) in self._held and not isinstance(part, types.FunctionType | type)
-        return copied or id(part) in self._memo
-
-    def _prepare_function(self, function: types.FunctionType) -> None:
-        own = {
-            name: self._cells.setdefault(id(cell), (cell, types.CellType()))[1]
-            for name, cell in cells(function).items()
-            if self.prepare(cell.cell_contents) or id(cell) in self._assigned
-        }
-        if own or any([self.prepare(default) for default in function.__defaults__ or ()]):  # noqa: C419
-            self._memo[id(function)] = other = with_cells(function, own)
-            self._made.append(other)
-
-    def fill(self) -> None:
-        """Gives the new cells and defaults the copies of their values."""
-
-        def copied(part: object) -> object:
-            return copy.deepcopy(part, self._memo) if self.prepare(part) else part
-
-        for old, new in list(self._cells.values()):
-            new.cell_contents = copied(old.cell_contents)
-        for function in self._made:
-            function.__defaults__ = tuple(map(copied, function.__defaults__ or ())) or None
+            yield from walk(member, path + step, seen, closures=closures, longest=longest)

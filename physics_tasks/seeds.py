@@ -28,6 +28,8 @@ def as_whole(seed: object) -> int:
         return int.from_bytes(seed.bytes(4), "little")
     if isinstance(seed, np.random.SeedSequence):
         return int(seed.generate_state(1)[0])
+    if isinstance(seed, np.ndarray) and not seed.ndim:
+        seed = seed[()]
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(
             "a seed must be NumPy's Generator, RandomState or SeedSequence, or a whole number "

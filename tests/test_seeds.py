@@ -82,6 +82,13 @@ def test_a_generator_gives_each_use_a_seed_of_its_own():
     assert rows(np.random.RandomState(0)).seeds == rows(np.random.RandomState(0)).seeds
 
 
+def test_a_random_state_is_the_tasks_stream_at_every_door_to_one_environment():
+    expected = load(np.random.RandomState(3)).reset().observation["orientation"]
+    wrapped = action_noise.Wrapper(load()).reset(seed=np.random.RandomState(3)).observation
+    adapted, _ = pt.to_gymnasium(load()).reset(seed=np.random.RandomState(3))
+    assert wrapped["orientation"].tolist() == adapted["orientation"].tolist() == expected.tolist()
+
+
 SEEDED = {
     "a number": lambda: load(7),
     "a stream": lambda: load(np.random.RandomState(7)),

@@ -10,7 +10,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.model_physics import ModelPhysics
+from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
 from physics_tasks.arrays import Array
 from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
@@ -66,7 +66,8 @@ class ModelTask(ArrayTask):
         if "start" in vars(self.episode):
             physics.write_full_state(self.episode.start)
         else:
-            data.qpos[:] = physics.init_qpos
+            if (given := custom_numbers(physics.model, "init_qpos")) is not None:
+                data.qpos[:] = given
             if self.reset_noise:
                 data.qpos += _QPOS_NOISE * self.random.standard_normal(physics.model.nq)
                 data.qvel += _QVEL_NOISE * self.random.standard_normal(physics.model.nv)

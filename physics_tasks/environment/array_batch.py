@@ -2,8 +2,8 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.row_random import RowRandom
 from physics_tasks.task.task import ArrayTask
+
+T = TypeVar("T")
 
 
 class ArrayBatch(BatchEnvironment):
@@ -45,7 +47,7 @@ class ArrayBatch(BatchEnvironment):
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
         self._resets = RowResets(self.physics, self.task, self._random.streams)
-        self._watch, self._calls = StateWatch(self.task, self.physics, deep=False), 0
+        self._watch = StateWatch(self.task, self.physics, quick=True)
         self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
@@ -57,7 +59,7 @@ class ArrayBatch(BatchEnvironment):
 
     @property
     def info(self) -> dict[str, Any]:
-        return observations.copy_observation(self.task.get_info(self.physics))
+        return observations.copy_observation(self._in_hooks(self.task.get_info, self.physics))
 
     def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
         return self.physics.render(*args, **kwargs)
@@ -66,18 +68,22 @@ class ArrayBatch(BatchEnvironment):
         self._resets.seed(rows, self.seeds)
 
     def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
-        # Looking into all that a task holds is slow, so it is done in calls 1, 2, 4, 8 and so on.
-        self._calls += 1
-        deep = self._calls.bit_count() == 1
-        if deep or self._watch.any_replaced():
-            self._require_own_streams()
-            self._watch = StateWatch(self.task, self.physics, deep=False)
-        watch = StateWatch(self.task, self.physics) if deep else self._watch
-        outcome = self._run_hooks(actions, stepping, resetting)
-        for change in watch.changes() if deep or watch.any_replaced() else ():
+        self._require_own_streams()
+        if self._watch.changes():  # By the program, between steps.
+            self._watch = StateWatch(self._task, self.physics, quick=True)
+        outcome = self._in_hooks(self._run_hooks, actions, stepping, resetting)
+        for change in self._watch.changes():
             if change.differs and not change.first:
-                raise change.refusal(f"a step of {type(self.task).__name__}")
+                raise change.refusal(f"a step of {type(self._task).__name__}")
         return outcome
+
+    def _in_hooks(self, function: Callable[..., T], *args: object) -> T:
+        fields = self._simulation.rows.fields
+        fields.in_hooks = True
+        try:
+            return function(*args)
+        finally:
+            fields.in_hooks = False
 
     def _require_own_streams(self) -> None:
         if self.task.random is not self._random:
@@ -183,7 +189,7 @@ class ArrayBatch(BatchEnvironment):
 
     def _observe(self) -> Any:
         with self._only(np.zeros(self.num_envs, bool)):
-            return self._get_observation()
+            return self._in_hooks(self._get_observation)
 
     def _capture(self) -> Snapshot:
         shared = encoding.capture(self.task, ROW_ATTRIBUTES + NOT_TASK_STATE)

@@ -1,28 +1,31 @@
-"""Turns the plain data of `encoding.py` back into attributes. It imports no module."""
+"""Turns the plain data of `encoding.py` back into attributes. It imports no module.
+
+An owner that is restored from its own snapshot, in memory, gets back the very objects that it had,
+with their old contents. Any other keeps its own objects where it can, and gets new ones where a
+change to them could reach something that the program shares.
+"""
 
 import collections
 import copy
 import dataclasses
-import enum
 import functools
-import pickle
-import random
 import sys
 import types
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.environment import encoding
-from physics_tasks.environment.encoding import Plain
+from physics_tasks.environment import encoding, leaves
+from physics_tasks.environment.leaves import Plain
 from physics_tasks.errors import SharedStateError
-from physics_tasks.physics.handles import Place
+from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.episode import Episode
 
 _PLAIN_OBJECTS = (Episode, types.SimpleNamespace)
+_HOLDERS = ("dict", "collection", "objects", "view", "object", "function", "method", "partial")
 
 
 def restore(
@@ -33,74 +36,132 @@ def restore(
     name: str = "self",
 ) -> None:
     """Gives `owner` the attributes that `encoding.capture` gave, and no others that hold state."""
-    _Decoder(owner, name, physics).attributes(owner, captured, name, skip)
+    attributes = dict(captured)
+    live = attributes.pop(encoding.SOURCES, None)
+    decoder = _Decoder(owner, name, physics, (live and live.value) or {})
+    decoder.attributes(owner, attributes, name, skip)
 
 
 def decode(plain: Plain, current: object = None) -> Any:
     """The value that `encode` was given. Streams and objects are restored within `current`."""
-    return _Decoder(None, "", None).decode(plain, current, "value")
+    return _Decoder(None, "", None, {}).decode(plain, current, "value")
 
 
 class _Decoder:
     """Each method takes plain data, the value that it replaces, and the path to both."""
 
-    def __init__(self, root: object, name: str, physics: Physics | None) -> None:
-        self._root, self._physics = root, physics
+    def __init__(
+        self, root: object, name: str, physics: Physics | None, sources: dict[str, Any]
+    ) -> None:
+        self._root, self._physics, self._sources = root, physics, sources
+        self._is_own = bool(sources) and sources[name] is root
         self._made = {name: root}
-        self._restored: set[int] = set()
+        self._used: dict[int, object] = {}
+        self._within_shared = False
         self._cells: dict[int, tuple[types.CellType, types.CellType]] = {}
 
     def attributes(
         self, owner: object, captured: dict[str, Plain], path: str, skip: Collection[str] = ()
-    ) -> None:
+    ) -> bool:
+        """Returns whether any of them changed."""
         held = dict(vars(owner)) if isinstance(owner, Episode) else objects.attributes(owner)
-        for name in held.keys() - captured.keys() - set(skip):
-            if not (callable(held[name]) or encoding.encode(held[name]) is encoding.KEPT):
-                objects.delete_attribute(owner, name)
+        later = getattr(owner, "__dict__", {}).keys() - captured.keys() - set(skip)
+        extra = [name for name in later if self._is_state(held[name])]
+        for name in extra:
+            del vars(owner)[name]
+        changed = bool(extra)
         for name, plain in captured.items():
             value = self.decode(plain, held.get(name), f"{path}.{name}")
-            if value is not None or plain is None:
+            if (value is not None or plain is None) and not (
+                name in held and _is(value, held[name])
+            ):
                 objects.set_attribute(owner, name, value)
+                changed = True
+        return changed
 
-    def decode(self, plain: Plain, current: object, path: str) -> Any:
+    def _is_state(self, value: object) -> bool:
+        """A function that another environment lacks is a hook that the program has replaced."""
+        if callable(value) and not self._is_own:
+            return objects.bound_to(value) is self._root
+        return not (objects.is_handle(value) or isinstance(value, objects.Code))
+
+    def decode(self, plain: Plain, current: Any, path: str) -> Any:
         kind = plain["kind"] if isinstance(plain, dict) else None
+        if self._is_own and not isinstance(current, objects.Code):
+            current = self._sources.get(path, current)
         if isinstance(current, objects.Code) or kind in ("kept", "code"):
             if kind == "code" and isinstance(current, objects.Code):
                 self._code(plain, current, path)
-            value = current
+            value = self._sources.get(path) if current is None and kind == "kept" else current
         elif kind is None:
-            value = plain.copy() if isinstance(plain, np.ndarray) else plain
+            value = self._array(plain, current) if isinstance(plain, np.ndarray) else plain
         elif kind == "same":
             value = self._made.get(plain["path"], current)
         elif kind == "place":
-            value = Place(*plain["place"]).find(self._physics) if self._physics else current
-        elif kind in ("dict", "collection", "objects", "function", "method", "partial", "object"):
+            value = handles.Place(*plain["place"]).find(self._physics) if self._physics else current
+        elif kind in _HOLDERS:
             value = getattr(self, f"_{kind}")(plain, current, path)
+        elif kind == "opaque" and callable(source := self._sources.get(path)) and not plain["live"]:
+            value = current if getattr(current, "__name__", None) == plain["digest"] else source
         else:
-            value = _leaf(plain, current, path)
+            find = functools.partial(self._find_class, current=current, path=path)
+            value = leaves.decode(plain, current, path, find)
         self._made[path] = value
         return value
 
-    def _dict(self, plain: Plain, current: Any, path: str) -> dict[object, object]:
+    def _claim(self, current: object) -> bool:
+        """Whether this is the first time that an object of the owner's is used again."""
+        first = id(current) not in self._used
+        self._used[id(current)] = current
+        return first
+
+    def _array(self, plain: np.ndarray, current: object) -> np.ndarray:
+        if isinstance(current, np.ndarray) and not handles.views_mujoco(current):
+            if encoding.same(plain, current) and self._claim(current):
+                return current
+            if self._is_own and current.shape == plain.shape and current.flags.writeable:
+                current[...] = plain
+                return current
+        return plain.copy()
+
+    def _view(self, plain: Plain, current: object, path: str) -> object:
+        base, (offset, shape, strides) = self._made.get(plain["base"]), plain["layout"]
+        if not isinstance(base, np.ndarray):
+            return current
+        return np.ndarray(tuple(shape), base.dtype, base, offset, tuple(strides))
+
+    def _dict(self, plain: Plain, current: Any, path: str) -> object:
         if not isinstance(current, dict):
             current = collections.OrderedDict() if plain["ordered"] else {}
-        decoded = self._made[path] = current.copy()  # Of its class, with a defaultdict's factory.
-        decoded.clear()
+        keys, items = list(current), {}
         for i, (key, item) in enumerate(plain["items"]):
-            key = self.decode(key, None, f"{path}<{i}>")
-            decoded[key] = self.decode(item, current.get(key), f"{path}[{i}]")
+            key = self.decode(key, keys[i] if i < len(keys) else None, f"{path}<{i}>")
+            items[key] = self.decode(item, current.get(key), f"{path}[{i}]")
+        if _all_are([*items, *items.values()], [*keys, *current.values()]) and self._claim(current):
+            return current
+        decoded = current if self._is_own else copy.copy(current)  # Of its class, with its factory.
+        decoded.clear()
+        decoded.update(items)
         return decoded
 
     def _items(self, plain: Plain, current: object, path: str) -> list[Any]:
-        # Only a list or tuple of the same length is taken to hold the same things in its places.
+        # Only a sequence of the same length is taken to hold the same things in the same places.
         items = plain["items"]
-        matches = isinstance(current, list | tuple) and len(current) == len(items)
-        olds = current if matches and isinstance(current, list | tuple) else [None] * len(items)
-        pairs = enumerate(zip(items, olds, strict=True))
-        return [self.decode(item, old, f"{path}[{i}]") for i, (item, old) in pairs]
+        olds = list(current) if isinstance(current, list | tuple | collections.deque) else []
+        pairs = zip(items, olds if len(olds) == len(items) else [None] * len(items), strict=True)
+        return [self.decode(item, old, f"{path}[{i}]") for i, (item, old) in enumerate(pairs)]
 
-    def _collection(self, plain: Plain, current: object, path: str) -> object:
-        kind, items = _find_class(plain["class"], current), self._items(plain, current, path)
+    def _collection(self, plain: Plain, current: Any, path: str) -> object:
+        kind, items = (
+            self._find_class(plain["class"], current, path),
+            self._items(plain, current, path),
+        )
+        if type(current) is kind and _all_are(items, list(current)) and self._claim(current):
+            return current
+        if self._is_own and isinstance(current, list | set | collections.deque):
+            current.clear()
+            (current.update if isinstance(current, set) else current.extend)(items)
+            return current
         if "maxlen" in plain:
             return kind(items, plain["maxlen"])
         return getattr(kind, "_make", kind)(items)
@@ -110,68 +171,97 @@ class _Decoder:
         return np.fromiter(self._items(plain, olds, path), object).reshape(plain["shape"])
 
     def _object(self, plain: Plain, current: object, path: str) -> object:
-        kind = _find_class(plain["class"], current)
-        frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+        kind, within_shared = self._find_class(plain["class"], current, path), self._within_shared
+        target = current
         if type(current) is not kind:
-            current = kind() if kind in _PLAIN_OBJECTS else object.__new__(kind)
-        elif frozen or id(current) in self._restored:  # Something else may hold it too.
-            current = copy.copy(current)
-        self._made[path] = current
-        self._restored.add(id(current))
-        self.attributes(current, plain["attributes"], path)
-        return current
+            target = kind() if kind in _PLAIN_OBJECTS else object.__new__(kind)
+        elif not self._is_own and objects.is_plain(current) and self._may_be_shared(current):
+            target, self._within_shared = objects.shallow_copy(current), True
+        self._made[path] = target
+        changed = self.attributes(target, plain["attributes"], path)
+        self._within_shared = within_shared
+        return current if not changed and type(current) is kind and self._claim(current) else target
+
+    def _may_be_shared(self, current: object) -> bool:
+        """Whether an object is a value, or one of several to choose from, as `LEVELS[i]` is."""
+        is_value = type(current).__hash__ not in (None, object.__hash__)
+        if is_value or self._within_shared or id(current) in self._used:
+            return True
+        return id(current) in self._choices or not self._claim(current)
+
+    @functools.cached_property
+    def _choices(self) -> set[int]:
+        """The members of the containers that the owner's code can name."""
+        containers = [value for value in _in_reach(self._root) if isinstance(value, _CONTAINERS)]
+        return {id(m) for c in containers for m in (c.values() if isinstance(c, dict) else c)}
 
     def _code(self, plain: Plain, code: objects.Code, path: str) -> None:
         """A definition stays, so what it refers to is restored in place."""
         for name, part in encoding.state_in(code).items():
-            if name in plain["parts"]:
-                old = getattr(part, "cell_contents", part)
-                new = self.decode(plain["parts"][name], old, f"{path}.{name}")
-                if isinstance(part, types.CellType) and not _equal(new, old):
-                    _put(part, new)
+            saved, inner = plain["parts"].get(name, leaves.KEPT), f"{path}.{name}"
+            if isinstance(part, types.CellType):
+                part.cell_contents = self.decode(saved, part.cell_contents, inner)
+            elif saved["kind"] == "object":
+                self._made[inner] = part
+                self.attributes(part, saved["attributes"], inner)
 
     def _function(self, plain: Plain, current: object, path: str) -> types.FunctionType:
         function = self._made[path] = self._find_function(plain, current, path)
-        held, cells = objects.closure_state(function), objects.cells(function)
-        values = {n: self.decode(v, held.get(n), f"{path}.{n}") for n, v in plain["cells"].items()}
-        changed = {name: new for name, new in values.items() if not _equal(new, held.get(name))}
+        held, assigned = objects.variables(function), objects.assigned_cells(function)
+        is_the_one = self._is_own or function is current is self._sources.get(path)
+        changed = {}
+        for name, saved in plain["cells"].items():
+            if name in assigned:
+                assigned[name].cell_contents = self.decode(saved, held[name], f"{path}.{name}")
+            elif not is_the_one or (isinstance(saved, dict) and saved["kind"] == "function"):
+                value = self.decode(saved, held.get(name), f"{path}.{name}")
+                cell = objects.cells(function).get(name)
+                if not _is(value, held.get(name)) and id(cell) not in self._assigned:
+                    changed[name] = value
         if not changed:
             return function
         # A copy of the environment may hold the same function, so it is not changed in place.
         own = {
             name: self._cells.setdefault(id(cell), (cell, types.CellType(changed[name])))[1]
-            for name, cell in cells.items()
+            for name, cell in objects.cells(function).items()
             if name in changed
         }
         other = objects.with_cells(function, own)
-        if defaults := other.__defaults__:
-            other.__defaults__ = tuple(changed.get(str(i), old) for i, old in enumerate(defaults))
+        objects.set_defaults(other, changed)
         return other
 
+    @functools.cached_property
+    def _assigned(self) -> set[int]:
+        """The cells that some function of the owner's assigns to, and so restores."""
+        found = (part for _, part in objects.walk(self._root, "", {}))
+        functions = (part for part in found if isinstance(part, types.FunctionType))
+        return {id(cell) for one in functions for cell in objects.assigned_cells(one).values()}
+
     def _find_function(self, plain: Plain, current: object, path: str) -> types.FunctionType:
-        live = plain["live"] and plain["live"].value
+        own = current if isinstance(current, types.FunctionType) else None
+        if source := self._sources.get(path):
+            return own if own and own.__code__ is source.__code__ else source
         module, _, name = plain["name"].partition(":")
-        if isinstance(current, types.FunctionType):
-            if live and live.__code__ is current.__code__:
-                return current
-            if not live and encoding.function_name(current) == plain["name"]:
-                return current
-        if live:
-            return live
-        # A file may choose only among the functions that stand beside the task or its function.
-        trusted = [getattr(current, "__module__", None), *(k.__module__ for k in _mro(self._root))]
-        if module in trusted and isinstance(found := _find(plain["name"]), types.FunctionType):
-            return found
-        own = encoding.function_name(current) if isinstance(current, types.FunctionType) else ""
-        if isinstance(current, types.FunctionType) and own.partition(":")[2] == name:
-            return current  # The program may have been `__main__` then and not now.
+        if own and encoding.function_name(own) != plain["name"] and module in self._modules(own):
+            own = found if isinstance(found := _find(plain["name"]), types.FunctionType) else own
+        elif own is None and module in self._modules(own):
+            own = found if isinstance(found := _find(plain["name"]), types.FunctionType) else None
+        # Not by its module: the program may have been `__main__` then and not now.
+        if own and encoding.function_name(own).partition(":")[2] == name:
+            body = encoding.function_body(own)
+            if all(body.get(python, code) == code for python, code in plain["body"].items()):
+                return own
         raise SharedStateError(
             f"in the snapshot {path} is {name.partition(' ')[0]}, which cannot be found",
             "set it to that function before restoring",
         )
 
+    def _modules(self, current: object) -> list[str | None]:
+        """A file may name only what stands beside the owner, or beside what it replaces."""
+        return [getattr(current, "__module__", None), *(k.__module__ for k in _mro(self._root))]
+
     def _method(self, plain: Plain, current: object, path: str) -> object:
-        old = getattr(current, "__self__", None)
+        old = objects.bound_to(current)
         owner = self.decode(plain["owner"], old, f"{path}.__self__")
         if owner is None or (owner is old and getattr(current, "__name__", "") == plain["name"]):
             return current
@@ -186,30 +276,60 @@ class _Decoder:
 
     def _partial(self, plain: Plain, current: object, path: str) -> object:
         is_one = isinstance(current, functools.partial)
-        olds = [getattr(current, name) for name in ("func", "args", "keywords")] if is_one else None
-        function, args, keywords = self._items(plain, olds, path)
-        return current if function is None else functools.partial(function, *args, **keywords)
+        olds = [getattr(current, name) for name in ("func", "args", "keywords")] if is_one else []
+        function, args, keywords = parts = self._items(plain, olds, path)
+        if function is None or _all_are(parts, olds):
+            return current
+        return functools.partial(function, *args, **keywords)
+
+    def _find_class(self, name: str, current: object, path: str) -> Any:
+        """A class that the owner uses, or one that holds only data."""
+        for known in (current, self._sources.get(path)):
+            if leaves.class_name(known) == name:
+                return type(known)
+        found = _find(name)
+        if isinstance(found, type) and (
+            found in objects.COLLECTIONS + _PLAIN_OBJECTS
+            or dataclasses.is_dataclass(found)
+            or hasattr(found, "__members__")
+            or (issubclass(found, tuple) and hasattr(found, "_fields"))
+            or found.__module__ in self._modules(None)
+        ):
+            return found
+        for _, part in objects.walk(self._root, "", {}):
+            if leaves.class_name(part) == name:
+                return type(part)
+        raise ValueError(
+            f"the snapshot holds a {name.partition(':')[2]} in {path}, and this environment holds "
+            "none: reset it before restoring"
+        )
+
+
+_CONTAINERS = (list, tuple, dict)
+
+
+def _in_reach(owner: object) -> Iterator[object]:
+    """An object's attributes, its classes', and what their methods name."""
+    yield from objects.attributes(owner).values()
+    for member in (member for kind in _mro(owner)[:-1] for member in vars(kind).values()):
+        yield member
+        if isinstance(member, types.FunctionType):
+            yield from objects.named_by(member).values()
 
 
 def _mro(value: object) -> tuple[type, ...]:
     return (value if isinstance(value, type) else type(value)).__mro__
 
 
-def _equal(a: object, b: object) -> bool:
-    data = (*objects.SCALARS, np.ndarray, tuple, dict)
-    return a is b or (isinstance(a, data) and encoding.same(encoding.encode(a), encoding.encode(b)))
+def _is(a: object, b: object) -> bool:
+    """Whether they are one object, or equal values."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    return isinstance(a, objects.SCALARS) and encoding.same(encoding.encode(a), encoding.encode(b))
 
 
-def _put(cell: types.CellType, value: Any) -> None:
-    """Sets a closure's variable, within the array or the dict that it holds if it can."""
-    old = cell.cell_contents
-    if isinstance(old, dict) and isinstance(value, dict):
-        old.clear()
-        old.update(value)
-    elif isinstance(old, np.ndarray) and old.flags.writeable and old.shape == np.shape(value):
-        old[...] = value
-    else:
-        cell.cell_contents = value
+def _all_are(new: list[object], old: list[object]) -> bool:
+    return len(new) == len(old) and all(map(_is, new, old))
 
 
 def _find(name: str) -> object:
@@ -219,85 +339,3 @@ def _find(name: str) -> object:
     for part in qualified.split("."):
         found = getattr(found, "__dict__", {}).get(part)
     return found
-
-
-def _find_class(name: str, current: object) -> Any:
-    """The class of `current`, or one that holds only data."""
-    if encoding.class_name(current) == name:
-        return type(current)
-    found = _find(name)
-    if isinstance(found, type) and (
-        found in objects.COLLECTIONS + _PLAIN_OBJECTS
-        or dataclasses.is_dataclass(found)
-        or issubclass(found, enum.Enum)
-        or (issubclass(found, tuple) and hasattr(found, "_fields"))
-    ):
-        return found
-    raise ValueError(
-        f"the snapshot holds a {name.partition(':')[2]}, which this environment has not made yet: "
-        "reset it before restoring"
-    )
-
-
-def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
-    kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
-    return kinds[state["bit_generator"]]()
-
-
-def _leaf(plain: Plain, current: Any, path: str) -> object:
-    match plain["kind"]:
-        case "scalar":
-            return plain["value"][()]
-        case "bytes":
-            return bytes.fromhex(plain["hex"])
-        case "enum":
-            return _find_class(plain["class"], current)[plain["name"]]
-        case "range" | "slice":
-            return (range if plain["kind"] == "range" else slice)(*map(decode, plain["ends"]))
-        case "tensor":
-            return _tensor(plain, current)
-        case "opaque":
-            return _opaque(plain, current, path)
-        case "RandomState":
-            if not isinstance(current, np.random.RandomState):
-                current = np.random.RandomState(_bit_generator(plain["state"]))
-            current.set_state(plain["state"])
-        case "Generator":
-            if not isinstance(current, np.random.Generator):
-                current = np.random.Generator(_bit_generator(plain["state"]))
-            current.bit_generator.state = plain["state"]
-        case "Random":
-            current = current if isinstance(current, random.Random) else random.Random()
-            current.setstate(decode(plain["state"]))
-    return current
-
-
-def _tensor(plain: Plain, current: Any) -> object:
-    if (torch := sys.modules.get("torch")) is None:
-        raise ValueError("the snapshot holds a tensor: import torch before restoring")
-    tensor = torch.tensor(plain["value"]).to(getattr(torch, plain["dtype"]))
-    if not isinstance(current, torch.Tensor):
-        return tensor
-    if current.requires_grad and current.is_leaf and current.shape == tensor.shape:
-        current.detach().copy_(tensor)  # An optimiser holds this very tensor.
-        return current
-    return tensor.to(current.device)
-
-
-def _opaque(plain: Plain, current: object, path: str) -> object:
-    live = plain["live"] and plain["live"].value
-    if live is not None and not isinstance(live, bytes):
-        return current if _is_bound(current) else live
-    if encoding.opaque(current, path).get("digest") == plain["digest"]:
-        return current
-    if live is not None:
-        return pickle.loads(live)  # Made in this process: a file holds none.
-    raise SharedStateError(
-        f"{path} has changed since the snapshot, and a file cannot hold an object of its class",
-        "keep what changes in numbers, arrays, containers or objects of those",
-    )
-
-
-def _is_bound(function: object) -> bool:
-    """Whether it is a method written in C, such as a list's `append`, and so of this task's own."""
-    return not isinstance(getattr(function, "__self__", None), types.ModuleType | None)

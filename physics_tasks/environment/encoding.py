@@ -6,56 +6,26 @@ has the kind "kept": restoring leaves it as it is.
 """
 
 import collections
-import contextlib
 import dataclasses
-import enum
 import functools
-import hashlib
-import pickle
-import random
 import sys
 import types
 from collections.abc import Collection, Iterator
-from typing import Any, Self
 
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.errors import SharedStateError, type_name
+from physics_tasks.environment import leaves
+from physics_tasks.environment.leaves import KEPT, Live, Plain, class_name
+from physics_tasks.models.fields import address
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.episode import Episode
 
-Plain = Any
+SOURCES = "$sources"  # Among captured attributes: the objects that they came from, by path.
 
-KEPT = {"kind": "kept"}
-
-_USE_AN_INDEX = "keep the items in a list, and the number of those used in self.episode"
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Live:
-    """What a snapshot holds in memory, and its file cannot: a function, or an object's pickle.
-
-    Attributes:
-        needed_by: The path of an attribute that is sure to have changed by the time of a restore.
-    """
-
-    value: object = None
-    needed_by: str | None = None
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Live, (self.value if isinstance(self.value, bytes) else None, self.needed_by)
-
-    def check_omission(self) -> None:
-        """Raises unless a file can do without it."""
-        if self.needed_by:
-            raise SharedStateError(
-                f"a file cannot hold the iterator {self.needed_by}", _USE_AN_INDEX
-            )
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_GLOBAL_STREAM = np.random.mtrand._rand
 
 
 def capture(
@@ -66,17 +36,13 @@ def capture(
     Raises:
         SharedStateError: If one holds state that cannot be saved. `name` starts the path to it.
     """
-    return _Encoder(owner, name, physics).attributes(owner, name, skip)
+    encoder = _Encoder(owner, name, physics)
+    return encoder.attributes(owner, name, skip) | {SOURCES: Live(encoder.sources)}
 
 
 def encode(value: object, name: str = "value") -> Plain:
     """`value` as plain data. An error calls it `name`."""
     return _Encoder(None, "", None).encode(value, name)
-
-
-def class_name(value: object) -> str:
-    """How plain data names the class of an object."""
-    return f"{type(value).__module__}:{type(value).__qualname__}"
 
 
 def function_name(function: types.FunctionType) -> str:
@@ -85,15 +51,17 @@ def function_name(function: types.FunctionType) -> str:
     if function.__name__ != "<lambda>":
         return name
     numbers = [constant for constant in code.co_consts if isinstance(constant, int | float | str)]
-    return f"{name} {_digest(repr((code.co_names, code.co_freevars, numbers)).encode())}"
+    return f"{name} {leaves.digest(repr((code.co_names, code.co_freevars, numbers)).encode())}"
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def function_body(function: types.FunctionType) -> dict[str, str]:
+    """A lambda's operations, which can be compared only under the same version of Python."""
+    is_lambda = function.__name__ == "<lambda>"
+    return {_PYTHON: leaves.digest(function.__code__.co_code)} if is_lambda else {}
 
 
 def state_in(code: objects.Code) -> dict[str, object]:
-    """What can change among all that a definition refers to: objects, and the cells of closures."""
+    """What can change among all that a definition refers to: objects, and `nonlocal` cells."""
     found: dict[str, object] = {}
     counts: collections.Counter[str] = collections.Counter()
     for name, part in _state_in(code, set()):
@@ -107,9 +75,7 @@ def _state_in(value: object, seen: set[int]) -> Iterator[tuple[str, object]]:
         return
     seen.add(id(value))
     if isinstance(value, types.FunctionType):
-        for name, cell in objects.cells(value).items():
-            if isinstance(cell.cell_contents, dict | np.ndarray) or name in objects.rebound(value):
-                yield name, cell
+        yield from objects.assigned_cells(value).items()
     elif objects.is_plain(value) and not isinstance(value, objects.Code):
         if not objects.is_handle(value):
             yield type(value).__qualname__, value
@@ -120,8 +86,9 @@ def _state_in(value: object, seen: set[int]) -> Iterator[tuple[str, object]]:
 
 class _Encoder:
     def __init__(self, root: object, name: str, physics: Physics | None) -> None:
+        self.sources = {name: root}  # It holds each object, so that no id is used twice.
+        self._paths = {id(root): name}
         self._physics = physics
-        self._seen = {id(root): (name, root)}  # It holds each object, so that no id is used twice.
 
     def attributes(self, owner: object, path: str, skip: Collection[str] = ()) -> dict[str, Plain]:
         held = vars(owner) if isinstance(owner, Episode) else objects.attributes(owner)
@@ -130,19 +97,32 @@ class _Encoder:
     def encode(self, value: object, path: str) -> Plain:
         if value is None or type(value) in (bool, int, float, str):
             return value
-        if (plain := _constant(value)) is not None:
+        if (plain := leaves.encode_constant(value)) is not None:
             return plain
-        if id(value) in self._seen:
-            return {"kind": "same", "path": self._seen[id(value)][0]}
+        if id(value) in self._paths:
+            return {"kind": "same", "path": self._paths[id(value)]}
         if self._physics and (place := handles.locate(self._physics, value)):
             return {"kind": "place", "place": list(dataclasses.astuple(place))}
-        if isinstance(value, np.ndarray) and handles.views_mujoco(value):
-            return KEPT
-        if objects.is_handle(value) and not isinstance(value, type):
+        self.sources[path] = value
+        if self._is_kept(value, path):
             return KEPT
         if not isinstance(value, tuple):
-            self._seen[id(value)] = path, value
-        return self._container(value, path) or _leaf(value, path)
+            self._paths[id(value)] = path
+        return (
+            self._container(value, path)
+            or self._callable(value, path)
+            or leaves.encode(value, path)
+        )
+
+    @staticmethod
+    def _is_kept(value: object, path: str) -> bool:
+        if isinstance(value, np.ndarray):
+            return handles.views_mujoco(value)
+        if (
+            value is _GLOBAL_STREAM
+        ):  # SciPy's distributions hold it. It is state only as the task's.
+            return "." in path and not path.endswith("._random")
+        return objects.is_handle(value) and not isinstance(value, type)
 
     def _container(self, value: object, path: str) -> dict[str, Plain] | None:
         if isinstance(value, dict):
@@ -156,90 +136,52 @@ class _Encoder:
             plain = {"kind": "collection", "class": class_name(value)}
             limit = {"maxlen": value.maxlen} if isinstance(value, collections.deque) else {}
             return plain | limit | {"items": self._items(value, path)}
-        if isinstance(value, np.ndarray) and value.dtype == object:
+        if type(value) is np.ndarray and value.dtype == object:
             items = self._items(value.ravel(), path)
             return {"kind": "objects", "shape": list(value.shape), "items": items}
+        if (base := objects.viewed(value)) is not None and id(base) in self._paths:
+            assert isinstance(value, np.ndarray)
+            layout = [address(value) - address(base), value.shape, value.strides]
+            return {"kind": "view", "base": self._paths[id(base)], "layout": layout}
         if isinstance(value, objects.Code):
-            return self._code(value, path)
-        if isinstance(value, types.FunctionType):
-            held = objects.closure_state(value)
-            cells = {name: self.encode(part, f"{path}.{name}") for name, part in held.items()}
-            name = function_name(value)
-            return {"kind": "function", "name": name, "cells": cells, "live": Live(value)}
-        if isinstance(value, types.MethodType):
-            owner = self.encode(value.__self__, f"{path}.__self__")
-            return {"kind": "method", "name": value.__name__, "owner": owner}
-        if isinstance(value, functools.partial):
-            parts = self._items((value.func, value.args, value.keywords), path)
-            return {"kind": "partial", "items": parts}
+            parts = {
+                name: self.encode(getattr(part, "cell_contents", part), f"{path}.{name}")
+                for name, part in state_in(value).items()
+            }
+            return {"kind": "code", "parts": parts} if parts else KEPT
         if objects.is_plain(value):
             attributes = self.attributes(value, path)
             return {"kind": "object", "class": class_name(value), "attributes": attributes}
         return None
 
+    def _callable(self, value: object, path: str) -> dict[str, Plain] | None:
+        if isinstance(value, types.FunctionType):
+            # A dict, a list or an object in a closure is the program's, unless the owner has it.
+            cells = {
+                name: self.encode(held, f"{path}.{name}")
+                for name, held in objects.variables(value).items()
+                if id(held) in self._paths or isinstance(held, objects.CLOSURE_VALUES)
+            }
+            name, body = function_name(value), function_body(value)
+            return {"kind": "function", "name": name, "body": body, "cells": cells}
+        if (owner := objects.bound_to(value)) is not None:
+            plain = self.encode(owner, f"{path}.__self__")
+            return {"kind": "method", "name": value.__name__, "owner": plain}  # type: ignore[attr-defined]
+        if isinstance(value, functools.partial):
+            parts = self._items((value.func, value.args, value.keywords), path)
+            return {"kind": "partial", "items": parts}
+        return None
+
     def _items(self, items: Collection[object], path: str) -> list[Plain]:
         return [self.encode(item, f"{path}[{i}]") for i, item in enumerate(items)]
-
-    def _code(self, code: objects.Code, path: str) -> dict[str, Plain]:
-        parts = {
-            name: self.encode(getattr(part, "cell_contents", part), f"{path}.{name}")
-            for name, part in state_in(code).items()
-        }
-        return {"kind": "code", "parts": parts} if parts else KEPT
-
-
-def _constant(value: object) -> dict[str, Plain] | None:
-    if isinstance(value, np.generic | complex):
-        return {"kind": "scalar", "value": np.array(value)}
-    if isinstance(value, bytes):
-        return {"kind": "bytes", "hex": value.hex()}
-    if isinstance(value, enum.Enum):
-        return {"kind": "enum", "class": class_name(value), "name": value.name}
-    if isinstance(value, range | slice):
-        ends = [encode(end) for end in (value.start, value.stop, value.step)]
-        return {"kind": type(value).__name__, "ends": ends}
-    return None
-
-
-def _leaf(value: Any, path: str) -> Plain:
-    """An object that changes, and whose inside is not Python's."""
-    if isinstance(value, np.ndarray):
-        return np.array(value)
-    if isinstance(value, np.random.RandomState):
-        return {"kind": "RandomState", "state": value.get_state(legacy=False)}
-    if isinstance(value, np.random.Generator):
-        return {"kind": "Generator", "state": value.bit_generator.state}
-    if isinstance(value, random.Random):
-        return {"kind": "Random", "state": encode(value.getstate())}
-    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        widened = value.float() if value.dtype == torch.bfloat16 else value  # NumPy has none.
-        dtype = str(value.dtype).removeprefix("torch.")
-        return {"kind": "tensor", "dtype": dtype, "value": np.array(widened.numpy(force=True))}
-    return opaque(value, path)
-
-
-def opaque(value: object, path: str) -> Plain:
-    """An object of any other class. In a file it is only a digest, to tell whether it changed."""
-    moves = isinstance(value, Iterator) and not isinstance(value, type)
-    if callable(value) and isinstance(name := getattr(value, "__name__", None), str):
-        return {"kind": "opaque", "digest": name, "live": Live(value)}
-    with contextlib.suppress(TypeError, AttributeError, RuntimeError, pickle.PicklingError):
-        pickled = pickle.dumps(value, 5)
-        live = Live(pickled, path if moves else None)
-        return {"kind": "opaque", "digest": _digest(pickled), "live": live}
-    if moves:
-        raise SharedStateError(
-            f"{path} is a {type_name(value)}, which cannot be saved", _USE_AN_INDEX
-        )
-    return KEPT
 
 
 def same(a: Plain, b: Plain) -> bool:
     """Whether two pieces of plain data are equal, counting NaN as equal to itself."""
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(key == "live" or same(a[key], b[key]) for key in a)
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(same, a, b))
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        return a.shape == b.shape and a.tobytes() == b.tobytes()
-    return type(a) is type(b) and (a == b or (a != a and b != b))
+        return (a.shape, a.dtype) == (b.shape, b.dtype) and a.tobytes() == b.tobytes()
+    return type(a) is type(b) and (isinstance(a, Live) or a == b or (a != a and b != b))

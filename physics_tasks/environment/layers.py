@@ -114,6 +114,9 @@ def reseed(env: Any, seed: Seeds, mask: Any = None) -> None:
     if isinstance(core, BatchEnvironment):
         core.reseed(seed, mask)
         seeds = core.seeds
+    elif isinstance(core, Environment):
+        core.reseed(seed)  # type: ignore[arg-type]
+        seeds = known_seeds(core)
     else:
         seeds = [as_seed(seed)]
         if hasattr(core, "reseed"):

@@ -154,7 +154,7 @@ def restore_rows(physics: Physics, simulation: BatchSimulation, records: list[Re
         shared = rows.shared[name]
         values = [record["model"].get(name, loaded.get(name, shared)) for record in records]
         if name in rows.values or any(not np.array_equal(v, shared) for v in values):
-            rows.expand(name)
+            rows.make_room(name)
             for row, value in enumerate(values):
                 rows.store(row, name, value)
     simulation.clear(-1)

@@ -121,7 +121,7 @@ class RowResets:
     def _team(self, threads: int) -> list[_Scratch]:
         """Scratch environments that match the batch's per-row fields and its task's settings."""
         models = self._simulation.rows
-        for name in set(self._task.edited_fields()) - models.values.keys():
+        for name in self._task.edited_fields():
             models.expand(name)
         if self._settings.changes():
             self._settings = StateWatch(self._task, self._physics)

@@ -5,6 +5,7 @@ import copy
 import functools
 import math
 import sys
+import types
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -262,7 +263,9 @@ class Environment(dm_env.Environment):
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         other = memo[id(self)] = object.__new__(type(self))
         physics = copy.deepcopy(self._physics, memo)
-        other.__dict__.update(handles.moved(self._physics, physics, vars(self), memo))
+        other.__dict__.update(
+            vars(handles.moved(self._physics, physics, types.SimpleNamespace(**vars(self)), memo))
+        )
         return other
 
     def __getstate__(self) -> dict[str, object]:

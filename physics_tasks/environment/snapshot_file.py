@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from physics_tasks import atomic
 from physics_tasks.environment import migrations
-from physics_tasks.environment.encoding import Live
+from physics_tasks.environment.leaves import Live
 from physics_tasks.models.files import FilePath
 
 FORMAT = "physics_tasks snapshot"
@@ -32,7 +33,7 @@ def write(path: FilePath, content: dict[str, Any]) -> None:
         if isinstance(array, Live):
             return array.check_omission()
         if id(array) not in placed:
-            placed[id(array)] = {_ARRAY: [array.dtype.str, array.shape, len(blob)]}
+            placed[id(array)] = {_ARRAY: [dtype_to_descr(array.dtype), array.shape, len(blob)]}
             blob.extend(array.tobytes())
         return placed[id(array)]
 
@@ -75,7 +76,7 @@ def read(path: FilePath) -> dict[str, Any]:
         if _ARRAY not in entry:
             return entry
         dtype, shape, start = entry[_ARRAY]
-        return np.frombuffer(blob, dtype, int(np.prod(shape)), start).reshape(shape)
+        return np.frombuffer(blob, descr_to_dtype(dtype), int(np.prod(shape)), start).reshape(shape)
 
     content = json.loads(text, object_hook=fetch)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:

@@ -1,8 +1,12 @@
 """Notices changes to what a task and its physics keep outside `self.episode`."""
 
+import collections
 import dataclasses
 import functools
+import itertools
+import math
 import operator
+import types
 from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
@@ -17,6 +21,15 @@ from physics_tasks.task.task import Task
 ROW_ATTRIBUTES = ("_random", "_seed", "episode")
 
 _MISSING = object()
+_FIXED = (
+    tuple,
+    frozenset,
+    types.MethodType,
+    types.BuiltinMethodType,
+    functools.partial,
+    objects.Code,
+)
+_LONG, _LARGE = 256, 2**16  # In items, and in bytes.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,19 +64,27 @@ class Change:
 
 
 class StateWatch:
-    """Compares with the time when it was made. If not `deep`, it sees only attributes replaced."""
+    """Compares with the time when it was made.
 
-    def __init__(self, task: Task, physics: Physics, *, deep: bool = True) -> None:
+    One that is `quick` suits every step: it leaves out large arrays and long containers.
+    """
+
+    def __init__(self, task: Task, physics: Physics, *, quick: bool = False) -> None:
         self._owners = {"self": task, "physics": physics}
         self._attributes = _attributes(task, physics)
-        self._live = vars(task).values(), vars(physics).values()
-        self._held = [*self._live[0], *self._live[1]]
         self._holders: list[tuple[str, object, dict[str, object]]] = []
         self._leaves: list[tuple[str, object, object]] = []
         seen: dict[int, object] = {id(task): task}
-        for root, value in self._roots() if deep else ():
-            for path, part in objects.walk(value, root, seen):
-                self._add(path, part)
+        for root, value in self._roots():
+            for path, part in objects.walk(value, root, seen, longest=_LONG if quick else math.inf):
+                if not (quick and _is_large(part)):
+                    self._add(path, part)
+        # Most holders can be read through a live view, all in one go.
+        holders = [holder for _, holder, _ in self._holders]
+        views = [_live_view(holder) for holder in (task, *holders)]
+        self._views = [vars(physics).values(), *(view for view in views if view is not None)]
+        self._others = [h for h, view in zip((task, *holders), views, strict=True) if view is None]
+        self._held = self._now()
 
     def _roots(self) -> Iterator[tuple[str, object]]:
         for (prefix, owner), held in zip(self._owners.items(), self._attributes, strict=True):
@@ -74,34 +95,58 @@ class StateWatch:
                         yield f"{prefix}.{name}", value
 
     def _add(self, path: str, part: object) -> None:
-        if isinstance(part, tuple | frozenset | objects.Code) or objects.is_handle(part):
+        if isinstance(part, _FIXED) or objects.is_handle(part):
             return
         if (members := objects.members(part)) is None:
-            self._leaves.append((path, part, encoding.encode(part, path)))
-        elif members or not callable(part):
+            if not callable(part):
+                self._leaves.append((path, part, encoding.encode(part, path)))
+        elif members or not isinstance(part, types.FunctionType):
             self._holders.append((path, part, members))
 
-    def any_replaced(self) -> bool:
-        """Whether the task or the physics has another attribute now. It is quick."""
-        return not _identical(self._held, [*self._live[0], *self._live[1]])
+    def _now(self) -> list[object]:
+        held = list(itertools.chain(*self._views))
+        for holder in self._others:
+            held += (objects.members(holder) or {}).values()
+        return held
 
     def changes(self) -> list[Change]:
         """All that has changed."""
-        found: list[Change] = []
-        now = _attributes(*self._owners.values())  # type: ignore[arg-type]
-        for (prefix, owner), old, new in zip(
-            self._owners.items(), self._attributes, now, strict=True
-        ):
-            if not _identical(old.values(), new.values()):
-                found += _differences(f"{prefix}.", old, new, owner)
-        for path, holder, old in self._holders:
-            if not _identical(old.values(), _values(holder)):
-                found += _differences(path, old, objects.members(holder) or {}, holder)
+        found = [] if _identical(self._held, self._now()) else self._replaced()
         for path, leaf, plain in self._leaves:
             bare = isinstance(plain, np.ndarray)
             if not encoding.same(plain, leaf if bare else encoding.encode(leaf, path)):
                 found.append(Change(path, leaf))
         return found
+
+    def _replaced(self) -> list[Change]:
+        found: list[Change] = []
+        now = _attributes(*self._owners.values())  # type: ignore[arg-type]
+        for (name, owner), old, new in zip(
+            self._owners.items(), self._attributes, now, strict=True
+        ):
+            found += _differences(f"{name}.", old, new, owner)
+        for path, holder, old in self._holders:
+            found += _differences(path, old, objects.members(holder) or {}, holder)
+        self._held = self._held if found else self._now()  # Only the row's own were replaced.
+        return found
+
+
+def _is_large(part: object) -> bool:
+    if isinstance(part, (dict, *objects.COLLECTIONS)):
+        return len(part) > _LONG
+    if objects.members(part) is not None or callable(part) or objects.is_handle(part):
+        return False
+    is_stream = isinstance(part, Iterator | np.random.RandomState | np.random.Generator)
+    return not is_stream and getattr(part, "nbytes", math.inf) > _LARGE
+
+
+def _live_view(holder: object) -> Collection[object] | None:
+    if isinstance(holder, dict):
+        return holder.values()
+    if isinstance(holder, list | collections.deque):
+        return holder
+    in_dict = objects.is_plain(holder) and not objects.has_slots(holder)
+    return vars(holder).values() if in_dict and hasattr(holder, "__dict__") else None
 
 
 def _attributes(task: Task, physics: Physics) -> tuple[dict[str, object], dict[str, object]]:
@@ -109,12 +154,6 @@ def _attributes(task: Task, physics: Physics) -> tuple[dict[str, object], dict[s
     for name in ROW_ATTRIBUTES:
         settings.pop(name, None)
     return settings, physics.own_attributes()
-
-
-def _values(holder: object) -> Collection[object]:
-    if isinstance(holder, dict):
-        return holder.values()
-    return holder if isinstance(holder, list) else (objects.members(holder) or {}).values()
 
 
 def _identical(old: Collection[object], new: Collection[object]) -> bool:

@@ -2,15 +2,16 @@
 
 import copy
 import functools
-from collections.abc import Iterable
 from typing import Self
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.models import conventions, fields
+from physics_tasks.models import conventions, fields, markers
 from physics_tasks.models.conventions import Convention
+
+Elements = dict[str, np.ndarray]  # For each field that was written, a mask of its elements.
 
 _IDENTIFYING = batch.MODEL_FIELDS | {"hfield_data", "hfield_size"}
 
@@ -29,22 +30,34 @@ class Baseline:
             self.remember(model, name)
         self.of_source = conventions.OF_SOURCE.get(model, [])
         self._of_model: list[Convention] | None = None
+        self._markers: Elements | None = None
 
     def remember(self, model: mujoco.MjModel, name: str) -> None:
         """Keeps a field's value, unless it has one. Call it before the field can be written."""
         if name not in self.values and (value := fields.read(model, name)).size:
             self.values[name] = value.copy()
 
-    def conventions_after(self, model: mujoco.MjModel, names: Iterable[str]) -> list[Convention]:
-        """The conventions that writes to these fields reach, each after those that it needs."""
+    def conventions_after(self, model: mujoco.MjModel, edited: Elements) -> list[Convention]:
+        """The conventions that some writes reach, each after those that it needs."""
         if self._of_model is None:
             self._of_model = list(conventions.of_model(model, self.values))
-        reached, found = set(names), []
-        for convention in self._of_model + self.of_source:
-            if not convention.inputs.isdisjoint(reached):
-                reached.add(convention.field)
+        reached, found = dict(edited), []
+        for convention in self._of_model + self.of_source if edited else ():
+            if any(
+                reached[name][convention.sources].any()
+                for name in convention.inputs & reached.keys()
+            ):
+                reached[convention.field] = np.ones(len(self.values[convention.field]), bool)
                 found.append(convention)
         return found
+
+    def split_markers(self, model: mujoco.MjModel, edited: Elements) -> tuple[list[str], Elements]:
+        """The fields in which some writes only move markers, and the other writes."""
+        if self._markers is None:
+            self._markers = markers.find(model)
+        known = self._markers
+        moved = [name for name in edited if name in known and known[name][edited[name]].all()]
+        return moved, {name: elements for name, elements in edited.items() if name not in moved}
 
     def edited(self, views: fields.Views) -> list[str]:
         """The names of the fields in which a model now differs."""

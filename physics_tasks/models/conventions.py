@@ -4,6 +4,7 @@ A file may ask for a damping ratio, and the model then holds only the damping th
 masses of the time. A `Convention` works such a value out again.
 """
 
+import copy
 import dataclasses
 import functools
 import weakref
@@ -15,6 +16,7 @@ import numpy as np
 _FREE, _BODY = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtObj.mjOBJ_BODY)
 _CONNECT, _WELD = int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD)
 _ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
+_AUTOMATIC = mujoco.mjtLimited.mjLIMITED_AUTO
 _WELD_IS_COMPUTED = 11  # The entry of `eq_data` that says so.
 
 _POSES = frozenset(["qpos0", "body_pos", "body_quat", "jnt_pos", "jnt_axis"])
@@ -23,15 +25,36 @@ _INERTIA = _POSES.union(
     ["body_ipos", "body_iquat", "body_mass", "body_inertia", "dof_armature"],
     ["tendon_armature", "actuator_armature", "actuator_gear", "actuator_cranklength"],
 )
-_LIMITS = {
-    "jnt_range": "jnt_limited",
-    "jnt_actfrcrange": "jnt_actfrclimited",
-    "tendon_range": "tendon_limited",
-    "tendon_actfrcrange": "tendon_actfrclimited",
-    "actuator_ctrlrange": "actuator_ctrllimited",
-    "actuator_forcerange": "actuator_forcelimited",
-    "actuator_actrange": "actuator_actlimited",
+# Each range, its flag, and the spec's list and attribute that say whether the flag is automatic.
+LIMITS = {
+    "jnt_range": ("jnt_limited", "joints", "limited"),
+    "jnt_actfrcrange": ("jnt_actfrclimited", "joints", "actfrclimited"),
+    "tendon_range": ("tendon_limited", "tendons", "limited"),
+    "tendon_actfrcrange": ("tendon_actfrclimited", "tendons", "actfrclimited"),
+    "actuator_ctrlrange": ("actuator_ctrllimited", "actuators", "ctrllimited"),
+    "actuator_forcerange": ("actuator_forcelimited", "actuators", "forcelimited"),
+    "actuator_actrange": ("actuator_actlimited", "actuators", "actlimited"),
 }
+_KEYS = {
+    "key_qpos": ("qpos", "qpos0"),
+    "key_mpos": ("mpos", "body_pos"),
+    "key_mquat": ("mquat", "body_quat"),
+}
+_SEARCH = (
+    "accel",
+    "interval",
+    "inttotal",
+    "maxforce",
+    "mode",
+    "timeconst",
+    "timestep",
+    "tolrange",
+    "uselimit",
+)
+_OFF_IN_SEARCH = sum(
+    int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{name}"))
+    for name in ("FRICTIONLOSS", "CONTACT", "SPRING", "DAMPER", "GRAVITY", "ACTUATION")
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +67,9 @@ class Convention:
         inputs: The fields that it follows from.
         compute: Gives the entries from a model and a scratch `MjData`.
         needs_constants: Whether `mj_setConst` must have run first.
+        sources: The elements of its inputs that it reads.
+        reproducible: Whether working it out again gives the same numbers, which tell that no
+            program has set it.
     """
 
     field: str
@@ -51,6 +77,8 @@ class Convention:
     inputs: frozenset[str]
     compute: Callable[[mujoco.MjModel, mujoco.MjData], np.ndarray]
     needs_constants: bool = True
+    sources: np.ndarray | slice = dataclasses.field(default_factory=lambda: slice(None))
+    reproducible: bool = True
 
 
 # The conventions that only a model's source shows, for as long as the model lives.
@@ -60,7 +88,9 @@ OF_SOURCE: weakref.WeakKeyDictionary[mujoco.MjModel, list[Convention]] = weakref
 def compile_spec(spec: mujoco.MjSpec) -> mujoco.MjModel:
     """`spec.compile()`, with the model's conventions put in `OF_SOURCE`."""
     model = spec.compile()
-    OF_SOURCE[model] = list(_of_spec(spec, model))
+    OF_SOURCE[model] = [
+        c for find in (_inertial, _lengths, _ranges, _keyframes) for c in find(spec, model)
+    ]
     return model
 
 
@@ -68,15 +98,11 @@ def of_model(model: mujoco.MjModel, loaded: Mapping[str, np.ndarray]) -> Iterato
     """The conventions that a compiled model shows. `loaded` has its fields before any edit."""
     if (free := np.flatnonzero(model.jnt_type == _FREE)).size:
         places = model.jnt_qposadr[free, None] + np.arange(7)
-        pose = functools.partial(_body_poses, model.jnt_bodyid[free])
-        yield Convention("qpos0", places, frozenset(["body_pos", "body_quat"]), pose, False)
+        bodies = model.jnt_bodyid[free]
+        pose = functools.partial(_body_poses, bodies)
+        yield Convention("qpos0", places, frozenset(["body_pos", "body_quat"]), pose, False, bodies)
         rest = functools.partial(_default_positions, places)
         yield Convention("qpos_spring", places, frozenset(["qpos0"]), rest, False)
-    for limits, flag in _LIMITS.items():
-        if flag in loaded and (free := ~(loaded[flag] | loaded[limits].any(axis=1))).any():
-            places = np.flatnonzero(free)[:, None]
-            has_range = functools.partial(_has_range, limits, places)
-            yield Convention(flag, places, frozenset([limits]), has_range, False)
     between_bodies, data = model.eq_objtype == _BODY, loaded.get("eq_data", model.eq_data)
     computed_welds = (model.eq_type == _WELD) & (data[:, _WELD_IS_COMPUTED] != 0)
     for chosen, columns in ((model.eq_type == _CONNECT, np.r_[3:6]), (computed_welds, np.r_[3:10])):
@@ -86,7 +112,7 @@ def of_model(model: mujoco.MjModel, loaded: Mapping[str, np.ndarray]) -> Iterato
             yield Convention("eq_data", places, inputs, functools.partial(_equalities, places))
 
 
-def _of_spec(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+def _inertial(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
     inertia = _INERTIA | _PATHS if model.ntendon else _INERTIA
     if springs := {j.id: j.springdamper for j in spec.joints if (j.springdamper > 0).all()}:
         joints, (time, ratio) = np.array(list(springs)), np.transpose(list(springs.values()))
@@ -106,11 +132,44 @@ def _of_spec(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]
         places = servos[:, None] * mujoco.mjNBIAS + 2
         yield Convention("actuator_biasprm", places, inputs | {"actuator_biasprm"}, damping)
 
+
+def _lengths(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
     if tendons := [t.id for t in spec.tendons if (t.springlength == -1).all()]:
         places = 2 * np.array(tendons)[:, None] + np.arange(2)
         lengths = functools.partial(_resting_lengths, tendons)
         yield Convention("tendon_lengthspring", places, _POSES | _PATHS | {"qpos_spring"}, lengths)
+    unset = (a.id for a in spec.actuators if not a.lengthrange.any())
+    if muscles := [i for i in unset if model.actuator_lengthrange[model.actuator_outadr[i]].any()]:
+        places = 2 * model.actuator_outadr[muscles, None] + np.arange(2)
+        options = {name: getattr(spec.compiler.LRopt, name) for name in _SEARCH}
+        inputs = _POSES | _PATHS | {"jnt_range", "tendon_range", "actuator_gear"}
+        search = functools.partial(_length_ranges, muscles, options)
+        yield Convention("actuator_lengthrange", places, inputs, search, reproducible=False)
 
+
+def _keyframes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+    """A keyframe that leaves a pose out has the model's."""
+    for field, (attribute, source) in _KEYS.items():
+        keys, width = (
+            [k.id for k in spec.keys if not len(getattr(k, attribute))],
+            getattr(model, field).shape[1],
+        )
+        if keys and width:
+            rows = slice(None) if source == "qpos0" else np.flatnonzero(model.body_mocapid >= 0)
+            places = width * np.array(keys)[:, None] + np.arange(width)
+            default = functools.partial(_default_pose, source, rows, len(keys))
+            yield Convention(field, places, frozenset([source]), default, False, rows)
+
+
+def _ranges(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+    for limits, (flag, elements, attribute) in LIMITS.items():
+        owners = getattr(spec, elements)
+        automatic = np.array([getattr(one, attribute) == _AUTOMATIC for one in owners], bool)
+        if flag == "actuator_ctrllimited":
+            automatic = automatic.repeat(model.actuator_ctrlnum)
+        if (rows := np.flatnonzero(automatic & ~getattr(model, flag))[:, None]).size:
+            has_range = functools.partial(_has_range, limits, rows)
+            yield Convention(flag, rows, frozenset([limits]), has_range, False)
     for actuator in (a for a in spec.actuators if a.inheritrange > 0):
         integrates = actuator.dyntype == mujoco.mjtDyn.mjDYN_INTEGRATOR
         field = "actuator_actrange" if integrates else "actuator_ctrlrange"
@@ -127,6 +186,25 @@ def _body_poses(bodies: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) 
 
 def _default_positions(places: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:
     return model.qpos0[places]
+
+
+def _default_pose(
+    field: str, rows: np.ndarray | slice, count: int, model: mujoco.MjModel, _: mujoco.MjData
+) -> np.ndarray:
+    return np.tile(getattr(model, field)[rows].ravel(), (count, 1))
+
+
+def _length_ranges(
+    muscles: list[int], options: Mapping[str, float], model: mujoco.MjModel, data: mujoco.MjData
+) -> np.ndarray:
+    """As the compiler finds them: by pushing each actuator to both ends, in a bare simulation."""
+    search, bare = mujoco.MjLROpt(), copy.copy(model)
+    for name, value in {**options, "useexisting": 0}.items():
+        setattr(search, name, value)
+    bare.opt.disableflags, bare.opt.timestep = _OFF_IN_SEARCH, search.timestep
+    for muscle in muscles:
+        mujoco.mj_setLengthRange(bare, data, muscle, search)
+    return bare.actuator_lengthrange[bare.actuator_outadr[muscles]]
 
 
 def _has_range(field: str, rows: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:

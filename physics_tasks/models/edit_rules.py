@@ -11,6 +11,7 @@ import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields, layout
+from physics_tasks.models.conventions import LIMITS
 
 RECOMPILE = "change it in the model's file or spec, and compile that"
 CONSTANTS = frozenset(mujoco.MjModel._setconst_outputs) - set(mujoco.MjModel._setconst_inputs)
@@ -19,7 +20,7 @@ CONSTANTS = frozenset(mujoco.MjModel._setconst_outputs) - set(mujoco.MjModel._se
 _FREE_INTEGERS = re.compile(
     r".*(limited|_group|_matid|_texid|_castshadow|_contype|_conaffinity|_condim|_priority)"
     r"|(cam|light)_(?!bodyid).*|tex_(data|height|width|type|colorspace)|mat_texuniform"
-    r"|(geom|site)_type|eq_(active0|obj[12]id)|pair_dim|jnt_actgravcomp|tree_sleep_policy"
+    r"|(geom|site)_type|geom_dataid|sensor_(obj|ref)id|eq_(active0|obj[12]id)|pair_dim|jnt_actgravcomp|tree_sleep_policy"
     r"|actuator_(gaintype|biastype|actearly)|flex_(flatskin|selfcollide)|mesh_face.*|skin_face"
 )
 _UNIT_LENGTH = re.compile(r"(body|geom|site|cam)_i?quat|jnt_axis|light_dir")
@@ -27,9 +28,20 @@ _NO_EFFECT = re.compile(r"mesh_(scale|pos|quat)|oct_.*|mesh_polynormal")
 _MESH_PARTS = {"mesh_vert": "mesh_vertadr", "mesh_face": "mesh_faceadr"}
 _MESH_PARTS |= {"mesh_normal": "mesh_normaladr"}
 _REFERRED = {"matid": "nmat", "texid": "ntex", "targetbodyid": "nbody"}
+_FRAME_COUNTS = {
+    int(getattr(mujoco.mjtObj, f"mjOBJ_{kind}")): count
+    for kind, count in zip(
+        ("BODY", "XBODY", "GEOM", "SITE", "CAMERA"),
+        ("nbody", "nbody", "ngeom", "nsite", "ncam"),
+        strict=True,
+    )
+}
 _SPHERE, _BOX = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_BOX)
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
 _ROUNDING = 1e-12
+# dm_control's own terrain overshoots its range by up to a fifth, and noise on a thin rod's moments
+# of inertia breaks their inequality. MuJoCo runs both, so only a gross value is refused.
+_LEEWAY = 0.25
 _NONE = np.array(False)
 
 Fault = tuple[np.ndarray, str, str]  # A mask of elements, what is wrong with them, and the way out.
@@ -103,7 +115,7 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
             needs_mass = (model.body_dofnum > 0) & ~has_children
             yield where((new == 0) & needs_mass), "is 0, and the body moves", "give it some mass"
         case "body_inertia":
-            excess = 2 * new > new.sum(axis=-1, keepdims=True) * (1 + _ROUNDING)
+            excess = 2 * new > new.sum(axis=-1, keepdims=True) * (1 + _LEEWAY / 2)
             remedy = "no moment may exceed the sum of the other two"
             yield where(excess.any(axis=-1, keepdims=True)), "belongs to no rigid body", remedy
         case "geom_size":
@@ -113,12 +125,27 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
         case "geom_type":
             primitives = _is_primitive(old) & _is_primitive(new)
             yield where(~primitives), "can change only between primitives", RECOMPILE
+        case "geom_dataid":
+            seen = (model.geom_type == _MESH) & ((model.geom_contype | model.geom_conaffinity) == 0)
+            wrong = ~seen | (new < 0) | (new >= model.nmesh)
+            yield (
+                where(wrong),
+                "can only give another mesh to a geom that never collides",
+                RECOMPILE,
+            )
+        case "sensor_objid" | "sensor_refid":
+            kinds = getattr(model, name.replace("id", "type")).tolist()
+            counts = np.array([getattr(model, _FRAME_COUNTS.get(kind, ""), 0) for kind in kinds])
+            finding = "can only be another body, geom, site or camera"
+            yield where((new < 0) | (new >= counts)), finding, RECOMPILE
+        case _ if name in LIMITS:
+            yield where(new[..., :1] > new[..., 1:]), "runs backwards", "put the lower end first"
         case "geom_contype" | "geom_conaffinity":
             remedy = "let it collide in the file, and switch that off after loading"
             yield where(new != 0) & ~_can_collide(model), "was compiled not to collide", remedy
         case "hfield_data":
             remedy = "scale the heights to that, and give the greatest in hfield_size"
-            yield where((new < 0) | (new > 1)), "lies outside 0 to 1", remedy
+            yield where((new < -_LEEWAY) | (new > 1 + _LEEWAY)), "lies outside 0 to 1", remedy
         case "actuator_delay" | "sensor_delay":
             held = getattr(model, name.replace("delay", "history"))[:, 0] * model.opt.timestep
             too_long = new > held * (1 + _ROUNDING)

@@ -108,3 +108,8 @@ class Views(dict[str, np.ndarray]):
         self[name][...] = value
         if name in FLAGS and self[name].any():
             setattr(self._model, FLAGS[name], True)
+
+
+def by_element(differs: np.ndarray) -> np.ndarray:
+    """A mask over a field's entries, as one over its elements."""
+    return np.asarray(differs.any(axis=1)) if differs.ndim > 1 else differs

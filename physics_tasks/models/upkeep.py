@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
-from physics_tasks.models import edit_rules, fields
+from physics_tasks.models import edit_rules, fields, markers
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.models.conventions import OF_SOURCE, Convention
 from physics_tasks.models.watch import Watch
@@ -16,6 +16,7 @@ from physics_tasks.models.watch import Watch
 INPUTS = frozenset(mujoco.MjModel._setconst_inputs)
 OUTPUTS = frozenset(mujoco.MjModel._setconst_outputs)
 
+_READ_OR_WRITTEN = INPUTS | OUTPUTS
 # Programs for bare MuJoCo write these by hand, only to have another edit take effect.
 _SHORTCUTS = frozenset(["body_sameframe", "geom_sameframe", "site_sameframe", "geom_rbound"])
 _ROUNDING = 1e-9
@@ -30,6 +31,7 @@ class Upkeep:
         views: The model's fields.
         watch: Over its small arrays.
         followed: The names of the fields that `refresh` has itself changed.
+        moved_only_markers: Whether the latest `refresh` had no constant to work out.
         assets: Those given to `watch_asset`.
         has_textures: False for a model from `binary.without_textures`.
     """
@@ -39,6 +41,7 @@ class Upkeep:
         self.views = fields.Views(model)
         self.watch = Watch(model, fields.small_arrays())
         self.followed: set[str] = set()
+        self.moved_only_markers = False
         self.assets: set[str] = set()
         self.has_textures = bool(model.tex_width.any())
         self._model = model
@@ -91,8 +94,15 @@ class Upkeep:
                 self._check(written)
                 for name in written:
                     edit_rules.normalise(name, self.views[name])
-            conventions = self.baseline.conventions_after(self._model, written)
-            if conventions or not INPUTS.isdisjoint(written) or not OUTPUTS.isdisjoint(written):
+            edited = {n: fields.by_element(old != self.views[n]) for n, old in written.items()}
+            moved, others = self.baseline.split_markers(self._model, edited)
+            conventions = self.baseline.conventions_after(self._model, others)
+            self.moved_only_markers = not conventions and _READ_OR_WRITTEN.isdisjoint(others)
+            if self.moved_only_markers:
+                for name in moved:
+                    self.views[markers.SHORTCUTS[name]][edited[name]] = 0
+                    self.followed.add(markers.SHORTCUTS[name])
+            else:
                 self._follow_up(written, conventions, checked)
                 followed = self.watch.old_bytes()
                 self.followed.update(followed.keys() - written.keys())
@@ -150,7 +160,9 @@ class Upkeep:
             for name, value in by_hand.items():
                 if not np.allclose(value, self.views[name], _ROUNDING, _ROUNDING):
                     raise ImpossibleEditError(
-                        f"{name} follows from other fields", "write those, and it is worked out"
+                        f"{name} follows from other fields",
+                        "write those, as cam_pos for cam_pos0, or write it within "
+                        "physics.unfollowed_edits()",
                     )
 
     def _following(self, conventions: list[Convention], written: Values) -> list[np.ndarray]:
@@ -164,11 +176,19 @@ class Upkeep:
         masks = []
         for convention, values in zip(conventions, now, strict=True):
             old = self.views[convention.field].take(convention.places)
-            kept = _close(old, convention.compute(self._model, self._scratch))
-            masks.append((kept & (old == values)).all(axis=1))
+            masks.append(self.still_follows(convention) & (old == values).all(axis=1))
         for name, value in new.items():
             self.views[name][...] = value
         return masks
+
+    def still_follows(self, convention: Convention) -> np.ndarray:
+        """A mask of a convention's elements, without those that a program has set itself."""
+        if not convention.reproducible:
+            return np.ones(len(convention.places), bool)
+        values = self.views[convention.field].take(convention.places)
+        return np.asarray(
+            _close(values, convention.compute(self._model, self._scratch)).all(axis=1)
+        )
 
     def _apply(self, convention: Convention, elements: np.ndarray) -> None:
         values = convention.compute(self._model, self._scratch)

@@ -1,5 +1,6 @@
 """`physics.model` and `physics.data` in a batch."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,32 @@ from physics_tasks.physics.data import DataView
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.struct_view import StructView, read_only
 
-RowValues = dict[str, np.ndarray]
+
+@dataclasses.dataclass
+class RowFields:
+    """The model fields in which the rows of a batch differ.
+
+    Attributes:
+        values: Each with the batch axis in front.
+        writable: Those that a program may write in place: all but the assets.
+        undeclared: Those that came to differ without being asked for, as by following from others.
+        in_hooks: Whether a task's hooks are running, which cannot know that those have the axis.
+    """
+
+    values: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    writable: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    undeclared: set[str] = dataclasses.field(default_factory=set)
+    in_hooks: bool = False
+
+
+class _EachRow(np.ndarray):
+    """An array with the batch axis in front, in which a key indexes each row's part."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return np.asarray(self)[:, *(key if isinstance(key, tuple) else (key,))]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
 
 
 class _RowsOrShared(StructView):
@@ -21,18 +47,20 @@ class _RowsOrShared(StructView):
     A Batch simulates a private copy of the model, so a write to a shared field would be lost.
     """
 
-    _rows: RowValues
-    _writable: RowValues
+    _rows: RowFields
     _prefix = ""
 
     def _read(self, name: str) -> Any:
         field, rows = self._prefix + name, self._rows
-        if field in self._writable:
-            value = rows[field]
-        elif isinstance(value := rows.get(field, getattr(self._struct, name)), np.ndarray):
+        if field in rows.undeclared:
+            value = read_only(rows.values[field])
+            return value.view(_EachRow) if rows.in_hooks else value
+        if field in rows.writable:
+            value = rows.values[field]
+        elif isinstance(value := rows.values.get(field, getattr(self._struct, name)), np.ndarray):
             value = read_only(value)
-        elif field == "opt" or any(own.startswith(f"{field}.") for own in rows):
-            return _RowsOrShared(value, _rows=rows, _writable=self._writable, _prefix=f"{field}.")
+        elif field == "opt" or any(own.startswith(f"{field}.") for own in rows.values):
+            return _RowsOrShared(value, _rows=rows, _prefix=f"{field}.")
         else:
             return value
         if not self._prefix:  # The views of settings are made anew each time.
@@ -51,8 +79,8 @@ class _RowsOrShared(StructView):
 class BatchModel(_RowsOrShared, Model):
     """`physics.model` in a batch."""
 
-    def __init__(self, model: mujoco.MjModel, rows: RowValues, writable: RowValues) -> None:
-        super().__init__(model, _rows=rows, _writable=writable)
+    def __init__(self, model: mujoco.MjModel, rows: RowFields) -> None:
+        super().__init__(model, _rows=rows)
 
 
 class BatchData(DataView):

@@ -11,18 +11,15 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.models import delays
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.physics.batch_views import BatchData, BatchModel
 from physics_tasks.physics.data import force_fields
+from physics_tasks.physics.flags import ACTUATION
 from physics_tasks.physics.named import Named
 from physics_tasks.physics.on_demand import OnDemand
 from physics_tasks.physics.row_models import RowModels
-from physics_tasks.physics.simulation import (
-    ACTUATION,
-    Simulation,
-    describe_warnings,
-    lives_outside_state,
-)
+from physics_tasks.physics.simulation import Simulation, describe_warnings, lives_outside_state
 from physics_tasks.physics.single import SingleSimulation
 from physics_tasks.physics.struct_view import read_only
 
@@ -51,13 +48,14 @@ class BatchSimulation(Simulation):
         self.active: np.ndarray | None = None
         self.failed = np.zeros(engine.nsim, bool)
         self.outputs: dict[str, np.ndarray] = {}
-        self.model = BatchModel(self.compiled, self.rows.values, self.rows.writable)
+        self.model = BatchModel(self.compiled, self.rows.fields)
         # Held weakly, so that dropping a batch ends its threads without waiting for the collector.
         this = weakref.proxy(self)
         self.data = BatchData(self.model, lambda name: this.bind(name))
         self.named = Named(self.compiled, self.model, self.data)
         self.rows.caches += vars(self.model), vars(self.named.model)
         self._forked = False
+        self._unused_delays: np.ndarray | None = None
         self.on_demand = OnDemand(self.compiled)
         self._demanded: dict[str, np.ndarray] = {}
         # These cannot be computed afterwards, should a task ask for one later.
@@ -160,6 +158,8 @@ class BatchSimulation(Simulation):
         self._run(self.engine.forward)
 
     def forward_unactuated(self) -> None:
+        if self._unused_delays is not None:
+            self._fill_delays(self._unused_delays)
         flags = self.expand("opt.disableflags")
         with self._keeping([flags]):
             flags |= ACTUATION
@@ -178,10 +178,17 @@ class BatchSimulation(Simulation):
 
     def clear(self, keyframe: int) -> None:
         self._run(self.engine.reset, keyframe, _NONE)
-        for row, scratch in self._each(self.active) if self.compiled.nhistory else ():
-            scratch.clear(keyframe)
-            scratch.fill_delays()
-            self.engine.state[row] = scratch.read_state()
+        if self.compiled.nhistory:
+            self._unused_delays = self.data.history.copy()
+
+    def _fill_delays(self, unused: np.ndarray) -> None:
+        """As `SingleSimulation.fill_delays`."""
+        self.follow_edits()
+        rows = (self.data.history == unused).all(axis=1)
+        for row, scratch in self._each(rows if self.active is None else rows & self.active):
+            scratch.write_state(self.engine.state[row])
+            delays.fill(scratch.compiled, scratch.raw)
+            self.data.history[row] = unused[row] = scratch.raw.history
 
     def read_state(self) -> np.ndarray:
         return self.engine.state.copy()

@@ -9,6 +9,7 @@ from mujoco import batch
 
 from physics_tasks.arrays import Array
 from physics_tasks.physics import on_demand
+from physics_tasks.physics.flags import INTEGRATION
 from physics_tasks.physics.model import Model, type_number
 from physics_tasks.physics.struct_view import StructView
 
@@ -34,8 +35,8 @@ def force_fields(model: mujoco.MjModel) -> tuple[str, ...]:
 
 def integration_state(data: mujoco.MjData) -> np.ndarray:
     """A copy of all that a step goes on from."""
-    state = np.empty(mujoco.mj_stateSize(data.model, on_demand.INTEGRATION))
-    mujoco.mj_getState(data.model, data, state, on_demand.INTEGRATION)
+    state = np.empty(mujoco.mj_stateSize(data.model, INTEGRATION))
+    mujoco.mj_getState(data.model, data, state, INTEGRATION)
     return state
 
 

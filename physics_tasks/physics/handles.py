@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks import objects
+from physics_tasks import copies, objects
 from physics_tasks.models import fields, layout
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.named import FieldIndexer
@@ -96,7 +96,7 @@ def detached(physics: "Physics", holder: T, *kept: object) -> T:
     if not held(physics, holder):
         return holder
     memo = {id(part): part for part in kept}
-    return objects.deep_copy(holder, memo, functools.partial(locate, physics))
+    return copies.deep_copy(holder, memo, functools.partial(locate, physics))
 
 
 def attached(physics: "Physics", holder: T, *kept: object) -> T:
@@ -104,13 +104,13 @@ def attached(physics: "Physics", holder: T, *kept: object) -> T:
     if not any(isinstance(part, Place) for _, part in objects.walk(holder, "", {})):
         return holder
     memo = {id(part): part for part in kept}
-    return objects.deep_copy(
+    return copies.deep_copy(
         holder, memo, lambda part: part.find(physics) if isinstance(part, Place) else None
     )
 
 
 def moved(source: "Physics", target: "Physics", holder: T, memo: dict[int, object]) -> T:
     """A deep copy that holds the parts of `target` where `holder` holds those of `source`."""
-    return objects.deep_copy(
+    return copies.deep_copy(
         holder, memo, lambda part: place.find(target) if (place := locate(source, part)) else None
     )

@@ -11,6 +11,8 @@ import numpy as np
 
 from physics_tasks.errors import unknown
 from physics_tasks.models import binary
+from physics_tasks.models.conventions import OF_SOURCE
+from physics_tasks.models.upkeep import Upkeep
 from physics_tasks.physics.struct_view import StructView
 
 T = TypeVar("T")
@@ -37,18 +39,18 @@ def type_number(kind: str | int) -> int:
 class Model(StructView):
     """Every field of an `MjModel`, and look-ups between names and ids."""
 
-    _on_read: Callable[[str], None] | None
+    _upkeep: Upkeep | None
 
     def __init__(
-        self, model: mujoco.MjModel, on_read: Callable[[str], None] | None = None, **private: object
+        self, model: mujoco.MjModel, upkeep: Upkeep | None = None, **private: object
     ) -> None:
-        """`on_read` gets the name of each array before a program can write to it."""
-        super().__init__(model, _on_read=on_read, **private)
+        """`upkeep` learns of each array before a program can write to it."""
+        super().__init__(model, _upkeep=upkeep, **private)
 
     def _read(self, name: str) -> Any:
         value = getattr(self._struct, name)
-        if self._on_read and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
-            self._on_read(_ASSET_VIEWS.get(name, name))
+        if self._upkeep and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
+            self._upkeep.watch_asset(_ASSET_VIEWS.get(name, name))
         if isinstance(value, np.ndarray) or name == "opt":
             vars(self)[name] = value
         return value
@@ -102,7 +104,11 @@ class Model(StructView):
 
     def copy(self) -> "Model":
         """An independent copy."""
-        return Model(copy.copy(self._struct))
+        if self._upkeep:
+            self._upkeep.refresh()
+        other = copy.copy(self._struct)
+        OF_SOURCE[other] = OF_SOURCE.get(self._struct, [])
+        return Model(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._struct,)

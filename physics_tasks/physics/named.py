@@ -170,7 +170,7 @@ class StructIndexer(Handle):
         axis: Any = self._axis
         rows, *columns = extents[name]
         col = (axes.column_axis(name, columns[0]) or axis(columns[0])) if columns else None
-        indexer = FieldIndexer(name, array, Axes(axis(rows), col))
+        indexer = FieldIndexer(name, np.asarray(array), Axes(axis(rows), col))
         if name in vars(self._struct):  # The others move in memory from step to step.
             vars(self)[name] = indexer
         return indexer

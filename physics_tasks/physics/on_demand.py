@@ -6,6 +6,8 @@ from collections.abc import Collection
 import mujoco
 import numpy as np
 
+from physics_tasks.physics.flags import INTEGRATION, SLEEP
+
 BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 _MOMENTA = ("subtree_linvel", "subtree_angmom")
 FIELDS = frozenset([*BODY_FORCES, *_MOMENTA, "energy", "qfrc_inverse"])
@@ -14,9 +16,13 @@ _SENSORS = {
     BODY_FORCES: ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC"),
     _MOMENTA: ("SUBTREELINVEL", "SUBTREEANGMOM"),
 }
+# `mj_forward` without the sensors, and without the control callback, which may keep state.
+_FORWARD = (
+    *(mujoco.mj_fwdPosition, mujoco.mj_fwdVelocity, mujoco.mj_fwdActuation),
+    *(mujoco.mj_fwdAcceleration, mujoco.mj_fwdConstraint),
+)
 _NO_SENSORS = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
 _ENERGY = int(mujoco.mjtEnableBit.mjENBL_ENERGY)
-INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 
 
 def of_sensors(model: mujoco.MjModel) -> frozenset[str]:
@@ -62,12 +68,24 @@ class OnDemand:
         names = FIELDS if self._options.disableflags & _NO_SENSORS else self._left_by_sensors
         return names - {"energy"} if self._options.enableflags & _ENERGY else names
 
+    def poses(self, state: np.ndarray) -> mujoco.MjData:
+        """Data that holds every pose for a state, even with sleep enabled, until the next call."""
+        flags, self._options.enableflags = (
+            self._options.enableflags,
+            self._options.enableflags & ~SLEEP,
+        )
+        try:
+            return self.compute(state, ())
+        finally:
+            self._options.enableflags = flags
+
     def compute(self, state: np.ndarray, names: Collection[str]) -> mujoco.MjData:
         """Data that holds these fields for an integration state, until the next call."""
         model, data = self._model, self._scratch
         mujoco.mj_setState(model, data, state, INTEGRATION)
         if any(name not in _MOMENTA for name in names):
-            mujoco.mj_forward(model, data)
+            for stage in _FORWARD:
+                stage(model, data)
             mujoco.mj_rnePostConstraint(model, data)
         else:
             mujoco.mj_kinematics(model, data)

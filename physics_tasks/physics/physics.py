@@ -111,10 +111,8 @@ class Physics(Handle):
     @classmethod
     def from_model(cls, model: mujoco.MjModel | Model) -> Self:
         """Simulates a copy of `model`, so that one environment's edits never reach another."""
-        source = getattr(model, "ptr", model)
-        own = copy.copy(source)
-        conventions.OF_SOURCE[own] = conventions.OF_SOURCE.get(source, [])
-        physics = cls(mujoco.MjData(own))
+        source = model if isinstance(model, Model) else Model(getattr(model, "ptr", model))
+        physics = cls(mujoco.MjData(source.copy().ptr))
         if physics.single("from_model").upkeep.mend():  # The model was edited after it compiled.
             physics._start()
         return physics

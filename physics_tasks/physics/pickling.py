@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.physics.data import force_fields, integration_state
-from physics_tasks.physics.simulation import INTEGRATION
+from physics_tasks.physics.flags import INTEGRATION
 
 _AWAKE = ("ntree_awake", "nbody_awake", "nv_awake")
 

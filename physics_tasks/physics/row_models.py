@@ -10,10 +10,11 @@ import numpy as np
 from mujoco import batch
 
 from physics_tasks.errors import ImpossibleEditError, UndeclaredEditError
-from physics_tasks.models import binary, edit_rules, fields, initial_state
+from physics_tasks.models import binary, edit_rules, fields, initial_state, markers
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.models.upkeep import INPUTS, OUTPUTS, Upkeep
 from physics_tasks.models.watch import Watch
+from physics_tasks.physics.batch_views import RowFields
 from physics_tasks.physics.single import SingleSimulation
 
 
@@ -33,15 +34,15 @@ class RowModels:
     others joins `values` when it first differs between rows.
 
     Attributes:
-        writable: The part of `values` that a program may write in place: all but the assets.
+        fields: `values`, with what a view of them needs to know.
         shared: The fields of the model that the rows start from.
         caches: Dictionaries that keep views of fields by name, to drop one from when it expands.
     """
 
     def __init__(self, engine: batch.Batch, baseline: Baseline, names: Iterable[str]) -> None:
         self._engine, self._baseline = engine, baseline
-        self.values: dict[str, np.ndarray] = {}
-        self.writable: dict[str, np.ndarray] = {}
+        self.fields = RowFields()
+        self.values, self.writable = self.fields.values, self.fields.writable
         self.caches: list[dict[str, object]] = []
         self.shared = fields.Views(engine.model)
         self._shared_watch = Watch(engine.model, batch.MODEL_FIELDS)
@@ -70,8 +71,14 @@ class RowModels:
 
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a field, starting from the shared one."""
+        self.make_room(name)
+        self.fields.undeclared.discard(name)
+        return self.values[name]
+
+    def make_room(self, name: str) -> None:
+        """As `expand`, for a field that no program has asked for."""
         if name in self.values:
-            return self.values[name]
+            return
         fields.check_name(name)
         if self._models or name.startswith(("vis.", "stat.")):
             values = np.repeat(self.shared[name][None], self._engine.nsim, axis=0)
@@ -90,7 +97,7 @@ class RowModels:
         self.values[name] = values
         for cache in self.caches:
             cache.pop(name, None)
-        return values
+        self.fields.undeclared.add(name)
 
     def store(self, row: int, name: str, value: np.ndarray) -> None:
         """Sets one row's value, and lets nothing follow. This is the only way to write an asset."""
@@ -114,7 +121,7 @@ class RowModels:
     def save(self, row: int, upkeep: Upkeep) -> None:
         """The reverse of `load`, with all that has followed from the edits since."""
         for name in upkeep.followed:
-            self.expand(name)
+            self.make_room(name)
         for name in self.values:
             if upkeep.has_textures or name[:4] != "tex_":
                 self.store(row, name, upkeep.views[name])
@@ -155,9 +162,16 @@ class RowModels:
         if not written:
             return
         rows = np.flatnonzero(np.logical_or.reduce([*written.values()]))
-        if self._needs_only_constants(written.keys() - fields.settings().keys()):
+        edited = {
+            name: fields.by_element((self._accepted[name] != self.values[name]).any(axis=0))
+            for name in written.keys() - fields.settings().keys()
+        }
+        moved, others = self._baseline.split_markers(self._engine.model, edited)
+        if self._needs_only_constants(edited, others):
             with contextlib.suppress(batch.SimulationError):  # A row alone will tell why.
-                if not INPUTS.isdisjoint(written):
+                if INPUTS.isdisjoint(others):
+                    self._clear_shortcuts(moved, rows)
+                else:
                     self._set_constants(rows)
                 for name in written:
                     self._accepted[name][rows] = self.values[name][rows]
@@ -172,17 +186,24 @@ class RowModels:
                     self.values[name][rows] = self._accepted[name][rows]
                 raise ImpossibleEditError(f"in row {row}, {error.finding}", error.remedy) from None
 
-    def _needs_only_constants(self, names: set[str]) -> bool:
-        """Whether the Batch can follow up these writes itself, on its threads."""
+    def _needs_only_constants(self, names: Iterable[str], edited: dict[str, np.ndarray]) -> bool:
+        """Whether the Batch can follow up writes itself. `edited` leaves out those to markers."""
         model = self._engine.model
         return not (
-            (self._models and not INPUTS.isdisjoint(names))
-            or initial_state.depends_on(model, names)
-            or self._baseline.conventions_after(model, names)
+            (self._models and not INPUTS.isdisjoint(edited))
+            or initial_state.depends_on(model, edited)
+            or self._baseline.conventions_after(model, edited)
         ) and all(
             edit_rules.stands_as_written(model, name, self._accepted[name], self.values[name])
             for name in names
         )
+
+    def _clear_shortcuts(self, names: Iterable[str], rows: np.ndarray) -> None:
+        for name in names:
+            self.make_room(flags := markers.SHORTCUTS[name])
+            moved = (self._accepted[name][rows] != self.values[name][rows]).any(axis=-1)
+            for i in np.flatnonzero((moved & (self.values[flags][rows] != 0)).any(axis=1)):
+                self.store(rows[i], flags, np.where(moved[i], 0, self.values[flags][rows[i]]))
 
     def _follow_up_alone(self, row: int, names: Iterable[str]) -> None:
         scratch, state = self.scratch, self._engine.state[row]
@@ -202,7 +223,7 @@ class RowModels:
         finally:
             for name in OUTPUTS:
                 if name not in self.values and engine.expanded(name) is not None:
-                    self.expand(name)
+                    self.make_room(name)
             if "eq_data" in self.values:  # As alone, they are left to their conventions.
                 self.values["eq_data"][rows] = poses
             for name in edit_rules.CONSTANTS.intersection(self.values):

@@ -13,16 +13,13 @@ from physics_tasks.models import log
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.physics import profiler
 from physics_tasks.physics.data import DataView
+from physics_tasks.physics.flags import SLEEP
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
 from physics_tasks.physics.on_demand import OnDemand
 
 log.install()
 profiler.switch_off()
-
-INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
-ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
-SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
 _WARNINGS = {
     "mjWARN_INERTIA": "the inertia matrix is singular",

@@ -1,6 +1,7 @@
 """One simulation, on a plain `MjData`."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 import mujoco
 import numpy as np
@@ -10,16 +11,11 @@ from physics_tasks.models import delays, initial_state
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.models.upkeep import INPUTS, Upkeep
 from physics_tasks.physics.data import Data, Lagging
+from physics_tasks.physics.flags import ACTUATION, INTEGRATION, SLEEP
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
 from physics_tasks.physics.on_demand import OnDemand
-from physics_tasks.physics.simulation import (
-    ACTUATION,
-    INTEGRATION,
-    SLEEP,
-    Simulation,
-    describe_warnings,
-)
+from physics_tasks.physics.simulation import Simulation, describe_warnings
 
 
 class SingleSimulation(Simulation):
@@ -38,7 +34,7 @@ class SingleSimulation(Simulation):
         self.raw = data
         self.baseline = baseline
         self.upkeep = Upkeep(self.compiled, baseline)
-        self.model = Model(self.compiled, self.upkeep.watch_asset)
+        self.model = Model(self.compiled, self.upkeep)
         self.on_demand = OnDemand(self.compiled)
         self.lagging = Lagging()
         self.data = self.data_view(data, self.model, self.lagging, self.on_demand)
@@ -56,11 +52,43 @@ class SingleSimulation(Simulation):
             return
         initial_state.follow(self.compiled, self.raw, old)
         if self._options.enableflags & SLEEP and not INPUTS.isdisjoint(old):
-            # With sleep, only a reset computes the poses of what never moves.
+            self._update_resting_poses()
+
+    def _update_resting_poses(self) -> None:
+        """With sleep enabled, MuJoCo computes no pose of what is asleep or never moves."""
+        if not self.upkeep.moved_only_markers:  # What sleeps may have lost its support.
             state = self.read_state()
             mujoco.mj_resetData(self.compiled, self.raw)
             self.write_state(state)
             mujoco.mj_forward(self.compiled, self.raw)
+            return
+        awake = self.on_demand.poses(self.read_state())
+        for name in (
+            "site_xpos",
+            "site_xmat",
+            "site_xquat",
+            "geom_xpos",
+            "geom_xmat",
+            "geom_xquat",
+        ):
+            getattr(self.raw, name)[...] = getattr(awake, name)
+
+    @contextlib.contextmanager
+    def following_before_poses_are_read(self) -> Iterator[None]:
+        """A hook that edits a default pose, and then adds to `qpos`, must add to the new one."""
+        views = (
+            (self.data, self.named.data, initial_state.POSES),
+            (self.model, self.named.model, ("qpos0",)),
+        )
+        try:
+            for view, named, names in views:
+                view._intercept(names, self.follow_edits)
+                for name in names:
+                    vars(named).pop(name, None)
+            yield
+        finally:
+            for view, _, _ in views:
+                view._intercept((), None)
 
     def check_assets(self) -> None:
         self.upkeep.check_assets()
@@ -144,6 +172,7 @@ class SingleSimulation(Simulation):
 
     def clear(self, keyframe: int) -> None:
         self.follow_edits()
+        self.upkeep.check_assets()
         if keyframe < 0:
             mujoco.mj_resetData(self.compiled, self.raw)
         else:

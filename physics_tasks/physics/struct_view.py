@@ -1,5 +1,6 @@
 """The base of `physics.model` and `physics.data`."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ class StructView(Handle):
     """The fields of a MuJoCo struct as attributes, which a misspelt name cannot add to."""
 
     _struct: Any
+    _intercepted: Collection[str] = ()
+    _before_read: Callable[[], None] | None = None
 
     def __init__(self, struct: Any, **private: Any) -> None:
         vars(self).update(_struct=struct, **private)
@@ -23,9 +26,18 @@ class StructView(Handle):
     def _write_number(self, name: str, value: Any) -> None:
         setattr(self._struct, name, value)
 
+    def _intercept(self, names: Collection[str], before_read: Callable[[], None] | None) -> None:
+        """Has a function called at each read of these fields, in place of any before."""
+        vars(self).update(_intercepted=names, _before_read=before_read)
+        for name in names:
+            vars(self).pop(name, None)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in self._intercepted and self._before_read:
+            self._before_read()
+            return getattr(self._struct, name)
         if not hasattr(type(self._struct), name):
             fields = [field for field in dir(self) if not field.startswith("_")]
             raise AttributeError(unknown(f"{type(self._struct).__name__} field", name, fields))

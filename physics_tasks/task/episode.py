@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from physics_tasks.errors import unknown
+from physics_tasks.errors import RefusalError, unknown
 
 
 class Episode:
@@ -59,9 +59,10 @@ def store_row(rows: Episode, row: int, episode: Episode) -> None:
         if name not in stored:
             stored[name] = np.zeros(rows._batch_shape + value.shape, value.dtype)
         elif stored[name].shape[1:] != value.shape:
-            raise ValueError(
+            raise RefusalError(
                 f"episode.{name} has shape {value.shape} in row {row}, and "
-                f"{stored[name].shape[1:]} elsewhere: in a batch its shape cannot vary"
+                f"{stored[name].shape[1:]} elsewhere",
+                "in a batch its shape cannot vary, so pad it to the largest",
             )
         elif stored[name].dtype != value.dtype:
             stored[name] = stored[name].astype(np.result_type(stored[name], value), copy=False)

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from physics_tasks.errors import RefusalError
-from physics_tasks.models import conventions, effects, fields, variations
+from physics_tasks.models import conventions, effects, fields, initial_state, variations
 from physics_tasks.physics.physics import Physics
-from physics_tasks.task.task import Task
+from physics_tasks.task.task import ArrayTask, Task
 
 ORIGINAL = "original "  # Before a field's name, this names the variable that holds its original.
 
@@ -88,8 +88,14 @@ def start_episode(task: Task, physics: Physics) -> None:
     """Draws the model if it varies, resets the physics and has the task set it up."""
     if task._ranges:
         _draw_model(task, physics)
-    with physics.reset_context():
-        task.initialize_episode(physics)
+    if isinstance(task, ArrayTask) and not initial_state.may_depend_on(
+        physics.model.ptr, task.model_edits
+    ):
+        with physics.reset_context():
+            task.initialize_episode(physics)
+    else:
+        with physics.reset_context(), physics.single("a reset").following_before_poses_are_read():
+            task.initialize_episode(physics)
 
 
 def _draw_model(task: Task, physics: Physics) -> None:
@@ -97,16 +103,22 @@ def _draw_model(task: Task, physics: Physics) -> None:
     simulation.follow_edits()
     seed, episode = task.episode.randomization.tolist()
     task.episode.randomization = seed, episode + 1
-    following = {c.field: c.places.ravel() for c in physics.baseline.of_source}
+    of_source = {convention.field: convention for convention in physics.baseline.of_source}
     # A servo with a damping ratio gets the damping that goes with its new gain.
-    ratios = following.get("actuator_biasprm", np.zeros(0, int))
+    ratios = np.zeros(0, int)
+    if "gain" in task._ranges and (servos := of_source.get("actuator_biasprm")):
+        ratios = servos.places[simulation.upkeep.still_follows(servos), 0]
     servo_damping = model.actuator_biasprm.take(ratios)
     # A stream for each kind, so that varying the colours too leaves the masses as they were.
     places = {name: place for place, name in enumerate(variations.KINDS) if name in task._ranges}
     for name in sorted(places, key="damping".__eq__):  # Damping last: it may follow the inertia.
         kind, (low, high) = variations.KINDS[name], task._ranges[name].T[..., None]
-        if name == "damping" and "dof_damping" in following and "dof_invweight0" in originals:
-            originals["dof_damping"] = _spring_damping(physics, originals, following["dof_damping"])
+        if (
+            name == "damping"
+            and (springs := of_source.get("dof_damping"))
+            and "dof_invweight0" in originals
+        ):
+            originals["dof_damping"] = _spring_damping(physics, originals, springs.places[:, 0])
         uniform = np.random.default_rng([seed, episode, places[name]]).random
         draws = low + (high - low) * uniform((len(low), kind.width or 1))
         kind.write(model, originals, ~np.isnan(low[:, 0]), draws)
@@ -119,7 +131,9 @@ def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np
     """The original damping, with that of a `springdamper` scaled by its joint's new inertia."""
     physics.simulation.follow_edits()
     model, damping = physics.model.ptr, originals["dof_damping"].copy()
-    weights = (model.dof_invweight0, originals["dof_invweight0"])
-    new, old = (conventions.joint_inertias(model, inverse) for inverse in weights)
-    damping[dofs] *= (new / old)[model.dof_jntid[dofs]]
+    loaded = physics.baseline.values
+    weights = (model.dof_invweight0, originals["dof_invweight0"], loaded["dof_invweight0"])
+    new, old, first = (conventions.joint_inertias(model, w)[model.dof_jntid[dofs]] for w in weights)
+    kept = np.isclose(damping[dofs], loaded["dof_damping"][dofs] * old / first, 1e-9, 0)
+    damping[dofs] *= np.where(kept, new / old, 1)  # Not if a program had set another damping.
     return damping

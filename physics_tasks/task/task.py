@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from physics_tasks import objects, seeds
+from physics_tasks import copies, objects, seeds
 from physics_tasks.arrays import Array
 from physics_tasks.physics.action_specs import Bounds, action_spec
 from physics_tasks.physics.physics import Physics
@@ -67,8 +67,12 @@ class Task(abc.ABC):
     def random(self, seed: Any) -> None:
         if seed is None:
             self._random, self._seed = np.random.RandomState(), None
-        elif isinstance(seed, np.random.RandomState) or np.ndim(seed):  # Or its array of seeds.
-            self._random = np.random.RandomState(seed) if np.ndim(seed) else seed
+        elif seed is np.random:
+            self.random = np.random.mtrand._rand
+        elif isinstance(seed, np.random.RandomState):
+            self._random, self._seed = seed, seeds.stream_seed(seed)
+        elif np.ndim(seed) or isinstance(seed, np.random.BitGenerator):  # As dm_control takes.
+            self._random = np.random.RandomState(seed)
             self._seed = seeds.stream_seed(self._random)
         else:
             self._seed = seeds.as_seed(seed)
@@ -174,7 +178,7 @@ class ArrayTask(Task):
         """A copy with the same settings, and the given stream and variables."""
         own = {"_random": random, "episode": episode}
         memo = {id(old): own[n] for n, old in vars(self).items() if n in own and old is not None}
-        other = objects.deep_copy(self, memo, _uncopied)
+        other = copies.deep_copy(self, memo, _uncopied)
         vars(other).update(own)
         return other
 

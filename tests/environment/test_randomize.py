@@ -249,6 +249,15 @@ def test_a_damping_ratio_and_a_springs_time_constant_are_kept(ranges, written, t
         assert_same_step(row(envs.step([action] * 2), 1), step, 1e-9)
 
 
+def test_a_damping_that_a_program_set_is_scaled_as_any_other():
+    xml = SPRINGS.format(mass=1, kp=100, spring='springdamper=".5 .5"')
+    env = pt.Environment(pt.Physics.from_xml_string(xml), Watch(0))
+    model = env.physics.model
+    model.actuator_biasprm[0, 2], model.dof_damping[0] = -1, 1
+    pt.randomize(env, mass=3, gain=4, damping=2).reset()
+    assert (model.actuator_biasprm[0, 2], model.dof_damping[0]) == (-4, 2)
+
+
 FEET = """<mujoco><worldbody><geom name="floor" type="plane" size="1 1 1"/>
 <camera name="aimed" mode="targetbody" target="robot"/><light name="off" active="false"/>
 <body name="post"><geom name="post" size=".1" pos="1 0 1" contype="0" conaffinity="0"/></body>

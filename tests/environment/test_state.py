@@ -1,14 +1,18 @@
 """Whatever a task keeps reaches every row and every snapshot, or is refused."""
 
+import collections
 import copy
 import dataclasses
 import functools
 import itertools
 import pickle
+from fractions import Fraction
+from pathlib import Path
 
 import mujoco
 import numpy as np
 import pytest
+import scipy
 
 import physics_tasks as pt
 from physics_tasks import suite
@@ -59,6 +63,8 @@ TIES = {
     "method": lambda task: task.dense,
     "closure": lambda task: lambda physics: task.dense(physics),
     "default": _through_default,
+    "keyword default": lambda task: lambda physics, *, task=task: task.dense(physics),
+    "closure over a dict": lambda task: (lambda d: lambda physics: d[0](physics))({0: task.dense}),
     "nested closure": _through_two_closures,
     "partial": lambda task: functools.partial(Goal.dense, task),
     "closure over a method": lambda task: (lambda f: lambda physics: f(physics))(task.dense),
@@ -162,6 +168,19 @@ def _alias():
     return [array, {"again": array}]
 
 
+def _with_view():
+    array = np.zeros(2)
+    return [array, array[1:]]
+
+
+def _with_append():
+    items = [0.0]
+    return [items, items.append]
+
+
+BOX = mujoco.mjtGeom.mjGEOM_BOX
+
+
 @dataclasses.dataclass
 class Keeper:
     """How a task makes something, and writes a number into it and reads it back."""
@@ -179,6 +198,22 @@ KEEPERS = {
     "alias": Keeper(_alias, lambda k, v: k[0].fill(v), lambda k: k[1]["again"][0]),
     "object array": Keeper(lambda: np.array([0.0, None]), lambda k, v: k.put(0, v), lambda k: k[0]),
     "complex": Keeper(lambda: [0j], lambda k, v: k.__setitem__(0, v * 1j), lambda k: k[0].imag),
+    "view": Keeper(_with_view, lambda k, v: k[0].fill(v), lambda k: k[1][0]),
+    "append": Keeper(_with_append, lambda k, v: k[1](v), lambda k: k[0][-1]),
+    "objects in a deque": Keeper(
+        lambda: collections.deque([Slots()], 3),
+        lambda k, v: k.append(Slots(v)),
+        lambda k: k[-1].value,
+    ),
+    "keyed by a path": Keeper(
+        lambda: {Path("a"): 0.0}, lambda k, v: k.update({Path("a"): v}), lambda k: k[Path("a")]
+    ),
+    "keyed by MuJoCo's enum": Keeper(
+        lambda: {BOX: 0.0}, lambda k, v: k.update({BOX: v}), lambda k: k[BOX]
+    ),
+    "records": Keeper(
+        lambda: np.zeros(1, [("x", float)]), lambda k, v: k["x"].fill(v), lambda k: k["x"][0]
+    ),
     "lambda": Keeper(
         lambda: [(lambda v: lambda: v)(0.0)],
         lambda k, v: k.__setitem__(0, lambda: v),
@@ -280,6 +315,87 @@ def test_a_file_restores_the_same_or_names_what_it_cannot(tmp_path):
         assert_same_future(env, other, toys.actions(5))
         restored += 1
     assert 3 < restored < 12
+
+
+@dataclasses.dataclass
+class Level:
+    value: float
+
+
+@pytest.mark.parametrize("kind", [Level, Slots, Fraction])
+@pytest.mark.parametrize("how", ["own", "another's", "file"])
+def test_restoring_a_choice_leaves_the_things_chosen_from_as_they_are(kind, how, tmp_path):
+    levels = [kind(1), kind(2)]
+
+    class Chooses(toys.Classic):
+        def initialize_episode(self, physics):
+            self.level = levels[self.random.randint(2)]
+
+    env = toys.make(Chooses)
+    env.reset(seed=0)
+    snapshot, other = env.snapshot(), env if how == "own" else toys.make(Chooses)
+    snapshot.save(tmp_path / "saved")
+    other.reset(seed=1)
+    assert other.task.level == kind(2)
+    other.restore(pt.Snapshot.load(tmp_path / "saved") if how == "file" else snapshot)
+    assert (other.task.level, levels) == (kind(1), [kind(1), kind(2)])
+
+
+def test_a_restore_keeps_the_program_in_touch_with_what_it_gave_the_task():
+    given, outer = {"weight": 1.0}, {"bonus": 0.0}
+
+    class Weighted(toys.Classic):
+        def get_reward(self, physics):
+            return self.settings["weight"] + self.bonus()
+
+        def sparse(self):
+            return 100.0
+
+    env = toys.make(Weighted)
+    env.task.settings, env.task.bonus = given, lambda: outer["bonus"]
+    env.reset()
+    snapshot = env.snapshot()
+    given["weight"], outer["bonus"], env.task.get_termination = 2.0, 10.0, env.task.sparse
+    env.restore(snapshot)
+    assert (given, env.step(np.zeros(2))[:2]) == ({"weight": 1}, (1, 11))
+    given["weight"], outer["bonus"] = 3.0, 20.0
+    assert env.step(np.zeros(2)).reward == 23
+
+
+def test_a_closure_that_a_reset_makes_over_the_task_is_restored_over_the_other_task():
+    class Closes(toys.Classic):
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            self.goal = lambda: self._goal
+
+        def get_reward(self, physics):
+            return self.goal()
+
+    env, other = toys.make(Closes), toys.make(Closes, 1)
+    first = env.reset() and env.task._goal
+    other.restore(env.snapshot()), env.reset()
+    assert other.step(np.zeros(2)).reward == first != env.task._goal
+
+
+def test_objects_that_never_change_do_not_stand_in_a_files_way(tmp_path):
+    def make():
+        env = toys.make(toys.Classic)
+        env.task.tree, env.task.noise = scipy.spatial.KDTree(np.eye(3)), scipy.stats.norm()
+        return env
+
+    make().snapshot().save(tmp_path / "saved")
+    draws = []
+    for env in (make(), make()):
+        env.restore(pt.Snapshot.load(tmp_path / "saved"))
+        draws.append(np.random.rand())  # SciPy's distribution holds this stream.
+    assert draws[0] != draws[1]
+
+
+def test_what_cannot_be_copied_is_named():
+    env = toys.make()
+    env.task.numbers = (number for number in range(3))
+    with pytest.raises(TypeError, match=r"task\.numbers cannot be copied"):
+        pt.batch(env, 2)
 
 
 def test_an_iterator_is_restored_in_memory_and_refused_by_a_file(tmp_path):
@@ -427,13 +543,16 @@ def test_an_undeclared_edit_to_a_texture_is_refused_in_a_batch():
 def test_a_count_that_steps_keep_on_the_task_is_refused_in_a_batch(late):
     class Counts(Goal):
         def __init__(self):
-            self.count = 0
+            self.count, self.within = 0, {"slots": Slots()}
 
         def after_step(self, physics):
-            self.count += bool(physics.time().max() > 0.09 * late)
+            if not late:
+                self.count += 1
+            elif 0.09 < physics.time().max() < 0.11:
+                self.within["slots"].value += 1
 
     envs = pt.batch(toys.make(Counts), 2)
-    with pytest.raises(ValueError, match=r"a step of Counts sets self\.count"):
+    with pytest.raises(ValueError, match=r"a step of Counts sets self\.(count|within)"):
         [envs.step(action) for action in toys.actions(8, 2)]
 
 

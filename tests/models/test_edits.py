@@ -137,7 +137,7 @@ def test_an_edit_gives_the_fields_of_its_source(edit):
     names = {*mujoco.MjModel._setconst_outputs, edit.field, "qpos0", "qpos_spring"} - {*tree}
     names |= {"actuator_biasprm", "dof_damping", "jnt_stiffness", "tendon_lengthspring"}
     assert not np.array_equal(getattr(source, edit.field), getattr(edited._MODEL, edit.field))
-    for name in names - {"eq_data"}:
+    for name in names - {"eq_data", "site_sameframe"}:  # A marker's flag is only cleared.
         assert_close(getattr(env.physics.model, name), getattr(source, name), 1e-9, name)
 
 
@@ -177,6 +177,8 @@ REFUSED = [
     (*_write("geom_size", 2, 0.4), "of 'rock'"),
     (*_write("geom_type", 0, 2), "only between primitives"),
     (*_write("geom_contype", 3, 1), "of 'ornament' was compiled not to collide"),
+    (*_write("geom_dataid", 2, 1), "of 'rock' can only give another mesh"),
+    (*_write("jnt_range", 3, (1, -1)), "of 'shoulder' runs backwards"),
     (*_write("geom_condim", 0, 2), "1, 3, 4 or 6"),
     (*_write("geom_matid", 0, 2), "refers to nothing"),
     (*_write("actuator_delay", 0, 0.1), "nsample"),
@@ -373,3 +375,101 @@ def test_a_placement_is_tested_against_the_size_that_was_just_set():
     before = env.physics.count_contacts()
     env.reset()
     assert contacts[0] > before
+
+
+SMALL = """<mujoco><worldbody><site name="hook" pos="0 0 {hook}"/><site name="goal"/>
+<body name="mark" mocap="true" pos="{mark} 0 0"/>
+<body name="ball" pos="1 0 {height}"><freejoint/><geom size=".1"/></body>
+<body><joint name="arm" axis="0 1 0" range="-40 40"/><geom size=".05" pos=".2 0 0"/>
+  <site name="tip" pos=".2 0 0"/><body><joint name="free" limited="false"/><geom size=".05"/></body>
+</body></worldbody>
+<tendon><spatial name="cord"><site site="hook"/><site site="tip"/></spatial></tendon>
+<actuator><muscle tendon="cord"/></actuator>
+<sensor><framepos objtype="site" objname="{seen}"/></sensor>
+<keyframe><key/></keyframe></mujoco>"""
+
+
+def small(**changes):
+    values = {"hook": 0.2, "mark": 0, "height": 1, "seen": "hook"} | changes
+    return pt.Physics.from_xml_string(SMALL.format(**values))
+
+
+def test_keyframes_a_muscles_range_and_a_sensor_follow_and_a_flag_that_was_given_stays():
+    physics, source = small(), small(hook=0.4, mark=2, height=3, seen="tip")
+    model = physics.named.model
+    model.site_pos["hook", "z"], model.body_pos["mark", "x"], model.body_pos["ball", "z"] = (
+        0.4,
+        2,
+        3,
+    )
+    model.sensor_objid[0], model.jnt_range["free"] = physics.model.name2id("tip", "site"), (0, 1)
+    for one in (physics, pt.Physics.from_model(physics.model), source):
+        one.reset(0)
+        assert_close(one.model.actuator_lengthrange, source.model.actuator_lengthrange, 1e-9)
+        assert one.named.data.xpos[["mark", "ball"]].tolist() == [[2, 0, 0], [1, 0, 3]]
+        assert one.data.sensordata.tolist() == [0.2, 0, 0]
+        assert not one.named.model.jnt_limited["free"]
+
+
+@pytest.mark.parametrize("base", [Watching, Scalar])
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_hook_that_moves_a_default_pose_and_adds_to_it_starts_from_the_new_one(base, rows):
+    class Drops(base):
+        model_edits = ("body_pos",)
+
+        def initialize_episode(self, physics):
+            physics.named.model.body_pos["ball", "z"] = self.random.uniform(1, 2)
+            physics.data.qpos[:3] += 0.5
+
+    env = pt.Environment(small(), Drops())
+    env = pt.batch(env, rows) if rows else env
+    for seed in (0, 1, 0):
+        start = env.reset(seed=[seed] * rows if rows else seed).observation["qpos"]
+        assert (start[..., 2] == np.random.RandomState(seed).uniform(1, 2) + 0.5).all()
+
+
+def test_a_model_file_starts_from_its_edited_pose(tmp_path):
+    (tmp_path / "model.xml").write_text(edited.XML)
+    env = pt.load_model(tmp_path / "model.xml")
+    env.physics.named.model.body_pos["ball", "z"] = 3
+    assert env.reset().observation["qpos"][2] == 3
+
+
+def test_a_hook_indexes_a_field_that_followed_its_edit_as_it_would_alone():
+    class Weighs(Watching):
+        model_edits = ("body_mass",)
+
+        def initialize_episode(self, physics):
+            physics.named.model.body_mass["lower"] = self.random.uniform(1, 2)
+
+        def get_observation(self, physics):
+            masses, servos = physics.model.body_subtreemass, physics.model.actuator_biasprm
+            arm = physics.named.model.body_subtreemass["upper"]
+            return {"front": masses[6], "back": masses[..., 6], "named": arm, "kv": servos[:, 2]}
+
+    envs, env = pt.batch(environment(Weighs()), 3, [0, 1, 2]), environment(Weighs())
+    assert_same_step(row(envs.reset(), 2), env.reset(seed=2))
+    assert_close(envs.physics.model.body_subtreemass[2], env.physics.model.body_subtreemass)
+
+
+def test_a_moving_marker_lets_bodies_sleep():
+    physics = pt.Physics.from_xml_string(
+        '<mujoco><option><flag sleep="enable"/></option><worldbody><site name="goal"/>'
+        '<geom type="plane" size="1 1 1"/><body pos="0 0 .1"><freejoint/><geom size=".1"/></body>'
+        "</worldbody></mujoco>"
+    )
+    for step in range(500):
+        physics.named.model.site_pos["goal", "x"] = step
+        physics.step()
+        assert physics.named.data.site_xpos["goal", "x"] == step
+    assert physics.data.tree_asleep[0] >= 0
+
+
+def test_a_terrain_and_an_inertia_that_are_only_a_little_off_are_taken():
+    physics = environment().physics
+    physics.model.hfield_data[0], physics.model.body_inertia[3] = 1.15, (1, 1, 2.1)
+    physics.reset()
+    assert (physics.model.hfield_data[0], physics.model.body_inertia[3, 2]) == (
+        np.float32(1.15),
+        2.1,
+    )

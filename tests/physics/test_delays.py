@@ -54,6 +54,16 @@ def test_a_bare_physics_starts_from_a_keyframes_control(rows):
     assert not physics.data.qvel.any()
 
 
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_bare_physics_starts_from_the_control_that_it_has_after_a_reset(rows):
+    physics = pt.Physics.from_xml_string(XML)
+    physics = physics.batched(rows) if rows else physics
+    with physics.reset_context():
+        hold(physics, None)
+    physics.step(4)
+    assert not physics.data.qvel.any()
+
+
 def test_a_past_that_a_hook_gives_stands():
     def own_past(physics, random):
         mujoco.mj_initCtrlHistory(physics.model.ptr, physics.data.ptr, 0, None, np.ones((6, 1)))

@@ -97,6 +97,16 @@ def test_a_sensors_fields_stay_as_mujoco_leaves_them_until_sensors_are_off():
         assert_close(env.physics.data.cacc, by_mujoco(env.physics).cacc, 1e-9)
 
 
+def test_reading_a_field_calls_no_controller():
+    physics, calls = make().physics, []
+    mujoco.set_mjcb_control(lambda model, data: calls.append(data.time))
+    try:
+        assert physics.data.cacc.any()
+    finally:
+        mujoco.set_mjcb_control(None)
+    assert not calls
+
+
 def test_what_a_program_had_mujoco_compute_is_left_as_it_is():
     physics = make().physics
     physics.data.qacc[:] = 3

@@ -5,7 +5,9 @@ a dataset. Never write a folder again: it stands for the files that users keep.
 """
 
 import collections
+import dataclasses
 import os
+import random
 import sys
 from pathlib import Path
 
@@ -44,6 +46,22 @@ class Chase(pt.Task):
         return float(np.mean(self._trail))
 
 
+@dataclasses.dataclass(slots=True)
+class Jitter(pt.Task):
+    """Has slots, which format 1 left out, and one of Python's own streams."""
+
+    size: float = 0.5
+
+    def initialize_episode(self, physics):
+        self.stream = random.Random(self.random.randint(1000))
+
+    def get_observation(self, physics):
+        return {"time": physics.time()}
+
+    def get_reward(self, physics):
+        return self.size * self.stream.random()
+
+
 def _short(env):
     env.configure(time_limit=EPISODE * env.control_timestep())
     return env
@@ -55,6 +73,12 @@ def suite_task(seed):
 
 def plain_task(seed):
     return _short(pt.Environment(pt.Physics.from_xml_path(CART), Chase(seed)))
+
+
+def slotted_task(seed):
+    env = _short(pt.Environment(pt.Physics.from_xml_path(CART), Jitter()))
+    env.reseed(seed)
+    return env
 
 
 def looped_batch(seed):
@@ -95,6 +119,7 @@ RECIPES = {
     for make in (
         suite_task,
         plain_task,
+        slotted_task,
         looped_batch,
         randomised_wrapped_batch,
         composed_task,
@@ -124,6 +149,8 @@ def write(folder):
         np.savez_compressed(folder / f"{name}.npz", **play(env, STEPS_AFTER))
     os.environ["MINARI_DATASETS_PATH"] = str(folder / "datasets")
     pt.collect(dataset=DATASET, **JOB)
+    for lock in folder.glob("datasets/.*.lock"):
+        lock.unlink()
 
 
 if __name__ == "__main__":

@@ -246,7 +246,17 @@ class KeepsGenerator(toys.Classic):
         return 0.0
 
 
+class GoalInClosure(toys.Classic):
+    def initialize_episode(self, physics):
+        drawn = {"goal": self.random.uniform()}
+        self.goal = lambda: drawn["goal"]
+
+    def get_reward(self, physics):
+        return self.goal()
+
+
 FAULTS = [
+    (GoalInClosure, Kind.STATE, ["restored from another's snapshot differs in reward"]),
     (GoalInGlobal, Kind.SHARED, ["reward of another", "the global SHARED"]),
     (GoalOnClass, Kind.SHARED, ["GoalOnClass.goal"]),
     (GoalInSlots, Kind.STATE, ["self.kept.goal changes"]),

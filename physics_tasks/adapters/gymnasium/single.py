@@ -1,5 +1,6 @@
 """One environment as a `gymnasium.Env`."""
 
+import numbers
 from typing import Any
 
 import gymnasium
@@ -7,7 +8,6 @@ import gymnasium
 from physics_tasks.adapters.gymnasium import base
 from physics_tasks.adapters.gymnasium.goals import Goals
 from physics_tasks.environment import layers
-from physics_tasks.seeds import as_whole
 
 
 class GymnasiumEnv(base.Adapter, gymnasium.Env):
@@ -25,9 +25,9 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
     ) -> tuple[Any, dict[str, Any]]:
         base.check_options(options)
         if seed is not None:
-            seed = as_whole(seed)
             layers.reseed(self.env, seed)
-            super().reset(seed=seed)
+            is_number = isinstance(seed, numbers.Integral)
+            super().reset(seed=int(seed) if is_number else layers.known_seeds(self.env)[0])
         observation = self.env.reset().observation
         self._running = True
         return self._observation(observation), self._info()

@@ -7,6 +7,7 @@ from typing import Any
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import PhysicsError, RefusalError
 from physics_tasks.models import edit_rules, fields
+from physics_tasks.physics.simulation import lives_outside_state
 from physics_tasks.tools.check import outputs, shared, watchers
 from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
 from physics_tasks.tools.policies import UniformActions
@@ -55,8 +56,14 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
         return
     elif difference := _difference(first, _play(copies[0], SEED, steps, beside=copies[1])):
         yield outside.problem(difference)
+    elif difference := _lost_by_snapshot(*copies, steps):
+        yield Problem(
+            Kind.STATE,
+            f"an environment that is restored from another's snapshot differs in {difference}."
+            + outside.suspects(),
+            "keep what changes in self.episode, where a snapshot finds it.",
+        )
     else:
-        env.snapshot()  # It refuses what it cannot hold.
         vars(env.task)["episode"] = variables  # These may count episodes on purpose.
         if difference := _difference(first, _play(env, SEED, steps)):
             edited = env.physics.baseline.edited(fields.Views(env.physics.model.ptr))
@@ -64,6 +71,18 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
             yield from attributes.own_streams() or [
                 _carry_over(difference, [*attributes.changed, *edited])
             ]
+
+
+def _lost_by_snapshot(source: Environment, target: Environment, steps: int) -> str | None:
+    if lives_outside_state(source.physics.model.ptr):  # It has no snapshots.
+        return None
+    actions = UniformActions(source.action_spec(), SEED)
+    source.reset(SEED)
+    source.step(actions.draw())
+    snapshot, future = source.snapshot(), [actions.draw() for _ in range(steps)]
+    expected = [outputs.of_step(source, source.step(action)) for action in future]
+    target.restore(snapshot)
+    return _difference(expected, [outputs.of_step(target, target.step(a)) for a in future])
 
 
 def _unseeded(difference: str) -> Problem:

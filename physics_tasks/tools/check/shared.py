@@ -20,7 +20,7 @@ class Outside:
         self._task = task
         self._before = self._values()
 
-    def _values(self) -> dict[str, encoding.Plain]:
+    def _values(self) -> dict[str, object]:
         reached = _reached(self._task)
         return {n: encoding.encode(v) for n, v in reached if isinstance(v, _DATA) or _is_own(v)}
 
@@ -29,13 +29,16 @@ class Outside:
         now = self._values().items()
         return [name for name, value in now if not encoding.same(self._before.get(name), value)]
 
+    def suspects(self) -> str:
+        """A sentence that names them, to add to a finding."""
+        names = ", ".join(self.changed())
+        return f" These changed along the way: {names}." if names else ""
+
     def problem(self, difference: str) -> Problem:
         """The problem of a task whose environments disturb each other in some output."""
-        suspects = ", ".join(self.changed())
         return Problem(
             Kind.SHARED,
-            f"running one environment changes the {difference} of another."
-            + (f" These changed along the way: {suspects}." if suspects else ""),
+            f"running one environment changes the {difference} of another." + self.suspects(),
             "keep nothing of an episode in a global, a closure or the class: use self.episode.",
         )
 
@@ -53,7 +56,4 @@ def _reached(task: Task) -> Iterator[tuple[str, object]]:
         yield from ((f"{kind.__name__}.{name}", value) for name, value in members.items())
     for function in held:
         if isinstance(function, types.FunctionType) and not is_library(function.__module__):
-            for name in function.__globals__.keys() & function.__code__.co_names:
-                yield f"the global {name}", function.__globals__[name]
-            for name, cell in objects.cells(function).items():
-                yield f"the closure's variable {name}", cell.cell_contents
+            yield from objects.named_by(function).items()

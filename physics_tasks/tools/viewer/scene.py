@@ -8,7 +8,7 @@ import numpy as np
 from mujoco.studio import batch_fields, messages
 
 from physics_tasks.models.watch import Watch
-from physics_tasks.physics.simulation import INTEGRATION
+from physics_tasks.physics.flags import INTEGRATION
 
 _POSE = int(mujoco.mjtState.mjSTATE_QPOS)
 _ASSETS = ("hfield_data", "hfield_size", "mesh_vert", "skin_vert", "tex_data")

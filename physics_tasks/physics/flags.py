@@ -1,0 +1,7 @@
+"""Some of MuJoCo's flags as plain integers, which are quicker to combine than its enums."""
+
+import mujoco
+
+INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
