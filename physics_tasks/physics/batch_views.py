@@ -32,10 +32,19 @@ class RowFields:
 
 
 class _EachRow(np.ndarray):
-    """An array with the batch axis in front, in which a key indexes each row's part."""
+    """An array with the batch axis in front, for code that was written without knowing so.
+
+    A key indexes each row's part. A part that is as `shared` in every row comes without the axis.
+    """
+
+    shared: np.ndarray | None = None
 
     def __getitem__(self, key: Any) -> Any:
-        return np.asarray(self)[:, *(key if isinstance(key, tuple) else (key,))]
+        items = key if isinstance(key, tuple) else (key,)
+        rows = np.asarray(self)[:, *items]
+        if self.shared is None or items[0] is ... or (rows != self.shared[items]).any():
+            return rows
+        return rows[0]
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]
@@ -54,7 +63,11 @@ class _RowsOrShared(StructView):
         field, rows = self._prefix + name, self._rows
         if field in rows.undeclared:
             value = read_only(rows.values[field])
-            return value.view(_EachRow) if rows.in_hooks else value
+            if rows.in_hooks and not self._prefix:
+                each = value.view(_EachRow)
+                each.shared = getattr(self._struct, name)[: value.shape[1]]
+                return each
+            return value
         if field in rows.writable:
             value = rows.values[field]
         elif isinstance(value := rows.values.get(field, getattr(self._struct, name)), np.ndarray):

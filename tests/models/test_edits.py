@@ -447,8 +447,12 @@ def test_a_hook_indexes_a_field_that_followed_its_edit_as_it_would_alone():
             arm = physics.named.model.body_subtreemass["upper"]
             return {"front": masses[6], "back": masses[..., 6], "named": arm, "kv": servos[:, 2]}
 
+        def get_reward(self, physics):
+            return physics.time() * physics.model.body_subtreemass[3:5].sum()  # Of other bodies.
+
     envs, env = pt.batch(environment(Weighs()), 3, [0, 1, 2]), environment(Weighs())
     assert_same_step(row(envs.reset(), 2), env.reset(seed=2))
+    assert_same_step(row(envs.step([ACTION] * 3), 2), env.step(ACTION))
     assert_close(envs.physics.model.body_subtreemass[2], env.physics.model.body_subtreemass)
 
 
