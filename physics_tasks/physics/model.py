@@ -94,19 +94,22 @@ class Model(StructView):
         finally:
             self.opt.disableflags = before
 
+    def _consistent(self) -> mujoco.MjModel:
+        if self._upkeep:
+            self._upkeep.refresh()
+        return self._struct
+
     def to_bytes(self) -> bytes:
         """The model in MuJoCo's binary form."""
-        return binary.to_bytes(self._struct)
+        return binary.to_bytes(self._consistent())
 
     def save_binary(self, binary_path: str) -> None:
         """Writes the model to an MJB file."""
-        mujoco.mj_saveModel(self._struct, str(binary_path), None)
+        mujoco.mj_saveModel(self._consistent(), str(binary_path), None)
 
     def copy(self) -> "Model":
         """An independent copy."""
-        if self._upkeep:
-            self._upkeep.refresh()
-        other = copy.copy(self._struct)
+        other = copy.copy(self._consistent())
         OF_SOURCE[other] = OF_SOURCE.get(self._struct, [])
         return Model(other)
 

@@ -357,6 +357,12 @@ def test_a_model_that_was_edited_before_loading_is_brought_up_to_date():
     assert physics.named.data.site_xpos["goal", "x"] == 0.5
 
 
+def test_a_binary_holds_what_follows_from_an_edit():
+    model = environment().physics.model
+    model.site_pos[0, 0] = 0.5
+    assert pt.Physics.from_byte_string(model.to_bytes()).named.data.site_xpos["goal", "x"] == 0.5
+
+
 def test_a_write_to_the_model_that_rows_share_is_refused_and_undone():
     envs = pt.batch(environment(), 2)
     envs.physics.model.body("ball").mass = 5
