@@ -78,7 +78,7 @@ class _Ties:
             if id(part) in self._memo:
                 continue
             if isinstance(part, np.ndarray) and base is not None and id(base) in self._held:
-                offset = part.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+                offset = objects.address(part) - objects.address(base)
                 own = copy.deepcopy(base, self._memo)
                 self._memo[id(part)] = np.ndarray(part.shape, part.dtype, own, offset, part.strides)
             elif isinstance(part, types.BuiltinMethodType) and owner is not None:

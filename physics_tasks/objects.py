@@ -101,6 +101,11 @@ def shallow_copy(owner: T) -> T:
     return other
 
 
+def address(array: np.ndarray) -> int:
+    """Where an array starts in memory."""
+    return array.__array_interface__["data"][0]
+
+
 def viewed(value: object) -> np.ndarray | None:
     """The array that this one is a view of, with the same type of element."""
     base = value.base if type(value) is np.ndarray and value.size else None

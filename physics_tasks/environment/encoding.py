@@ -17,7 +17,6 @@ import numpy as np
 from physics_tasks import objects
 from physics_tasks.environment import leaves
 from physics_tasks.environment.leaves import KEPT, Live, Plain, class_name
-from physics_tasks.models.fields import address
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.episode import Episode
@@ -141,7 +140,7 @@ class _Encoder:
             return {"kind": "objects", "shape": list(value.shape), "items": items}
         if (base := objects.viewed(value)) is not None and id(base) in self._paths:
             assert isinstance(value, np.ndarray)
-            layout = [address(value) - address(base), value.shape, value.strides]
+            layout = [objects.address(value) - objects.address(base), value.shape, value.strides]
             return {"kind": "view", "base": self._paths[id(base)], "layout": layout}
         if isinstance(value, objects.Code):
             parts = {

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from mujoco import batch
 
 from physics_tasks.environment.layers import model_of
 from physics_tasks.environment.single import Environment
@@ -35,11 +34,7 @@ def _least_bytes_a_row(env: Any, on_arrays: bool) -> int:
     physics, edited = env.physics, set(env.task.edited_fields())
     arrays = [physics.simulation.read_state(), *(fields.read(model, name) for name in edited)]
     arrays += [getattr(physics.data, name) for name in force_fields(model)]
-    own_model = (
-        model.nbuffer - model.ntexdata
-        if edited - batch.MODEL_FIELDS - set(fields.settings())
-        else 0
-    )
+    own_model = model.nbuffer - model.ntexdata if any(map(fields.is_asset, edited)) else 0
     return _STREAM_BYTES + own_model + sum(array.nbytes for array in arrays)
 
 

@@ -15,6 +15,7 @@ from mujoco import batch
 
 from physics_tasks.errors import unknown
 from physics_tasks.models import layout
+from physics_tasks.objects import address
 
 # Each struct of settings, and an array in it, whose address tells where the struct lies.
 _STRUCTS = {
@@ -69,9 +70,9 @@ def check_name(name: str) -> None:
         raise ValueError(unknown("model field", name, [*arrays, *settings()]))
 
 
-def address(array: np.ndarray) -> int:
-    """Where an array starts in memory."""
-    return array.__array_interface__["data"][0]
+def is_asset(name: str) -> bool:
+    """Whether rows can differ in a field only if each has a whole model of its own."""
+    return name not in batch.MODEL_FIELDS and name not in settings()
 
 
 def memory(model: mujoco.MjModel, start: int, size: int) -> np.ndarray:

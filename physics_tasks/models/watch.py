@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.models import fields, layout
+from physics_tasks.objects import address
 
 _ALIGNMENT = 64  # Of the arrays in a model's buffer: a smaller gap between two is only padding.
 _MOST_LAYOUTS = 64
@@ -35,7 +36,7 @@ def _runs(model: mujoco.MjModel, names: frozenset[str]) -> list[_Run]:
 
 def _find_runs(model: mujoco.MjModel, names: Iterable[str]) -> list[_Run]:
     arrays = {name: fields.read(model, name) for name in names}
-    places = sorted((fields.address(a), a.nbytes, name) for name, a in arrays.items() if a.size)
+    places = sorted((address(a), a.nbytes, name) for name, a in arrays.items() if a.size)
     groups: list[list[tuple[int, int, str]]] = []
     for start, size, name in places:
         if not groups or start - groups[-1][-1][1] >= _ALIGNMENT:
@@ -66,7 +67,7 @@ class Watch:
     def add(self, names: Iterable[str]) -> None:
         """Watches more fields, from their values now."""
         for run in _runs(self._model, frozenset(names)):
-            start = fields.address(fields.read(self._model, run.names[0]))
+            start = address(fields.read(self._model, run.names[0]))
             self.live.append(fields.memory(self._model, start, int(run.bounds[1, -1])).data)
             self.copies.append(bytearray(self.live[-1]))
             self._runs.append(run)

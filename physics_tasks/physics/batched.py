@@ -24,8 +24,9 @@ from physics_tasks.physics.single import SingleSimulation
 from physics_tasks.physics.struct_view import read_only
 
 _NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
-_EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 _VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
+# Compiled now, since compiling can fail once a program has set a Python callback.
+_EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 
 
 class BatchSimulation(Simulation):
@@ -104,8 +105,7 @@ class BatchSimulation(Simulation):
         """Each chosen row, or each of all, with a simulation that has its model."""
         scratch = self.rows.scratch
         for row in np.arange(self.engine.nsim)[slice(None) if rows is None else rows].tolist():
-            if self.rows.values:
-                self.rows.load(row, scratch.upkeep)
+            self.rows.load(row, scratch.upkeep)
             yield row, scratch
 
     def follow_edits(self) -> None:
@@ -127,7 +127,7 @@ class BatchSimulation(Simulation):
                 "this batch was made before the process forked, and its threads stayed behind: "
                 "make the batch in the child, or pass it a pickled copy"
             )
-        self.rows.follow_edits(self.active)
+        self.follow_edits()
         warnings = self.engine.warning
         try:
             method(rows, *args)
@@ -182,7 +182,7 @@ class BatchSimulation(Simulation):
             self._unused_delays = self.data.history.copy()
 
     def _fill_delays(self, unused: np.ndarray) -> None:
-        """As `SingleSimulation.fill_delays`."""
+        """As `SingleSimulation._fill_delays`."""
         self.follow_edits()
         rows = (self.data.history == unused).all(axis=1)
         for row, scratch in self._each(rows if self.active is None else rows & self.active):

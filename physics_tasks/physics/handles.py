@@ -63,7 +63,7 @@ def locate(physics: "Physics", value: object) -> Place | None:
         whole = locate(physics, value.view())
         return whole and Place(f"named.{whole.path}")
     if isinstance(value, np.ndarray) and value.size and views_mujoco(value):
-        start = fields.address(value)
+        start = objects.address(value)
         for path, first, size in _arrays(physics.model, simulation.raw):
             if first <= start < first + size:
                 return Place(path, start - first, value.shape, value.strides)
@@ -82,7 +82,7 @@ def _arrays(model: Model, data: mujoco.MjData) -> list[tuple[str, int, int]]:
     named |= {f"model.{name}": fields.read(model.ptr, name) for name in fields.settings()}
     named |= {f"data.{name}": getattr(data, name) for name in batch.DATA_FIELDS}
     arrays = {path: value for path, value in named.items() if isinstance(value, np.ndarray)}
-    return [(path, fields.address(array), array.nbytes) for path, array in arrays.items()]
+    return [(path, objects.address(array), array.nbytes) for path, array in arrays.items()]
 
 
 def held(physics: "Physics", holder: object) -> dict[str, Place]:

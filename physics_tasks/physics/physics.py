@@ -32,7 +32,8 @@ _DEFAULT_STATE = (
     | int(_STATE.mjSTATE_ACT)
     | int(_STATE.mjSTATE_PLUGIN)
 )
-_VIEWS = ("simulation", "model", "data", "named", "baseline", "batch_shape")
+_FREED = ("simulation", "model", "data", "named")
+_VIEWS = (*_FREED, "baseline", "batch_shape")
 
 
 class _Freed:
@@ -354,7 +355,7 @@ class Physics(Handle):
 
     def free(self) -> None:
         """Lets go of the model, the data and a batch's threads. Later use raises."""
-        vars(self).update(dict.fromkeys(_VIEWS[:-2], _Freed()))
+        vars(self).update(dict.fromkeys(_FREED, _Freed()))
 
     def _over(self, simulation: Simulation) -> Self:
         other = object.__new__(type(self))

@@ -22,10 +22,6 @@ def _is_for_pictures(name: str) -> bool:
     return name.startswith(("vis.", "stat.", "tex_"))
 
 
-def _is_asset(name: str) -> bool:
-    return name not in batch.MODEL_FIELDS and name not in fields.settings()
-
-
 class RowModels:
     """Holds `values[name]`, of shape `(N, ...)`, and sees that row i is simulated with its own.
 
@@ -55,7 +51,7 @@ class RowModels:
         names = list(names)
         for name in names:
             fields.check_name(name)
-        if any(map(_is_asset, names)):
+        if any(map(fields.is_asset, names)):
             light = binary.without_textures(engine.model)
             models = [copy.copy(light) for _ in range(engine.nsim)]
             engine.set_models(models)
@@ -89,7 +85,7 @@ class RowModels:
                 f"{name} cannot come to differ between the rows of a batch that is already made",
                 "list it in the task's model_edits",
             )
-        if not _is_asset(name):
+        if not fields.is_asset(name):
             self.writable[name] = values
             self._live_bytes.append(values.reshape(-1).view(np.uint8).data)
             self._accepted_bytes.append(accepted := bytearray(self._live_bytes[-1]))

@@ -10,7 +10,7 @@ from physics_tasks.errors import PhysicsError
 from physics_tasks.models import delays, initial_state
 from physics_tasks.models.baseline import Baseline
 from physics_tasks.models.upkeep import INPUTS, Upkeep
-from physics_tasks.physics.data import Data, Lagging
+from physics_tasks.physics.data import Data, Lagging, integration_state
 from physics_tasks.physics.flags import ACTUATION, INTEGRATION, SLEEP
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
@@ -40,7 +40,6 @@ class SingleSimulation(Simulation):
         self.data = self.data_view(data, self.model, self.lagging, self.on_demand)
         self.named = Named(self.compiled, self.model, self.data)
         self._options = self.compiled.opt
-        self._state_size = mujoco.mj_stateSize(self.compiled, INTEGRATION)
         self._warnings = data.warning.number
         self._no_warnings = bytes(self._warnings.nbytes)
         self._accepted, self._live = self.upkeep.watch.copies, self.upkeep.watch.live
@@ -99,7 +98,7 @@ class SingleSimulation(Simulation):
         if self._accepted != self._live:
             self.follow_edits()
         if self.starting:
-            self.fill_delays()
+            self._fill_delays()
         if self._warnings.tobytes() != self._no_warnings:
             self._warnings.fill(0)
         try:
@@ -135,12 +134,11 @@ class SingleSimulation(Simulation):
 
     def forward(self) -> None:
         if self.starting:
-            self.fill_delays()
+            self._fill_delays()
         self.run(mujoco.mj_forward, solves=True)
 
     def forward_unactuated(self) -> None:
-        if self._unused_delays:
-            self.fill_delays()
+        self._fill_delays()
         flags = self._options.disableflags
         self._options.disableflags = flags | ACTUATION
         try:
@@ -150,7 +148,7 @@ class SingleSimulation(Simulation):
         if self.lagging.watched:  # A field that is computed on demand has the actuators on.
             self.data.catch_up()
 
-    def fill_delays(self) -> None:
+    def _fill_delays(self) -> None:
         """Starts delayed controls and sensors at their values now, if nothing has used them yet."""
         if self._unused_delays and self._unused_delays == self.raw.history.tobytes():
             self.run(delays.fill, solves=True)
@@ -181,9 +179,7 @@ class SingleSimulation(Simulation):
             self._unused_delays = self.raw.history.tobytes()
 
     def read_state(self) -> np.ndarray:
-        state = np.empty(self._state_size)
-        mujoco.mj_getState(self.compiled, self.raw, state, INTEGRATION)
-        return state
+        return integration_state(self.raw)
 
     def write_state(self, state: np.ndarray) -> None:
         mujoco.mj_setState(self.compiled, self.raw, state, INTEGRATION)

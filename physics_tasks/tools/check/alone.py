@@ -9,7 +9,13 @@ from physics_tasks.errors import PhysicsError, RefusalError
 from physics_tasks.models import edit_rules, fields
 from physics_tasks.physics.simulation import lives_outside_state
 from physics_tasks.tools.check import outputs, shared, watchers
-from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
+from physics_tasks.tools.check.problems import (
+    Kind,
+    Problem,
+    describe_error,
+    describe_suspects,
+    of_refusal,
+)
 from physics_tasks.tools.policies import UniformActions
 
 SEED = 0
@@ -60,7 +66,7 @@ def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Probl
         yield Problem(
             Kind.STATE,
             f"an environment that is restored from another's snapshot differs in {difference}."
-            + outside.suspects(),
+            + describe_suspects(outside.changed()),
             "keep what changes in self.episode, where a snapshot finds it.",
         )
     else:
@@ -98,7 +104,7 @@ def _carry_over(difference: str, suspects: list[str]) -> Problem:
     return Problem(
         Kind.CARRY_OVER,
         f"after reset(seed=...), a used environment differs from a new one in {difference}."
-        + (f" These changed along the way: {', '.join(suspects)}." if suspects else ""),
+        + describe_suspects(suspects),
         "set each value anew in initialize_episode. Scale a model field from "
         "physics.baseline.values, not from the last episode's. Keep what should last, such as a "
         "curriculum, in self.episode.",

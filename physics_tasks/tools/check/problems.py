@@ -62,6 +62,11 @@ def is_library(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES
 
 
+def describe_suspects(names: list[str]) -> str:
+    """A sentence to add to a finding, or nothing if no variable changed."""
+    return f" These changed along the way: {', '.join(names)}." if names else ""
+
+
 def describe_error(error: Exception) -> str:
     """An exception, with the last line of the author's own code that led to it."""
     place = ""

@@ -8,7 +8,7 @@ import numpy as np
 from physics_tasks import objects
 from physics_tasks.environment import encoding
 from physics_tasks.task.task import Task
-from physics_tasks.tools.check.problems import Kind, Problem, is_library
+from physics_tasks.tools.check.problems import Kind, Problem, describe_suspects, is_library
 
 _DATA = (*objects.SCALARS, *objects.COLLECTIONS, dict, np.ndarray, np.random.Generator)
 
@@ -29,16 +29,12 @@ class Outside:
         now = self._values().items()
         return [name for name, value in now if not encoding.same(self._before.get(name), value)]
 
-    def suspects(self) -> str:
-        """A sentence that names them, to add to a finding."""
-        names = ", ".join(self.changed())
-        return f" These changed along the way: {names}." if names else ""
-
     def problem(self, difference: str) -> Problem:
         """The problem of a task whose environments disturb each other in some output."""
         return Problem(
             Kind.SHARED,
-            f"running one environment changes the {difference} of another." + self.suspects(),
+            f"running one environment changes the {difference} of another."
+            + describe_suspects(self.changed()),
             "keep nothing of an episode in a global, a closure or the class: use self.episode.",
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from mujoco.studio import batch_fields, messages
 
 from physics_tasks.models.watch import Watch
+from physics_tasks.physics.data import integration_state
 from physics_tasks.physics.flags import INTEGRATION
 
 _POSE = int(mujoco.mjtState.mjSTATE_QPOS)
@@ -48,7 +49,5 @@ class Scene:
         if self._edited:
             values = {name: getattr(model, name)[None].copy() for name in sorted(self._edited)}
             self._send(messages.BatchModelFieldsSnapshot(values, row))
-        state = np.empty(mujoco.mj_stateSize(model, INTEGRATION))
-        mujoco.mj_getState(model, data, state, INTEGRATION)
         rows = messages.BatchStates(row, data.qpos[None].copy(), _POSE, active_sim=0, nsim=2)
-        self._send(messages.StateSnapshot(state, INTEGRATION, rows))
+        self._send(messages.StateSnapshot(integration_state(data), INTEGRATION, rows))
