@@ -8,11 +8,11 @@ from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten_observation
 from physics_tasks.environment.randomize import randomize
 from physics_tasks.environment.single import Environment
-from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.errors import PhysicsError
 from physics_tasks.physics.action_specs import action_names, action_spec
 from physics_tasks.physics.named import key
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task.task import ArrayTask, Observation, Task, end_where
 
 __version__ = "0.1.0"
@@ -43,11 +43,11 @@ _HOMES = {
     "iter_frames": "tools.frames",
     "load_model": "adapters.model_file",
     "make": "adapters.make",
-    "Planner": "tools.planner",
+    "Planner": "planning.planner",
     "to_gymnasium": "adapters.gymnasium",
-    "to_pettingzoo": "adapters.pettingzoo",
+    "to_pettingzoo": "adapters.multi_agent.pettingzoo",
     "to_sb3": "adapters.sb3",
-    "to_team": "adapters.team",
+    "to_team": "adapters.multi_agent.team",
     "view": "tools.viewer",
 }
 _PACKAGES = ("compose", "randomizers", "render", "rewards", "suite")

@@ -8,10 +8,10 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array, join, ravel
-from physics_tasks.environment import physics_records
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import physics_records
 
 _DISTANCE = "geom_distance/"
 

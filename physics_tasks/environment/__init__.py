@@ -1,1 +1,1 @@
-"""The loop over one environment, the loops over a batch, and snapshots of both."""
+"""The loop over one environment, the loops over a batch, and what they have in common."""

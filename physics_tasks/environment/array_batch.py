@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from physics_tasks.environment import decoding, encoding, identity, observations, physics_records
+from physics_tasks.environment import observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
 from physics_tasks.environment.single import (
@@ -16,10 +16,11 @@ from physics_tasks.environment.single import (
     final_discounts,
     require_same_variation,
 )
-from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.environment.state_watch import ROW_ATTRIBUTES, StateWatch
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.batched import BatchSimulation
+from physics_tasks.snapshots import decoding, encoding, identity, physics_records
+from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.row_random import RowRandom
 from physics_tasks.task.task import ArrayTask

@@ -7,11 +7,11 @@ from typing import Any
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import decoding, encoding
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.observations import copy_observation, map_leaves
-from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.seeds import Seeds, row_seeds
+from physics_tasks.snapshots import decoding, encoding
+from physics_tasks.snapshots.snapshot import Record, Snapshot, check_type
 
 FIRST, MID, LAST = map(int, dm_env.StepType)
 

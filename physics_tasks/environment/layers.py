@@ -13,12 +13,12 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.environment import decoding, encoding
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.single import Environment, task_seed
-from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.errors import type_name
 from physics_tasks.seeds import Seeds, as_seed, stream_seed
+from physics_tasks.snapshots import decoding, encoding
+from physics_tasks.snapshots.snapshot import Record, Snapshot, check_type
 
 _INNER = ("_env", "env", "_environment")
 

@@ -9,9 +9,9 @@ import numpy as np
 from physics_tasks.environment import layers
 from physics_tasks.environment.batch import BatchEnvironment, Outcome, stack
 from physics_tasks.environment.observations import map_leaves
-from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.environment.stacked import Stacked
 from physics_tasks.log import warn_now_and_then
+from physics_tasks.snapshots.snapshot import Snapshot
 
 
 class LoopBatch(BatchEnvironment):

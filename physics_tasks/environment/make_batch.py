@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from physics_tasks.environment import encoding, layers, memory
+from physics_tasks.environment import layers, memory
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.loop_batch import LoopBatch
@@ -16,6 +16,7 @@ from physics_tasks.errors import require_count
 from physics_tasks.log import logger
 from physics_tasks.physics import batched, handles
 from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
+from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ArrayTask
 
 _ROWS_COMPARED = 8

@@ -10,7 +10,7 @@ import numpy as np
 from physics_tasks.environment.state_watch import StateWatch
 from physics_tasks.errors import UndeclaredEditError
 from physics_tasks.models import binary, fields
-from physics_tasks.models.watch import Watch
+from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.physics import Physics
 from physics_tasks.physics.row_models import RowModels

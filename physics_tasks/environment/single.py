@@ -12,20 +12,14 @@ from typing import Any, Self
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import (
-    decoding,
-    encoding,
-    identity,
-    observations,
-    physics_records,
-    timing,
-)
+from physics_tasks.environment import observations, timing
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.snapshot import Record, Snapshot, check_type
 from physics_tasks.errors import type_name
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed, as_seed, stream_seed
+from physics_tasks.snapshots import decoding, encoding, identity, physics_records
+from physics_tasks.snapshots.snapshot import Record, Snapshot, check_type
 from physics_tasks.task import randomization
 from physics_tasks.task.task import ArrayTask, Task
 

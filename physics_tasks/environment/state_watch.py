@@ -12,9 +12,9 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.environment import encoding
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import Task
 
 # The attributes of a task that differ between rows. All others are settings.

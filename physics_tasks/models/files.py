@@ -7,8 +7,10 @@ from typing import TypeVar
 
 import mujoco
 
-from physics_tasks.models import binary, conventions, decoding, diagnosis, urdf
-from physics_tasks.models.sources import Sources
+from physics_tasks.models import binary
+from physics_tasks.models.edits import conventions
+from physics_tasks.models.reading import decoding, diagnosis, urdf
+from physics_tasks.models.reading.sources import Sources
 
 T = TypeVar("T")
 

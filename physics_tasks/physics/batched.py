@@ -11,8 +11,8 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.models import delays
-from physics_tasks.models.baseline import Baseline
+from physics_tasks.models.edits import delays
+from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.physics.batch_views import BatchData, BatchModel
 from physics_tasks.physics.data import force_fields
 from physics_tasks.physics.flags import ACTUATION

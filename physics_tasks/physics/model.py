@@ -11,8 +11,8 @@ import numpy as np
 
 from physics_tasks.errors import unknown
 from physics_tasks.models import binary
-from physics_tasks.models.conventions import OF_SOURCE
-from physics_tasks.models.upkeep import Upkeep
+from physics_tasks.models.edits.conventions import OF_SOURCE
+from physics_tasks.models.edits.upkeep import Upkeep
 from physics_tasks.physics.struct_view import StructView
 
 T = TypeVar("T")

@@ -14,8 +14,9 @@ from mujoco import batch
 from physics_tasks.arrays import Array
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import logger
-from physics_tasks.models import binary, conventions, files
-from physics_tasks.models.baseline import Baseline
+from physics_tasks.models import binary, files
+from physics_tasks.models.edits import conventions
+from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import Handle
 from physics_tasks.physics import action_specs, handles
 from physics_tasks.physics.batched import BatchSimulation

@@ -10,10 +10,11 @@ import numpy as np
 from mujoco import batch
 
 from physics_tasks.errors import ImpossibleEditError, UndeclaredEditError
-from physics_tasks.models import binary, edit_rules, fields, initial_state, markers
-from physics_tasks.models.baseline import Baseline
-from physics_tasks.models.upkeep import INPUTS, OUTPUTS, Upkeep
-from physics_tasks.models.watch import Watch
+from physics_tasks.models import binary, fields
+from physics_tasks.models.edits import edit_rules, initial_state, markers
+from physics_tasks.models.edits.baseline import Baseline
+from physics_tasks.models.edits.upkeep import INPUTS, OUTPUTS, Upkeep
+from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.batch_views import RowFields
 from physics_tasks.physics.single import SingleSimulation
 

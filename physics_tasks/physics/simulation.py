@@ -10,7 +10,7 @@ import numpy as np
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import warn_now_and_then
 from physics_tasks.models import log
-from physics_tasks.models.baseline import Baseline
+from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.physics import profiler
 from physics_tasks.physics.data import DataView
 from physics_tasks.physics.flags import SLEEP

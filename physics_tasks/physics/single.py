@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import PhysicsError
-from physics_tasks.models import delays, initial_state
-from physics_tasks.models.baseline import Baseline
-from physics_tasks.models.upkeep import INPUTS, Upkeep
+from physics_tasks.models.edits import delays, initial_state
+from physics_tasks.models.edits.baseline import Baseline
+from physics_tasks.models.edits.upkeep import INPUTS, Upkeep
 from physics_tasks.physics.data import Data, Lagging, integration_state
 from physics_tasks.physics.flags import ACTUATION, INTEGRATION, SLEEP
 from physics_tasks.physics.model import Model

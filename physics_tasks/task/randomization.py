@@ -10,7 +10,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from physics_tasks.errors import RefusalError
-from physics_tasks.models import conventions, effects, fields, initial_state, variations
+from physics_tasks.models import fields
+from physics_tasks.models.edits import conventions, effects, initial_state, variations
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Task
 

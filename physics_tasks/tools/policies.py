@@ -10,8 +10,8 @@ from physics_tasks.environment.layers import batch_shape
 from physics_tasks.environment.observations import map_leaves
 from physics_tasks.errors import unknown
 from physics_tasks.physics.action_specs import usable_bounds
+from physics_tasks.planning.planner import Planner
 from physics_tasks.tools import user_code
-from physics_tasks.tools.planner import Planner
 
 Policy = Callable[[dm_env.TimeStep], Any]
 

@@ -7,8 +7,8 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment import layers
-from physics_tasks.environment.snapshot import Snapshot
 from physics_tasks.seeds import Seeds
+from physics_tasks.snapshots.snapshot import Snapshot
 
 Mask = np.ndarray | None
 

@@ -13,7 +13,7 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.environment import snapshot_file
+from physics_tasks.snapshots import snapshot_file
 from tests import toys
 from tests.compare import assert_close, assert_same_future, assert_same_step
 

@@ -6,7 +6,8 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.models import fields, variations
+from physics_tasks.models import fields
+from physics_tasks.models.edits import variations
 from physics_tasks.wrappers import float32
 from tests.compare import assert_close, assert_same_future, assert_same_step, row
 from tests.reference import random_actions

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import physics_tasks as pt
-from physics_tasks.models import files, limits
+from physics_tasks.models import files
+from physics_tasks.models.reading import limits
 
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 URDF = """<robot name="arm">

@@ -10,7 +10,8 @@ import pytest
 import physics_tasks as pt
 from physics_tasks.cli.main import main
 from physics_tasks.compose import Scene
-from physics_tasks.models import files, stl
+from physics_tasks.models import files
+from physics_tasks.models.reading import stl
 
 FACES = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
 KEEP_VISUALS = 'discardvisual="false"'

@@ -3,7 +3,7 @@
 import mujoco
 
 from physics_tasks.arrays import Array
-from physics_tasks.models.baseline import Baseline
+from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.physics import on_demand
 from physics_tasks.physics.data import Data, integration_state
 from physics_tasks.physics.physics import Physics

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.environment import encoding
+from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import Task
 from physics_tasks.tools.check.problems import Kind, Problem, describe_suspects, is_library
 

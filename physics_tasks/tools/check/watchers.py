@@ -9,11 +9,11 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment import encoding
 from physics_tasks.environment.single import Environment
 from physics_tasks.environment.state_watch import Change, StateWatch
 from physics_tasks.models import fields, layout
-from physics_tasks.models.watch import Watch
+from physics_tasks.models.edits.watch import Watch
+from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ArrayTask
 from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.problems import Kind, Problem

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from mujoco.studio import batch_fields, messages
 
-from physics_tasks.models.watch import Watch
+from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.data import integration_state
 from physics_tasks.physics.flags import INTEGRATION
 

@@ -9,10 +9,10 @@ from dm_env import specs
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment import layers
+from physics_tasks.planning.rollouts import Rollouts
+from physics_tasks.planning.search import Search
+from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.tools import episodes, policies
-from physics_tasks.tools.rollouts import Rollouts
-from physics_tasks.tools.search import Search
-from physics_tasks.tools.unit_actions import UnitActions
 from physics_tasks.wrappers import action_noise, action_repeat, action_scale, frame_stack, pixels
 from tests import toys
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from physics_tasks.models import mesh_files, stl, tags
-from physics_tasks.models.tags import Tag
+from physics_tasks.models.reading import mesh_files, stl, tags
+from physics_tasks.models.reading.tags import Tag
 
 _MESH_FORMATS = (".stl", ".obj", ".msh")
 XACRO_REMEDY = "expand it first, as in `xacro robot.urdf.xacro > robot.urdf`, and load the result"

@@ -10,14 +10,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.environment import decoding, encoding
-from physics_tasks.environment.snapshot import Record
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import layout
-from physics_tasks.models.upkeep import Upkeep
+from physics_tasks.models.edits.upkeep import Upkeep
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.data import force_fields
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import decoding, encoding
+from physics_tasks.snapshots.snapshot import Record
 
 _STATE_FIELDS = frozenset(
     [

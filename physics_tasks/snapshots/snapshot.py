@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, Self
 
-from physics_tasks.environment import snapshot_file
 from physics_tasks.models.files import FilePath
+from physics_tasks.snapshots import snapshot_file
 
 Record = dict[str, Any]  # Plain data, as `encoding.py` defines it.
 

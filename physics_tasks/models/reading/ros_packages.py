@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from physics_tasks.models import decoding, tags
+from physics_tasks.models.reading import decoding, tags
 
 _MANIFEST = "package.xml"
 _IGNORE_MARKS = ("CATKIN_IGNORE", "COLCON_IGNORE", "AMENT_IGNORE")

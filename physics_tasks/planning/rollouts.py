@@ -9,8 +9,8 @@ from physics_tasks.environment import layers
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.snapshot import Snapshot
-from physics_tasks.tools.unit_actions import UnitActions
+from physics_tasks.planning.unit_actions import UnitActions
+from physics_tasks.snapshots.snapshot import Snapshot
 
 MOST_PLANS_LEFT = 10
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields, layout
-from physics_tasks.models.conventions import LIMITS
+from physics_tasks.models.edits.conventions import LIMITS
 
 RECOMPILE = "change it in the model's file or spec, and compile that"
 CONSTANTS = frozenset(mujoco.MjModel._setconst_outputs) - set(mujoco.MjModel._setconst_inputs)

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from physics_tasks.models import limits
+from physics_tasks.models.reading import limits
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _STRAY_BYTES_AS_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}

@@ -12,7 +12,7 @@ from typing import Any
 from mako import exceptions, lookup, runtime
 from mako.template import ModuleInfo, Template
 
-from physics_tasks.models import decoding, limits
+from physics_tasks.models.reading import decoding, limits
 
 Origin = tuple[Path, int]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from physics_tasks.models.ros_packages import Packages
+from physics_tasks.models.reading.ros_packages import Packages
 
 _IN_PACKAGE = re.compile(r"(?:(?:package|model)://+([^/]+)|(?:file://)?\$\(find +(\S+?) *\))/+(.*)")
 _FILE_SCHEME = re.compile(r"^file:(//(localhost(?=/))?)?(/(?=[A-Za-z]:))?")

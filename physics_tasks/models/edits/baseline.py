@@ -8,8 +8,9 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.models import conventions, fields, markers
-from physics_tasks.models.conventions import Convention
+from physics_tasks.models import fields
+from physics_tasks.models.edits import conventions, markers
+from physics_tasks.models.edits.conventions import Convention
 
 Elements = dict[str, np.ndarray]  # For each field that was written, a mask of its elements.
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from physics_tasks import atomic
-from physics_tasks.environment import migrations
-from physics_tasks.environment.leaves import Live
 from physics_tasks.models.files import FilePath
+from physics_tasks.snapshots import migrations
+from physics_tasks.snapshots.leaves import Live
 
 FORMAT = "physics_tasks snapshot"
 VERSION = 2

@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.environment import encoding, leaves
-from physics_tasks.environment.leaves import Plain
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import encoding, leaves
+from physics_tasks.snapshots.leaves import Plain
 from physics_tasks.task.episode import Episode
 
 _PLAIN_OBJECTS = (Episode, types.SimpleNamespace)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import mujoco
 
-from physics_tasks.models import decoding, limits, tags, urdf
-from physics_tasks.models.tags import Tag
+from physics_tasks.models.reading import decoding, limits, tags, urdf
+from physics_tasks.models.reading.tags import Tag
 
 
 @dataclasses.dataclass(eq=False)
@@ -56,7 +56,7 @@ class Sources:
         if template_args is None:
             self.main = self._read(path)
         else:
-            from physics_tasks.models import templates  # Mako is slow to import.
+            from physics_tasks.models.reading import templates  # Mako is slow to import.
 
             text, origins = templates.render(path, template_args)
             self.main = self._add(path, text, len(text))

@@ -6,10 +6,10 @@ import math
 
 import mujoco
 
-from physics_tasks.environment.snapshot import Record
 from physics_tasks.physics import axes
 from physics_tasks.physics.physics import Physics
 from physics_tasks.physics.simulation import lives_outside_state
+from physics_tasks.snapshots.snapshot import Record
 from physics_tasks.task.task import Task
 
 _SIZES = ("nq", "nv", "na", "nu", "nbody", "ngeom", "nsite", "nmocap", "nsensordata", "nhfielddata")

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import mujoco
 
-from physics_tasks.models import sources, tags
-from physics_tasks.models.sources import Source, Sources
-from physics_tasks.models.tags import Tag
+from physics_tasks.models.reading import sources, tags
+from physics_tasks.models.reading.sources import Source, Sources
+from physics_tasks.models.reading.tags import Tag
 
 _PREFIXES = re.compile(r"^((XML )?Error: |could not parse model file with error: |ParseXML: )*")
 _SYNTAX = re.compile(r"Error=XML_(?:ERROR_)?(\w+) .*Line number=(\d+)(?:: XMLElement name=(.*))?")

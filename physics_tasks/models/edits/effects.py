@@ -7,8 +7,8 @@ import numpy as np
 
 from physics_tasks.errors import RefusalError
 from physics_tasks.log import logger
-from physics_tasks.models import edit_rules, variations
-from physics_tasks.models.variations import Originals
+from physics_tasks.models.edits import edit_rules, variations
+from physics_tasks.models.edits.variations import Originals
 
 _OFF = mujoco.mjtDisableBit
 _NO_CONTACTS = int(_OFF.mjDSBL_CONTACT) | int(_OFF.mjDSBL_CONSTRAINT)

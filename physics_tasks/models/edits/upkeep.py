@@ -8,10 +8,11 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
-from physics_tasks.models import edit_rules, fields, markers
-from physics_tasks.models.baseline import Baseline
-from physics_tasks.models.conventions import OF_SOURCE, Convention
-from physics_tasks.models.watch import Watch
+from physics_tasks.models import fields
+from physics_tasks.models.edits import edit_rules, markers
+from physics_tasks.models.edits.baseline import Baseline
+from physics_tasks.models.edits.conventions import OF_SOURCE, Convention
+from physics_tasks.models.edits.watch import Watch
 
 INPUTS = frozenset(mujoco.MjModel._setconst_inputs)
 OUTPUTS = frozenset(mujoco.MjModel._setconst_outputs)

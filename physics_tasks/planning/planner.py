@@ -8,10 +8,10 @@ import numpy as np
 
 from physics_tasks.environment import layers
 from physics_tasks.errors import require_count, require_positive
+from physics_tasks.planning.rollouts import Rollouts, layers_of_row
+from physics_tasks.planning.search import Search
+from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.seeds import row_seeds
-from physics_tasks.tools.rollouts import Rollouts, layers_of_row
-from physics_tasks.tools.search import Search
-from physics_tasks.tools.unit_actions import UnitActions
 
 # The limits of the default horizon, in seconds. The longest is divided by the cube root of the
 # number of actions: with more of them, the same samples fill less time.

@@ -15,10 +15,10 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.environment import leaves
-from physics_tasks.environment.leaves import KEPT, Live, Plain, class_name
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import leaves
+from physics_tasks.snapshots.leaves import KEPT, Live, Plain, class_name
 from physics_tasks.task.episode import Episode
 
 SOURCES = "$sources"  # Among captured attributes: the objects that they came from, by path.

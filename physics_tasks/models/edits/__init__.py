@@ -1,0 +1,1 @@
+"""Keeps a model consistent after a program has written to it."""

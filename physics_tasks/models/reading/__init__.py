@@ -1,0 +1,1 @@
+"""Finds, checks and reads a model file or a template. `models.files` is the way in."""
