@@ -18,8 +18,8 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.physics import profiler
-from physics_tasks.tools.bench.stepping import Contestant, bare_batch, race
+from physics_tasks.backends import profiler
+from physics_tasks.tools.bench.stepping import Contestant, bare, race
 from physics_tasks.tools.policies import UniformActions
 
 Make = Callable[[], pt.Environment]
@@ -69,7 +69,7 @@ def measure(
     with pt.batch(env, num_envs, seed=0, num_threads=num_threads) as envs:
         for each in (envs, *singles.values()):
             each.reset()  # The first reset also builds what later ones reuse.
-        contestants = {"batch": Contestant(envs.reset, envs.step), BATCHED[1]: bare_batch(envs)}
+        contestants = {"batch": Contestant(envs.reset, envs.step), BATCHED[1]: bare(envs)}
         for name, one in singles.items():
             contestants[name] = Contestant(one.reset, lambda rows, one=one: one.step(rows[0]))
             if one is not env:  # dm_control is timed as it ships.

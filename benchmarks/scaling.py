@@ -22,21 +22,21 @@ from physics_tasks.tools.policies import UniformActions
 
 def timed_steps(envs: Any, steps: int) -> tuple[float, float]:
     """The median seconds of a step, and the median share of it spent outside `Batch.step`."""
-    simulation, inside, totals = envs.physics.simulation, [], []
-    engine_step = simulation.engine.step
+    backend, inside, totals = envs.physics.backend, [], []
+    engine_step = backend.engine.step
 
     def step(*args: object) -> None:
         start = time.perf_counter()
         engine_step(*args)
         inside.append(time.perf_counter() - start)
 
-    simulation.engine.step = step
+    backend.engine.step = step
     actions = UniformActions(envs.action_spec(), seed=0)
     for _ in range(steps):
         action, start = actions.draw(envs.num_envs), time.perf_counter()
         envs.step(action)
         totals.append(time.perf_counter() - start)
-    del simulation.engine.step
+    del backend.engine.step
     shares = [1 - part / total for part, total in zip(inside, totals, strict=True)]
     return statistics.median(totals), statistics.median(shares)
 

@@ -224,3 +224,10 @@ def walk(
     if closures or not isinstance(value, types.FunctionType):
         for step, member in (members(value) or {}).items():
             yield from walk(member, path + step, seen, closures=closures, longest=longest)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A live view that refuses writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -8,7 +8,6 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array, join, ravel
-from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import physics_records
@@ -174,20 +173,13 @@ class ModelPhysics(Physics):
     @contextlib.contextmanager
     def temporary_state(self, state: Array | None = None) -> Iterator[Self]:
         """Sets a full state, if given, for a block. However that ends, it leaves no trace."""
-        rows = self.simulation if isinstance(self.simulation, BatchSimulation) else None
-        if rows:
-            records = physics_records.capture_rows(self, rows)
-        else:
-            records = [physics_records.capture(self, ())]
+        records = physics_records.capture(self)
         try:
             if state is not None:
                 self.set_full_state(state)
             yield self
         finally:
-            if rows:
-                physics_records.restore_rows(self, rows, records)
-            else:
-                physics_records.restore(self, records[0])
+            physics_records.restore(self, records)
 
 
 @per_model

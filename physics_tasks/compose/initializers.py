@@ -121,14 +121,14 @@ def collision_free(*initializers: Initializer, part: str | None = None) -> Initi
 def _collision_free(
     initializers: Sequence[Initializer], part: str | None, physics: Physics, random: Random
 ) -> None:
-    start = physics.simulation.read_state()
+    start = physics.backend.read_state()
     for _ in range(randomizers.MOST_TRIES):
         for initializer in initializers:
             initializer(physics, random)
         overlaps = _overlaps(physics, part)
         if not len(overlaps):
             return
-        physics.simulation.write_state(start)
+        physics.backend.write_state(start)
     pair = " and ".join(repr(physics.model.id2name(g, "geom") or int(g)) for g in overlaps[0])
     raise RuntimeError(
         f"no placement was free of collisions in {randomizers.MOST_TRIES} tries; in the last, "

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from physics_tasks.backends import BatchBackend
 from physics_tasks.environment import observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
@@ -18,7 +19,6 @@ from physics_tasks.environment.single import (
 )
 from physics_tasks.environment.state_watch import ROW_ATTRIBUTES, StateWatch
 from physics_tasks.errors import SharedStateError
-from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.snapshots import decoding, encoding, identity, physics_records
 from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task.episode import Episode, load_row, store_row
@@ -36,10 +36,10 @@ class ArrayBatch(BatchEnvironment):
         task, shape = template.task, (self.num_envs,)
         assert isinstance(task, ArrayTask)
         self.physics = template.physics.batched(self.num_envs, num_threads, task.edited_fields())
-        self._simulation: BatchSimulation = self.physics.simulation
-        self._simulation.raises = False
-        self._simulation.bind_outputs(physics_records.derived_fields(template.physics))
-        self.num_threads = self._simulation.engine.nthread
+        assert isinstance(self.physics.backend, BatchBackend)
+        self._backend = self.physics.backend
+        self._backend.raises = False
+        self.num_threads = self._backend.num_threads
 
         # One SeedSequence for all: making each its own would take longer than a reset.
         source = np.random.SeedSequence(0)
@@ -79,7 +79,7 @@ class ArrayBatch(BatchEnvironment):
         return outcome
 
     def _in_hooks(self, function: Callable[..., T], *args: object) -> T:
-        fields = self._simulation.rows.fields
+        fields = self._backend.row_fields
         fields.in_hooks = True
         try:
             return function(*args)
@@ -97,7 +97,7 @@ class ArrayBatch(BatchEnvironment):
     def _run_hooks(
         self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray
     ) -> Outcome:
-        failed = self._simulation.failed = np.zeros(self.num_envs, bool)
+        failed = self._backend.diverged = np.zeros(self.num_envs, bool)
         if stepping is None:
             reward = self._step(actions)
             observation = self._get_observation()
@@ -173,18 +173,14 @@ class ArrayBatch(BatchEnvironment):
         if not others.size:
             yield
             return
-        simulation, episode = self._simulation, vars(self.task.episode)
-        simulation.follow_edits()
-        arrays = [simulation.engine.state, *simulation.rows.writable.values()]
-        kept = [(array, array[others]) for array in arrays]
+        episode = vars(self.task.episode)
         kept_variables = {name: values[others] for name, values in episode.items()}
-        simulation.active = self._random.active = rows
+        self._random.active = rows
         try:
-            yield
+            with self._backend.masked(rows):
+                yield
         finally:
-            simulation.active = self._random.active = None
-            for array, values in kept:
-                array[others] = values
+            self._random.active = None
             for name, values in kept_variables.items():
                 episode[name][others] = values
 
@@ -205,9 +201,7 @@ class ArrayBatch(BatchEnvironment):
                 },
                 "step_count": int(self._step_counts[row]),
             }
-            for row, physics in enumerate(
-                physics_records.capture_rows(self.physics, self._simulation)
-            )
+            for row, physics in enumerate(physics_records.capture(self.physics))
         ]
         return Snapshot(self._template.identity(), records, batched=True)
 
@@ -223,9 +217,7 @@ class ArrayBatch(BatchEnvironment):
             decoding.decode(record["task"]["_random"], self._random.streams[row])
             if "episode" in record["task"]:
                 store_row(self.task.episode, row, decoding.decode(record["task"]["episode"]))
-        physics_records.restore_rows(
-            self.physics, self._simulation, [r["physics"] for r in records]
-        )
+        physics_records.restore(self.physics, [r["physics"] for r in records])
         self._step_counts = np.array([record["step_count"] for record in records])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -236,7 +228,7 @@ class ArrayBatch(BatchEnvironment):
     def close(self) -> None:
         super().close()
         self.physics.free()
-        for name in ("_simulation", "_resets", "_watch"):
+        for name in ("_backend", "_resets", "_watch"):
             self.__dict__.pop(name, None)
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from physics_tasks import backends
 from physics_tasks.environment import layers, memory
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.batch import BatchEnvironment
@@ -14,7 +15,7 @@ from physics_tasks.environment.single import Environment
 from physics_tasks.environment.state_watch import ROW_ATTRIBUTES
 from physics_tasks.errors import require_count
 from physics_tasks.log import logger
-from physics_tasks.physics import batched, handles
+from physics_tasks.physics import handles
 from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
 from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ArrayTask
@@ -118,7 +119,7 @@ def _runs_on_arrays(env: Any) -> bool:
         return False
     if type(env).step is not Environment.step or type(env).reset is not Environment.reset:
         return False
-    if reason := batched.refusal(env.physics.model.ptr) or _held_part(env):
+    if reason := backends.refusal(env.physics.model.ptr) or _held_part(env):
         logger.warning("this batch runs in a Python loop, which is slow: %s", reason)
     return not reason
 

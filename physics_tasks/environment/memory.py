@@ -7,10 +7,10 @@ from typing import Any
 
 import psutil
 
+from physics_tasks.backends.data_fields import force_fields
 from physics_tasks.environment.layers import model_of
 from physics_tasks.environment.single import Environment
 from physics_tasks.models import fields
-from physics_tasks.physics.data import force_fields
 
 _STREAM_BYTES = 2500  # A RandomState's.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -32,7 +32,7 @@ def _least_bytes_a_row(env: Any, on_arrays: bool) -> int:
         return _STREAM_BYTES + getattr(model, "nbuffer", 0)
     assert isinstance(env, Environment)
     physics, edited = env.physics, set(env.task.edited_fields())
-    arrays = [physics.simulation.read_state(), *(fields.read(model, name) for name in edited)]
+    arrays = [physics.backend.read_state(), *(fields.read(model, name) for name in edited)]
     arrays += [getattr(physics.data, name) for name in force_fields(model)]
     own_model = model.nbuffer - model.ntexdata if any(map(fields.is_asset, edited)) else 0
     return _STREAM_BYTES + own_model + sum(array.nbytes for array in arrays)

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from physics_tasks.backends import BatchBackend
 from physics_tasks.environment.state_watch import StateWatch
 from physics_tasks.errors import UndeclaredEditError
 from physics_tasks.models import binary, fields
 from physics_tasks.models.edits.watch import Watch
-from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.physics import Physics
-from physics_tasks.physics.row_models import RowModels
 from physics_tasks.task import randomization
 from physics_tasks.task.episode import Episode, load_row, store_row
 from physics_tasks.task.task import ArrayTask, Task
@@ -24,18 +23,20 @@ class _Scratch:
     """One thread's physics and task, which take on one row after another."""
 
     def __init__(self, physics: Physics, task: ArrayTask) -> None:
-        self.physics, self.upkeep = physics, physics.single("a reset").upkeep
+        self.physics, self.backend = physics, physics.single("a reset")
+        self.upkeep = self.backend.upkeep
         self.task = task.twin(None, Episode())
         self._state = StateWatch(self.task, physics)
         self._model = Watch(physics.model.ptr, fields.small())
 
-    def check_rules(self, hook: str, rows: RowModels) -> None:
+    def check_rules(self, hook: str, rows: BatchBackend) -> None:
         """Raises if the hook changed something that has no room for a value a row."""
-        name, own = f"{type(self.task).__name__}.{hook}", rows.values.keys() | self.upkeep.followed
+        name = f"{type(self.task).__name__}.{hook}"
+        own = rows.row_fields.values.keys() | self.upkeep.followed
         edited = self._model.changed(but=own) + [
             asset
             for asset in sorted(self.upkeep.assets - own)
-            if not np.array_equal(self.upkeep.views[asset], rows.shared[asset])
+            if not np.array_equal(self.upkeep.views[asset], fields.read(rows.model, asset))
         ]
         if edited:
             raise UndeclaredEditError(
@@ -55,13 +56,12 @@ class RowResets:
     def __init__(
         self, physics: Physics, task: ArrayTask, streams: list[np.random.RandomState]
     ) -> None:
-        assert isinstance(physics.simulation, BatchSimulation)
-        self._physics, self._simulation = physics, physics.simulation
+        assert isinstance(physics.backend, BatchBackend)
+        self._physics, self._backend = physics, physics.backend
         self._task = task
         self._streams = streams
         self._scratch: list[_Scratch] = []
         self._settings = StateWatch(task, physics)
-        self._filled: list[tuple[str, np.ndarray]] = []
         self._storing = threading.Lock()
 
     def seed(self, rows: np.ndarray, seeds: list[int]) -> None:
@@ -75,63 +75,58 @@ class RowResets:
 
     def reset(self, rows: np.ndarray) -> None:
         """Runs `initialize_episode`, and puts its state and all that follows into the rows."""
-        threads = self._simulation.engine.nthread if self._task.parallel_resets else 1
-        self._filled = [pair for pair in self._simulation.outputs.items() if pair[1].size]
+        threads = self._backend.num_threads if self._task.parallel_resets else 1
         self._for_rows(rows, self._reset_row, "initialize_episode", min(threads, len(rows)))
-        self._simulation.compute_demanded(rows)
 
     def _seed_row(self, scratch: _Scratch, row: int) -> None:
         randomization.start_model(scratch.task, scratch.physics)
 
     def _reset_row(self, scratch: _Scratch, row: int) -> None:
-        physics, data = scratch.physics, scratch.physics.data
-        randomization.start_episode(scratch.task, physics)
-        self._simulation.engine.state[row] = physics.simulation.read_state()
-        for name, output in self._filled:
-            output[row] = getattr(data, name)
+        randomization.start_episode(scratch.task, scratch.physics)
+        self._backend.store_state(row, scratch.backend)
 
     def _for_rows(
         self, rows: np.ndarray, work: Callable[[_Scratch, int], None], hook: str, threads: int
     ) -> None:
-        models = self._simulation.rows
+        backend = self._backend
 
         def run(scratch: _Scratch, waiting: Iterator[int]) -> None:
             own = vars(scratch.task)
             try:
                 for row in waiting:
                     with self._storing:
-                        models.load(row, scratch.upkeep)
+                        backend.load_model(row, scratch.backend)
                         own["episode"] = load_row(self._task.episode, row)
                     own["_random"] = self._streams[row]
                     work(scratch, row)
                     with self._storing:
-                        models.save(row, scratch.upkeep)
+                        backend.store_model(row, scratch.backend)
                         store_row(self._task.episode, row, own["episode"])
             finally:  # A broken rule may be why the hook failed.
-                scratch.check_rules(hook, models)
+                scratch.check_rules(hook, backend)
 
-        team = self._team(threads)
-        models.follow_edits(None)
+        scratches = self._scratches(threads)
+        backend.follow_edits()
         try:
-            share_out([functools.partial(run, one) for one in team], rows.tolist())
+            share_out([functools.partial(run, one) for one in scratches], rows.tolist())
         except BaseException:
             self._scratch.clear()  # A hook stopped halfway may have left anything in them.
             raise
 
-    def _team(self, threads: int) -> list[_Scratch]:
+    def _scratches(self, threads: int) -> list[_Scratch]:
         """Scratch environments that match the batch's per-row fields and its task's settings."""
-        models = self._simulation.rows
+        backend = self._backend
         for name in self._task.edited_fields():
-            models.expand(name)
+            backend.expand(name)
         if self._settings.changes():
             self._settings = StateWatch(self._task, self._physics)
             self._scratch.clear()
         while len(self._scratch) < max(threads, 1):
             # The first keeps its textures only if the task edits them. The others copy it.
-            model = self._simulation.compiled
+            model = backend.model
             if self._scratch:
                 model = copy.copy(self._scratch[0].physics.model.ptr)
-            elif any(name.startswith("tex_") for name in models.values):
+            elif any(name.startswith("tex_") for name in backend.row_fields.values):
                 model = copy.copy(model)
             else:
                 model = binary.without_textures(model)

@@ -229,7 +229,7 @@ class Environment(dm_env.Environment):
         """Saves everything that the future of this environment depends on."""
         self._task.random  # noqa: B018 - An unseeded task makes its stream on first use.
         record = {
-            "physics": physics_records.capture(self._physics, self._task.edited_fields()),
+            "physics": physics_records.capture(self._physics, self._task.edited_fields())[0],
             "task": encoding.capture(self._task, NOT_TASK_STATE, self._physics),
             "step_count": self._step_count,
             "reset_next_step": self._reset_next_step,
@@ -244,7 +244,7 @@ class Environment(dm_env.Environment):
         require_same_variation(self._task, record)
         self._reset_next_step = True  # Until all of it is in place.
         decoding.restore(self._task, record["task"], NOT_TASK_STATE, self._physics)
-        physics_records.restore(self._physics, record["physics"])
+        physics_records.restore(self._physics, [record["physics"]])
         self._check = ActionCheck(self.action_spec())
         self._step_count = record["step_count"]
         self._reset_next_step = record["reset_next_step"]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from physics_tasks.physics.struct_view import read_only
+from physics_tasks.objects import read_only
 
 
 class Stacked:

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from physics_tasks.errors import unknown
 from physics_tasks.models import layout
@@ -24,6 +23,8 @@ _STRUCTS = {
     "stat": ("mjStatistic", "stat.center"),
 }
 _ASSET_COUNTS = ("nmesh", "nhfield", "ntex", "nskin")
+_ASSET_PREFIXES = ("mesh_", "hfield_", "tex_", "skin_", "bvh_", "oct_")
+_ASSET_ARRAYS = ("text_data", "names", "paths")
 
 # MuJoCo skips each of these fields unless its flag is set.
 FLAGS = {
@@ -54,7 +55,7 @@ def small_arrays() -> frozenset[str]:
     """The arrays that are cheap to compare: all but the points and pixels of assets."""
     extents = layout.array_extents("mjModel")
     per_asset = {name for name, (count, *_) in extents.items() if count in _ASSET_COUNTS}
-    return frozenset(per_asset | batch.MODEL_FIELDS.intersection(extents))
+    return frozenset(per_asset.union(name for name in extents if not is_asset(name)))
 
 
 @functools.cache
@@ -72,7 +73,7 @@ def check_name(name: str) -> None:
 
 def is_asset(name: str) -> bool:
     """Whether rows can differ in a field only if each has a whole model of its own."""
-    return name not in batch.MODEL_FIELDS and name not in settings()
+    return name in _ASSET_ARRAYS or (name.startswith(_ASSET_PREFIXES) and name != "bvh_aabb")
 
 
 def memory(model: mujoco.MjModel, start: int, size: int) -> np.ndarray:

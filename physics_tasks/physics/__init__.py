@@ -1,1 +1,1 @@
-"""`Physics` over one `MjData` or one `Batch`, with named indexing and action specs."""
+"""`Physics` over a back end, with views of its fields, named indexing and action specs."""

@@ -1,21 +1,12 @@
 """`physics.data`: an `MjData` with dm_control's additions."""
 
-import dataclasses
-from typing import Any
-
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from physics_tasks.arrays import Array
-from physics_tasks.physics import on_demand
-from physics_tasks.physics.flags import INTEGRATION
+from physics_tasks.backends import Backend, SingleBackend, data_fields, on_demand
 from physics_tasks.physics.model import Model, type_number
 from physics_tasks.physics.struct_view import StructView
-
-# What a step leaves from its last substep. The state alone does not determine these.
-_FORCES = ("sensordata", "qacc", "qacc_smooth", "act_dot", "actuator_force")
-_JOINT_FORCES = ("qfrc_actuator", "qfrc_constraint", "qfrc_smooth")
 
 # For each kind of element: the prefix of its model fields, and its position and orientation.
 _FRAMES = {
@@ -27,23 +18,24 @@ _FRAMES = {
 }
 
 
-def force_fields(model: mujoco.MjModel) -> tuple[str, ...]:
-    """The data fields that belong to the last substep, not to the state after it."""
-    sensed = on_demand.of_sensors(model)
-    return _FORCES + _JOINT_FORCES + tuple(n for n in on_demand.BODY_FORCES if n in sensed)
-
-
-def integration_state(data: mujoco.MjData) -> np.ndarray:
-    """A copy of all that a step goes on from."""
-    state = np.empty(mujoco.mj_stateSize(data.model, INTEGRATION))
-    mujoco.mj_getState(data.model, data, state, INTEGRATION)
-    return state
-
-
-class DataView(StructView):
-    """What the data of one simulation and of a batch have in common."""
+class Data(StructView):
+    """The fields of a back end. In a batch those of the state are writable, and no others."""
 
     model: Model
+    _backend: Backend
+
+    def __init__(self, backend: Backend, model: Model, struct: mujoco.MjData) -> None:
+        """`struct` tells which names there are."""
+        super().__init__(struct, model=model, _backend=backend)
+
+    def _has(self, name: str) -> bool:
+        return name in data_fields.FIXED_SIZE
+
+    def _read(self, name: str) -> Array:
+        value = self._backend.field(name)
+        if isinstance(value, np.ndarray) and self._backend.stays_live(name):
+            vars(self)[name] = value
+        return value
 
     def object_velocity(
         self, object_id: int | str, object_type: int | str, local_frame: bool = False
@@ -68,53 +60,13 @@ class DataView(StructView):
         return velocity
 
 
-@dataclasses.dataclass(slots=True)
-class Lagging:
-    """What MuJoCo's latest call left undone in some data.
+class SingleData(Data):
+    """Every field of an `MjData`."""
 
-    Attributes:
-        contacts: Whether the contacts that it found still lack their forces.
-        watched: Whether a program can read such things without our knowing, so that they must be
-            done after every call.
-    """
+    _backend: SingleBackend
 
-    contacts: bool = False
-    watched: bool = False
-
-
-class Data(DataView):
-    """Every field of an `MjData`.
-
-    A step ends by finding the new state's contacts, whose forces nothing has solved for yet. They
-    are solved for when something could read them, and never change the trajectory. A field that
-    MuJoCo would leave out is computed when it is first read, and after every call from then on.
-    """
-
-    _lagging: Lagging
-    _on_demand: on_demand.OnDemand
-    _exposed: bool
-    _demanded: set[str]
-
-    def __init__(
-        self, data: mujoco.MjData, model: Model, lagging: Lagging, computer: on_demand.OnDemand
-    ) -> None:
-        super().__init__(data, model=model, _lagging=lagging, _on_demand=computer)
-        vars(self).update(_exposed=False, _demanded=set())
-
-    def _read(self, name: str) -> Any:
-        if name.startswith(("efc_", "iefc_", "contact")):
-            self._solve_contacts()
-        elif name in on_demand.FIELDS:
-            self._demanded.add(name)
-            self._lagging.watched = True
-            # A program that holds the data may have called MuJoCo's function for it just now.
-            inverted = name == "qfrc_inverse" and self._struct.qfrc_inverse.any()
-            if not (self._exposed and (inverted or on_demand.is_current(self._struct, name))):
-                self._compute({name})
-        value = getattr(self._struct, name)
-        if name in batch.DATA_FIELDS and isinstance(value, np.ndarray):
-            vars(self)[name] = value
-        return value
+    def _has(self, name: str) -> bool:
+        return not name.startswith("_")
 
     @property
     def time(self) -> float:
@@ -124,9 +76,7 @@ class Data(DataView):
     @property
     def ptr(self) -> mujoco.MjData:
         """The data itself, for MuJoCo's functions."""
-        vars(self)["_exposed"] = self._lagging.watched = True
-        self._solve_contacts()
-        return self._struct
+        return self._backend.expose()
 
     def body(self, key: int | str) -> "BodyView":
         """One body's part of each field, as `MjData.body` gives it."""
@@ -136,35 +86,10 @@ class Data(DataView):
         """A contact's force and torque, `(2, 3)`, along its normal and its two tangents."""
         if not 0 <= contact_id < self.ncon:
             raise ValueError(f"there is no contact {contact_id}: the data holds {self.ncon}")
-        self._solve_contacts()
+        self._backend.solve_contacts()
         wrench = np.empty(6)
         mujoco.mj_contactForce(self.model.ptr, self._struct, contact_id, wrench)
         return wrench.reshape(2, 3)
-
-    def catch_up(self) -> None:
-        """Computes what MuJoCo's latest call left out, of all that a program has asked for."""
-        if self._exposed:
-            self._solve_contacts()
-        if self._demanded:
-            self._compute(self._demanded)
-
-    def _compute(self, demanded: set[str]) -> None:
-        if names := demanded & self._on_demand.left_out():
-            computed = self._on_demand.compute(integration_state(self._struct), names)
-            for name in names:
-                getattr(self._struct, name)[...] = getattr(computed, name)
-
-    def _solve_contacts(self) -> None:
-        unsolved, self._lagging.contacts = self._lagging.contacts, False
-        if not (unsolved and self._struct.nefc):
-            return
-        if "_forces" not in vars(self):
-            names = force_fields(self.model.ptr)
-            vars(self)["_forces"] = [getattr(self._struct, name) for name in names]
-        kept = [(field, field.copy()) for field in self._forces]
-        mujoco.mj_forwardSkip(self.model.ptr, self._struct, mujoco.mjtStage.mjSTAGE_VEL, True)
-        for field, value in kept:
-            field[...] = value
 
 
 class BodyView:
@@ -173,7 +98,7 @@ class BodyView:
     def __init__(self, data: Data, view: object) -> None:
         vars(self).update(_data=data, _view=view)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Array:
         if name in on_demand.FIELDS:
             getattr(self._data, name)
         return getattr(object.__getattribute__(self, "_view"), name)

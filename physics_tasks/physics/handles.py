@@ -7,17 +7,18 @@ import dataclasses
 import functools
 import operator
 import re
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from physics_tasks import copies, objects
+from physics_tasks.arrays import Array
+from physics_tasks.backends.data_fields import FIXED_SIZE
+from physics_tasks.backends.single import SingleBackend
 from physics_tasks.models import fields, layout
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.named import FieldIndexer
-from physics_tasks.physics.single import SingleSimulation
 
 if TYPE_CHECKING:
     from physics_tasks.physics.physics import Physics
@@ -41,7 +42,7 @@ class Place(objects.Handle):
         """The part in this physics."""
         if not _PATH.fullmatch(self.path):  # It may come from a file.
             raise ValueError(f"{self.path!r} is no part of a physics")
-        part: Any = operator.attrgetter(self.path)(physics) if self.path else physics
+        part: Array = operator.attrgetter(self.path)(physics) if self.path else physics
         if self.offset is None:
             return part
         return np.ndarray(tuple(self.shape), part.dtype, part, self.offset, tuple(self.strides))
@@ -56,20 +57,20 @@ def views_mujoco(array: np.ndarray) -> bool:
 
 def locate(physics: "Physics", value: object) -> Place | None:
     """Where in one simulation's physics an object lies, if it does."""
-    simulation = physics.simulation
-    if not isinstance(simulation, SingleSimulation):
+    backend = physics.backend
+    if not isinstance(backend, SingleBackend):
         return None
     if isinstance(value, FieldIndexer):
         whole = locate(physics, value.view())
         return whole and Place(f"named.{whole.path}")
     if isinstance(value, np.ndarray) and value.size and views_mujoco(value):
         start = objects.address(value)
-        for path, first, size in _arrays(physics.model, simulation.raw):
+        for path, first, size in _arrays(physics.model, backend.raw):
             if first <= start < first + size:
                 return Place(path, start - first, value.shape, value.strides)
     if value is physics:
         return Place("")
-    if value is simulation.raw:
+    if value is backend.raw:
         return Place("data.ptr")
     paths = _PARTS if objects.is_handle(value) else ()
     return next((Place(p) for p in paths if operator.attrgetter(p)(physics) is value), None)
@@ -80,7 +81,7 @@ def _arrays(model: Model, data: mujoco.MjData) -> list[tuple[str, int, int]]:
     """The path, address and size of each array that stays where it is."""
     named = {f"model.{n}": fields.read(model.ptr, n) for n in layout.array_extents("mjModel")}
     named |= {f"model.{name}": fields.read(model.ptr, name) for name in fields.settings()}
-    named |= {f"data.{name}": getattr(data, name) for name in batch.DATA_FIELDS}
+    named |= {f"data.{name}": getattr(data, name) for name in FIXED_SIZE}
     arrays = {path: value for path, value in named.items() if isinstance(value, np.ndarray)}
     return [(path, objects.address(array), array.nbytes) for path, array in arrays.items()]
 

@@ -4,11 +4,12 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import mujoco
 import numpy as np
 
+from physics_tasks.arrays import Array
 from physics_tasks.errors import unknown
 from physics_tasks.models import binary
 from physics_tasks.models.edits.conventions import OF_SOURCE
@@ -47,7 +48,7 @@ class Model(StructView):
         """`upkeep` learns of each array before a program can write to it."""
         super().__init__(model, _upkeep=upkeep, **private)
 
-    def _read(self, name: str) -> Any:
+    def _read(self, name: str) -> Array:
         value = getattr(self._struct, name)
         if self._upkeep and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
             self._upkeep.watch_asset(_ASSET_VIEWS.get(name, name))
@@ -113,7 +114,7 @@ class Model(StructView):
         OF_SOURCE[other] = OF_SOURCE.get(self._struct, [])
         return Model(other)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Model, (self._struct,)
 
 

@@ -2,16 +2,18 @@
 
 import contextlib
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import mujoco
 import numpy as np
+import numpy.typing as npt
 from dm_env import specs
-from mujoco import batch
 
+from physics_tasks import backends
 from physics_tasks.arrays import Array
+from physics_tasks.backends import Backend, BatchBackend, SingleBackend
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import logger
 from physics_tasks.models import binary, files
@@ -19,12 +21,14 @@ from physics_tasks.models.edits import conventions
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import Handle
 from physics_tasks.physics import action_specs, handles
-from physics_tasks.physics.batched import BatchSimulation
+from physics_tasks.physics.batch_model import BatchModel
+from physics_tasks.physics.data import Data, SingleData
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
 from physics_tasks.physics.pickling import Portable
-from physics_tasks.physics.simulation import Simulation
-from physics_tasks.physics.single import SingleSimulation
+
+if TYPE_CHECKING:
+    from physics_tasks.render import TextOverlay
 
 _STATE = mujoco.mjtState
 _DEFAULT_STATE = (
@@ -33,12 +37,12 @@ _DEFAULT_STATE = (
     | int(_STATE.mjSTATE_ACT)
     | int(_STATE.mjSTATE_PLUGIN)
 )
-_FREED = ("simulation", "model", "data", "named")
+_FREED = ("backend", "model", "data", "named")
 _VIEWS = (*_FREED, "baseline", "batch_shape")
 
 
 class _Freed:
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> NoReturn:
         raise RuntimeError("this physics was freed, or its environment closed: make a new one")
 
 
@@ -58,27 +62,24 @@ class Physics(Handle):
             date. Without it they lag by one substep, as after `mj_step`.
     """
 
-    simulation: Simulation
+    backend: Backend
     model: Model
-    data: Any
+    data: Data
     named: Named
     baseline: Baseline
     batch_shape: tuple[int, ...]
     legacy_step = True
 
-    def __init__(self, data: mujoco.MjData | batch.Batch) -> None:
+    def __init__(self, data: backends.Engine | Backend) -> None:
         """Wraps `data` itself, where the `from_...` constructors make their own."""
         self._load(data)
 
-    def _load(self, data: mujoco.MjData | batch.Batch) -> None:
-        if not isinstance(data, mujoco.MjData | batch.Batch):
-            raise TypeError(
-                f"Physics wraps an MjData or a Batch, not a {type(data).__name__}: "
-                "see from_xml_path, from_xml_string, from_spec and from_model"
-            )
-        kind = SingleSimulation if isinstance(data, mujoco.MjData) else BatchSimulation
-        self._attach(kind(data, Baseline(data.model)))
-        self._start()
+    def _load(self, data: backends.Engine | Backend) -> None:
+        if isinstance(data, Backend):  # It is left as it is.
+            self._attach(data)
+        else:
+            self._attach(backends.wrap(data))
+            self._start()
 
     def _start(self) -> None:
         try:
@@ -86,16 +87,25 @@ class Physics(Handle):
         except PhysicsError as error:  # A task may yet move it to a valid state.
             logger.warning("%s", error)
 
-    def _attach(self, simulation: Simulation) -> None:
-        self.simulation = simulation
-        for name in _VIEWS[1:]:
-            setattr(self, name, getattr(simulation, name))
+    def _attach(self, backend: Backend) -> None:
+        self.backend, compiled = backend, backend.model
+        self.baseline, self.batch_shape = backend.baseline, backend.batch_shape
+        if isinstance(backend, BatchBackend):
+            self.model = BatchModel(compiled, backend.row_fields)
+            self.data = Data(backend, self.model, mujoco.MjData(compiled))
+            self.named = Named(compiled, self.model, self.data)
+            backend.caches += vars(self.model), vars(self.named.model)
+        else:
+            single = self.single("Physics")
+            self.model = Model(compiled, single.upkeep)
+            self.data = SingleData(single, self.model, single.raw)
+            self.named = Named(compiled, self.model, self.data)
 
     # Loading.
 
     @classmethod
     def from_xml_path(
-        cls, file_path: files.FilePath, template_args: Mapping[str, Any] | None = None
+        cls, file_path: files.FilePath, template_args: Mapping[str, object] | None = None
     ) -> Self:
         """Loads an MJCF or URDF file, or runs a `.mako` template with these arguments."""
         return cls(mujoco.MjData(files.compile_file(file_path, template_args)))
@@ -151,26 +161,26 @@ class Physics(Handle):
         Raises:
             PhysicsError: If the simulation diverges.
         """
-        self.simulation.step(nstep, self.legacy_step)
+        self.backend.step(nstep, self.legacy_step)
 
     def finish_step(self) -> None:
         """Takes one step from the derived values as they stand, stale or not: `mj_step2`."""
-        self.single("finish_step").run(mujoco.mj_step2, solves=True)
+        self.single("finish_step").finish_step()
 
     def forward(self) -> None:
         """Computes everything that follows from the state, accelerations included."""
-        self.simulation.forward()
+        self.backend.forward()
 
     def reset(self, keyframe_id: int | None = None) -> None:
         """Returns to the model's initial state, or to a keyframe."""
         if keyframe_id is not None and not 0 <= keyframe_id < self.model.nkey:
             raise ValueError(f"there is no keyframe {keyframe_id}: the model has {self.model.nkey}")
-        self.simulation.clear(-1 if keyframe_id is None else keyframe_id)
-        self.simulation.forward_unactuated()
+        self.backend.clear(-1 if keyframe_id is None else keyframe_id)
+        self.backend.forward_unactuated()
 
     def after_reset(self) -> None:
         """As `forward`, with the actuators off, since nothing has set their controls yet."""
-        self.simulation.forward_unactuated()
+        self.backend.forward_unactuated()
 
     @contextlib.contextmanager
     def reset_context(self) -> Iterator[Self]:
@@ -179,12 +189,12 @@ class Physics(Handle):
             self.reset()
         except PhysicsError:  # The block may be what mends it.
             pass
-        self.simulation.starting = True
+        self.backend.starting = True
         try:
             yield self
         finally:
-            self.simulation.starting = False
-        self.simulation.check_assets()
+            self.backend.starting = False
+        self.backend.check_assets()
         self.after_reset()
 
     def unfollowed_edits(self) -> contextlib.AbstractContextManager[None]:
@@ -193,52 +203,46 @@ class Physics(Handle):
         None is refused, and nothing that follows from them is brought up to date. It saves time
         where nothing does follow, as when a task moves a target that touches nothing.
         """
-        simulation = self.single("unfollowed_edits")
-        simulation.follow_edits()
-        return simulation.upkeep
+        backend = self.single("unfollowed_edits")
+        backend.follow_edits()
+        return backend.upkeep
 
     def count_contacts(self) -> int:
         """Finds the contacts of the current pose, in a fraction of `forward`'s time."""
         return self.single("count_contacts").collide()
 
-    @contextlib.contextmanager
-    def suppress_physics_errors(self) -> Iterator[None]:
+    def suppress_physics_errors(self) -> contextlib.AbstractContextManager[None]:
         """Logs a divergence within the block, and does not raise."""
-        simulation = self.simulation
-        raised, simulation.raises = simulation.raises, False
-        try:
-            yield
-        finally:
-            simulation.raises = raised
+        return self.backend.logging_divergence()
 
     @contextlib.contextmanager
     def check_invalid_state(self) -> Iterator[None]:
         """Raises `PhysicsError` if MuJoCo's own functions diverge within the block."""
-        simulation = self.single("check_invalid_state")
-        warnings = simulation.raw.warning.number
+        backend = self.single("check_invalid_state")
+        warnings = backend.raw.warning.number
         warnings.fill(0)
         yield
         if warnings.any():
-            simulation.report_warnings()
+            backend.report_warnings()
 
     # The state.
 
     def get_state(self, sig: int | None = None) -> np.ndarray:
         """A copy of `qpos`, `qvel`, `act` and plugin state, or of the parts in an `mjtState`."""
-        columns = self.simulation.columns(_DEFAULT_STATE if sig is None else int(sig))
-        return self.simulation.read_state()[..., columns]
+        columns = self.backend.columns(_DEFAULT_STATE if sig is None else int(sig))
+        return self.backend.read_state()[..., columns]
 
     def set_state(self, physics_state: Array, sig: int | None = None) -> None:
         """Sets what `get_state` gave, and updates what follows from positions and velocities."""
-        columns = self.simulation.columns(_DEFAULT_STATE if sig is None else int(sig))
+        columns = self.backend.columns(_DEFAULT_STATE if sig is None else int(sig))
         shapes = {columns.shape, self.batch_shape + columns.shape}
         if np.shape(physics_state) not in shapes:
             expected = " or ".join(map(str, sorted(shapes)))
             raise ValueError(f"the state has shape {np.shape(physics_state)}, not {expected}")
-        state = self.simulation.read_state()
+        state = self.backend.read_state()
         state[..., columns] = physics_state
-        self.simulation.write_state(state)
-        self.simulation.refresh()
+        self.backend.write_state(state)
+        self.backend.refresh()
 
     def state(self) -> np.ndarray:
         """The same as `get_state()`."""
@@ -278,14 +282,14 @@ class Physics(Handle):
         height: int = 240,
         width: int = 320,
         camera_id: int | str = -1,
-        overlays: Sequence[Any] = (),
+        overlays: Sequence["TextOverlay"] = (),
         depth: bool = False,
         segmentation: bool = False,
         scene_option: mujoco.MjvOption | None = None,
-        render_flag_overrides: Mapping[Any, bool] | None = None,
-        scene_callback: Any = None,
+        render_flag_overrides: Mapping[str | mujoco.mjtRndFlag, bool] | None = None,
+        scene_callback: Callable[[Self, mujoco.MjvScene], None] | None = None,
         renderer: str | None = None,
-        rows: Any = None,
+        rows: npt.ArrayLike | slice | None = None,
     ) -> np.ndarray:
         """A picture, or one for each row of a batch. `render.render` documents the arguments.
 
@@ -293,62 +297,61 @@ class Physics(Handle):
         """
         from physics_tasks import render  # Slow to import, and many programs never draw.
 
-        self.simulation.follow_edits()
-        view = (height, width, camera_id)
-        options: dict[str, Any] = {
-            "depth": depth,
-            "segmentation": segmentation,
-            "scene_option": scene_option,
-            "render_flag_overrides": render_flag_overrides,
-            "renderer": renderer,
-        }
-        if not self.simulation.batch_shape:
+        backend, view = self.backend, (height, width, camera_id)
+        backend.follow_edits()
+        if not isinstance(backend, BatchBackend):
             if rows is not None:
                 raise ValueError("rows is for a batch, and this physics is one simulation")
-            return render.render(self, *view, overlays, scene_callback=scene_callback, **options)
+            return render.render(
+                self,
+                *view,
+                overlays,
+                depth,
+                segmentation,
+                scene_option,
+                render_flag_overrides,
+                scene_callback,
+                renderer,
+            )
         if overlays or scene_callback:
             raise ValueError("overlays and scene_callback are for one simulation, not a batch")
-        assert isinstance(self.simulation, BatchSimulation)
-        engine, edits = self.simulation.engine, self.simulation.rows.values
         return render.render_rows(
-            self.model.ptr,
-            engine.state,
-            edits,
+            backend.model,
+            backend.read_state(),
+            backend.row_fields.values,
             *view,
-            num_threads=engine.nthread,
+            num_threads=backend.num_threads,
+            depth=depth,
+            segmentation=segmentation,
+            scene_option=scene_option,
+            render_flag_overrides=render_flag_overrides,
+            renderer=renderer,
             rows=rows,
-            **options,
         )
 
     # Batches and copies.
 
     def batched(self, num_envs: int, num_threads: int = 0, per_row: Iterable[str] = ()) -> Self:
         """This physics `num_envs` times over, with the model fields in `per_row` not shared."""
-        source = self.single("batched")
-        source.follow_edits()
-        engine = batch.Batch(copy.copy(source.compiled), num_envs, num_threads)
-        engine.state[...] = source.read_state()
-        simulation = BatchSimulation(engine, self.baseline, per_row)
-        for name, output in simulation.outputs.items():
-            output[...] = getattr(self.data, name)
-        return self._over(simulation)
+        source, lagging = self.single("batched"), not self.legacy_step
+        return self._over(backends.batched(source, num_envs, num_threads, per_row, lagging))
 
     def expand(self, field: str) -> np.ndarray:
         """Gives each row of a batch its own value of a model field, and returns them all."""
-        if not isinstance(self.simulation, BatchSimulation):
+        if not isinstance(self.backend, BatchBackend):
             raise TypeError("expand() is for a batch: one simulation's model is its own already")
-        return self.simulation.expand(field)
+        return self.backend.expand(field)
 
     def copy(self, share_model: bool = False) -> Self:
         """An independent copy of the data and, unless `share_model`, of the model."""
-        simulation = self.single("copy")
-        simulation.follow_edits()
-        raw = copy.copy(simulation.raw) if share_model else copy.deepcopy(simulation.raw)
-        return self._over(self._resume(raw, self.baseline))
+        backend = self.single("copy")
+        backend.follow_edits()
+        raw = copy.copy(backend.raw) if share_model else copy.deepcopy(backend.raw)
+        return self._over(SingleBackend(raw, self.baseline, unsolved=True))
 
     def on_model(self, model: mujoco.MjModel) -> Self:
         """A physics of this class with fresh data, on a variant of its model."""
-        return self._over(SingleSimulation(mujoco.MjData(model), self.baseline.detached()))
+        return self._over(SingleBackend(mujoco.MjData(model), self.baseline.detached()))
 
     def own_attributes(self) -> dict[str, object]:
         """What a subclass or a program keeps on this physics."""
@@ -358,36 +361,30 @@ class Physics(Handle):
         """Lets go of the model, the data and a batch's threads. Later use raises."""
         vars(self).update(dict.fromkeys(_FREED, _Freed()))
 
-    def _over(self, simulation: Simulation) -> Self:
+    def _over(self, backend: Backend) -> Self:
         other = object.__new__(type(self))
-        other._attach(simulation)
+        other._attach(backend)
         own = self.own_attributes()
         if not other.batch_shape:
             own = handles.attached(other, handles.detached(self, own))
         vars(other).update(own)
         return other
 
-    def single(self, what: str) -> SingleSimulation:
+    def single(self, what: str) -> SingleBackend:
         """The one simulation behind this physics. A batch raises, saying that `what` needs one."""
-        if self.simulation.batch_shape:
+        if self.backend.batch_shape:
             raise TypeError(f"{what} is for one simulation, and this physics is a batch")
-        assert isinstance(self.simulation, SingleSimulation)
-        return self.simulation
-
-    @staticmethod
-    def _resume(raw: mujoco.MjData, baseline: Baseline) -> SingleSimulation:
-        simulation = SingleSimulation(raw, baseline)
-        simulation.lagging.contacts = True
-        return simulation
+        assert isinstance(self.backend, SingleBackend)
+        return self.backend
 
     def __getstate__(self) -> dict[str, Any]:
-        simulation = self.single("pickling or copying")
-        simulation.follow_edits()
+        backend = self.single("pickling or copying")
+        backend.follow_edits()
         own = handles.detached(self, self.own_attributes())
-        return {"own": own, "data": Portable(simulation.raw), "baseline": self.baseline}
+        return {"own": own, "data": Portable(backend.raw), "baseline": self.baseline}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._attach(self._resume(state["data"], state["baseline"]))
+        self._attach(SingleBackend(state["data"], state["baseline"], unsolved=True))
         vars(self).update(handles.attached(self, state["own"]))
 
     def __copy__(self) -> Self:

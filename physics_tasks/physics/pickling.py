@@ -10,8 +10,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from physics_tasks.physics.data import force_fields, integration_state
-from physics_tasks.physics.flags import INTEGRATION
+from physics_tasks.backends.data_fields import force_fields, integration_state
+from physics_tasks.backends.flags import INTEGRATION
 
 _AWAKE = ("ntree_awake", "nbody_awake", "nv_awake")
 

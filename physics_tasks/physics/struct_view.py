@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from physics_tasks.arrays import Array
 from physics_tasks.errors import unknown
 from physics_tasks.objects import Handle
 
@@ -16,23 +17,17 @@ class StructView(Handle):
     _intercepted: Collection[str] = ()
     _before_read: Callable[[], None] | None = None
 
-    def __init__(self, struct: Any, **private: Any) -> None:
+    def __init__(self, struct: object, **private: object) -> None:
         vars(self).update(_struct=struct, **private)
 
-    def _read(self, name: str) -> Any:
+    def _read(self, name: str) -> Array:
         """The field's value. An array that never moves may be kept in `vars(self)`."""
         return getattr(self._struct, name)
 
-    def _write_number(self, name: str, value: Any) -> None:
+    def _write_number(self, name: str, value: object) -> None:
         setattr(self._struct, name, value)
 
-    def _intercept(self, names: Collection[str], before_read: Callable[[], None] | None) -> None:
-        """Has a function called at each read of these fields, in place of any before."""
-        vars(self).update(_intercepted=names, _before_read=before_read)
-        for name in names:
-            vars(self).pop(name, None)
-
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Array:
         if name.startswith("_"):
             raise AttributeError(name)
         if name in self._intercepted and self._before_read:
@@ -43,7 +38,7 @@ class StructView(Handle):
             raise AttributeError(unknown(f"{type(self._struct).__name__} field", name, fields))
         return self._read(name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         current = getattr(self, name)
         if not isinstance(current, np.ndarray):
             self._write_number(name, value)
@@ -58,8 +53,8 @@ class StructView(Handle):
         return not name.startswith("_")
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A live view that refuses writes."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def intercept(view: StructView, names: Collection[str], before: Callable[[], None] | None) -> None:
+    """Has a function called at each read of these fields, in place of any before."""
+    vars(view).update(_intercepted=names, _before_read=before)
+    for name in names:
+        vars(view).pop(name, None)

@@ -6,9 +6,9 @@ import math
 
 import mujoco
 
+from physics_tasks.backends.data_fields import lives_outside_state
 from physics_tasks.physics import axes
 from physics_tasks.physics.physics import Physics
-from physics_tasks.physics.simulation import lives_outside_state
 from physics_tasks.snapshots.snapshot import Record
 from physics_tasks.task.task import Task
 

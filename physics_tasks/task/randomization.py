@@ -4,8 +4,9 @@ The ranges are a setting of the task. The stream's place and the values that the
 are episode variables, so each row has its own, and copies and snapshots carry them with the rest.
 """
 
+import contextlib
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields
 from physics_tasks.models.edits import conventions, effects, initial_state, variations
 from physics_tasks.physics.physics import Physics
+from physics_tasks.physics.struct_view import intercept
 from physics_tasks.task.task import ArrayTask, Task
 
 ORIGINAL = "original "  # Before a field's name, this names the variable that holds its original.
@@ -36,7 +38,7 @@ def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> N
     Raises:
         ValueError: If a range cannot take effect. Nothing has changed.
     """
-    physics.simulation.follow_edits()
+    physics.backend.follow_edits()
     model, ranges, originals = physics.model.ptr, dict(task._ranges), _originals(task)
     for name, request in requests.items():
         new = variations.element_ranges(model, name, request)
@@ -79,7 +81,7 @@ def start_model(task: Task, physics: Physics) -> None:
     originals, model = _originals(task), physics.model.ptr
     before = {field: fields.read(model, field).copy() for field in originals}
     task.initialize_model(physics)
-    physics.simulation.follow_edits()
+    physics.backend.follow_edits()
     for field, original in originals.items():
         now = fields.read(model, field)
         setattr(task.episode, ORIGINAL + field, np.where(now != before[field], now, original))
@@ -95,20 +97,20 @@ def start_episode(task: Task, physics: Physics) -> None:
         with physics.reset_context():
             task.initialize_episode(physics)
     else:
-        with physics.reset_context(), physics.single("a reset").following_before_poses_are_read():
+        with physics.reset_context(), _following_before_poses_are_read(physics):
             task.initialize_episode(physics)
 
 
 def _draw_model(task: Task, physics: Physics) -> None:
-    model, originals, simulation = physics.model.ptr, _originals(task), physics.single("a draw")
-    simulation.follow_edits()
+    model, originals, backend = physics.model.ptr, _originals(task), physics.single("a draw")
+    backend.follow_edits()
     seed, episode = task.episode.randomization.tolist()
     task.episode.randomization = seed, episode + 1
     of_source = {convention.field: convention for convention in physics.baseline.of_source}
     # A servo with a damping ratio gets the damping that goes with its new gain.
     ratios = np.zeros(0, int)
     if "gain" in task._ranges and (servos := of_source.get("actuator_biasprm")):
-        ratios = servos.places[simulation.upkeep.still_follows(servos), 0]
+        ratios = servos.places[backend.upkeep.still_follows(servos), 0]
     servo_damping = model.actuator_biasprm.take(ratios)
     # A stream for each kind, so that varying the colours too leaves the masses as they were.
     places = {name: place for place, name in enumerate(variations.KINDS) if name in task._ranges}
@@ -125,12 +127,12 @@ def _draw_model(task: Task, physics: Physics) -> None:
         kind.write(model, originals, ~np.isnan(low[:, 0]), draws)
         if name == "gain":
             model.actuator_biasprm.put(ratios, servo_damping)
-    simulation.follow_edits(checked=False)  # The ranges were checked.
+    backend.follow_edits(checked=False)  # The ranges were checked.
 
 
 def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np.ndarray:
     """The original damping, with that of a `springdamper` scaled by its joint's new inertia."""
-    physics.simulation.follow_edits()
+    physics.backend.follow_edits()
     model, damping = physics.model.ptr, originals["dof_damping"].copy()
     loaded = physics.baseline.values
     weights = (model.dof_invweight0, originals["dof_invweight0"], loaded["dof_invweight0"])
@@ -138,3 +140,21 @@ def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np
     kept = np.isclose(damping[dofs], loaded["dof_damping"][dofs] * old / first, 1e-9, 0)
     damping[dofs] *= np.where(kept, new / old, 1)  # Not if a program had set another damping.
     return damping
+
+
+@contextlib.contextmanager
+def _following_before_poses_are_read(physics: Physics) -> Iterator[None]:
+    """A hook that edits a default pose, and then adds to `qpos`, must add to the new one."""
+    views = (
+        (physics.data, physics.named.data, initial_state.POSES),
+        (physics.model, physics.named.model, ("qpos0",)),
+    )
+    try:
+        for view, named, names in views:
+            intercept(view, names, physics.backend.follow_edits)
+            for name in names:
+                vars(named).pop(name, None)
+        yield
+    finally:
+        for view, _, _ in views:
+            intercept(view, (), None)

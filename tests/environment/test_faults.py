@@ -79,7 +79,7 @@ def test_dropping_frees_the_model_without_waiting_for_the_collector(kind):
     try:
         env = KINDS[kind]()
         env.reset(), env.step(np.zeros((*rows(env), 2)))
-        simulation = weakref.ref(getattr(env, "rows", [env])[0].physics.simulation)
+        simulation = weakref.ref(getattr(env, "rows", [env])[0].physics.backend)
         del env
         assert simulation() is None
     finally:

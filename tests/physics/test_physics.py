@@ -7,7 +7,7 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.physics import profiler
+from physics_tasks.backends import profiler
 from tests import reference, toys
 from tests.compare import assert_close
 
@@ -102,7 +102,7 @@ def test_contact_forces_after_a_step_are_right_and_reading_them_changes_nothing(
         watched.step(action), plain.step(action)
         data = watched.physics.data
         read = [data.contact_force(i).ravel() for i in range(data.ncon)]
-        fresh, wrench = copy.copy(plain.physics.simulation.raw), np.empty(6)
+        fresh, wrench = copy.copy(plain.physics.backend.raw), np.empty(6)
         mujoco.mj_forward(fresh.model, fresh)
         for i, force in enumerate(read if data.time else []):
             mujoco.mj_contactForce(fresh.model, fresh, i, wrench)
@@ -173,4 +173,4 @@ def test_drawing_does_not_make_later_steps_solve_for_contact_forces():
     physics = toys.slider()
     physics.render(8, 8)
     physics.step(5)
-    assert physics.simulation.lagging.contacts
+    assert physics.backend.unsolved

@@ -46,7 +46,7 @@ def test_an_edit_to_one_row_shows_in_that_row_alone(field):
     batch, plain = single.batched(3, 1, per_row=[field]), single.render(*VIEW)
     values = getattr(single.model, field)
     values[...] = values / 2
-    batch.simulation.rows.store(1, field, values)
+    batch.backend.rows.store(1, field, values)
     edited = single.render(*VIEW)
     assert (edited != plain).any()
     assert_array_equal(batch.render(*VIEW), [plain, edited, plain])

@@ -10,7 +10,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.foreign.borrowed import BorrowedPhysics
+from physics_tasks.backends.single import BorrowedBackend
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, leaves
 from physics_tasks.physics.physics import Physics
 from physics_tasks.render.request import make_request
@@ -106,7 +106,7 @@ class ForeignEnvironment(dm_env.Environment):
             raise AttributeError(f"{self.name} does not run on MuJoCo, so it has no physics")
         # Composer compiles a new model for each episode.
         if self._physics is None or self._physics.data.ptr is not data:
-            self._physics = BorrowedPhysics(data)
+            self._physics = Physics(BorrowedBackend(data))
         return self._physics
 
     @property

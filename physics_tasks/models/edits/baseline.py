@@ -6,15 +6,12 @@ from typing import Self
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
 from physics_tasks.models import fields
 from physics_tasks.models.edits import conventions, markers
 from physics_tasks.models.edits.conventions import Convention
 
 Elements = dict[str, np.ndarray]  # For each field that was written, a mask of its elements.
-
-_IDENTIFYING = batch.MODEL_FIELDS | {"hfield_data", "hfield_size"}
 
 
 class Baseline:
@@ -73,7 +70,12 @@ class Baseline:
     @functools.cached_property
     def checksums(self) -> dict[str, float]:
         """One number a field, which rounding on another processor moves only in its last digits."""
-        return {n: _checksum(value) for n, value in self.values.items() if n in _IDENTIFYING}
+        return {n: _checksum(value) for n, value in self.values.items() if _identifies(n)}
+
+
+def _identifies(name: str) -> bool:
+    is_physical = not (fields.is_asset(name) or name.startswith(("vis.", "stat.")))
+    return is_physical or name in ("hfield_data", "hfield_size")
 
 
 def _checksum(value: np.ndarray) -> float:

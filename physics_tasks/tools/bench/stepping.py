@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import mujoco
 import numpy as np
 
+from physics_tasks.backends import profiler
+from physics_tasks.backends.bare import beside
 from physics_tasks.environment.observations import map_leaves
-from physics_tasks.physics import profiler
 from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import peers
 from physics_tasks.tools.episodes import episode_steps
@@ -68,49 +68,20 @@ def race(
                 contestant.stepping += time.perf_counter() - start
 
 
-def _sets_controls(task: Task) -> bool:
-    """Whether an action ends in MuJoCo's controls. If not, the bare loop holds our latest ones."""
-    return type(task).action_spec is Task.action_spec
-
-
-def _bare(env: Any) -> Contestant:
-    """`mj_step` and nothing else, from the states that `env` resets to."""
-    physics = env.physics.copy(share_model=True)
-    model, data, sub_steps = physics.model.ptr, physics.data.ptr, env._n_sub_steps
-    controls, direct = data.ctrl, _sets_controls(env.task)
+def bare(env: Any) -> Contestant:
+    """MuJoCo and nothing else, from the states and models that `env` resets to."""
+    controls, advance, follow = beside(
+        env.physics.backend, getattr(env, "_template", env)._n_sub_steps
+    )
+    width, ours = controls.shape[-1], env.physics.data.ctrl
+    # If an action does not end in MuJoCo's controls, the bare loop holds our latest ones.
+    direct = type(env.task).action_spec is Task.action_spec
 
     def step(action: np.ndarray) -> None:
-        controls[:] = action[action.size - controls.size :] if direct else env.physics.data.ctrl
-        mujoco.mj_step(model, data, sub_steps)
+        controls[:] = action[..., action.shape[-1] - width :] if direct else ours
+        advance()
 
-    return Contestant(
-        lambda: physics.simulation.write_state(env.physics.simulation.read_state()), step
-    )
-
-
-def bare_batch(envs: Any) -> Contestant:
-    """`Batch.step` and nothing else, from the states and models that `envs` resets to.
-
-    It asks for the new state's positions and velocities, as any observation needs.
-    """
-    theirs = envs.physics.simulation
-    engine = mujoco.batch.Batch(theirs.compiled, envs.num_envs, envs.num_threads)
-    controls, sub_steps = engine.bind("ctrl"), envs._template._n_sub_steps
-    width, direct = controls.shape[1], _sets_controls(envs.task)
-
-    def reset() -> None:
-        engine.state[:] = theirs.engine.state
-        if theirs.engine.models:
-            engine.set_models(theirs.engine.models)
-            return
-        for name, values in theirs.rows.values.items():
-            engine.expand(name)[:] = values
-
-    def step(actions: np.ndarray) -> None:
-        controls[:] = actions[:, actions.shape[1] - width :] if direct else envs.physics.data.ctrl
-        engine.step(nstep=sub_steps, stage=mujoco.mjtStage.mjSTAGE_VEL)
-
-    return Contestant(reset, step)
+    return Contestant(follow, step)
 
 
 def _rates(contestants: dict[str, Contestant], steps: int) -> dict[str, float]:
@@ -122,7 +93,7 @@ def measure_single(target: Target, max_steps: int | None = None) -> dict[str, fl
     env = target.load(random=0)
     contestants = {"single": Contestant(env.reset, env.step)}
     if hasattr(env, "task"):  # A foreign environment does not say how it steps its physics.
-        contestants["bare_mujoco"] = _bare(env)
+        contestants["bare_mujoco"] = bare(env)
     if theirs := peers.dm_control_env(target, seed=0):
         contestants["dm_control"] = Contestant(theirs.reset, theirs.step, profiler.running)
     actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
@@ -141,7 +112,7 @@ def measure_batch(
         ours = Contestant(envs.reset, envs.step)
         contestants = {"batch": ours}
         if not hasattr(envs, "rows"):
-            contestants["bare_batch"] = bare_batch(envs)
+            contestants["bare_batch"] = bare(envs)
         if (pool := peers.envpool_envs(target, num_envs, envs.num_threads, seed=0)) is not None:
             contestants["envpool"] = Contestant(pool.reset, pool.step)
         actions, limit = UniformActions(envs.action_spec(), seed=0), episode_steps(envs)

@@ -4,11 +4,11 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from physics_tasks.backends.data_fields import lives_outside_state
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import PhysicsError, RefusalError
 from physics_tasks.models import fields
 from physics_tasks.models.edits import edit_rules
-from physics_tasks.physics.simulation import lives_outside_state
 from physics_tasks.tools.check import outputs, shared, watchers
 from physics_tasks.tools.check.problems import (
     Kind,

@@ -99,8 +99,8 @@ def _scrambles(envs: ArrayBatch, singles: list[Environment]) -> Iterator[Pair]:
                 stack.enter_context(physics.suppress_physics_errors())
                 for field in (physics.data.qpos, physics.data.qvel):
                     field += random.normal(0, scale, field.shape)
-            states = np.stack([env.physics.simulation.read_state() for env in singles])
-            envs.physics.simulation.write_state(states)
+            states = np.stack([env.physics.backend.read_state() for env in singles])
+            envs.physics.backend.write_state(states)
             envs.physics.forward()
             for env in singles:
                 env.physics.forward()

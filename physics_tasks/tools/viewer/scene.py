@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 from mujoco.studio import batch_fields, messages
 
+from physics_tasks.backends.data_fields import integration_state
+from physics_tasks.backends.flags import INTEGRATION
 from physics_tasks.models.edits.watch import Watch
-from physics_tasks.physics.data import integration_state
-from physics_tasks.physics.flags import INTEGRATION
 
 _POSE = int(mujoco.mjtState.mjSTATE_QPOS)
 _ASSETS = ("hfield_data", "hfield_size", "mesh_vert", "skin_vert", "tex_data")

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import mujoco
 import numpy as np
 
-from physics_tasks.physics.flags import INTEGRATION, SLEEP
+from physics_tasks.backends.flags import INTEGRATION, SLEEP
 
 BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 _MOMENTA = ("subtree_linvel", "subtree_angmom")

@@ -9,14 +9,14 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.backends.base import RowFields
+from physics_tasks.backends.single import SingleBackend
 from physics_tasks.errors import ImpossibleEditError, UndeclaredEditError
 from physics_tasks.models import binary, fields
 from physics_tasks.models.edits import edit_rules, initial_state, markers
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.upkeep import INPUTS, OUTPUTS, Upkeep
 from physics_tasks.models.edits.watch import Watch
-from physics_tasks.physics.batch_views import RowFields
-from physics_tasks.physics.single import SingleSimulation
 
 
 def _is_for_pictures(name: str) -> bool:
@@ -33,7 +33,7 @@ class RowModels:
     Attributes:
         fields: `values`, with what a view of them needs to know.
         shared: The fields of the model that the rows start from.
-        caches: Dictionaries that keep views of fields by name, to drop one from when it expands.
+        caches: See `BatchBackend`.
     """
 
     def __init__(self, engine: batch.Batch, baseline: Baseline, names: Iterable[str]) -> None:
@@ -47,7 +47,7 @@ class RowModels:
         self._accepted: dict[str, np.ndarray] = {}
         self._accepted_bytes: list[bytearray] = []
         self._live_bytes: list[memoryview] = []
-        self._flags_due: set[int] = set()
+        self._stale_flags: set[int] = set()
         self._models: list[fields.Views] = []
         names = list(names)
         for name in names:
@@ -61,10 +61,10 @@ class RowModels:
             self.expand(name)
 
     @functools.cached_property
-    def scratch(self) -> SingleSimulation:
+    def scratch(self) -> SingleBackend:
         """One simulation, for work on a row that a Batch cannot do. See `load`."""
         model = binary.without_textures(self._engine.model)
-        return SingleSimulation(mujoco.MjData(model), self._baseline.detached())
+        return SingleBackend(mujoco.MjData(model), self._baseline.detached())
 
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a field, starting from the shared one."""
@@ -103,7 +103,7 @@ class RowModels:
             self._accepted[name][row] = value
         if not self._models:
             if name in fields.FLAGS:  # A Batch sets a row's flags only with its constants.
-                self._flags_due.add(row)
+                self._stale_flags.add(row)
         elif not _is_for_pictures(name):
             self._models[row].write(name, value)
 
@@ -123,6 +123,38 @@ class RowModels:
             if upkeep.has_textures or name[:4] != "tex_":
                 self.store(row, name, upkeep.views[name])
 
+    def read(self) -> list[dict[str, np.ndarray]]:
+        """For each row, a copy of the fields that may differ from the model as it was loaded."""
+        shared = {name: self.shared[name].copy() for name in self._baseline.edited(self.shared)}
+        own = {name: values.copy() for name, values in self.values.items()}
+        rows = range(self._engine.nsim)
+        return [shared | {name: values[row, ...] for name, values in own.items()} for row in rows]
+
+    def write(self, models: list[dict[str, np.ndarray]], stale: bool) -> None:
+        """The reverse of `read`. What follows from `stale` fields is worked out."""
+        if stale:
+            distinct = {id(model): model for model in models}
+            followed = {key: self._followed(model) for key, model in distinct.items()}
+            models = [followed[id(model)] for model in models]
+        names = {*self._baseline.edited(self.shared), *self.values}.union(*models)
+        for name in sorted(names):
+            shared = self.shared[name]
+            values = [model.get(name, self._baseline.values.get(name, shared)) for model in models]
+            if name in self.values or any(not np.array_equal(v, shared) for v in values):
+                self.make_room(name)
+                for row, value in enumerate(values):
+                    self.store(row, name, value)
+
+    def _followed(self, model: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        scratch, upkeep = self.scratch, self.scratch.upkeep
+        small = {name: value for name, value in model.items() if not name.startswith("tex_")}
+        loaded = [name for name in scratch.baseline.values if not name.startswith("tex_")]
+        before = {name: upkeep.views[name].copy() for name in loaded}
+        scratch.write_model(small, loaded, stale=True)
+        followed = {name: upkeep.views[name].copy() for name in upkeep.followed}
+        scratch.write_model(before)
+        return model | followed
+
     def follow_edits(self, active: np.ndarray | None) -> None:
         """Follows up the writes made straight to `values`, in a mask of rows or in all.
 
@@ -138,9 +170,9 @@ class RowModels:
             )
         if self._accepted_bytes != self._live_bytes:
             self._follow_up(self._written(active))
-        if self._flags_due:
-            self._set_constants(np.array(sorted(self._flags_due)))
-            self._flags_due.clear()
+        if self._stale_flags:
+            self._set_constants(np.array(sorted(self._stale_flags)))
+            self._stale_flags.clear()
 
     def _written(self, active: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each field that was written, a mask of the rows."""

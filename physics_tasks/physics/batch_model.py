@@ -1,34 +1,14 @@
-"""`physics.model` and `physics.data` in a batch."""
-
-import dataclasses
-from collections.abc import Callable
-from typing import Any
+"""`physics.model` in a batch."""
 
 import mujoco
 import numpy as np
-from mujoco import batch
 
+from physics_tasks.arrays import Array
+from physics_tasks.backends.base import RowFields
 from physics_tasks.errors import UndeclaredEditError
-from physics_tasks.physics.data import DataView
+from physics_tasks.objects import read_only
 from physics_tasks.physics.model import Model
-from physics_tasks.physics.struct_view import StructView, read_only
-
-
-@dataclasses.dataclass
-class RowFields:
-    """The model fields in which the rows of a batch differ.
-
-    Attributes:
-        values: Each with the batch axis in front.
-        writable: Those that a program may write in place: all but the assets.
-        undeclared: Those that came to differ without being asked for, as by following from others.
-        in_hooks: Whether a task's hooks are running, which cannot know that those have the axis.
-    """
-
-    values: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    writable: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    undeclared: set[str] = dataclasses.field(default_factory=set)
-    in_hooks: bool = False
+from physics_tasks.physics.struct_view import StructView
 
 
 class _EachRow(np.ndarray):
@@ -39,14 +19,14 @@ class _EachRow(np.ndarray):
 
     shared: np.ndarray | None = None
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Array) -> Array:
         items = key if isinstance(key, tuple) else (key,)
         rows = np.asarray(self)[:, *items]
         if self.shared is None or items[0] is ... or (rows != self.shared[items]).any():
             return rows
         return rows[0]
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+    def __array_wrap__(self, array: Array, context: object = None, scalar: bool = False) -> Array:
         return np.asarray(array)[()]
 
 
@@ -59,7 +39,7 @@ class _RowsOrShared(StructView):
     _rows: RowFields
     _prefix = ""
 
-    def _read(self, name: str) -> Any:
+    def _read(self, name: str) -> Array:
         field, rows = self._prefix + name, self._rows
         if field in rows.undeclared:
             value = read_only(rows.values[field])
@@ -80,7 +60,7 @@ class _RowsOrShared(StructView):
             vars(self)[name] = value
         return value
 
-    def _write_number(self, name: str, value: Any) -> None:
+    def _write_number(self, name: str, value: object) -> None:
         field = self._prefix + name
         raise UndeclaredEditError(
             f"the rows of a batch share {field}",
@@ -94,24 +74,3 @@ class BatchModel(_RowsOrShared, Model):
 
     def __init__(self, model: mujoco.MjModel, rows: RowFields) -> None:
         super().__init__(model, _rows=rows)
-
-
-class BatchData(DataView):
-    """`physics.data` in a batch: state fields are writable, and derived ones read-only."""
-
-    _bind: Callable[[str], np.ndarray]
-
-    def __init__(self, model: Model, bind: Callable[[str], np.ndarray]) -> None:
-        super().__init__(mujoco.MjData(model.ptr), model=model, _bind=bind)
-
-    def _has(self, name: str) -> bool:
-        return name in batch.DATA_FIELDS
-
-    def _read(self, name: str) -> Any:
-        if not self._has(name):
-            raise AttributeError(
-                f"a batch has no {name}: it keeps only fields of a fixed size. For contacts, read "
-                "ncon or a contact sensor"
-            )
-        vars(self)[name] = self._bind(name)
-        return vars(self)[name]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import physics_tasks as pt
-from physics_tasks.physics import on_demand
+from physics_tasks.backends import on_demand
 from tests.compare import assert_close, assert_same_future, assert_same_step, row
 
 XML = """<mujoco><worldbody><geom type="plane" size="5 5 1"/>
@@ -46,7 +46,7 @@ def make(*fields, seed=0, sensors=""):
 
 
 def by_mujoco(physics):
-    model, data = physics.model.ptr, copy.copy(physics.simulation.raw)
+    model, data = physics.model.ptr, copy.copy(physics.backend.raw)
     for function in ("forward", "rnePostConstraint", "subtreeVel", "energyPos", "energyVel"):
         getattr(mujoco, f"mj_{function}")(model, data)
     mujoco.mj_inverse(model, inverse := copy.copy(data))
@@ -89,7 +89,7 @@ def test_a_resting_body_is_held_up_by_its_weight_however_that_is_read():
 def test_a_sensors_fields_stay_as_mujoco_leaves_them_until_sensors_are_off():
     env = make(sensors='<accelerometer site="skin"/>')
     env.reset()
-    model, bare = env.physics.model.ptr, copy.copy(env.physics.simulation.raw)
+    model, bare = env.physics.model.ptr, copy.copy(env.physics.backend.raw)
     env.step([0.0]), mujoco.mj_step(model, bare, 5)
     assert_close(env.physics.data.cacc, bare.cacc)
     with env.physics.model.disable("sensor"):

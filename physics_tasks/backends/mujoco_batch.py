@@ -1,0 +1,286 @@
+"""Many simulations of one model, on the threads of a `mujoco.batch.Batch`."""
+
+import contextlib
+import copy
+import ctypes
+import os
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Self
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from physics_tasks.backends.base import BatchBackend, Row, describe_warnings
+from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
+from physics_tasks.backends.flags import ACTUATION
+from physics_tasks.backends.row_models import RowModels
+from physics_tasks.backends.single import SingleBackend
+from physics_tasks.models.edits import delays
+from physics_tasks.models.edits.baseline import Baseline
+from physics_tasks.objects import read_only
+
+_NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
+_VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
+# Compiled now, since compiling can fail once a program has set a Python callback.
+_EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
+
+
+class MujocoBatch(BatchBackend):
+    """Runs a Batch, and notices the rows that diverge, of which MuJoCo raises nothing."""
+
+    def __init__(
+        self, engine: batch.Batch, baseline: Baseline, per_row: Iterable[str] = ()
+    ) -> None:
+        super().__init__(engine.model, baseline)
+        self.engine = engine
+        self.batch_shape, self.num_threads = (engine.nsim,), engine.nthread
+        self.rows = RowModels(engine, baseline, per_row)
+        self.row_fields, self.caches = self.rows.fields, self.rows.caches
+        self.diverged = np.zeros(engine.nsim, bool)
+        self._active: np.ndarray | None = None  # The mask of `masked`.
+        self._outputs: dict[str, np.ndarray] = {}  # The derived fields in use, writable.
+        self._demanded: dict[str, np.ndarray] = {}
+        self._unused_delays: np.ndarray | None = None
+        self._forked = False
+        # These cannot be computed afterwards, should a task ask for one later.
+        self._bind_outputs(force_fields(self.model))
+        _alive.add(self)
+
+    @classmethod
+    def of(
+        cls,
+        source: SingleBackend,
+        rows: int,
+        threads: int,
+        per_row: Iterable[str],
+        derived: Iterable[str],
+    ) -> Self:
+        """Copies of one simulation, which keep these `derived` fields from the start."""
+        self = cls(batch.Batch(copy.copy(source.model), rows, threads), source.baseline, per_row)
+        self.write_state(source.read_state())
+        self._bind_outputs(derived)
+        for name, output in self._outputs.items():
+            output[...] = source.field(name)
+        return self
+
+    def expand(self, name: str) -> np.ndarray:
+        return self.rows.expand(name)
+
+    @contextlib.contextmanager
+    def masked(self, rows: np.ndarray) -> Iterator[None]:
+        self.follow_edits()
+        with _keeping([self.engine.state, *self.rows.writable.values()], np.flatnonzero(~rows)):
+            self._active = rows
+            try:
+                yield
+            finally:
+                self._active = None
+
+    def _bind_outputs(self, names: Iterable[str]) -> None:
+        """Has every later call copy these derived fields out."""
+        for name in names:
+            array = self.engine.bind(name)
+            if not array.flags.writeable and array.size:
+                self._outputs[name] = array.view()
+                self._outputs[name].flags.writeable = True
+
+    def field(self, name: str) -> np.ndarray:
+        """It is filled in now: a Batch would leave it zero until its next call."""
+        if name not in FIXED_SIZE:
+            raise AttributeError(
+                f"a batch has no {name}: it keeps only fields of a fixed size. For contacts, read "
+                "ncon or a contact sensor"
+            )
+        if name in self._demanded:
+            return read_only(self._demanded[name])
+        if name in self.on_demand.left_out():
+            shape = getattr(self.rows.scratch.raw, name).shape
+            self._demanded[name] = np.zeros(self.batch_shape + shape)
+            self.follow_edits()
+            self._compute_demanded(None)
+            return read_only(self._demanded[name])
+        array = self.engine.bind(name)
+        if array.flags.writeable or not array.size:
+            return array
+        if name not in self._outputs:
+            self.follow_edits()  # It may move the state.
+            with _keeping([self.engine.state, self.engine.warning, *self._outputs.values()]):
+                self._call(self.engine.forward, None)
+            self._bind_outputs([name])
+        return read_only(array)
+
+    def _compute_demanded(self, rows: np.ndarray | None) -> None:
+        """Brings the fields that MuJoCo leaves out up to date, in some rows or in all."""
+        if self._demanded:
+            for row, scratch in self._each(rows):
+                self._compute_row(row, scratch)
+
+    def _compute_row(self, row: int, scratch: SingleBackend) -> None:
+        data = scratch.on_demand.compute(self.engine.state[row], self._demanded)
+        for name, values in self._demanded.items():
+            values[row] = getattr(data, name)
+
+    def _each(self, rows: np.ndarray | None) -> Iterator[tuple[int, SingleBackend]]:
+        """Each chosen row, or each of all, with a simulation that has its model."""
+        scratch = self.rows.scratch
+        for row in np.arange(self.engine.nsim)[slice(None) if rows is None else rows].tolist():
+            self.rows.load(row, scratch.upkeep)
+            yield row, scratch
+
+    def follow_edits(self) -> None:
+        self.rows.follow_edits(self._active)
+
+    def _call(self, method: Callable[..., None], rows: np.ndarray | None, *args: int) -> bool:
+        """Runs a method of the Batch, and returns whether any row warned or raised."""
+        if self._forked:
+            raise RuntimeError(
+                "this batch was made before the process forked, and its threads stayed behind: "
+                "make the batch in the child, or pass it a pickled copy"
+            )
+        self.follow_edits()
+        warnings = self.engine.warning
+        try:
+            method(rows, *args)
+        except batch.SimulationError:
+            return True
+        return bool(np.count_nonzero(warnings))
+
+    def _run(self, method: Callable[..., None], *args: int) -> None:
+        warned = self._call(method, self._active, *args)
+        self._compute_demanded(self._active)
+        if not warned:
+            return
+        counts = self.engine.warning[:, :, 1].copy()
+        self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
+        failed = counts.any(axis=1) | (self.engine.status != 0)
+        if self._active is not None:
+            failed &= self._active
+        if failed.any():
+            self.diverged |= failed
+            row = int(failed.argmax())
+            cause = describe_warnings(counts[row]) or self.engine.error(row)
+            self.report(f"{failed.sum()} of {len(failed)} rows diverged; row {row}: {cause}")
+
+    def step(self, nstep: int, refresh: bool) -> None:
+        self._run(self.engine.step, nstep, _VELOCITY if refresh else _NONE)
+
+    def forward(self) -> None:
+        self._run(self.engine.forward)
+
+    def forward_unactuated(self) -> None:
+        if self._unused_delays is not None:
+            self._fill_delays(self._unused_delays)
+        flags = self.expand("opt.disableflags")
+        with _keeping([flags]):
+            flags |= ACTUATION
+            self.forward()
+        self._compute_demanded(self._active)  # As alone, they are those with the actuators on.
+
+    def refresh(self) -> None:
+        # Acceleration-stage fields would come back with the values of some other row.
+        sensors = self.model.sensor_needstage > _VELOCITY
+        late = np.repeat(sensors, self.model.sensor_dim)
+        sensordata = self._outputs.get("sensordata", np.zeros((0, 0)))
+        forces = (self._outputs.keys() - {"sensordata"}).intersection(force_fields(self.model))
+        with _keeping([self._outputs[name] for name in forces]), _keeping([sensordata.T], late):
+            self._run(self.engine.forward, _VELOCITY)
+
+    def clear(self, keyframe: int) -> None:
+        self._run(self.engine.reset, keyframe, _NONE)
+        if self.model.nhistory:
+            self._unused_delays = self.field("history").copy()
+
+    def _fill_delays(self, unused: np.ndarray) -> None:
+        """As `SingleBackend._fill_delays`."""
+        self.follow_edits()
+        history = self.field("history")
+        rows = (history == unused).all(axis=1)
+        for row, scratch in self._each(rows if self._active is None else rows & self._active):
+            scratch.write_state(self.engine.state[row])
+            delays.fill(scratch.model, scratch.raw)
+            history[row] = unused[row] = scratch.raw.history
+
+    def read_state(self) -> np.ndarray:
+        return self.engine.state.copy()
+
+    def write_state(self, state: np.ndarray) -> None:
+        self.engine.state[...] = state
+
+    def load_model(self, row: int, scratch: SingleBackend) -> None:
+        self.rows.load(row, scratch.upkeep)
+
+    def store_model(self, row: int, scratch: SingleBackend) -> None:
+        self.rows.save(row, scratch.upkeep)
+
+    def store_state(self, row: int, scratch: SingleBackend) -> None:
+        self.engine.state[row], data = scratch.read_state(), scratch.raw
+        for name, output in self._outputs.items():
+            output[row] = getattr(data, name)
+        if self._demanded:
+            self._compute_row(row, scratch)
+
+    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> list[Row]:
+        self.follow_edits()
+        fields = {name: self.field(name).copy() for name in derived}
+        return [
+            Row(
+                state=self.by_component(state),
+                derived={name: values[row] for name, values in fields.items()},
+                model=model,
+            )
+            for row, (state, model) in enumerate(
+                zip(self.read_state(), self.rows.read(), strict=True)
+            )
+        ]
+
+    def write_rows(self, rows: Sequence[Row]) -> None:
+        self.rows.write([row["model"] for row in rows], "stale" in rows[0])
+        self.clear(-1)
+        for name in rows[0]["state"]:
+            self.engine.state[:, self.components[name]] = [row["state"][name] for row in rows]
+        self.forward()
+        for name in self._outputs.keys() & rows[0]["derived"].keys():
+            self._outputs[name][...] = [row["derived"][name] for row in rows]
+
+    def abandon_threads(self) -> None:
+        """A fork leaves them behind, and freeing the Batch would wait for them for ever."""
+        self._forked = True
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.engine))
+
+
+@contextlib.contextmanager
+def _keeping(arrays: list[np.ndarray], part: np.ndarray | slice = slice(None)) -> Iterator[None]:
+    """Undoes the writes within the block to a part of each array's first axis."""
+    kept = [array[part].copy() for array in arrays]
+    try:
+        yield
+    finally:
+        for array, value in zip(arrays, kept, strict=True):
+            array[part] = value
+
+
+def refusal(model: mujoco.MjModel) -> str | None:
+    """Why the rows of a Batch would not equal simulations of this model, if they would not."""
+    if lives_outside_state(model):
+        return "the model has sleep or IPC enabled"
+    if model.sensor_interval[:, 0].any():  # Between samples, a row would show another's fields.
+        return "the model has a sensor with an interval"
+    try:
+        batch.Batch(_EMPTY, 1, 1).forward()
+    except ValueError as error:  # A callback is written in Python.
+        return str(error)
+    return None
+
+
+_alive: weakref.WeakSet[MujocoBatch] = weakref.WeakSet()
+
+
+def _abandon_threads() -> None:
+    for backend in _alive:
+        backend.abandon_threads()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_threads)
