@@ -23,7 +23,7 @@ MOST_GROWTH_MB = 10
 def abuse(target: targets.Target) -> bool:
     """One row acts at random, one at its bounds, and one far beyond them."""
     random, sound, diverged = np.random.default_rng(0), True, 0
-    with target.load_batch(3, 0, num_threads=1) as envs:
+    with target.batch(3, 0, num_threads=1) as envs:
         low, high = usable_bounds(envs.action_spec())
         envs.reset()
         for step in range(STEPS):

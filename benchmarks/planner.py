@@ -17,14 +17,14 @@ RANDOM_EPISODES = 10
 
 
 def random_return(target: targets.Target, threads: int | None) -> float:
-    with target.load_batch(RANDOM_EPISODES, 0, threads) as envs:
+    with target.batch(RANDOM_EPISODES, 0, threads) as envs:
         return np.mean(episodes.run_episodes(envs, policies.make_policy("random", envs, 0)).returns)
 
 
 def planned_episode(target: targets.Target, seed: int, threads: int | None) -> list[float]:
     """Its return, and its seconds of CPU time and on the clock."""
     start = time.process_time()
-    with target.load(seed) as env, pt.Planner(env, seed, num_threads=threads) as planner:
+    with target(random=seed) as env, pt.Planner(env, seed, num_threads=threads) as planner:
         results = episodes.run_episodes(env, planner)
     return [results.returns[0], time.process_time() - start, results.seconds]
 

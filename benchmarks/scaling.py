@@ -45,7 +45,7 @@ def serial(names: list[str]) -> None:
     """The share of a one-thread step, at 4,096 rows, that more threads cannot shorten."""
     rows = []
     for target in targets.find_many(names or ["benchmarking"]):
-        with target.load_batch(4096, 0, 1) as envs:
+        with target.batch(4096, 0, 1) as envs:
             envs.reset()
             rows.append((target.name, 100 * timed_steps(envs, 5)[1]))
     rows.append(("geometric mean", statistics.geometric_mean(share for _, share in rows)))
@@ -56,7 +56,7 @@ def resets(names: list[str]) -> None:
     """A reset's share of an episode at 256 rows, with the steps' time taken from the first ten."""
     rows = []
     for target in targets.find_many(names or ["all"]):
-        with target.load_batch(256, 0) as envs:
+        with target.batch(256, 0) as envs:
             if math.isinf(envs.step_limit):
                 continue
             envs.reset([True] + [False] * 255)  # The first also builds the scratch models.
@@ -84,10 +84,10 @@ def allocated() -> int:
 def footprint(name: str, num_envs: int) -> tuple[float, float, float]:
     """In a new process: its peak in MB, the kB that the batch takes, and a step's µs."""
     target = targets.find_one([name])
-    with target.load_batch(1, 0) as first:  # Pays for whatever is loaded once.
+    with target.batch(1, 0) as first:  # Pays for whatever is loaded once.
         first.reset()
         before = allocated()
-        with target.load_batch(num_envs, 0, 1) as envs:
+        with target.batch(num_envs, 0, 1) as envs:
             envs.reset()
             seconds = timed_steps(envs, 20)[0]
             grown = allocated() - before

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import mujoco
 import numpy as np
@@ -24,19 +23,21 @@ def about_vertical(angle: float) -> np.ndarray:
     return np.array([np.cos(angle / 2), 0, 0, np.sin(angle / 2)])
 
 
-def random_limited_quaternion(random: Any, limit: float) -> np.ndarray:
+def random_limited_quaternion(random: np.random.RandomState, limit: float) -> np.ndarray:
     """A rotation by up to `limit` radians about a uniformly random axis."""
     axis, quaternion = unit(random.randn(3)), np.empty(4)
     mujoco.mju_axisAngle2Quat(quaternion, axis, random.rand() * limit)
     return quaternion
 
 
-def randomize_limited_and_rotational_joints(physics: Physics, random: Any = None) -> None:
+def randomize_limited_and_rotational_joints(
+    physics: Physics, random: np.random.RandomState | None = None
+) -> None:
     """Draws each limited joint within its range, and each unlimited rotation from all angles.
 
     Unlimited slides and the positions of free joints stay as they are.
     """
-    random = random or np.random
+    random = random or np.random.mtrand._rand  # What `np.random`'s functions draw from.
     model, qpos = physics.model, physics.data.qpos
     columns = (model.jnt_type, model.jnt_limited, model.jnt_qposadr, model.jnt_range)
     joints = zip(*(column.tolist() for column in columns), strict=True)
@@ -80,6 +81,6 @@ def retry_until_free(physics: Physics, place: Callable[[], object]) -> None:
     raise RuntimeError(f"no pose was free of contacts in {MOST_TRIES} tries; the last had {names}")
 
 
-def randomize_joints_until_free(physics: Physics, random: Any) -> None:
+def randomize_joints_until_free(physics: Physics, random: np.random.RandomState) -> None:
     """Repeats `randomize_limited_and_rotational_joints` until nothing is in contact."""
     retry_until_free(physics, lambda: randomize_limited_and_rotational_joints(physics, random))

@@ -4,49 +4,30 @@
 (domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks.
 """
 
-import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from physics_tasks.environment import layers
-from physics_tasks.environment.make_batch import batch
+from physics_tasks.environment.adapted import adapt
+from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.factory import Factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.seeds import Seeds
-from physics_tasks.suite import (  # noqa: F401 - Importing a domain registers its tasks.
-    acrobot,
-    ant,
-    arm,
-    ball_in_cup,
-    cartpole,
-    cheetah,
-    dog,
-    finger,
-    fish,
-    hopper,
-    humanoid,
-    humanoid_CMU,
-    lqr,
-    manipulator,
-    pendulum,
-    point_mass,
-    quadruped,
-    reacher,
-    registry,
-    rope,
-    stacker,
-    swimmer,
-    walker,
-)
+from physics_tasks.suite import registry
 from physics_tasks.suite.registry import register
 
 __all__ = ["load", "load_batch", "register"]
+
+Keywords = Mapping[str, object] | None
+Pairs = tuple[tuple[str, str], ...]
 
 
 def load(
     domain_name: str,
     task_name: str,
-    task_kwargs: Mapping[str, Any] | None = None,
-    environment_kwargs: Mapping[str, Any] | None = None,
+    task_kwargs: Keywords = None,
+    environment_kwargs: Keywords = None,
     visualize_reward: bool = False,
 ) -> Environment:
     """Makes a task's environment.
@@ -58,13 +39,7 @@ def load(
         environment_kwargs: Any of `Environment`'s settings, in place of the task's.
         visualize_reward: Whether to tint the model by the reward.
     """
-    kwargs = dict(task_kwargs or {})
-    if environment_kwargs is not None:
-        kwargs["environment_kwargs"] = environment_kwargs
-    env = registry.find(domain_name, task_name)(**kwargs)
-    if visualize_reward is not False:
-        layers.unwrap(env)[1].task.visualize_reward = visualize_reward
-    return env
+    return _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)()
 
 
 def load_batch(
@@ -73,33 +48,35 @@ def load_batch(
     num_envs: int,
     seed: Seeds = None,
     num_threads: int | None = None,
-    task_kwargs: Mapping[str, Any] | None = None,
-    environment_kwargs: Mapping[str, Any] | None = None,
+    task_kwargs: Keywords = None,
+    environment_kwargs: Keywords = None,
     visualize_reward: bool = False,
-) -> Any:
+) -> BatchEnvironment:
     """Makes a batch of a task's environments. See `load` and `pt.batch` for the arguments."""
-    kwargs = dict(task_kwargs or {})
-    if (given := kwargs.pop("random", None)) is not None:
-        if seed is not None:
-            raise ValueError(
-                "give a batch its seed once: as seed, not as task_kwargs['random'] too"
-            )
-        seed = given
-
-    def make(random: int | None) -> Environment:
-        seeded = kwargs | {"random": random}
-        return load(domain_name, task_name, seeded, environment_kwargs, visualize_reward)
-
-    # A factory that is not told the seed builds every row alike, which spares comparing them.
-    told = "random" in inspect.signature(registry.find(domain_name, task_name).make).parameters
-    return batch(make if told else lambda: make(None), num_envs, seed, num_threads)
+    factory = _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
+    return factory.batch(num_envs, seed, num_threads)
 
 
-def _untagged(*tags: str) -> tuple[tuple[str, str], ...]:
+def _factory(
+    domain_name: str, task_name: str, keywords: Keywords, settings: Keywords, tinted: bool
+) -> Factory[Environment]:
+    factory = registry.find(domain_name, task_name).given(keywords or {})
+    if settings is not None:
+        factory = factory.given({"environment_kwargs": settings})
+
+    def make(**given: object) -> Environment:
+        env = factory.make(**given)
+        adapt(env).task.visualize_reward = tinted
+        return env
+
+    return factory if tinted is False else dataclasses.replace(factory, make=make)
+
+
+def _untagged(*tags: str) -> Pairs:
     return tuple(sorted(set(registry.tasks()).difference(*map(registry.tasks, tags))))
 
 
-_LISTS: dict[str, Callable[[], Any]] = {
+_LISTS = {
     "ALL_TASKS": registry.tasks,
     "BENCHMARKING": lambda: registry.tasks("benchmarking"),
     "EASY": lambda: registry.tasks("easy"),
@@ -107,16 +84,36 @@ _LISTS: dict[str, Callable[[], Any]] = {
     "EXTRA": lambda: _untagged("benchmarking"),
     "NO_REWARD_VIZ": lambda: registry.tasks("no_reward_visualization"),
     "REWARD_VIZ": lambda: _untagged("no_reward_visualization", "own"),
-    "TASKS_BY_DOMAIN": lambda: {d: tuple(registry.DOMAINS[d]) for d in sorted(registry.DOMAINS)},
+    "TASKS_BY_DOMAIN": lambda: {d: tuple(registry.tasks_of(d)) for d in sorted(registry.DOMAINS)},
 }
+_MODULES = (*registry.STOCK_DOMAINS, "base", "common")
 
+if TYPE_CHECKING:
+    # fmt: off
+    from physics_tasks.suite import (  # noqa: F401, I001
+        acrobot, ant, arm, ball_in_cup, base, cartpole, cheetah, common, dog, finger, fish, hopper,
+        humanoid, humanoid_CMU, lqr, manipulator, pendulum, point_mass, quadruped, reacher, rope,
+        stacker, swimmer, walker,
+    )
+    # fmt: on
+    ALL_TASKS: Pairs
+    BENCHMARKING: Pairs
+    EASY: Pairs
+    HARD: Pairs
+    EXTRA: Pairs
+    NO_REWARD_VIZ: Pairs
+    REWARD_VIZ: Pairs
+    TASKS_BY_DOMAIN: dict[str, tuple[str, ...]]
+else:
 
-def __getattr__(name: str) -> Any:
-    """The lists are made on each use, so that they include tasks registered later."""
-    if name not in _LISTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _LISTS[name]()
+    def __getattr__(name: str) -> object:
+        """The lists are made on each use, so that they include tasks registered later."""
+        if name in _MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _LISTS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _LISTS[name]()
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_LISTS]
+    return [*globals(), *_LISTS, *_MODULES]

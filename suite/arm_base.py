@@ -1,7 +1,6 @@
 """What the tasks of the 7-joint arm share: its scene, its senses and its three kinds of action."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 from dm_env import specs
@@ -116,7 +115,7 @@ class ArmTask(Built, compose.GoalTask):
         seconds = steps * TIMESTEPS_A_STEP * scene.spec.option.timestep
         return pt.Environment(scene.compile(), self, seconds, n_sub_steps=TIMESTEPS_A_STEP)
 
-    def action_spec(self, physics: pt.Physics) -> Any:
+    def action_spec(self, physics: pt.Physics) -> specs.BoundedArray:
         names = [] if self.use_dof == "gripper" else _ACTUATORS[self.action_type]
         names = names if self.use_dof == "arm" else [*names, "arm/gripper"]
         ones = np.ones(len(names))

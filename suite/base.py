@@ -52,7 +52,8 @@ class SuiteTask(Built, ArrayTask):
         def __post_init__(self, random: Seed) -> None:
             self.random = random
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **keywords: object) -> None:
+        super().__init_subclass__(**keywords)
         for name in cls.__annotations__.keys() & _PRIVATE_IN_DM_CONTROL:
             setattr(cls, f"_{name}", _other_name(name))
 

@@ -1,62 +1,71 @@
 """The table of named tasks, and the keywords that every one of them takes."""
 
-import dataclasses
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.factory import Factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import unknown
+from physics_tasks.seeds import Seed
 
-F = TypeVar("F", bound=Callable[..., Any])
+Make = Callable[..., Environment]
+F = TypeVar("F", bound=Callable[..., EnvLike])
+
+# Each is a module of this package, which registers its tasks when it is first needed.
+STOCK_DOMAINS = (
+    *("acrobot", "ant", "arm", "ball_in_cup", "cartpole", "cheetah", "dog", "finger", "fish"),
+    *("hopper", "humanoid", "humanoid_CMU", "lqr", "manipulator", "pendulum", "point_mass"),
+    *("quadruped", "reacher", "rope", "stacker", "swimmer", "walker"),
+)
 
 _STANDARD = ("time_limit", "random", "environment_kwargs")
 _SETTINGS = tuple(inspect.signature(Environment.configure).parameters)[1:]
 _TIMING = ("time_limit", "control_timestep", "n_sub_steps")
 
 
-@dataclasses.dataclass(frozen=True)
-class Factory:
+def _call(
+    make: Make,
+    /,
+    *args: object,
+    time_limit: float | None = None,
+    random: Seed | None = None,
+    environment_kwargs: Mapping[str, object] | None = None,
+    **kwargs: object,
+) -> Environment:
     """Calls `make`, and applies for it whichever of the standard keywords it does not name."""
+    parameters = inspect.signature(make).parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        named = [name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL]
+        _check_keywords("task keyword", kwargs, [*named, *_STANDARD])
+    settings: dict[str, Any] = dict(environment_kwargs or {})
+    _check_keywords("environment keyword", settings, _SETTINGS)
+    if time_limit is not None and settings.setdefault("time_limit", time_limit) != time_limit:
+        raise ValueError("task_kwargs and environment_kwargs give different time limits")
 
-    make: Callable[..., Any]
-    tags: frozenset[str] = frozenset()
+    if "time_limit" in parameters and "time_limit" in settings:
+        kwargs["time_limit"] = settings.pop("time_limit")
+    if "random" in parameters and random is not None:
+        kwargs["random"] = random
+    if "environment_kwargs" in parameters:  # Such a factory sets the timing itself.
+        untimed = [name for name in settings if name not in _TIMING]
+        kwargs["environment_kwargs"] = {name: settings.pop(name) for name in untimed}
+    env = make(*args, **kwargs)
+    if settings:
+        env.configure(**settings)
+    if "random" not in parameters and random is not None:
+        adapt(env).reseed(random)
+    return env
 
-    def __call__(
-        self,
-        *args: Any,
-        time_limit: float | None = None,
-        random: Any = None,
-        environment_kwargs: Mapping[str, Any] | None = None,
-        **kwargs: Any,
-    ) -> Any:
-        parameters = inspect.signature(self.make).parameters
-        if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            named = [name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL]
-            _check_keywords("task keyword", kwargs, [*named, *_STANDARD])
-        settings = dict(environment_kwargs or {})
-        _check_keywords("environment keyword", settings, _SETTINGS)
-        if time_limit is not None and settings.setdefault("time_limit", time_limit) != time_limit:
-            raise ValueError("task_kwargs and environment_kwargs give different time limits")
 
-        if "time_limit" in parameters and "time_limit" in settings:
-            kwargs["time_limit"] = settings.pop("time_limit")
-        if "random" in parameters and random is not None:
-            kwargs["random"] = random
-        if "environment_kwargs" in parameters:  # Such a factory sets the timing itself.
-            untimed = [name for name in settings if name not in _TIMING]
-            kwargs["environment_kwargs"] = {name: settings.pop(name) for name in untimed}
-        env = self.make(*args, **kwargs)
-        if settings:
-            env.configure(**settings)
-        if "random" not in parameters and random is not None:
-            if isinstance(env, Environment):
-                env.reseed(random)
-            else:
-                layers.reseed(env, random)
-        return env
+def factory(name: str, make: Make, tags: Iterable[str] = ()) -> Factory[Environment]:
+    """A factory that takes the standard keywords, whichever of them `make` does."""
+    labels = frozenset([tags] if isinstance(tags, str) else tags)
+    takes_seed = "random" in inspect.signature(make).parameters
+    return Factory(name, functools.partial(_call, make), {}, labels, builds_from_seed=takes_seed)
 
 
 def _check_keywords(kind: str, given: Iterable[str], known: Iterable[str]) -> None:
@@ -65,7 +74,8 @@ def _check_keywords(kind: str, given: Iterable[str], known: Iterable[str]) -> No
             raise TypeError(unknown(kind, name, known))
 
 
-DOMAINS: dict[str, dict[str, Factory]] = {}
+DOMAINS: dict[str, dict[str, Factory[Environment]]] = {name: {} for name in STOCK_DOMAINS}
+_origins: dict[str, object] = {}
 
 
 def register(domain_name: str, task_name: str, tags: Iterable[str] = ()) -> Callable[[F], F]:
@@ -81,37 +91,42 @@ def register(domain_name: str, task_name: str, tags: Iterable[str] = ()) -> Call
     """
 
     def add(make: F) -> F:
-        old = DOMAINS.get(domain_name, {}).get(task_name)
+        name = f"{domain_name}-{task_name}"
+        origin = getattr(make, "__module__", None), getattr(make, "__qualname__", make)
+        known = tasks_of(domain_name) if domain_name in DOMAINS else {}
         # Running a file or a notebook cell again is no clash.
-        if old is not None and _origin(old.make) != _origin(make):
+        if task_name in known and _origins[name] != origin:
             raise ValueError(
                 f"{domain_name} {task_name} is registered already: choose another name"
             )
-        labels = frozenset([tags] if isinstance(tags, str) else tags)
-        DOMAINS.setdefault(domain_name, {})[task_name] = Factory(make, labels)
+        _origins[name] = origin
+        DOMAINS.setdefault(domain_name, {})[task_name] = factory(name, cast(Make, make), tags)
         return make
 
     return add
 
 
-def _origin(make: Any) -> object:
-    return getattr(make, "__module__", None), getattr(make, "__qualname__", make)
-
-
-def define(name: str, tags: str, make: Callable[..., Environment], *args: Any) -> Factory:
+def define(name: str, tags: str, make: Make, *args: object) -> Factory[Environment]:
     """Registers `make(*args)` as "domain task", with tags separated by spaces."""
     domain_name, task_name = name.split()
     register(domain_name, task_name, tags.split())(functools.partial(make, *args))
     return find(domain_name, task_name)
 
 
-def find(domain_name: str, task_name: str) -> Factory:
-    """The factory of a task."""
+def tasks_of(domain_name: str) -> dict[str, Factory[Environment]]:
+    """The factories of a domain's tasks."""
     if domain_name not in DOMAINS:
         raise ValueError(unknown("domain", domain_name, sorted(DOMAINS)))
-    if task_name not in DOMAINS[domain_name]:
-        raise ValueError(unknown(f"{domain_name} task", task_name, DOMAINS[domain_name]))
-    return DOMAINS[domain_name][task_name]
+    if domain_name in STOCK_DOMAINS:
+        importlib.import_module(f"physics_tasks.suite.{domain_name}")
+    return DOMAINS[domain_name]
+
+
+def find(domain_name: str, task_name: str) -> Factory[Environment]:
+    """The factory of a task."""
+    if task_name not in (known := tasks_of(domain_name)):
+        raise ValueError(unknown(f"{domain_name} task", task_name, known))
+    return known[task_name]
 
 
 def tasks(tag: str | None = None) -> tuple[tuple[str, str], ...]:
@@ -119,6 +134,6 @@ def tasks(tag: str | None = None) -> tuple[tuple[str, str], ...]:
     return tuple(
         (domain_name, task_name)
         for domain_name in sorted(DOMAINS)
-        for task_name, factory in DOMAINS[domain_name].items()
-        if tag is None or tag in factory.tags
+        for task_name, one in tasks_of(domain_name).items()
+        if tag is None or tag in one.tags
     )

@@ -11,7 +11,7 @@ from physics_tasks.physics.model import Model, per_model
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import Factory, define
+from physics_tasks.suite.registry import define, factory
 
 
 def get_model_and_assets(n_joints: int) -> common.ModelAndAssets:
@@ -101,4 +101,4 @@ def _make(n_links: int = 3) -> pt.Environment:
 
 swimmer6 = define("swimmer swimmer6", "benchmarking", _make, 6)
 swimmer15 = define("swimmer swimmer15", "benchmarking", _make, 15)
-swimmer = Factory(_make)
+swimmer = factory("swimmer", _make)

@@ -1,25 +1,36 @@
 """`pt.make`: one door for every kind of environment."""
 
+import functools
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
-from physics_tasks import suite
 from physics_tasks.adapters.foreign import gym_copies, ids
-from physics_tasks.adapters.foreign.base import ForeignEnvironment, comes_from
+from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.adapters.foreign.dm import DmEnvironment
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
-from physics_tasks.environment import layers
-from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.single import Environment
+from physics_tasks.adapters.model_file import load_model
+from physics_tasks.environment.adapted import (
+    AdaptedEnvironment,
+    adapt,
+)
+from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.factory import Factory
 from physics_tasks.errors import unknown
+from physics_tasks.seeds import Seed
 from physics_tasks.suite import registry
+
+E = TypeVar("E", bound=Env)
 
 _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".mako", ".mjb", ".mjz", ".xacro")
 
 
-def make(what: Any, /, random: int | None = None, **kwargs: Any) -> Any:
+@overload
+def make(what: E, /, random: Seed | None = None) -> E: ...
+@overload
+def make(what: object, /, random: Seed | None = None, **kwargs: object) -> Env: ...
+def make(what: object, /, random: Seed | None = None, **kwargs: object) -> Env:
     """Makes a `dm_env` environment that this package's wrappers, batches and tools all take.
 
     Args:
@@ -29,29 +40,40 @@ def make(what: Any, /, random: int | None = None, **kwargs: Any) -> Any:
         kwargs: With a name, path or id: the task's keywords, `pt.load_model`'s or the library's.
     """
     if isinstance(what, str | os.PathLike):
-        name = os.fspath(what)
-        if pair := task_names().get(name):
-            return suite.load(*pair, kwargs | {"random": random})
-        if isinstance(what, os.PathLike) or is_model_file(name):
-            from physics_tasks.adapters.model_file import load_model
-
-            return load_model(what, random=random, **kwargs)
-        check_name(name)
-        what = ids.make(name, **kwargs)
-    elif kwargs:
+        return adapt(find(what)(random=random, **kwargs))
+    if kwargs:
         raise TypeError(
             f"{', '.join(kwargs)} cannot be applied to an environment that exists already: "
             "pass keywords with a name, a path or an id"
         )
     env = _adapt(what)
     if random is not None:
-        layers.reseed(env, random)
+        env.reseed(random)
     return env
 
 
-def task_names() -> dict[str, tuple[str, str]]:
-    """The registered tasks, by names such as "walker-walk"."""
-    return {f"{domain}-{task}": (domain, task) for domain, task in registry.tasks()}
+def find(what: str | os.PathLike[str]) -> Factory[Env]:
+    """The factory of a task's name, a model file or an id. It looks into neither of those."""
+    name = os.fspath(what)
+    if pair := domain_and_task(name):
+        return registry.find(*pair)
+    if isinstance(what, os.PathLike) or is_model_file(name):
+        return Factory(name, functools.partial(load_model, what))
+    if name in registry.DOMAINS:
+        raise ValueError(f"name a task after {name}: {', '.join(registry.tasks_of(name))}")
+    if not ids.is_id(name):
+        raise ValueError(
+            f"{unknown('task', name, map('-'.join, registry.tasks()))}. A model file (.xml, .urdf, "
+            ".mako) or a Gymnasium id with its version (Hopper-v5) will also do"
+        )
+    return Factory(name, lambda random=None, **kwargs: make(ids.make(name, **kwargs), random))
+
+
+def domain_and_task(name: str) -> tuple[str, str] | None:
+    """Such as ("walker", "walk") for "walker-walk", or None if that is no registered task."""
+    domains = (domain for domain in list(registry.DOMAINS) if name.startswith(f"{domain}-"))
+    pairs = ((domain, name[len(domain) + 1 :]) for domain in domains)
+    return next((pair for pair in pairs if pair[1] in registry.tasks_of(pair[0])), None)
 
 
 def is_model_file(name: str) -> bool:
@@ -59,18 +81,7 @@ def is_model_file(name: str) -> bool:
     return Path(name).suffix.lower() in _MODEL_SUFFIXES
 
 
-def check_name(name: str) -> None:
-    """Raises `ValueError` unless a name is a task's, or has the form of a model file or an id."""
-    if name in registry.DOMAINS:
-        raise ValueError(f"name a task after {name}: {', '.join(registry.DOMAINS[name])}")
-    if not (name in task_names() or is_model_file(name) or ids.is_id(name)):
-        raise ValueError(
-            f"{unknown('task', name, task_names())}. A model file (.xml, .urdf, .mako) or a "
-            "Gymnasium id with its version (Hopper-v5) will also do"
-        )
-
-
-def _adapt(env: Any) -> Any:
+def _adapt(env: Any) -> Env:
     def has(*names: str) -> bool:
         return not isinstance(env, type) and all(hasattr(env, name) for name in names)
 
@@ -79,8 +90,8 @@ def _adapt(env: Any) -> Any:
     if has("reset", "step", "action_spec", "observation_spec") and (
         hasattr(type(env), "action_spec") or not is_gym
     ):
-        ours = Environment | BatchEnvironment | ForeignEnvironment
-        return env if isinstance(layers.unwrap(env)[1], ours) else DmEnvironment(env)
+        is_ours = not isinstance(core_of(adapted := adapt(env)), AdaptedEnvironment)
+        return adapted if is_ours else DmEnvironment(env)
     if not is_gym or callable(env.action_space):
         raise TypeError(
             "pt.make takes a task's name, a model file, a Gymnasium id, or one agent's environment "
@@ -97,7 +108,7 @@ def _adapt(env: Any) -> Any:
     return GymEnvironment(env)
 
 
-def _uses_bullet(core: Any) -> bool:
+def _uses_bullet(core: object) -> bool:
     """Whether it comes from one of Bullet's packages, or holds a client or a client's number."""
     return comes_from(core, "pybullet_envs") or (
         "pybullet" in sys.modules

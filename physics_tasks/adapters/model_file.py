@@ -1,12 +1,20 @@
 """`load_model`: a model file as an environment."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
+import dm_env
 import mujoco
+import numpy.typing as npt
 
 from physics_tasks.adapters.model_physics import ModelPhysics, add_sensors, custom_numbers
 from physics_tasks.adapters.model_task import Function, ModelTask
+from physics_tasks.environment.adapted import (
+    EnvLike,
+    adapt,
+)
+from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count, require_positive
 from physics_tasks.models.files import FilePath, ModelFile, TemplateArgs
@@ -28,8 +36,8 @@ def load_model(
     reset_noise: bool = False,
     time_limit: float | None = None,
     random: Seed = None,
-    environment_kwargs: Mapping[str, Any] | None = None,
-) -> Any:
+    environment_kwargs: Mapping[str, object] | None = None,
+) -> Env:
     """Makes an environment of an MJCF, URDF or `.mako` file. `pt.batch` runs it on the fast path.
 
     Each function takes a `ModelPhysics`. To serve a batch it must index from the end and reduce
@@ -69,7 +77,7 @@ def load_model(
             f"{file.path}: init_qpos has {len(physics.init_qpos)} numbers, and the model's qpos "
             f"has {physics.model.nq}: correct that <numeric> entry, or remove it"
         )
-    settings = dict(environment_kwargs or {})
+    settings: dict[str, Any] = dict(environment_kwargs or {})
     if frame_skip is not None and settings.keys() & {"n_sub_steps", "control_timestep"}:
         raise ValueError("frame_skip and environment_kwargs both set the control step: give one")
     if frame_skip is None:
@@ -86,7 +94,7 @@ def load_model(
     return noise.Wrapper(env, scale=action_noise / 2) if action_noise else env
 
 
-def reset_to(env: Any, state: Any, **kwargs: Any) -> Any:
+def reset_to(env: EnvLike, state: npt.ArrayLike, **kwargs: Any) -> dm_env.TimeStep:
     """Resets what `load_model` made, batched or wrapped or not, to a state, without noise.
 
     Args:
@@ -95,10 +103,10 @@ def reset_to(env: Any, state: Any, **kwargs: Any) -> Any:
             0. A batch takes one state, or one a row.
         **kwargs: For `env.reset`: `seed`, and a batch's `mask`.
     """
-    task = getattr(env, "task", None)
-    if not isinstance(task, ModelTask):
+    core = core_of(env := adapt(env, "reset_to"))
+    if isinstance(core, LoopBatch) or not isinstance(task := core.defined_by, ModelTask):
         raise TypeError("reset_to takes an environment from load_model, or a fast batch of one")
-    with task.starting_from(env.physics, state):
+    with task.starting_from(cast(ModelPhysics, core.physics), state):
         return env.reset(**kwargs)
 
 

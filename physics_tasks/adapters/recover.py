@@ -4,27 +4,25 @@ Datasets store the name of `make_env` and its arguments, so neither may ever cha
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from physics_tasks.adapters.make import make
+from physics_tasks.environment.base import Env
 from physics_tasks.wrappers import pixels as pixels_wrapper
 
+if TYPE_CHECKING:
+    import gymnasium
 
-def load(name: str, kwargs: Mapping[str, Any], pixels: Mapping[str, Any] | None) -> Any:
-    """The environment that `pt.make` gives, with a picture in its observation if asked."""
-    env = make(name, random=0, **kwargs)  # Each episode reseeds it.
-    if pixels is None:
-        return env
-    return pixels_wrapper.Wrapper(env, pixels_only=False, render_kwargs=pixels)
+
+def with_pixels(env: Env, view: Mapping[str, object] | None) -> Env:
+    """The environment, with a picture in its observation if there is a view."""
+    return env if view is None else pixels_wrapper.Wrapper(env, False, view)
 
 
 def make_env(
-    name: str,
-    kwargs: Mapping[str, Any],
-    pixels: Mapping[str, Any] | None,
-    **options: Any,
-) -> Any:
-    """The same behind Gymnasium's interface, with the options of `to_gymnasium`."""
+    name: str, kwargs: Mapping[str, object], pixels: Mapping[str, object] | None, **options: object
+) -> "gymnasium.Env":
+    """What `pt.make` gives, behind Gymnasium's interface, with the options of `to_gymnasium`."""
     from physics_tasks.adapters.gymnasium import to_gymnasium
 
-    return to_gymnasium(load(name, kwargs, pixels), **options)
+    return to_gymnasium(with_pixels(make(name, random=0, **kwargs), pixels), **options)

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
 from physics_tasks.errors import needs_extra
 from physics_tasks.seeds import Seed, as_whole
+from physics_tasks.tree import Tree, map_leaves
 
 with needs_extra("sb3"):
     from gymnasium import spaces
     from gymnasium.vector import AutoresetMode
     from gymnasium.wrappers.vector import DictInfoToList
     from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from physics_tasks.adapters.gymnasium import goals, to_gymnasium
+from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
 
 # What holds for each row alike, so that one object can answer for any of them.
 _ROW_ATTRIBUTES = ("observation_space", "action_space", "render_mode", "metadata", "spec")
@@ -23,7 +26,7 @@ _NO_ROWS = "the rows are no separate objects: use the batch, which is this VecEn
 
 
 def to_sb3(
-    envs: Any, *, max_action: float | None = None, float32: bool = True, **options: Any
+    envs: EnvLike, *, max_action: float | None = None, float32: bool = True, **options: Any
 ) -> VecEnv:
     """A `VecEnv` over a batch, in a `VecMonitor` so that SB3 logs returns.
 
@@ -33,7 +36,7 @@ def to_sb3(
         float32: As SB3's networks are. It halves the size of a replay buffer.
         options: `observation`, `render_mode` and `render_kwargs`, as in `pt.to_gymnasium`.
     """
-    if not layers.batch_shape(envs):
+    if not (is_environment(envs) and adapt(envs).batch_shape):
         raise TypeError(
             f"to_sb3 takes a batch, got {envs!r}: make one with pt.batch(env, num_envs)"
         )
@@ -48,37 +51,46 @@ class BatchVecEnv(VecEnv):
         batch: The batch within.
     """
 
-    def __init__(self, vector: Any, max_action: float | None = None) -> None:
+    def __init__(self, vector: GymnasiumVectorEnv, max_action: float | None = None) -> None:
         self._vector, self._listed = vector, DictInfoToList(vector)
         self.batch, self.spec, self.render_mode = vector.env, None, vector.render_mode
-        self._own_space = vector.single_observation_space
+        own = vector.single_observation_space
+        self._scalars = map_leaves(_is_scalar, own)
         actions = _bounded(vector.single_action_space, max_action)
-        super().__init__(vector.num_envs, _widen_space(self._own_space), actions)
+        super().__init__(
+            vector.num_envs, map_leaves(_widen_space, own, mapping=spaces.Dict), actions
+        )
         self.metadata = vector.metadata | self.metadata  # type: ignore[has-type]
 
-    def seed(self, seed: Seed | None = None) -> Any:
+    def seed(self, seed: Seed | None = None) -> Sequence[int | None]:
         return super().seed(None if seed is None else as_whole(seed))
 
-    def reset(self) -> Any:
+    def reset(self) -> Tree:
         if any(self._options):
             raise ValueError(f"a batch takes no reset options, got {self._options}")
         observation, self.reset_infos = self._listed.reset(seed=self._seeds)
         self._reset_seeds()
-        return _widen(self._own_space, observation)
+        return self._widened(observation)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+    def step_wait(self) -> tuple[Tree, np.ndarray, np.ndarray, list[dict[str, Tree]]]:
         observation, reward, terminated, truncated, infos = self._listed.step(self._actions)
         done = terminated | truncated
         for row in np.flatnonzero(done):
             first = self.reset_infos[row] = infos[row]
             infos[row] = first.pop("final_info")
-            infos[row]["terminal_observation"] = _widen(self._own_space, first.pop("final_obs"))
+            infos[row]["terminal_observation"] = self._widened(first.pop("final_obs"))
         for info, cut_short in zip(infos, truncated.tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_short
-        return _widen(self._own_space, observation), reward.astype(np.float32), done, infos
+        return self._widened(observation), reward.astype(np.float32), done, infos
+
+    def _widened(self, observation: Tree) -> Tree:
+        def widen(scalar: bool, value: np.ndarray) -> np.ndarray:
+            return value[..., None] if scalar else value
+
+        return map_leaves(widen, self._scalars, observation, mapping=dict)
 
     def get_images(self) -> Sequence[np.ndarray]:
         return self._vector.render()
@@ -86,21 +98,21 @@ class BatchVecEnv(VecEnv):
     def close(self) -> None:
         self._vector.close()
 
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name not in _ROW_ATTRIBUTES + goals.METHODS:
             raise AttributeError(f"cannot get {attr_name!r} of a row; {_NO_ROWS}")
         value = getattr(self if attr_name in _ROW_ATTRIBUTES else self._vector, attr_name)
         return [value for _ in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"cannot set {attr_name!r} of a row; {_NO_ROWS}")
 
     def env_method(
-        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
     ) -> list[Any]:
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
-    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
 
@@ -116,16 +128,12 @@ def _bounded(space: spaces.Space, limit: float | None) -> spaces.Space:
     return spaces.Box(low, high, dtype=low.dtype.type)
 
 
-def _widen_space(space: spaces.Space) -> spaces.Space:
+def _is_scalar(space: spaces.Space) -> bool:
     """SB3's networks cannot take a `Box` of shape `()`."""
-    if isinstance(space, spaces.Dict):
-        return spaces.Dict([(key, _widen_space(part)) for key, part in space.items()])
-    if isinstance(space, spaces.Box) and not space.shape:
-        return spaces.Box(space.low[None], space.high[None], dtype=space.low.dtype.type)
-    return space
+    return isinstance(space, spaces.Box) and not space.shape
 
 
-def _widen(space: spaces.Space, value: Any) -> Any:
-    if isinstance(space, spaces.Dict):
-        return {key: _widen(part, value[key]) for key, part in space.items()}
-    return value[..., None] if isinstance(space, spaces.Box) and not space.shape else value
+def _widen_space(space: spaces.Box) -> spaces.Space:
+    if not _is_scalar(space):
+        return space
+    return spaces.Box(space.low[None], space.high[None], dtype=space.low.dtype.type)

@@ -1,13 +1,15 @@
 """`dm_env` specs as Gymnasium spaces."""
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.arrays import Array
 from physics_tasks.errors import needs_extra
+from physics_tasks.tree import Tree, map_leaves
 
 with needs_extra("gymnasium"):
     from gymnasium import spaces
@@ -15,16 +17,16 @@ with needs_extra("gymnasium"):
 _MOST_CHOICES = 2**31  # A wider range is a quantity, and its count may overflow.
 
 
-def to_space(spec: Any) -> spaces.Space:
+def to_space(spec: Tree) -> spaces.Space:
     """The space of the values that a spec, or a mapping or sequence of specs, describes.
 
     A bounded signed integer is `Discrete`, and a vector of them `MultiDiscrete`. Every other array
     is a `Box`. A `Dict` keeps the order of the keys.
     """
-    if isinstance(spec, Mapping):
-        return spaces.Dict([(key, to_space(part)) for key, part in spec.items()])
-    if isinstance(spec, list | tuple):
-        return spaces.Tuple([to_space(part) for part in spec])
+    return map_leaves(_array_space, spec, mapping=spaces.Dict, sequence=spaces.Tuple)
+
+
+def _array_space(spec: specs.Array) -> spaces.Space:
     if not isinstance(spec, specs.Array) or spec.dtype.kind not in "fiub":
         raise TypeError(f"no Gymnasium space matches {spec!r}: it must be a spec of numbers")
     if isinstance(spec, specs.DiscreteArray):
@@ -40,8 +42,8 @@ def to_space(spec: Any) -> spaces.Space:
 
 
 def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
-    low: Any
-    high: Any
+    low: Array
+    high: Array
     if isinstance(spec, specs.BoundedArray):
         low, high = spec.minimum, spec.maximum
         if spec.dtype.kind == "f":
@@ -55,14 +57,16 @@ def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.full(spec.shape, low, spec.dtype), np.full(spec.shape, high, spec.dtype)
 
 
-def to_element(space: spaces.Space, value: Any) -> Any:
-    """A value, or a batch of them, in the containers and types that Gymnasium expects."""
-    if isinstance(space, spaces.Dict):
-        return {key: to_element(part, value[key]) for key, part in space.spaces.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(to_element, space.spaces, value))
+def converter(spec: Tree) -> Callable[[Tree], Tree]:
+    """Gives a spec's values, or a batch of them, the containers and types of Gymnasium's."""
+
+    parts = map_leaves(_array_space, spec)
+    return functools.partial(map_leaves, _to_element, parts, mapping=dict, sequence=tuple)
+
+
+def _to_element(space: spaces.Space, value: Array) -> Array:
     array = np.asarray(value, space.dtype)
-    return array[()] if isinstance(space, spaces.Discrete) else array
+    return array[()] if type(space) is spaces.Discrete else array
 
 
 def unbounded(*shape: int) -> spaces.Box:

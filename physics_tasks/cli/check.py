@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     found = {}
     for named in targets.find_many(args.target):
-        target = dataclasses.replace(named, kwargs=dict(args.settings))
-        problems = found[target.name] = check.find_problems(target.load, args.steps)
+        target = named.given(dict(args.settings))
+        problems = found[target.name] = check.find_problems(target, args.steps)
         if not args.json:
             verdict = f"{len(problems) or 'no'} problem{'' if len(problems) == 1 else 's'} found"
             details = (textwrap.indent(str(problem), "  ") for problem in problems)

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     target = options.target(args)
-    with target.load() as env:
+    with target() as env:
         facts = describe(env)
     if args.json:
         options.print_json(args, {"task": target.name, **facts})

@@ -5,6 +5,8 @@ import json
 from typing import Any
 
 from physics_tasks.cli import json_output
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.factory import Factory
 from physics_tasks.tools import targets
 
 _AS_JSON = {"True": "true", "False": "false", "None": "null", "inf": "Infinity"}
@@ -22,7 +24,7 @@ def camera(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
@@ -51,9 +53,9 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def target(args: argparse.Namespace) -> targets.Target:
+def target(args: argparse.Namespace) -> Factory[Env]:
     """The task that `add_target`'s arguments name."""
-    return targets.find_one(args.target, dict(args.settings))
+    return targets.find_one(args.target).given(dict(args.settings))
 
 
 def add_planning(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,8 @@ import textwrap
 import numpy as np
 
 from physics_tasks.cli import options
+from physics_tasks.environment.adapted import adapt
+from physics_tasks.environment.base import core_of
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import episodes, policies
 
@@ -37,7 +39,7 @@ def execute(args: argparse.Namespace) -> None:
     if args.camera is not None and args.video is None:
         raise ValueError("--camera chooses the view of a video: give --video too")
     with contextlib.ExitStack() as stack:
-        env = target.load_batch(args.envs, seed, args.threads) if args.envs else target.load(seed)
+        env = target.batch(args.envs, seed, args.threads) if args.envs else target(random=seed)
         stack.enter_context(env)
         policy = policies.make_policy(
             args.policy, env, seed, args.threads, **options.planning(args)
@@ -54,7 +56,7 @@ def execute(args: argparse.Namespace) -> None:
         results = episodes.run_episodes(
             env, policy, args.episodes, args.max_steps, not args.json, watchers
         )
-        seeds = env.seeds if args.envs else [seed]
+        seeds = core_of(adapt(env)).seeds if args.envs else [seed]
     if args.json:
         speed = {"steps_per_second": results.steps_per_second}
         options.print_json(args, {"task": target.name, "seeds": seeds, **vars(results), **speed})

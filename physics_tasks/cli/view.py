@@ -21,6 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
-    with options.target(args).load() as env:
+    with options.target(args)() as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
         pt.view(shown, args.policy, planner_options=options.planning(args), **settings)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from dm_env import specs
 
 from physics_tasks.physics.action_specs import action_names
+from physics_tasks.tree import Tree, branches, map_leaves
 
 _FLOAT = np.dtype(float)
 
@@ -19,18 +19,17 @@ class ActionCheck:
     may not.
     """
 
-    def __init__(self, spec: Any, batch_shape: tuple[int, ...] = ()) -> None:
+    def __init__(self, spec: Tree, batch_shape: tuple[int, ...] = ()) -> None:
         self.spec = spec
         self._batch_shape = batch_shape
-        self._parts: dict[Any, ActionCheck] | None = None
+        self._parts: Tree = None
         self._usual_shape = None
         if not isinstance(spec, specs.Array):
-            items = spec.items() if isinstance(spec, Mapping) else enumerate(spec)
-            self._parts = {key: ActionCheck(part, batch_shape) for key, part in items}
+            self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
         elif spec.dtype == _FLOAT and len(spec.shape) == 1 and not batch_shape:
             self._usual_shape = spec.shape
 
-    def __call__(self, action: Any, rows: np.ndarray | None = None) -> Any:
+    def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
         """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
         if (
             type(action) is np.ndarray
@@ -40,7 +39,10 @@ class ActionCheck:
         ):
             return action
         if self._parts is not None:
-            return self._check_parts(self._parts, action, rows)
+            _require_form(self._parts, action)
+            return map_leaves(
+                lambda check, part: check(part, rows), self._parts, action, mapping=dict
+            )
         array = self._as_array(action)
         if rows is not None:
             wanted = rows.reshape(-1, *[1] * len(self.spec.shape))
@@ -48,17 +50,7 @@ class ActionCheck:
         self._check_values(array)
         return array.astype(self.spec.dtype, copy=False)
 
-    def _check_parts(self, parts: dict[Any, "ActionCheck"], action: Any, rows: Any) -> Any:
-        if isinstance(self.spec, Mapping):
-            if not isinstance(action, Mapping) or action.keys() != parts.keys():
-                raise ValueError(f"the action must be a mapping with the keys {list(parts)}")
-            return {key: check(action[key], rows) for key, check in parts.items()}
-        if not isinstance(action, list | tuple) or len(action) != len(parts):
-            raise ValueError(f"the action must be a sequence of {len(parts)} parts")
-        checked = [check(action[i], rows) for i, check in parts.items()]
-        return getattr(type(self.spec), "_make", tuple)(checked)
-
-    def _as_array(self, action: Any) -> np.ndarray:
+    def _as_array(self, action: Tree) -> np.ndarray:
         shape = self._batch_shape + self.spec.shape
         try:
             array = np.asarray(action)
@@ -93,3 +85,15 @@ class ActionCheck:
         row, element = divmod(first, len(names))
         where = f" in row {row}" if self._batch_shape else ""
         raise ValueError(f"the action for {names[element]!r}{where} is {array.flat[first]}; {rule}")
+
+
+def _require_form(like: Tree, action: Tree) -> None:
+    if (parts := branches(like)) is None:
+        return
+    if isinstance(like, Mapping):
+        if not isinstance(action, Mapping) or action.keys() != like.keys():
+            raise ValueError(f"the action must be a mapping with the keys {list(like)}")
+    elif not isinstance(action, list | tuple) or len(action) != len(like):
+        raise ValueError(f"the action must be a sequence of {len(like)} parts")
+    for key, part in parts:
+        _require_form(part, action[key])

@@ -1,9 +1,8 @@
 """The fast batch: an `ArrayTask`'s hooks run once on all rows, and the physics on threads."""
 
 import contextlib
-import copy
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,25 +10,27 @@ from physics_tasks.backends import BatchBackend
 from physics_tasks.environment import observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
-from physics_tasks.environment.single import (
-    NOT_TASK_STATE,
-    Environment,
-    final_discounts,
-    require_same_variation,
-)
-from physics_tasks.environment.state_watch import ROW_ATTRIBUTES, StateWatch
+from physics_tasks.environment.single import Environment
+from physics_tasks.environment.state_watch import StateWatch
+from physics_tasks.environment.stepping import Stepped, advance
 from physics_tasks.errors import SharedStateError
-from physics_tasks.snapshots import decoding, encoding, identity, physics_records
+from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots import identity, physics_records, task_records
 from physics_tasks.snapshots.snapshot import Snapshot
-from physics_tasks.task.episode import Episode, load_row, store_row
-from physics_tasks.task.row_random import RowRandom
-from physics_tasks.task.task import ArrayTask
+from physics_tasks.task import state
+from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.state import State
+from physics_tasks.task.task import ArrayTask, set_stream
+from physics_tasks.tree import Tree, walk
 
 T = TypeVar("T")
 
 
 class ArrayBatch(BatchEnvironment):
     """Steps every row with one call into MuJoCo. It takes over `template`, and never steps it."""
+
+    physics: Physics
+    _template: Environment
 
     def __init__(self, template: Environment, seeds: list[int], num_threads: int) -> None:
         super().__init__(template, seeds)
@@ -41,13 +42,11 @@ class ArrayBatch(BatchEnvironment):
         self._backend.raises = False
         self.num_threads = self._backend.num_threads
 
-        # One SeedSequence for all: making each its own would take longer than a reset.
-        source = np.random.SeedSequence(0)
-        self._random = RowRandom([np.random.RandomState(np.random.MT19937(source)) for _ in seeds])
-        self._task = task.twin(self._random, Episode(shape))
+        self._random = RowStreams(self.num_envs)
+        self._task = task.twin(self._random, State(shape))
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
-        self._resets = RowResets(self.physics, self.task, self._random.streams)
+        self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
@@ -59,16 +58,22 @@ class ArrayBatch(BatchEnvironment):
         return self._task
 
     @property
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Tree]:
         return observations.copy_observation(self._in_hooks(self.task.get_info, self.physics))
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        return self.physics.render(*args, **kwargs)
+    @property
+    def defined_by(self) -> ArrayTask:
+        return self._task
+
+    def like_row(self, row: int) -> Environment:
+        return self._template
 
     def _reseed(self, rows: np.ndarray) -> None:
         self._resets.seed(rows, self.seeds)
 
-    def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+    def _advance(
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> Outcome:
         self._require_own_streams()
         if self._watch.changes():  # By the program, between steps.
             self._watch = StateWatch(self._task, self.physics, quick=True)
@@ -88,141 +93,124 @@ class ArrayBatch(BatchEnvironment):
 
     def _require_own_streams(self) -> None:
         if self.task.random is not self._random:
-            vars(self.task)["_random"] = self._random
+            set_stream(self._task, self._random, None)
             raise SharedStateError(
                 "task.random was replaced, and each row of a batch has a stream of its own",
                 "seed the rows with reset(seed=...)",
             )
 
     def _run_hooks(
-        self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
     ) -> Outcome:
-        failed = self._backend.diverged = np.zeros(self.num_envs, bool)
+        diverged = self._backend.diverged = np.zeros(self.num_envs, bool)
         if stepping is None:
-            reward = self._step(actions)
-            observation = self._get_observation()
-            termination = self.task.get_termination(self.physics)
+            reward, observation, final = self._step(actions, self._get_observation)
             self._step_counts += 1
         else:
-            reward, termination = np.zeros(self.num_envs), None
-            if steps := stepping.any():
-                with self._only(stepping):
-                    reward = self._step(actions)
-            if resetting.any():
-                self._resets.reset(np.flatnonzero(resetting))
-            with self._only(stepping | resetting):
-                observation = self._get_observation()
-            if steps:
-                with self._only(stepping):
-                    termination = self.task.get_termination(self.physics)
+            reward, observation, final = self._step_and_reset(actions, stepping, resetting)
             self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
-            failed &= stepping
+            diverged &= stepping
 
         ended, discount = self._step_counts >= self.step_limit, np.ones(self.num_envs)
-        if termination is not None:
-            final = self._per_row(final_discounts(termination), "get_termination")
-            goes_on = np.isnan(final)
+        if final is not None:
+            goes_on = np.isnan(self._per_row(final, "get_termination"))
             ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
-        return Outcome(observation, reward, discount, ended, failed)
+        return Outcome(observation, self._per_row(reward, "get_reward"), discount, ended, diverged)
 
-    def _step(self, actions: Any) -> np.ndarray:
-        task, physics = self.task, self.physics
-        task.before_step(actions, physics)
-        physics.step(self._template._n_sub_steps)
-        task.after_step(physics)
-        return self._per_row(np.array(task.get_reward(physics), float), "get_reward")
+    def _step(self, actions: Tree, observe: Callable[[], Tree]) -> Stepped:
+        return advance(self._task, self.physics, actions, self._template.n_sub_steps, observe)
+
+    def _step_and_reset(
+        self, actions: Tree, stepping: np.ndarray, resetting: np.ndarray
+    ) -> Stepped:
+        """The resets come just before the observation, so that one call observes all rows."""
+
+        def reset_and_observe() -> Tree:
+            if resetting.any():
+                self._resets.reset(np.flatnonzero(resetting))
+            with self._masked(stepping | resetting):
+                return self._get_observation()
+
+        def observe_unmasked() -> Tree:
+            mask.close()
+            observation = reset_and_observe()
+            mask.enter_context(self._masked(stepping))
+            return observation
+
+        if not stepping.any():
+            return np.zeros(self.num_envs), reset_and_observe(), None
+        with contextlib.ExitStack() as mask:
+            mask.enter_context(self._masked(stepping))
+            observe = observe_unmasked if resetting.any() else self._get_observation
+            return self._step(actions, observe)
 
     def _per_row(self, values: np.ndarray, hook: str) -> np.ndarray:
-        if values.shape != (self.num_envs,):
+        if np.shape(values) != (self.num_envs,):
             raise ValueError(
-                f"{type(self.task).__name__}.{hook} returned shape {values.shape} in a batch of "
+                f"{type(self.task).__name__}.{hook} returned shape {np.shape(values)} in a batch of "
                 f"{self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
                 "constant the shape physics.batch_shape"
             )
         return values
 
-    def _get_observation(self) -> Any:
+    def _get_observation(self) -> Tree:
         observation = self.task.get_observation(self.physics)
         if not self._shapes_checked:
             self._check_shapes(observation)
-        if self._template._flat_observation:
+        if self._template.flat_observation:
             return observations.flatten_observation(observation, batch_shape=(self.num_envs,))
         return observations.copy_observation(observation)
 
-    def _check_shapes(self, observation: Any) -> None:
+    def _check_shapes(self, observation: Tree) -> None:
         alone = self._template.trial_observation()
-        parts = observation if isinstance(observation, Mapping) else {"": observation}
-        for key, value in parts.items():
-
-            def check(batched: Any, single: Any, key: str = key) -> None:
-                expected = (self.num_envs, *np.shape(single))
-                if np.shape(batched) != expected:
-                    raise ValueError(
-                        f"{type(self.task).__name__}.get_observation gave {key!r} the shape "
-                        f"{np.shape(batched)} in a batch, not {expected}. Index from the end, "
-                        "as in qpos[..., 1:], and reduce over axis=-1"
-                    )
-
-            observations.map_leaves(check, value, alone[key] if parts is observation else alone)
+        pairs = zip(walk(observation), walk(alone, observation), strict=True)
+        for (keys, batched), (_, single) in pairs:
+            if np.shape(batched) != (expected := (self.num_envs, *np.shape(single))):
+                raise ValueError(
+                    f"{type(self.task).__name__}.get_observation gave {(*keys, '')[0]!r} the "
+                    f"shape {np.shape(batched)} in a batch, not {expected}. Index from the end, "
+                    "as in qpos[..., 1:], and reduce over axis=-1"
+                )
         self._shapes_checked = True
 
     @contextlib.contextmanager
-    def _only(self, rows: np.ndarray) -> Iterator[None]:
+    def _masked(self, rows: np.ndarray) -> Iterator[None]:
         """Hooks run on every row. Undoes what they do within the block to those outside a mask."""
-        others = np.flatnonzero(~rows)
-        if not others.size:
+        if rows.all():
             yield
             return
-        episode = vars(self.task.episode)
-        kept_variables = {name: values[others] for name, values in episode.items()}
-        self._random.active = rows
-        try:
-            with self._backend.masked(rows):
-                yield
-        finally:
-            self._random.active = None
-            for name, values in kept_variables.items():
-                episode[name][others] = values
+        variables = state.masked(self._task.episode, rows)
+        with self._backend.masked(rows), self._random.masked(rows), variables:
+            yield
 
-    def _observe(self) -> Any:
-        with self._only(np.zeros(self.num_envs, bool)):
+    def _observe(self) -> Tree:
+        with self._masked(np.zeros(self.num_envs, bool)):
             return self._in_hooks(self._get_observation)
 
     def _capture(self) -> Snapshot:
-        shared = encoding.capture(self.task, ROW_ATTRIBUTES + NOT_TASK_STATE)
-        records = [
-            {
-                "physics": physics,
-                "task": shared
-                | {
-                    "_random": encoding.encode(self._random.streams[row]),
-                    "_seed": self.seeds[row],
-                    "episode": encoding.encode(load_row(self.task.episode, row)),
-                },
-                "step_count": int(self._step_counts[row]),
-            }
-            for row, physics in enumerate(physics_records.capture(self.physics))
-        ]
+        self._require_own_streams()
+        parts = zip(
+            physics_records.capture(self.physics),
+            task_records.capture(self._task, self.physics, self.seeds),
+            self._step_counts.tolist(),
+            strict=True,
+        )
+        records = [{"physics": p, "task": task, "step_count": count} for p, task, count in parts]
         return Snapshot(self._template.identity(), records, batched=True)
 
     def _restore(self, snapshot: Snapshot) -> None:
+        self._require_own_streams()
         identity.check(snapshot.identity, self._template.identity())
         records = snapshot.rows_for(self.num_envs)
-        require_same_variation(self.task, records[0])
-        self._due[:] = True  # Until all of it is in place.
-        shared = {k: v for k, v in records[0]["task"].items() if k not in ROW_ATTRIBUTES}
-        decoding.restore(self.task, shared, ROW_ATTRIBUTES + NOT_TASK_STATE)
-        vars(self.task.episode).clear()
-        for row, record in enumerate(records):
-            decoding.decode(record["task"]["_random"], self._random.streams[row])
-            if "episode" in record["task"]:
-                store_row(self.task.episode, row, decoding.decode(record["task"]["episode"]))
-        physics_records.restore(self.physics, [r["physics"] for r in records])
+        task_records.check(self._task, tasks := [record["task"] for record in records])
+        self._needs_reset[:] = True  # Until all of it is in place.
+        task_records.restore(self._task, self.physics, tasks)
+        physics_records.restore(self.physics, [record["physics"] for record in records])
         self._step_counts = np.array([record["step_count"] for record in records])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        template = copy.copy(self._template)  # With the task's settings as they are now.
-        template._task = self.task.twin(template.task.random, template.task.episode)
+    def __reduce__(self) -> tuple[object, ...]:
+        old = self._template.task  # The new one has the settings as they are now.
+        template = self._template.with_task(self._task.twin(old.random, old.episode))
         return _rebuild, (template, self.num_threads, self.snapshot())
 
     def close(self) -> None:

@@ -2,16 +2,21 @@
 
 import abc
 import dataclasses
-from typing import Any
+from collections.abc import Callable
 
 import dm_env
+import mujoco
 import numpy as np
+import numpy.typing as npt
 
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.observations import copy_observation, map_leaves
+from physics_tasks.environment.base import Core, Env, core_of
+from physics_tasks.environment.observations import copy_observation
 from physics_tasks.seeds import Seeds, row_seeds
 from physics_tasks.snapshots import decoding, encoding
-from physics_tasks.snapshots.snapshot import Record, Snapshot, check_type
+from physics_tasks.snapshots.leaves import Record
+from physics_tasks.snapshots.snapshot import Snapshot, check_type
+from physics_tasks.tree import Tree, select, stack, take
 
 FIRST, MID, LAST = map(int, dm_env.StepType)
 
@@ -20,42 +25,55 @@ FIRST, MID, LAST = map(int, dm_env.StepType)
 class Outcome:
     """What a call did to the rows that it stepped or reset. The other rows hold anything."""
 
-    observation: Any
+    observation: Tree
     reward: np.ndarray
     discount: np.ndarray
     ended: np.ndarray
     diverged: np.ndarray
 
 
-class BatchEnvironment(dm_env.Environment):
+class _WrappedToo(abc.ABCMeta):
+    def __instancecheck__(cls, value: object) -> bool:
+        """A wrapper's class serves one environment and a batch, so what it holds decides."""
+        if cls is BatchEnvironment:
+            return isinstance(value, Env) and bool(value.batch_shape)
+        return super().__instancecheck__(value)
+
+
+class BatchEnvironment(Core, metaclass=_WrappedToo):
     """Many environments behind one call. `pt.batch` and `suite.load_batch` make one.
 
     Every field of a time step has a leading axis of `num_envs`. Each row runs its own episodes:
     the step after its LAST ignores its action and returns FIRST, with reward 0 and discount 1.
-    The specs describe one row.
+    The specs describe one row. A wrapper around a batch is a `BatchEnvironment` too.
 
     Attributes:
         num_envs: The number of rows.
+        num_threads: The number that step them.
         seeds: Row i equals a single environment seeded with `seeds[i]`.
         physics: The rows' physics, with the batch axis in front.
         diverged: A mask of the rows whose latest step diverged. Such a row is LAST, with reward
             0, discount 0 and its last good observation.
     """
 
-    physics: Any
+    num_threads = 1
+    seeds: list[int]
+    seeded_with = None
 
-    def __init__(self, template: Any, seeds: list[int]) -> None:
+    def __init__(self, template: Env, seeds: list[int]) -> None:
         self._template = template
-        self.num_envs = len(seeds)
+        self.num_envs, self.batch_shape = len(seeds), (len(seeds),)
         self.seeds = seeds
         self.diverged = np.zeros(self.num_envs, bool)
-        self._due = np.ones(self.num_envs, bool)  # The rows that their next step resets.
+        self._needs_reset = np.ones(self.num_envs, bool)
         self._latest: dm_env.TimeStep | None = None
         self._check = ActionCheck(template.action_spec(), (self.num_envs,))
         self._closed = False
 
     @abc.abstractmethod
-    def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+    def _advance(
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> Outcome:
         """Steps one mask of rows (None for all) and resets another."""
 
     @abc.abstractmethod
@@ -71,17 +89,25 @@ class BatchEnvironment(dm_env.Environment):
         """Checks a snapshot's identity, and puts it into the rows."""
 
     @abc.abstractmethod
-    def _observe(self) -> Any:
+    def _observe(self) -> Tree:
         """The rows' observations, without changing them."""
 
     @property
     @abc.abstractmethod
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Tree]:
         """The rows' `info`, with the batch axis in front of each value."""
 
     @abc.abstractmethod
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        """A picture a row, `(N, height, width, 3)`. The arguments are `Physics.render`'s."""
+    def like_row(self, row: int) -> Env:
+        """A single environment with a row's model, task and settings. Do not step it."""
+
+    @property
+    def defined_by(self) -> object:
+        return core_of(self._template).defined_by
+
+    @property
+    def mujoco_model(self) -> mujoco.MjModel | None:
+        return core_of(self._template).mujoco_model
 
     @property
     def terminated(self) -> np.ndarray:
@@ -93,12 +119,12 @@ class BatchEnvironment(dm_env.Environment):
         """A mask of the rows whose latest step cut the episode short, as a time limit does."""
         return self._ended_with(lambda discount: discount != 0)
 
-    def _ended_with(self, condition: Any) -> np.ndarray:
+    def _ended_with(self, condition: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         if self._latest is None:
             return np.zeros(self.num_envs, bool)
         return (self._latest.step_type == LAST) & condition(self._latest.discount)
 
-    def reset(self, mask: Any = None, seed: Seeds = None) -> dm_env.TimeStep:
+    def reset(self, mask: npt.ArrayLike | None = None, seed: Seeds = None) -> dm_env.TimeStep:  # type: ignore[override]
         """Starts new episodes.
 
         Args:
@@ -110,14 +136,14 @@ class BatchEnvironment(dm_env.Environment):
             self.reseed(seed, resetting)
         return self._run(None, np.zeros(self.num_envs, bool), resetting)
 
-    def reseed(self, seed: Seeds, mask: Any = None) -> None:
+    def reseed(self, seed: Seeds, mask: npt.ArrayLike | None = None) -> None:
         """Makes the next episodes of the rows in `mask` those of a new batch with this seed."""
         self._require_open()
         seeds, rows = row_seeds(seed, self.num_envs), self._as_mask(mask)
         self.seeds = np.where(rows, seeds, self.seeds).tolist()
         self._reseed(np.flatnonzero(rows))
 
-    def step(self, actions: Any, mask: Any = None) -> dm_env.TimeStep:
+    def step(self, actions: Tree, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
         """Applies one action a row.
 
         Rows outside `mask` wait: they repeat their latest time step, with a reward of 0.
@@ -125,7 +151,7 @@ class BatchEnvironment(dm_env.Environment):
         Raises:
             ValueError: If an action does not fit its spec. Nothing has changed.
         """
-        due = self._due
+        due = self._needs_reset
         if mask is None and not np.count_nonzero(due):
             return self._run(self._check(actions), None, due)
         chosen = self._as_mask(mask)
@@ -133,7 +159,7 @@ class BatchEnvironment(dm_env.Environment):
         actions = self._check(actions, stepping) if stepping.any() else None
         return self._run(actions, stepping, chosen & due)
 
-    def _as_mask(self, mask: Any) -> np.ndarray:
+    def _as_mask(self, mask: npt.ArrayLike | None) -> np.ndarray:
         if mask is None:
             return np.ones(self.num_envs, bool)
         array = np.asarray(mask)
@@ -144,15 +170,17 @@ class BatchEnvironment(dm_env.Environment):
             )
         return array
 
-    def _run(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Any:
+    def _run(
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> dm_env.TimeStep:
         self._require_open()
-        previous, due = self._latest, self._due
+        previous, due = self._latest, self._needs_reset
         if previous is None:  # No row has a time step to repeat.
             resetting = due
         try:
             outcome = self._advance(actions, stepping, resetting)
         except BaseException:  # The rows that it touched are halfway through a step.
-            self._due = due | resetting | (True if stepping is None else stepping)
+            self._needs_reset = due | resetting | (True if stepping is None else stepping)
             raise
 
         observation, reward, discount = outcome.observation, outcome.reward, outcome.discount
@@ -175,7 +203,7 @@ class BatchEnvironment(dm_env.Environment):
             diverged = np.where(waiting, self.diverged, diverged)
             if waiting.any():
                 latest = select(waiting, previous, latest)._replace(reward=latest.reward)
-        self._latest, self._due, self.diverged = latest, ended, diverged
+        self._latest, self._needs_reset, self.diverged = latest, ended, diverged
         kind, reward, discount, observation = latest
         return dm_env.TimeStep(
             kind.copy(), reward.copy(), discount.copy(), copy_observation(observation)
@@ -187,11 +215,11 @@ class BatchEnvironment(dm_env.Environment):
         snapshot = self._capture()
         latest = self._latest
         for row, record in enumerate(snapshot.rows):
-            record["reset_next_step"] = bool(self._due[row])
+            record["reset_next_step"] = bool(self._needs_reset[row])
             record["seed"] = self.seeds[row]
             record["diverged"] = bool(self.diverged[row])
             if latest is not None:
-                values = map_leaves(lambda array, row=row: array[row, ...], tuple(latest))
+                values = take(tuple(latest), (row, ...))
                 record["time_step"] = encoding.encode(values)
         return snapshot
 
@@ -201,7 +229,7 @@ class BatchEnvironment(dm_env.Environment):
         check_type(snapshot)
         records = snapshot.rows_for(self.num_envs)
         self._restore(snapshot)
-        self._due = np.array([record["reset_next_step"] for record in records])
+        self._needs_reset = np.array([record["reset_next_step"] for record in records])
         self.diverged = np.array([record.get("diverged", False) for record in records])
         self.seeds = [r.get("seed", seed) for r, seed in zip(records, self.seeds, strict=True)]
         self._latest = self._restored_time_step(records)
@@ -210,7 +238,7 @@ class BatchEnvironment(dm_env.Environment):
         if "time_step" in records[0]:
             rows = [decoding.decode(record["time_step"]) for record in records]
             return dm_env.TimeStep(*stack(rows))
-        if self._due.all():
+        if self._needs_reset.all():
             return None
         kind = MID if records[0]["step_count"] else FIRST
         shape = self.num_envs
@@ -218,19 +246,19 @@ class BatchEnvironment(dm_env.Environment):
             np.full(shape, kind), np.zeros(shape), np.ones(shape), self._observe()
         )
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Tree:
         """The spec of one row's action."""
         return self._check.spec
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Tree:
         """The spec of one row's observation."""
         return self._template.observation_spec()
 
-    def reward_spec(self) -> Any:
+    def reward_spec(self) -> Tree:
         """The spec of one row's reward."""
         return self._template.reward_spec()
 
-    def discount_spec(self) -> Any:
+    def discount_spec(self) -> Tree:
         """The spec of one row's discount."""
         return self._template.discount_spec()
 
@@ -250,17 +278,3 @@ class BatchEnvironment(dm_env.Environment):
     def close(self) -> None:
         """Frees the rows and ends the threads. Later use raises."""
         self._closed = True
-
-
-def select(rows: np.ndarray, chosen: Any, others: Any) -> Any:
-    """Takes the rows in a mask from one structure of arrays, and the rest from another."""
-
-    def pick(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b)
-
-    return map_leaves(pick, chosen, others)
-
-
-def stack(rows: list[Any]) -> Any:
-    """Like structures of arrays as one, with a new leading axis."""
-    return map_leaves(lambda *arrays: np.stack(arrays), *rows)

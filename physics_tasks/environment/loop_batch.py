@@ -2,26 +2,33 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from physics_tasks.environment import layers
-from physics_tasks.environment.batch import BatchEnvironment, Outcome, stack
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.arrays import Array
+from physics_tasks.environment.adapted import (
+    EnvLike,
+    adapt,
+    is_physics_error,
+)
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.batch import BatchEnvironment, Outcome
+from physics_tasks.environment.layer import restore_through
+from physics_tasks.environment.single import Environment
 from physics_tasks.environment.stacked import Stacked
 from physics_tasks.log import warn_now_and_then
+from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots.snapshot import Snapshot
+from physics_tasks.tree import Tree, map_leaves, stack, take
 
 
 class LoopBatch(BatchEnvironment):
     """Holds one `dm_env` environment a row, in `rows`."""
 
-    num_threads = 1
-
-    def __init__(self, rows: list[Any], seeds: list[int], *, seeded: bool) -> None:
-        super().__init__(rows[0], seeds)
-        self.rows = rows
+    def __init__(self, rows: list[EnvLike], seeds: list[int], *, seeded: bool) -> None:
+        self.rows = [adapt(row, "pt.batch") for row in rows]
+        super().__init__(self.rows[0], seeds)
         self._spec = rows[0].observation_spec()
         self._blank = map_leaves(lambda spec: np.zeros(spec.shape, spec.dtype), self._spec)
         self._types = rows[0].reward_spec().dtype, rows[0].discount_spec().dtype
@@ -29,27 +36,32 @@ class LoopBatch(BatchEnvironment):
             self._reseed(np.arange(self.num_envs))
 
     @property
-    def physics(self) -> Stacked:
+    def physics(self) -> Physics:
         """The rows' physics, with the batch axis in front."""
-        return Stacked([env.physics for env in self.rows])
+        return cast(Physics, Stacked([env.physics for env in self.rows]))
 
     @property
-    def info(self) -> dict[str, Any]:
-        return _join([getattr(env, "info", {}) for env in self.rows])
+    def info(self) -> dict[str, Tree]:
+        return _join([env.info for env in self.rows])
 
-    def render(self, *args: Any, rows: Any = None, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, rows: Array = None, **kwargs: Any) -> np.ndarray:
         self._require_open()
         chosen = np.arange(self.num_envs)[slice(None) if rows is None else rows]
-        return np.stack([layers.render(self.rows[i], *args, **kwargs) for i in chosen])
+        return np.stack([self.rows[i].render(*args, **kwargs) for i in chosen])
 
-    def observation_spec(self) -> Any:
+    def like_row(self, row: int) -> Env:
+        return self.rows[row]
+
+    def observation_spec(self) -> Tree:
         return self._spec
 
     def _reseed(self, rows: np.ndarray) -> None:
         for row in rows:
-            layers.reseed(self.rows[row], self.seeds[row])
+            self.rows[row].reseed(self.seeds[row])
 
-    def _advance(self, actions: Any, stepping: np.ndarray | None, resetting: np.ndarray) -> Outcome:
+    def _advance(
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> Outcome:
         count = self.num_envs
         seen = [self._blank] * count
         reward, discount = np.zeros(count, self._types[0]), np.ones(count, self._types[1])
@@ -59,9 +71,9 @@ class LoopBatch(BatchEnvironment):
                 seen[row] = env.reset().observation
             elif stepping is None or stepping[row]:
                 try:
-                    step = env.step(map_leaves(lambda array, row=row: array[row], actions))
+                    step = env.step(take(actions, row))
                 except RuntimeError as error:
-                    if type(error).__name__ != "PhysicsError":  # Ours or dm_control's.
+                    if not is_physics_error(error):
                         raise
                     diverged[row] = True
                     warn_now_and_then("divergence", f"row {row}: {error}")
@@ -71,12 +83,14 @@ class LoopBatch(BatchEnvironment):
         observation = map_leaves(lambda blank, *values: np.stack(values), self._blank, *seen)
         return Outcome(observation, reward, discount, ended, diverged)
 
-    def _observe(self) -> Any:
+    def _observe(self) -> Tree:
         # A wrapper's observation cannot be asked for again, so those rows start from a blank.
-        return stack([getattr(type(e), "observe", lambda _: self._blank)(e) for e in self.rows])
+        return stack(
+            [e.observe() if isinstance(e, Environment) else self._blank for e in self.rows]
+        )
 
     def _capture(self) -> Snapshot:
-        taken = [layers.snapshot(env) for env in self.rows]
+        taken = [env.snapshot() for env in self.rows]
         # A factory may have built each row's model from its seed.
         records = [one.rows[0] | {"identity": one.identity} for one in taken]
         return Snapshot(taken[0].identity, records, batched=True)
@@ -85,7 +99,7 @@ class LoopBatch(BatchEnvironment):
         for env, record in zip(self.rows, snapshot.rows_for(self.num_envs), strict=True):
             identity = record.get("identity", snapshot.identity)
             one = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
-            layers.restore(env, one)
+            restore_through(env, one)
 
     def close(self) -> None:
         for env in () if self._closed else self.rows:
@@ -93,7 +107,7 @@ class LoopBatch(BatchEnvironment):
         super().close()
 
 
-def _join(values: list[Any]) -> Any:
+def _join(values: list[Tree]) -> Tree:
     """The rows' values as one array, which holds objects, and None for a gap, where they differ."""
     if all(isinstance(value, Mapping) for value in values):
         keys = dict.fromkeys(key for value in values for key in value)

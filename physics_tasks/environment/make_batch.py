@@ -4,28 +4,32 @@ import copy
 import inspect
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias, TypeGuard, cast
 
 from physics_tasks import backends
-from physics_tasks.environment import layers, memory
+from physics_tasks.environment import memory
+from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.layer import layers_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
-from physics_tasks.environment.state_watch import ROW_ATTRIBUTES
 from physics_tasks.errors import require_count
 from physics_tasks.log import logger
 from physics_tasks.physics import handles
 from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
 from physics_tasks.snapshots import encoding
-from physics_tasks.task.task import ArrayTask
+from physics_tasks.task.task import ROW_ATTRIBUTES, ArrayTask
+
+EnvOrFactory: TypeAlias = EnvLike | Callable[..., EnvLike]
 
 _ROWS_COMPARED = 8
 
 
 def batch(
-    env_or_factory: Any, num_envs: int, seed: Seeds = None, num_threads: int | None = None
-) -> Any:
+    env_or_factory: EnvOrFactory, num_envs: int, seed: Seeds = None, num_threads: int | None = None
+) -> BatchEnvironment:
     """Makes a `BatchEnvironment`: `num_envs` copies of an environment, stepped together.
 
     An `Environment` with an `ArrayTask` runs on MuJoCo's threads, and any of this package's
@@ -51,23 +55,25 @@ def batch(
         seed = as_seed(seed) if given else stream_seed(None)
     # The first row tells how much memory they all need, before even their seeds take any.
     first = make(seed[0] if isinstance(seed, list) else row_seeds(seed, 1)[0])
-    wrappers, core = layers.unwrap(first)
+    layers, core = layers_of(adapted := adapt(first, "pt.batch")), core_of(adapted)
     if isinstance(core, BatchEnvironment):
         raise TypeError("pt.batch takes one environment, and this is a batch already")
-    if not (given or takes_seed) and (own := layers.seeded_with(first)) is not None:
+    if not (given or takes_seed) and (own := core.seeded_with) is not None:
         seed = own
-    on_arrays = _runs_on_arrays(core) and all(isinstance(w, layers.Layer) for w in wrappers)
-    memory.check_room(core, num_envs, on_arrays=on_arrays)
-    seeds = row_seeds(seed, num_envs)
-    if on_arrays:
+    if _runs_on_arrays(core) and all(layer.knows_rows for layer in layers):
+        memory.check_room_on_arrays(core, num_envs)
+        seeds = row_seeds(seed, num_envs)
         if not (takes_seed and _builds_from_seed(core, make, seeds)):
             core.reseed(seeds[0])
-            envs: Any = ArrayBatch(core, seeds, min(threads, num_envs))
-            for wrapper in reversed(wrappers):
-                envs = wrapper.around(envs)
-            return envs
-        memory.check_room(core, num_envs, on_arrays=False)
+            envs: Env = ArrayBatch(core, seeds, min(threads, num_envs))
+            for layer in layers:
+                envs = layer.around(envs)
+            return cast(BatchEnvironment, envs)
+        memory.check_room(core, num_envs)
         first = make(seeds[0])
+    else:
+        memory.check_room(core, num_envs)
+        seeds = row_seeds(seed, num_envs)
     rows = [first, *map(make, seeds[1:])]
     if len(set(map(id, rows))) < num_envs:
         raise ValueError(
@@ -81,9 +87,9 @@ def usable_processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def as_factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
+def as_factory(env_or_factory: EnvOrFactory) -> tuple[Callable[[int], EnvLike], bool]:
     """A function from a seed to a new environment, and whether it uses the seed."""
-    if hasattr(env_or_factory, "step") and not isinstance(env_or_factory, type):
+    if is_environment(env_or_factory):
         return lambda seed: copy.deepcopy(env_or_factory), False
     if not callable(env_or_factory):
         raise TypeError(
@@ -94,11 +100,11 @@ def as_factory(env_or_factory: Any) -> tuple[Callable[[int], Any], bool]:
     return lambda seed: env_or_factory(), False
 
 
-def _builds_from_seed(first: Environment, make: Callable[[int], Any], seeds: list[int]) -> bool:
+def _builds_from_seed(first: Environment, make: Callable[[int], EnvLike], seeds: list[int]) -> bool:
     """Whether a factory gives rows models or settings of their own, by the first few of them."""
     drawn = encoding.encode(first.task.random)
     first.reseed(seeds[0])
-    others = (layers.unwrap(make(seed))[1] for seed in seeds[1:_ROWS_COMPARED])
+    others = (cast(Environment, core_of(adapt(make(seed)))) for seed in seeds[1:_ROWS_COMPARED])
     return not encoding.same(drawn, encoding.encode(first.task.random)) or any(
         other.identity() != first.identity() or not encoding.same(_built(other), _built(first))
         for other in others
@@ -113,7 +119,7 @@ def _built(env: Environment) -> list[object]:
     ]
 
 
-def _runs_on_arrays(env: Any) -> bool:
+def _runs_on_arrays(env: Env) -> TypeGuard[Environment]:
     """Whether one physics and one task can stand for all the rows. If not, it says why."""
     if not isinstance(env, Environment) or not isinstance(env.task, ArrayTask):
         return False

@@ -1,18 +1,19 @@
 """`pt.randomize`: domain randomisation for any task."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import core_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import type_name
 from physics_tasks.task import randomization
 
-Env = TypeVar("Env")
+E = TypeVar("E", bound=EnvLike)
 
 
-def randomize(env: Env, **ranges: Any) -> Env:
+def randomize(env: E, **ranges: object) -> E:
     """Has an environment or a batch draw a new model at each reset, and returns it.
 
     Each body, geom, joint, actuator, light or camera gets a uniform draw of its own, relative to
@@ -30,16 +31,17 @@ def randomize(env: Env, **ranges: Any) -> Env:
     Raises:
         ValueError: If an element that is named, or the whole call, would change nothing.
     """
-    _, core = layers.unwrap(env)
+    core = core_of(adapt(env, "pt.randomize"))
     if isinstance(core, LoopBatch):
         for row in core.rows:
             randomize(row, **ranges)
     elif isinstance(core, Environment | ArrayBatch):
-        started = bool(core.task._ranges)
+        started = bool(core.task.varied_ranges)
         randomization.configure(core.task, core.physics, ranges)
         if not started:
-            seeds = layers.known_seeds(core)
-            randomization.restart(core.task, seeds if core.physics.batch_shape else seeds[0])
+            randomization.restart(core.task, core.seeds if core.batch_shape else core.seeds[0])
     else:
-        raise TypeError(f"randomize needs a task of physics_tasks, and this is a {type_name(core)}")
+        raise TypeError(
+            f"randomize needs a task of physics_tasks, and this is a {type_name(core.defined_by)}"
+        )
     return env

@@ -14,8 +14,9 @@ from physics_tasks.models import binary, fields
 from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task import randomization
-from physics_tasks.task.episode import Episode, load_row, store_row
-from physics_tasks.task.task import ArrayTask, Task
+from physics_tasks.task.row_streams import OneStream, RowStreams
+from physics_tasks.task.state import State, read_row, write_row
+from physics_tasks.task.task import ArrayTask, Task, set_stream
 from physics_tasks.threads import share_out
 
 
@@ -25,7 +26,8 @@ class _Scratch:
     def __init__(self, physics: Physics, task: ArrayTask) -> None:
         self.physics, self.backend = physics, physics.single("a reset")
         self.upkeep = self.backend.upkeep
-        self.task = task.twin(None, Episode())
+        self.stream = OneStream()
+        self.task = task.twin(self.stream.random, State())
         self._state = StateWatch(self.task, physics)
         self._model = Watch(physics.model.ptr, fields.small())
 
@@ -53,9 +55,7 @@ class _Scratch:
 class RowResets:
     """Seeds and resets rows. Each draws from its own stream, exactly as it would alone."""
 
-    def __init__(
-        self, physics: Physics, task: ArrayTask, streams: list[np.random.RandomState]
-    ) -> None:
+    def __init__(self, physics: Physics, task: ArrayTask, streams: RowStreams) -> None:
         assert isinstance(physics.backend, BatchBackend)
         self._physics, self._backend = physics, physics.backend
         self._task = task
@@ -66,9 +66,8 @@ class RowResets:
 
     def seed(self, rows: np.ndarray, seeds: list[int]) -> None:
         """Restarts the rows' streams, and runs `initialize_model`."""
-        for row in rows:
-            self._streams[row].seed(seeds[row])
-        if self._task._ranges:
+        self._streams.seed_rows({row: seeds[row] for row in rows.tolist()})
+        if self._task.varied_ranges:
             self._task.episode.randomization[rows] = [(seeds[row], 0) for row in rows] or 0
         if type(self._task).initialize_model is not Task.initialize_model:
             self._for_rows(rows, self._seed_row, "initialize_model", threads=1)
@@ -91,17 +90,22 @@ class RowResets:
         backend = self._backend
 
         def run(scratch: _Scratch, waiting: Iterator[int]) -> None:
-            own = vars(scratch.task)
+            task, episode, streams = scratch.task, self._task.episode, self._streams
             try:
                 for row in waiting:
                     with self._storing:
                         backend.load_model(row, scratch.backend)
-                        own["episode"] = load_row(self._task.episode, row)
-                    own["_random"] = self._streams[row]
-                    work(scratch, row)
+                        vars(task.episode).clear()
+                        vars(task.episode).update(read_row(episode, row))
+                    streams.load(row, scratch.stream)
+                    set_stream(task, scratch.stream.random, task.seeded_with)
+                    try:
+                        work(scratch, row)
+                    finally:
+                        streams.store(row, scratch.stream)
                     with self._storing:
                         backend.store_model(row, scratch.backend)
-                        store_row(self._task.episode, row, own["episode"])
+                        write_row(episode, row, vars(task.episode))
             finally:  # A broken rule may be why the hook failed.
                 scratch.check_rules(hook, backend)
 

@@ -7,30 +7,31 @@ import math
 import sys
 import types
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import dm_env
 import numpy as np
 
 from physics_tasks.environment import observations, timing
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.base import Core
+from physics_tasks.environment.stepping import advance
 from physics_tasks.errors import type_name
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
-from physics_tasks.seeds import Seed, as_seed, stream_seed
-from physics_tasks.snapshots import decoding, encoding, identity, physics_records
-from physics_tasks.snapshots.snapshot import Record, Snapshot, check_type
+from physics_tasks.seeds import Seed, as_seed
+from physics_tasks.snapshots import decoding, encoding, identity, physics_records, task_records
+from physics_tasks.snapshots.leaves import Record
+from physics_tasks.snapshots.snapshot import Snapshot, check_type
 from physics_tasks.task import randomization
-from physics_tasks.task.task import ArrayTask, Task
+from physics_tasks.task.task import ArrayTask, Task, known_seed
+from physics_tasks.tree import Tree
 
 _MID, _LAST = dm_env.StepType.MID, dm_env.StepType.LAST
 _time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # Skips its constructor in Python.
 
-# A viewing preference, which a snapshot neither saves nor changes.
-NOT_TASK_STATE = ("_visualize_reward",)
 
-
-class Environment(dm_env.Environment):
+class Environment(Core):
     """Runs episodes of a task."""
 
     def __init__(
@@ -98,7 +99,7 @@ class Environment(dm_env.Environment):
             self._flat_observation = flat_observation
         if legacy_step is not None:
             self._physics.legacy_step = legacy_step
-        self._inferred_spec: Any = None
+        self._inferred_spec: Tree = None
 
     @property
     def physics(self) -> Physics:
@@ -111,18 +112,36 @@ class Environment(dm_env.Environment):
         return self._task
 
     @property
+    def n_sub_steps(self) -> int:
+        """The physics steps in a control step."""
+        return self._n_sub_steps
+
+    @property
+    def flat_observation(self) -> bool:
+        """Whether the observation is joined into one vector."""
+        return self._flat_observation
+
+    @property
     def step_limit(self) -> float:
         """The most steps in an episode, or infinity."""
         return self._step_limit
 
     @property
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Tree]:
         """The task's `get_info` for the current state."""
         return observations.copy_observation(self._task.get_info(self._physics))
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        """The same as `physics.render`."""
-        return self._physics.render(*args, **kwargs)
+    @property
+    def seeds(self) -> list[int]:
+        return [known_seed(self._task)]
+
+    @property
+    def seeded_with(self) -> int | None:
+        return self._task.seeded_with
+
+    @property
+    def defined_by(self) -> Task:
+        return self._task
 
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
@@ -131,7 +150,7 @@ class Environment(dm_env.Environment):
     def reseed(self, seed: Seed) -> None:
         """Makes the next episodes those of a new environment with this seed, or this stream."""
         self._task.random = seed if isinstance(seed, np.random.RandomState) else as_seed(seed)
-        randomization.restart(self._task, task_seed(self._task))
+        randomization.restart(self._task, known_seed(self._task))
         randomization.start_model(self._task, self._physics)
 
     def reset(self, seed: Seed | None = None) -> dm_env.TimeStep:
@@ -147,7 +166,7 @@ class Environment(dm_env.Environment):
         _register_with_dm_control()
         return dm_env.restart(observation)
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Tree) -> dm_env.TimeStep:
         """Applies an action. At first and after a LAST step, ignores it and starts an episode.
 
         Raises:
@@ -156,42 +175,38 @@ class Environment(dm_env.Environment):
         """
         if self._reset_next_step:
             return self.reset()
-        task, physics = self._task, self._physics
         action = self._check(action)
-
         self._reset_next_step = True  # Until the hooks have returned.
-        task.before_step(action, physics)
-        physics.step(self._n_sub_steps)
-        task.after_step(physics)
-        reward = task.get_reward(physics)
-        if not isinstance(reward, float):
-            reward = observations.map_leaves(lambda part: np.array(part, float)[()], reward)
-        observation = self._finish(task.get_observation(physics))
-        self._step_count += 1
-
-        discount = task.get_termination(physics)
-        if discount is not None and not math.isnan(discount := float(final_discounts(discount))):
+        reward, observation, final = advance(
+            self._task, self._physics, action, self._n_sub_steps, self._observe_step
+        )
+        if final is not None and not math.isnan(discount := float(final)):
             return _time_step((_LAST, reward, discount, observation))
         if self._step_count >= self._step_limit:
             return _time_step((_LAST, reward, 1.0, observation))
         self._reset_next_step = False
         return _time_step((_MID, reward, 1.0, observation))
 
-    def observe(self) -> Any:
+    def _observe_step(self) -> Tree:
+        observation = self._finish(self._task.get_observation(self._physics))
+        self._step_count += 1
+        return observation
+
+    def observe(self) -> Tree:
         """The observation of the current state. It draws nothing from the random stream."""
         with _stream_kept(self._task):
             return self._finish(self._task.get_observation(self._physics))
 
-    def _finish(self, observation: Any) -> Any:
+    def _finish(self, observation: Tree) -> Tree:
         if self._flat_observation:
             return observations.flatten_observation(observation)
         return observations.copy_observation(observation)
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Tree:
         """The spec of an action. By default its `name` lists the controls, joined by tabs."""
         return self._task.action_spec(self._physics)
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Tree:
         """The spec of an observation. Asking for it disturbs neither episode nor random stream."""
         try:
             spec = self._task.observation_spec(self._physics)
@@ -203,7 +218,7 @@ class Environment(dm_env.Environment):
             return copy.copy(self._inferred_spec)
         return observations.flatten_spec(spec) if self._flat_observation else spec
 
-    def trial_observation(self) -> Any:
+    def trial_observation(self) -> Tree:
         """What `get_observation` returns, found without a reset and without drawing numbers."""
         task, physics = self._task, self._physics
         if isinstance(task, ArrayTask):  # Its episode variables exist only after a reset.
@@ -214,7 +229,7 @@ class Environment(dm_env.Environment):
         with _stream_kept(task):
             return task.get_observation(physics)
 
-    def step_spec(self) -> Any:
+    def step_spec(self) -> Tree:
         """The task's spec of a whole time step, if it has one."""
         return self._task.step_spec(self._physics)
 
@@ -227,10 +242,9 @@ class Environment(dm_env.Environment):
 
     def snapshot(self) -> Snapshot:
         """Saves everything that the future of this environment depends on."""
-        self._task.random  # noqa: B018 - An unseeded task makes its stream on first use.
         record = {
             "physics": physics_records.capture(self._physics, self._task.edited_fields())[0],
-            "task": encoding.capture(self._task, NOT_TASK_STATE, self._physics),
+            "task": task_records.capture(self._task, self._physics, [self._task.seeded_with])[0],
             "step_count": self._step_count,
             "reset_next_step": self._reset_next_step,
         }
@@ -241,9 +255,9 @@ class Environment(dm_env.Environment):
         check_type(snapshot)
         identity.check(snapshot.identity, self.identity())
         (record,) = snapshot.rows_for(None)
-        require_same_variation(self._task, record)
+        task_records.check(self._task, [record["task"]])
         self._reset_next_step = True  # Until all of it is in place.
-        decoding.restore(self._task, record["task"], NOT_TASK_STATE, self._physics)
+        task_records.restore(self._task, self._physics, [record["task"]])
         physics_records.restore(self._physics, [record["physics"]])
         self._check = ActionCheck(self.action_spec())
         self._step_count = record["step_count"]
@@ -253,6 +267,12 @@ class Environment(dm_env.Environment):
         """Frees the physics. Later use raises."""
         self._physics.free()
         self._reset_next_step = True
+
+    def with_task(self, task: Task) -> Self:
+        """An environment with the same settings and the same physics, and another task."""
+        other = copy.copy(self)
+        other._task = task
+        return other
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         other = memo[id(self)] = object.__new__(type(self))
@@ -270,16 +290,6 @@ class Environment(dm_env.Environment):
         self._task = handles.attached(self._physics, self._task, self)
 
 
-def task_seed(task: Task) -> int:
-    """The task's seed or, if it has none, one that follows from its stream."""
-    return stream_seed(task.random) if task.seeded_with is None else task.seeded_with
-
-
-def require_same_variation(task: Task, record: Record) -> None:
-    """Raises if restoring a record would switch off some of what `pt.randomize` was asked for."""
-    randomization.require_kept(task._ranges, decoding.decode(record["task"].get("_ranges")) or {})
-
-
 @contextlib.contextmanager
 def _stream_kept(task: Task) -> Iterator[None]:
     drawn = encoding.encode(task.random)
@@ -287,17 +297,6 @@ def _stream_kept(task: Task) -> Iterator[None]:
         yield
     finally:
         decoding.decode(drawn, task.random)
-
-
-def final_discounts(termination: Any) -> np.ndarray:
-    """What `get_termination` returned, as discounts, with NaN where the episode goes on."""
-    discounts = np.asarray(termination)
-    if discounts.dtype.kind not in "fiu":
-        raise TypeError(
-            f"get_termination returned {discounts.dtype} values, not discounts: "
-            "return pt.end_where(done)"
-        )
-    return discounts
 
 
 def _register_with_dm_control() -> None:

@@ -15,10 +15,7 @@ from physics_tasks import objects
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import encoding
-from physics_tasks.task.task import Task
-
-# The attributes of a task that differ between rows. All others are settings.
-ROW_ATTRIBUTES = ("_random", "_seed", "episode")
+from physics_tasks.task.task import ROW_ATTRIBUTES, Task
 
 _MISSING = object()
 _FIXED = (

@@ -1,7 +1,7 @@
 """Action specs that name their elements."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
@@ -10,10 +10,15 @@ from dm_env import specs
 from physics_tasks.physics.axes import control_names
 from physics_tasks.physics.model import Model, per_model
 
+if TYPE_CHECKING:
+    from physics_tasks.physics.physics import Physics
+
 Bounds = tuple[float, float]
 
 
-def action_spec(physics: Any, extra: Mapping[str, Bounds] | None = None) -> specs.BoundedArray:
+def action_spec(
+    physics: "Physics", extra: Mapping[str, Bounds] | None = None
+) -> specs.BoundedArray:
     """The spec of a model's controls, whose `name` is their names joined by tabs.
 
     Args:
@@ -42,14 +47,14 @@ def action_names(spec: specs.Array) -> list[str]:
     return names if len(names) == size else [f"{spec.name or 'action'}[{i}]" for i in range(size)]
 
 
-def bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+def bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     """A spec's bounds as floats in its shape, infinite if it has none."""
     low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape).astype(float)
     high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape).astype(float)
     return low, high
 
 
-def usable_bounds(spec: Any) -> tuple[np.ndarray, np.ndarray]:
+def usable_bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     """A spec's bounds, with a range of 2 in place of an unlimited one."""
     low, high = bounds(spec)
     no_low, no_high = low <= -mujoco.mjMAXVAL, high >= mujoco.mjMAXVAL

@@ -1,17 +1,18 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import require_count, require_positive
 from physics_tasks.planning.rollouts import Rollouts, layers_of_row
 from physics_tasks.planning.search import Search
 from physics_tasks.planning.unit_actions import UnitActions
-from physics_tasks.seeds import row_seeds
+from physics_tasks.seeds import Seeds, row_seeds
+from physics_tasks.tree import Tree
 
 # The limits of the default horizon, in seconds. The longest is divided by the cube root of the
 # number of actions: with more of them, the same samples fill less time.
@@ -36,8 +37,8 @@ class Planner:
 
     def __init__(
         self,
-        env: Any,
-        seed: int | None = None,
+        env: EnvLike,
+        seed: Seeds = None,
         samples: int | None = None,
         horizon: float | None = None,
         replan: float | None = None,
@@ -55,8 +56,9 @@ class Planner:
                 5 steps.
             num_threads: For the copies, as in `pt.batch`.
         """
-        layers.snapshot(env)  # Refuses an environment that cannot be copied, before all else.
-        timestep = layers.control_timestep(env)
+        env = adapt(env, "Planner")
+        env.snapshot()  # Refuses an environment that cannot be copied, before all else.
+        timestep = env.control_timestep()
         self._actions = UnitActions(env.action_spec())
         reach = LONGEST_HORIZON / max(len(self._actions.zero), 1) ** (1 / 3)
         shortest = max(round(SHORTEST_HORIZON / timestep), FEWEST_HORIZON_STEPS)
@@ -79,18 +81,18 @@ class Planner:
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
         self._env = env
-        self._shape = layers.batch_shape(env)
+        self._shape = env.batch_shape
         self._rollouts = Rollouts(env, self.samples, num_threads)
         seeds = row_seeds(seed, math.prod(self._shape))
         self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
 
-    def __call__(self, time_step: dm_env.TimeStep) -> Any:
+    def __call__(self, time_step: dm_env.TimeStep) -> Tree:
         """The next action, with the batch axis if `env` has one."""
         first = np.atleast_1d(time_step.first())
         due = (first | (self._waits <= 0)) & np.logical_not(time_step.last())
         if due.any():
-            snapshot = layers.snapshot(self._env)
+            snapshot = self._env.snapshot()
             for row in np.flatnonzero(due).tolist():
                 self._rollouts.start(snapshot, row)
                 self._plan(row, afresh=first[row])

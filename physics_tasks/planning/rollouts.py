@@ -1,71 +1,63 @@
 """Tries action sequences on copies of an environment, under its own reward."""
 
 import dataclasses
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.loop_batch import LoopBatch
+from physics_tasks.environment.layer import Layer, layers_of
 from physics_tasks.environment.make_batch import batch
+from physics_tasks.environment.single import Environment
 from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.snapshots.snapshot import Snapshot
 
 MOST_PLANS_LEFT = 10
 
-# These change no reward, and drawing pixels would cost far more than the physics.
-_OBSERVATION_WRAPPERS = frozenset(
-    f"physics_tasks.wrappers.{name}"
-    for name in ("flatten", "frame_stack", "observation_delay", "observation_noise", "pixels")
-)
-
 
 class Rollouts:
     """A batch of `samples` copies of one environment, or of one row of a batch at a time."""
 
-    def __init__(self, env: Any, samples: int, num_threads: int | None = None) -> None:
-        wrappers, core = layers.unwrap(env)
-        if isinstance(core, BatchEnvironment):
-            for wrapper in wrappers:
-                if not isinstance(wrapper, layers.Layer):
-                    raise TypeError(
-                        f"the planner cannot copy one row through a {type(wrapper).__name__} "
-                        "around a batch: wrap the environment before pt.batch"
-                    )
+    def __init__(self, env: Env, samples: int, num_threads: int | None = None) -> None:
+        for layer in layers_of(env) if env.batch_shape else ():
+            if not layer.knows_rows:
+                raise TypeError(
+                    f"the planner cannot copy one row through a {layer.snapshot_key} around a "
+                    "batch: wrap the environment before pt.batch"
+                )
         self._env = env
         self._samples = samples
         self._num_threads = num_threads
         self._actions = UnitActions(env.action_spec())
-        self._copies: Any = None
+        self._copies: BatchEnvironment | None = None
         self._made_for: object = None
-        self.start(layers.snapshot(env), 0)
+        self.start(env.snapshot(), 0)
 
     def start(self, snapshot: Snapshot, row: int) -> None:
         """Takes a row of the environment's snapshot as the state that rollouts start from."""
         record = dict(snapshot.rows[row])
         identity = record.pop("identity", snapshot.identity)  # Rows may have models of their own.
         record.pop("time_step", None)
-        wrappers, core = layers_of_row(self._env, row)
+        layers, core = layers_of_row(self._env, row)
         # Another library's wrapper is copied together with all that is inside it.
-        own = next((i for i, w in enumerate(wrappers) if not isinstance(w, layers.Layer)), None)
-        kept = [
-            (own is not None and i > own) or type(wrapper).__module__ not in _OBSERVATION_WRAPPERS
-            for i, wrapper in enumerate(wrappers)
-        ]
-        states = zip(record.get("wrappers", []), reversed(kept), strict=True)
-        record["wrappers"] = [state for state, keep in states if keep]
+        copied = max((i + 1 for i, layer in enumerate(layers) if not layer.knows_rows), default=0)
+        # Observations change no reward, and drawing pixels would cost far more than the physics.
+        kept = [i for i, layer in enumerate(layers) if i < copied or not layer.only_observes]
+        record["wrappers"] = [record["wrappers"][i] for i in kept]
         self._start = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
         seconds_left = (core.step_limit - record["step_count"]) * core.control_timestep()
-        self._steps_left = seconds_left / layers.control_timestep(self._env)
+        self._steps_left = seconds_left / self._env.control_timestep()
 
         settings = identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
         if settings != self._made_for:
             self.close()
-            inner = core if own is None else wrappers[own]
-            self._copies = batch(inner, self._samples, 0, self._num_threads)
-            for wrapper, keep in reversed(list(zip(wrappers[:own], kept, strict=False))):
-                self._copies = wrapper.around(self._copies) if keep else self._copies
+            copies: Env = batch(
+                layers[copied - 1] if copied else core, self._samples, 0, self._num_threads
+            )
+            for i in kept[copied:]:
+                copies = layers[i].around(copies)
+            self._copies = cast(BatchEnvironment, copies)
             self._made_for = settings
 
     def run(self, plans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,7 +69,8 @@ class Rollouts:
             lengths of a plan, up to `MOST_PLANS_LEFT`.
         """
         copies = self._copies
-        layers.restore(copies, self._start)
+        assert copies is not None
+        copies.restore(self._start)
         rewards, discounts = np.zeros(plans.shape[:2]), np.ones(self._samples)
         running = np.ones(self._samples, bool)
         for step, units in enumerate(plans.swapaxes(0, 1)):
@@ -98,10 +91,8 @@ class Rollouts:
         self._copies = self._made_for = None
 
 
-def layers_of_row(env: Any, row: int) -> tuple[list[Any], Any]:
-    """The wrappers around a row, outermost first, and a single environment like the row's."""
-    wrappers, core = layers.unwrap(env)
-    if isinstance(core, LoopBatch):
-        inner, core = layers.unwrap(core.rows[row])
-        return wrappers + inner, core
-    return wrappers, core._template if isinstance(core, BatchEnvironment) else core
+def layers_of_row(env: Env, row: int) -> tuple[list[Layer], Environment]:
+    """The wrappers around a row, innermost first, and a single environment like the row's."""
+    core = core_of(env)
+    one = core.like_row(row) if isinstance(core, BatchEnvironment) else core
+    return layers_of(one) + layers_of(env), cast(Environment, core_of(one))

@@ -1,12 +1,13 @@
 """Actions of any spec as flat vectors within ±1, which can be searched and smoothed."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
+from dm_env import specs
 
-from physics_tasks.environment.observations import map_leaves
 from physics_tasks.physics.action_specs import usable_bounds
+from physics_tasks.tree import Tree, map_leaves
 
 
 class UnitActions:
@@ -16,11 +17,11 @@ class UnitActions:
         zero: The vector of the action nearest to zero.
     """
 
-    def __init__(self, spec: Any) -> None:
+    def __init__(self, spec: Tree) -> None:
         self.zero = np.zeros(0)
         self._decoders = map_leaves(self._add, spec)
 
-    def _add(self, spec: Any) -> Any:
+    def _add(self, spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
         low, high = usable_bounds(spec)
         discrete = spec.dtype.kind != "f"
         span = high - low + discrete
@@ -34,6 +35,6 @@ class UnitActions:
 
         return decode
 
-    def decode(self, units: np.ndarray) -> Any:
+    def decode(self, units: np.ndarray) -> Tree:
         """The action for a vector, or for an array of them."""
         return map_leaves(lambda decode: decode(units), self._decoders)

@@ -7,11 +7,9 @@ change to them could reach something that the program shares.
 
 import collections
 import copy
-import dataclasses
 import functools
-import sys
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -22,10 +20,13 @@ from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import encoding, leaves
 from physics_tasks.snapshots.leaves import Plain
-from physics_tasks.task.episode import Episode
+from physics_tasks.snapshots.names import Names, classes_of
+from physics_tasks.task.state import State
 
-_PLAIN_OBJECTS = (Episode, types.SimpleNamespace)
-_HOLDERS = ("dict", "collection", "objects", "view", "object", "function", "method", "partial")
+_HOLDERS = (
+    *("dict", "collection", "objects", "view", "state", "object"),
+    *("function", "method", "partial"),
+)
 
 
 def restore(
@@ -36,35 +37,43 @@ def restore(
     name: str = "self",
 ) -> None:
     """Gives `owner` the attributes that `encoding.capture` gave, and no others that hold state."""
-    attributes = dict(captured)
-    live = attributes.pop(encoding.SOURCES, None)
-    decoder = _Decoder(owner, name, physics, (live and live.value) or {})
-    decoder.attributes(owner, attributes, name, skip)
+    Decoder(owner, name, physics, captured).restore(skip)
 
 
-def decode(plain: Plain, current: object = None) -> Any:
+def decode(plain: Plain, current: object = None) -> Plain:
     """The value that `encode` was given. Streams and objects are restored within `current`."""
-    return _Decoder(None, "", None, {}).decode(plain, current, "value")
+    return Decoder(None, "", None, {}).decode(plain, current, "value")
 
 
-class _Decoder:
-    """Each method takes plain data, the value that it replaces, and the path to both."""
+class Decoder:
+    """The reverse of an `Encoder`. Methods take plain data, the value it replaces, and its path."""
 
     def __init__(
-        self, root: object, name: str, physics: Physics | None, sources: dict[str, Any]
+        self, root: object, name: str, physics: Physics | None, captured: dict[str, Plain]
     ) -> None:
-        self._root, self._physics, self._sources = root, physics, sources
-        self._is_own = bool(sources) and sources[name] is root
+        self._root, self._name, self._physics, self._captured = root, name, physics, dict(captured)
+        live = self._captured.pop(encoding.SOURCES, None)
+        self._sources: dict[str, Any] = (live and live.value) or {}
+        self._is_own = bool(self._sources) and self._sources[name] is root
+        self._names = Names(root)
         self._made = {name: root}
         self._used: dict[int, object] = {}
         self._within_shared = False
         self._cells: dict[int, tuple[types.CellType, types.CellType]] = {}
 
-    def attributes(
+    def restore(self, skip: Collection[str]) -> None:
+        """Gives the owner the captured attributes, and no others that hold state."""
+        self._attributes(self._root, self._captured, self._name, skip)
+
+    def declare(self, state: State, path: str) -> None:
+        """As `Encoder.declare`, for a state that has been restored."""
+        self._made |= {path: state} | {f"{path}.{n}": value for n, value in vars(state).items()}
+
+    def _attributes(
         self, owner: object, captured: dict[str, Plain], path: str, skip: Collection[str] = ()
     ) -> bool:
         """Returns whether any of them changed."""
-        held = dict(vars(owner)) if isinstance(owner, Episode) else objects.attributes(owner)
+        held = dict(vars(owner)) if isinstance(owner, State) else objects.attributes(owner)
         later = getattr(owner, "__dict__", {}).keys() - captured.keys() - set(skip)
         extra = [name for name in later if self._is_state(held[name])]
         for name in extra:
@@ -85,7 +94,8 @@ class _Decoder:
             return objects.bound_to(value) is self._root
         return not (objects.is_handle(value) or isinstance(value, objects.Code))
 
-    def decode(self, plain: Plain, current: Any, path: str) -> Any:
+    def decode(self, plain: Plain, current: object, path: str) -> Plain:
+        """One value."""
         kind = plain["kind"] if isinstance(plain, dict) else None
         if self._is_own and not isinstance(current, objects.Code):
             current = self._sources.get(path, current)
@@ -130,7 +140,7 @@ class _Decoder:
             return current
         return np.ndarray(tuple(shape), base.dtype, base, offset, tuple(strides))
 
-    def _dict(self, plain: Plain, current: Any, path: str) -> object:
+    def _dict(self, plain: Plain, current: object, path: str) -> object:
         if not isinstance(current, dict):
             current = collections.OrderedDict() if plain["ordered"] else {}
         keys, items = list(current), {}
@@ -144,7 +154,7 @@ class _Decoder:
         decoded.update(items)
         return decoded
 
-    def _items(self, plain: Plain, current: object, path: str) -> list[Any]:
+    def _items(self, plain: Plain, current: object, path: str) -> list[Plain]:
         # Only a sequence of the same length is taken to hold the same things in the same places.
         items = plain["items"]
         olds = list(current) if isinstance(current, list | tuple | collections.deque) else []
@@ -170,15 +180,20 @@ class _Decoder:
         olds = list(current.ravel()) if isinstance(current, np.ndarray) else None
         return np.fromiter(self._items(plain, olds, path), object).reshape(plain["shape"])
 
+    def _state(self, plain: Plain, current: object, path: str) -> State:
+        state = self._made[path] = current if isinstance(current, State) else State()
+        self._attributes(state, plain["attributes"], path)
+        return state
+
     def _object(self, plain: Plain, current: object, path: str) -> object:
         kind, within_shared = self._find_class(plain["class"], current, path), self._within_shared
         target = current
         if type(current) is not kind:
-            target = kind() if kind in _PLAIN_OBJECTS else object.__new__(kind)
+            target = kind() if kind is types.SimpleNamespace else object.__new__(kind)
         elif not self._is_own and objects.is_plain(current) and self._may_be_shared(current):
             target, self._within_shared = objects.shallow_copy(current), True
         self._made[path] = target
-        changed = self.attributes(target, plain["attributes"], path)
+        changed = self._attributes(target, plain["attributes"], path)
         self._within_shared = within_shared
         return current if not changed and type(current) is kind and self._claim(current) else target
 
@@ -192,7 +207,7 @@ class _Decoder:
     @functools.cached_property
     def _choices(self) -> set[int]:
         """The members of the containers that the owner's code can name."""
-        containers = [value for value in _in_reach(self._root) if isinstance(value, _CONTAINERS)]
+        containers = [value for value in self._names.in_reach() if isinstance(value, _CONTAINERS)]
         return {id(m) for c in containers for m in (c.values() if isinstance(c, dict) else c)}
 
     def _code(self, plain: Plain, code: objects.Code, path: str) -> None:
@@ -203,7 +218,7 @@ class _Decoder:
                 part.cell_contents = self.decode(saved, part.cell_contents, inner)
             elif saved["kind"] == "object":
                 self._made[inner] = part
-                self.attributes(part, saved["attributes"], inner)
+                self._attributes(part, saved["attributes"], inner)
 
     def _function(self, plain: Plain, current: object, path: str) -> types.FunctionType:
         function = self._made[path] = self._find_function(plain, current, path)
@@ -241,13 +256,10 @@ class _Decoder:
         own = current if isinstance(current, types.FunctionType) else None
         if source := self._sources.get(path):
             return own if own and own.__code__ is source.__code__ else source
-        module, _, name = plain["name"].partition(":")
-        if own and encoding.function_name(own) != plain["name"] and module in self._modules(own):
-            own = found if isinstance(found := _find(plain["name"]), types.FunctionType) else own
-        elif own is None and module in self._modules(own):
-            own = found if isinstance(found := _find(plain["name"]), types.FunctionType) else None
-        # Not by its module: the program may have been `__main__` then and not now.
-        if own and encoding.function_name(own).partition(":")[2] == name:
+        name = plain["name"].rpartition(":")[2]
+        if own is None or encoding.function_name(own) != name:
+            own = self._names.function(plain["name"], own)
+        if own is not None:
             body = encoding.function_body(own)
             if all(body.get(python, code) == code for python, code in plain["body"].items()):
                 return own
@@ -256,16 +268,12 @@ class _Decoder:
             "set it to that function before restoring",
         )
 
-    def _modules(self, current: object) -> list[str | None]:
-        """A file may name only what stands beside the owner, or beside what it replaces."""
-        return [getattr(current, "__module__", None), *(k.__module__ for k in _mro(self._root))]
-
     def _method(self, plain: Plain, current: object, path: str) -> object:
         old = objects.bound_to(current)
         owner = self.decode(plain["owner"], old, f"{path}.__self__")
         if owner is None or (owner is old and getattr(current, "__name__", "") == plain["name"]):
             return current
-        members = (member for kind in _mro(owner) for member in vars(kind).values())
+        members = (member for kind in classes_of(owner) for member in vars(kind).values())
         named = (m for m in members if getattr(m, "__name__", None) == plain["name"])
         if (method := next(named, None)) is None:
             raise SharedStateError(
@@ -283,42 +291,15 @@ class _Decoder:
         return functools.partial(function, *args, **keywords)
 
     def _find_class(self, name: str, current: object, path: str) -> Any:
-        """A class that the owner uses, or one that holds only data."""
-        for known in (current, self._sources.get(path)):
-            if leaves.class_name(known) == name:
-                return type(known)
-        found = _find(name)
-        if isinstance(found, type) and (
-            found in objects.COLLECTIONS + _PLAIN_OBJECTS
-            or dataclasses.is_dataclass(found)
-            or hasattr(found, "__members__")
-            or (issubclass(found, tuple) and hasattr(found, "_fields"))
-            or found.__module__ in self._modules(None)
-        ):
-            return found
-        for _, part in objects.walk(self._root, "", {}):
-            if leaves.class_name(part) == name:
-                return type(part)
+        if kind := self._names.kind(name, (current, self._sources.get(path))):
+            return kind
         raise ValueError(
-            f"the snapshot holds a {name.partition(':')[2]} in {path}, and this environment holds "
-            "none: reset it before restoring"
+            f"the snapshot holds a {name.rpartition(':')[2]} in {path}, and this environment "
+            "holds none: reset it before restoring"
         )
 
 
 _CONTAINERS = (list, tuple, dict)
-
-
-def _in_reach(owner: object) -> Iterator[object]:
-    """An object's attributes, its classes', and what their methods name."""
-    yield from objects.attributes(owner).values()
-    for member in (member for kind in _mro(owner)[:-1] for member in vars(kind).values()):
-        yield member
-        if isinstance(member, types.FunctionType):
-            yield from objects.named_by(member).values()
-
-
-def _mro(value: object) -> tuple[type, ...]:
-    return (value if isinstance(value, type) else type(value)).__mro__
 
 
 def _is(a: object, b: object) -> bool:
@@ -330,12 +311,3 @@ def _is(a: object, b: object) -> bool:
 
 def _all_are(new: list[object], old: list[object]) -> bool:
     return len(new) == len(old) and all(map(_is, new, old))
-
-
-def _find(name: str) -> object:
-    """What "module:Outer.inner" names in a module that is already imported."""
-    module, _, qualified = name.partition(":")
-    found: object = sys.modules.get(module)
-    for part in qualified.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    return found

@@ -19,9 +19,10 @@ from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import leaves
 from physics_tasks.snapshots.leaves import KEPT, Live, Plain, class_name
-from physics_tasks.task.episode import Episode
+from physics_tasks.task.state import State
 
 SOURCES = "$sources"  # Among captured attributes: the objects that they came from, by path.
+STREAM = "self.random"  # The path to a task's own stream.
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _GLOBAL_STREAM = np.random.mtrand._rand
@@ -35,18 +36,17 @@ def capture(
     Raises:
         SharedStateError: If one holds state that cannot be saved. `name` starts the path to it.
     """
-    encoder = _Encoder(owner, name, physics)
-    return encoder.attributes(owner, name, skip) | {SOURCES: Live(encoder.sources)}
+    return Encoder(owner, name, physics).capture(skip)
 
 
 def encode(value: object, name: str = "value") -> Plain:
     """`value` as plain data. An error calls it `name`."""
-    return _Encoder(None, "", None).encode(value, name)
+    return Encoder(None, "", None).encode(value, name)
 
 
 def function_name(function: types.FunctionType) -> str:
     """How plain data names a function. Lambdas of one scope are told apart by what they mention."""
-    name, code = f"{function.__module__}:{function.__qualname__}", function.__code__
+    name, code = function.__qualname__, function.__code__
     if function.__name__ != "<lambda>":
         return name
     numbers = [constant for constant in code.co_consts if isinstance(constant, int | float | str)]
@@ -83,17 +83,29 @@ def _state_in(value: object, seen: set[int]) -> Iterator[tuple[str, object]]:
         yield from _state_in(member, seen)
 
 
-class _Encoder:
+class Encoder:
+    """Encodes the parts of one owner. An object that it meets again is saved as its first path."""
+
     def __init__(self, root: object, name: str, physics: Physics | None) -> None:
         self.sources = {name: root}  # It holds each object, so that no id is used twice.
         self._paths = {id(root): name}
-        self._physics = physics
+        self._root, self._name, self._physics = root, name, physics
 
-    def attributes(self, owner: object, path: str, skip: Collection[str] = ()) -> dict[str, Plain]:
-        held = vars(owner) if isinstance(owner, Episode) else objects.attributes(owner)
+    def capture(self, skip: Collection[str]) -> dict[str, Plain]:
+        """The owner's attributes, and for use in memory the objects behind all that was encoded."""
+        return self._attributes(self._root, self._name, skip) | {SOURCES: Live(self.sources)}
+
+    def declare(self, state: State, path: str) -> None:
+        """Makes known a state that is saved apart, and that attributes may refer to."""
+        self._paths[id(state)] = path
+        self._paths |= {id(value): f"{path}.{name}" for name, value in vars(state).items()}
+
+    def _attributes(self, owner: object, path: str, skip: Collection[str] = ()) -> dict[str, Plain]:
+        held = vars(owner) if isinstance(owner, State) else objects.attributes(owner)
         return {n: self.encode(value, f"{path}.{n}") for n, value in held.items() if n not in skip}
 
     def encode(self, value: object, path: str) -> Plain:
+        """One value, which `path` leads to."""
         if value is None or type(value) in (bool, int, float, str):
             return value
         if (plain := leaves.encode_constant(value)) is not None:
@@ -117,10 +129,8 @@ class _Encoder:
     def _is_kept(value: object, path: str) -> bool:
         if isinstance(value, np.ndarray):
             return handles.views_mujoco(value)
-        if (
-            value is _GLOBAL_STREAM
-        ):  # SciPy's distributions hold it. It is state only as the task's.
-            return "." in path and not path.endswith("._random")
+        if value is _GLOBAL_STREAM:  # SciPy's distributions hold it. It is state only as a task's.
+            return "." in path and path != STREAM and not path.endswith("._random")
         return objects.is_handle(value) and not isinstance(value, type)
 
     def _container(self, value: object, path: str) -> dict[str, Plain] | None:
@@ -148,8 +158,10 @@ class _Encoder:
                 for name, part in state_in(value).items()
             }
             return {"kind": "code", "parts": parts} if parts else KEPT
+        if isinstance(value, State):
+            return {"kind": "state", "attributes": self._attributes(value, path)}
         if objects.is_plain(value):
-            attributes = self.attributes(value, path)
+            attributes = self._attributes(value, path)
             return {"kind": "object", "class": class_name(value), "attributes": attributes}
         return None
 

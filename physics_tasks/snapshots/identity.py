@@ -9,7 +9,7 @@ import mujoco
 from physics_tasks.backends.data_fields import lives_outside_state
 from physics_tasks.physics import axes
 from physics_tasks.physics.physics import Physics
-from physics_tasks.snapshots.snapshot import Record
+from physics_tasks.snapshots.leaves import Record
 from physics_tasks.task.task import Task
 
 _SIZES = ("nq", "nv", "na", "nu", "nbody", "ngeom", "nsite", "nmocap", "nsensordata", "nhfielddata")

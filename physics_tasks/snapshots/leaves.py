@@ -11,14 +11,17 @@ import pathlib
 import pickle
 import random
 import sys
+import types
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from physics_tasks.arrays import Array
 from physics_tasks.errors import SharedStateError, type_name
 
-Plain = Any
+Plain: TypeAlias = Any  # See `encoding.py`.
+Record = dict[str, Plain]
 
 KEPT = {"kind": "kept"}
 
@@ -50,8 +53,8 @@ class Live:
 
 
 def class_name(value: object) -> str:
-    """How plain data names the class of an object."""
-    return f"{type(value).__module__}:{type(value).__qualname__}"
+    """How plain data names the class of an object: without its module, so that it may move."""
+    return type(value).__qualname__
 
 
 def digest(content: bytes) -> str:
@@ -80,7 +83,7 @@ def encode_constant(value: Any) -> Plain:
 _ends = operator.attrgetter("start", "stop", "step")
 
 
-def encode(value: Any, path: str) -> Plain:
+def encode(value: object, path: str) -> Plain:
     """An object that may change, and whose inside is not Python's."""
     if type(value) in (np.ndarray, np.memmap):
         return np.array(value)
@@ -154,18 +157,18 @@ def decode(plain: Plain, current: Any, path: str, find_class: Callable[[str], An
     return current
 
 
-def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
+def _bit_generator(state: Plain) -> np.random.BitGenerator:
     kinds = {kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()}
     return kinds[state["bit_generator"]]()
 
 
-def _torch() -> Any:
+def _torch() -> types.ModuleType:
     if (torch := sys.modules.get("torch")) is None:
         raise ValueError("the snapshot holds objects of torch's: import torch before restoring")
     return torch
 
 
-def _decode_tensor(plain: Plain, current: Any) -> object:
+def _decode_tensor(plain: Plain, current: Array) -> object:
     torch = _torch()
     tensor = torch.tensor(plain["value"]).to(getattr(torch, plain["dtype"]))
     if not isinstance(current, torch.Tensor):

@@ -1,23 +1,32 @@
 """Brings the content of a snapshot file from each format version to the next."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-
-def _pack_python_streams(plain: Any) -> None:
-    """The state of a `random.Random` was a tuple, with each of its words apart."""
-    if isinstance(plain, dict) and plain.get("kind") == "Random":
-        version, words, spare = plain.pop("state")["items"]
-        plain.update(version=version, words=np.array(words["items"]), spare=spare)
-    elif isinstance(plain, dict | list):
-        for part in plain.values() if isinstance(plain, dict) else plain:
-            _pack_python_streams(part)
+from physics_tasks.snapshots.leaves import Plain, Record
 
 
-def _from_version_1(content: dict[str, Any]) -> None:
+def _nodes(plain: Plain) -> Iterator[Record]:
+    """Every dict within some plain data."""
+    if isinstance(plain, dict):
+        yield plain
+    if isinstance(plain, dict | list):
+        for part in list(plain.values() if isinstance(plain, dict) else plain):
+            yield from _nodes(part)
+
+
+def _is(node: Record, key: str, text: str) -> bool:
+    """A table of attributes may have any value, such as an array, under any key."""
+    return isinstance(node.get(key), str) and node[key] == text
+
+
+def _from_version_1(content: Record) -> None:
     """Edits lacked what follows from them, and all rows drew from the same original values."""
-    _pack_python_streams(content)
+    for node in _nodes(content):
+        if _is(node, "kind", "Random"):  # Its state was a tuple, with each of its words apart.
+            version, words, spare = node.pop("state")["items"]
+            node.update(version=version, words=np.array(words["items"]), spare=spare)
     for record in content["rows"]:
         record["physics"]["stale"] = True
         if originals := record["task"].pop("_originals", None):
@@ -25,4 +34,62 @@ def _from_version_1(content: dict[str, Any]) -> None:
             variables.update((f"original {field}", value) for field, value in originals["items"])
 
 
-STEPS = (_from_version_1,)
+def _places(holder: Plain, key: str | int, path: str) -> Iterator[tuple[str, Plain, str | int]]:
+    """Where a value and each of its parts are stored, with the path that refers to each."""
+    yield path, holder, key
+    if not isinstance(plain := holder[key], dict):
+        return
+    for group in ("attributes", "cells", "parts"):
+        for name in plain.get(group, ()):
+            yield from _places(plain[group], name, f"{path}.{name}")
+    if "owner" in plain:
+        yield from _places(plain, "owner", f"{path}.__self__")
+    for i, item in enumerate(plain.get("items", ())):
+        within = (item, 1) if plain["kind"] == "dict" else (plain["items"], i)
+        yield from _places(*within, f"{path}[{i}]")
+
+
+def _declare_task(old: Record) -> Record:
+    """Sets what the package keeps apart from the task's own attributes."""
+
+    def claim(plain: Plain, path: str) -> Plain:
+        """An object was stored where it was first met. That place now refers to this one."""
+        if not isinstance(plain, dict) or plain["kind"] != "same":
+            return plain
+        places = (place for name in old for place in _places(old, name, f"self.{name}"))
+        holder, key = next((h, k) for found, h, k in places if found == plain["path"])
+        plain, holder[key] = holder[key], {"kind": "same", "path": path}
+        return plain
+
+    random, variables = claim(old.pop("_random", None), "self.random"), {}
+    if isinstance(episode := old.get("episode"), dict) and episode["kind"] in ("state", "same"):
+        for name, plain in claim(old.pop("episode"), "self.episode")["attributes"].items():
+            value = claim(plain, f"self.episode.{name}")
+            variables[name] = value["value"] if isinstance(value, dict) else value
+    old.pop("_varied_fields", None)
+    return {
+        "random": random,
+        "seed": old.pop("_seed", None),
+        "variables": variables,
+        "ranges": dict(old.pop("_ranges", {"items": ()})["items"]),
+        "attributes": old,
+    }
+
+
+def _from_version_2(content: Record) -> None:
+    """A task was one table of attributes, and our own classes went by their modules' names."""
+    for record in content["rows"]:
+        for node in _nodes([record, content["shared"]]):
+            if _is(node, "class", "physics_tasks.task.episode:Episode"):
+                node["kind"] = "state"
+                del node["class"]
+        for node in _nodes(record["task"]):
+            if _is(node, "kind", "same") and _is(node, "path", "self._random"):
+                node["path"] = "self.random"
+        record["task"] = _declare_task(record["task"])
+        for wrapper in record.get("wrappers", ()):
+            module, _, name = wrapper[0].rpartition(".")
+            wrapper[0] = module if name == "Wrapper" else name
+
+
+STEPS = (_from_version_1, _from_version_2)

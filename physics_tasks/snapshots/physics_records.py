@@ -6,7 +6,7 @@ from typing import cast
 from physics_tasks.backends.base import Row
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import decoding, encoding
-from physics_tasks.snapshots.snapshot import Record
+from physics_tasks.snapshots.leaves import Record
 
 
 def _not_state(physics: Physics) -> set[str]:

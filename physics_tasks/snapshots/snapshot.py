@@ -1,12 +1,11 @@
 """`Snapshot`: everything that the future of an environment or a batch depends on."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Self
 
 from physics_tasks.models.files import FilePath
 from physics_tasks.snapshots import snapshot_file
-
-Record = dict[str, Any]  # Plain data, as `encoding.py` defines it.
+from physics_tasks.snapshots.leaves import Record
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

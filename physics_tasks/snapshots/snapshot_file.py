@@ -5,7 +5,6 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
@@ -13,25 +12,26 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 from physics_tasks import atomic
 from physics_tasks.models.files import FilePath
 from physics_tasks.snapshots import migrations
-from physics_tasks.snapshots.leaves import Live
+from physics_tasks.snapshots.leaves import Live, Plain, Record
 
 FORMAT = "physics_tasks snapshot"
-VERSION = 2
+VERSION = 3
 MOST_BYTES = {"snapshot.json": 2**30, "arrays.bin": 2**34}  # Unpacked.
 
 _ARRAY = "$array"  # No attribute has this name.
 
 
-def write(path: FilePath, content: dict[str, Any]) -> None:
+def write(path: FilePath, content: Record) -> None:
     """Writes the whole file or, if anything fails, leaves the old one as it was."""
     blob = bytearray()
-    placed: dict[int, Any] = {}  # Rows share arrays.
+    placed: dict[int, Plain] = {}  # Rows share arrays.
 
-    def place(array: Any) -> Any:
+    def place(array: np.ndarray | np.generic | Live) -> Plain:
         if isinstance(array, np.generic):
             return array.item()
         if isinstance(array, Live):
-            return array.check_omission()
+            array.check_omission()
+            return None
         if id(array) not in placed:
             placed[id(array)] = {_ARRAY: [dtype_to_descr(array.dtype), array.shape, len(blob)]}
             blob.extend(array.tobytes())
@@ -58,7 +58,7 @@ def _check_sizes(path: FilePath, sizes: dict[str, int]) -> None:
             )
 
 
-def read(path: FilePath) -> dict[str, Any]:
+def read(path: FilePath) -> Record:
     """Reads what `write` wrote, or raises `ValueError` with the cause."""
     with Path(path).open("rb") as file:
         if file.read(2) not in (b"PK", b"P", b""):
@@ -72,7 +72,7 @@ def read(path: FilePath) -> dict[str, Any]:
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise ValueError(f"{path} is truncated or damaged: {error}") from None
 
-    def fetch(entry: dict[str, Any]) -> Any:
+    def fetch(entry: Record) -> Plain:
         if _ARRAY not in entry:
             return entry
         dtype, shape, start = entry[_ARRAY]

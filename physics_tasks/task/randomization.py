@@ -39,7 +39,7 @@ def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> N
         ValueError: If a range cannot take effect. Nothing has changed.
     """
     physics.backend.follow_edits()
-    model, ranges, originals = physics.model.ptr, dict(task._ranges), _originals(task)
+    model, ranges, originals = physics.model.ptr, dict(task.varied_ranges), _originals(task)
     for name, request in requests.items():
         new = variations.element_ranges(model, name, request)
         ranges[name] = np.where(np.isnan(new), ranges.get(name, new), new)
@@ -54,9 +54,14 @@ def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> N
 
     for field, values in originals.items():
         setattr(task.episode, ORIGINAL + field, values)
+    set_ranges(task, ranges)
+
+
+def set_ranges(task: Task, ranges: Ranges) -> None:
+    """Gives these ranges to a task that has the originals for them."""
     edits = (field for name in ranges for field in variations.KINDS[name].edits)
-    varied = tuple(dict.fromkeys(field for field in edits if originals[field].size))
-    vars(task).update(_ranges=ranges, _varied_fields=varied)
+    task.varied_ranges = ranges
+    task.varied_fields = tuple(dict.fromkeys(f for f in edits if _originals(task)[f].size))
 
 
 def require_kept(ranges: Ranges, saved: Ranges) -> None:
@@ -72,13 +77,13 @@ def require_kept(ranges: Ranges, saved: Ranges) -> None:
 
 def restart(task: Task, seeds: int | list[int]) -> None:
     """Puts the draws of one environment, or of each row, at the start of their stream."""
-    if task._ranges:
+    if task.varied_ranges:
         task.episode.randomization = np.stack([seeds, np.zeros_like(seeds)], axis=-1)
 
 
 def start_model(task: Task, physics: Physics) -> None:
     """Runs `initialize_model`. The draws start from whatever values it sets."""
-    originals, model = _originals(task), physics.model.ptr
+    originals, model = _originals(task) if task.varied_ranges else {}, physics.model.ptr
     before = {field: fields.read(model, field).copy() for field in originals}
     task.initialize_model(physics)
     physics.backend.follow_edits()
@@ -89,7 +94,7 @@ def start_model(task: Task, physics: Physics) -> None:
 
 def start_episode(task: Task, physics: Physics) -> None:
     """Draws the model if it varies, resets the physics and has the task set it up."""
-    if task._ranges:
+    if task.varied_ranges:
         _draw_model(task, physics)
     if isinstance(task, ArrayTask) and not initial_state.may_depend_on(
         physics.model.ptr, task.model_edits
@@ -109,13 +114,15 @@ def _draw_model(task: Task, physics: Physics) -> None:
     of_source = {convention.field: convention for convention in physics.baseline.of_source}
     # A servo with a damping ratio gets the damping that goes with its new gain.
     ratios = np.zeros(0, int)
-    if "gain" in task._ranges and (servos := of_source.get("actuator_biasprm")):
+    if "gain" in task.varied_ranges and (servos := of_source.get("actuator_biasprm")):
         ratios = servos.places[backend.upkeep.still_follows(servos), 0]
     servo_damping = model.actuator_biasprm.take(ratios)
     # A stream for each kind, so that varying the colours too leaves the masses as they were.
-    places = {name: place for place, name in enumerate(variations.KINDS) if name in task._ranges}
+    places = {
+        name: place for place, name in enumerate(variations.KINDS) if name in task.varied_ranges
+    }
     for name in sorted(places, key="damping".__eq__):  # Damping last: it may follow the inertia.
-        kind, (low, high) = variations.KINDS[name], task._ranges[name].T[..., None]
+        kind, (low, high) = variations.KINDS[name], task.varied_ranges[name].T[..., None]
         if (
             name == "damping"
             and (springs := of_source.get("dof_damping"))

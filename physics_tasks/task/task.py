@@ -4,7 +4,7 @@ import abc
 import functools
 import types
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -12,16 +12,22 @@ from physics_tasks import copies, objects, seeds
 from physics_tasks.arrays import Array
 from physics_tasks.physics.action_specs import Bounds, action_spec
 from physics_tasks.physics.physics import Physics
-from physics_tasks.task.episode import Episode
+from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.state import State
+from physics_tasks.tree import Tree
 
 Seed: TypeAlias = seeds.Seed | None
+
+# The attributes in which a task has a value for each row, and the others that this package keeps.
+ROW_ATTRIBUTES = ("_random", "_seed", "episode")
+OWN_ATTRIBUTES = (*ROW_ATTRIBUTES, "varied_ranges", "varied_fields", "_visualize_reward")
 
 _TINTED = ["self", "effector", "target"]
 _TINT_FROM = [f"{material}_default" for material in _TINTED]
 _TINT_TO = [f"{material}_highlight" for material in _TINTED]
 
 
-class Observation(dict[str, Any]):
+class Observation(dict[str, Tree]):
     """Named arrays whose order counts, as an `OrderedDict`'s does. It is quicker to make."""
 
     __slots__ = ()
@@ -46,25 +52,26 @@ class Task(abc.ABC):
     key_actions: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     model_edits: ClassVar[tuple[str, ...]] = ()
 
-    _random: Any = None
+    # What `pt.randomize` was asked for, and the model fields that this varies.
+    varied_ranges: Mapping[str, np.ndarray] = types.MappingProxyType({})
+    varied_fields: tuple[str, ...] = ()
+
+    _random: np.random.RandomState | None = None
     _seed: int | None = None
     _visualize_reward = False
-    # See `randomization.py`.
-    _ranges: Mapping[str, np.ndarray] = types.MappingProxyType({})
-    _varied_fields: tuple[str, ...] = ()
 
     def __init__(self, random: Seed = None) -> None:
         self.random = random
 
     @property
-    def random(self) -> Any:
+    def random(self) -> np.random.RandomState:
         """The `RandomState` to draw everything from. Assign it a seed or another `RandomState`."""
         if self._random is None:
             self._random = np.random.RandomState()
         return self._random
 
     @random.setter
-    def random(self, seed: Any) -> None:
+    def random(self, seed: Array) -> None:
         if seed is None:
             self._random, self._seed = np.random.RandomState(), None
         elif seed is np.random:
@@ -84,9 +91,9 @@ class Task(abc.ABC):
         return self._seed
 
     @functools.cached_property
-    def episode(self) -> Episode:
+    def episode(self) -> State:
         """Where to keep what changes between episodes: `self.episode.goal = ...`."""
-        return Episode()
+        return State()
 
     @property
     def visualize_reward(self) -> bool:
@@ -102,7 +109,7 @@ class Task(abc.ABC):
     def edited_fields(self) -> tuple[str, ...]:
         """`model_edits`, and whatever the task's settings add to them."""
         tinted = ("mat_rgba",) if self._visualize_reward else ()
-        return (*self.model_edits, *self._varied_fields, *tinted)
+        return (*self.model_edits, *self.varied_fields, *tinted)
 
     def initialize_model(self, physics: Physics) -> None:  # noqa: B027
         """Draws what stays fixed over episodes. Runs each time that the environment is seeded."""
@@ -126,7 +133,7 @@ class Task(abc.ABC):
             colours[_TINTED] = blend * colours[_TINT_TO] + (1 - blend) * colours[_TINT_FROM]
 
     @abc.abstractmethod
-    def get_observation(self, physics: Physics) -> Any:
+    def get_observation(self, physics: Physics) -> Tree:
         """A mapping of names to arrays. The environment copies them."""
 
     @abc.abstractmethod
@@ -137,7 +144,7 @@ class Task(abc.ABC):
         """None to go on, or the final discount to end the episode. See also `end_where`."""
         return None
 
-    def get_info(self, physics: Physics) -> dict[str, Any]:
+    def get_info(self, physics: Physics) -> dict[str, Tree]:
         """Facts about the latest step that are no part of the observation, for `env.info`.
 
         By convention "is_success" tells whether a goal is met, and "reward_parts" maps the name
@@ -145,15 +152,15 @@ class Task(abc.ABC):
         """
         return {}
 
-    def action_spec(self, physics: Physics) -> Any:
+    def action_spec(self, physics: Physics) -> Tree:
         """The spec of one environment's action. Override `before_step` too if you replace it."""
         return action_spec(physics, self.extra_actions)
 
-    def observation_spec(self, physics: Physics) -> Any:
+    def observation_spec(self, physics: Physics) -> Tree:
         """Optional. By default the environment infers the spec from an observation."""
         raise NotImplementedError
 
-    def step_spec(self, physics: Physics) -> Any:
+    def step_spec(self, physics: Physics) -> Tree:
         """Optional: the spec of a whole time step."""
         raise NotImplementedError
 
@@ -174,13 +181,23 @@ class ArrayTask(Task):
 
     parallel_resets: ClassVar[bool] = False
 
-    def twin(self, random: Any, episode: Episode) -> Self:
+    def twin(self, random: np.random.RandomState | RowStreams | None, episode: State) -> Self:
         """A copy with the same settings, and the given stream and variables."""
         own = {"_random": random, "episode": episode}
-        memo = {id(old): own[n] for n, old in vars(self).items() if n in own and old is not None}
+        memo: dict[int, object] = {id(vars(self)[n]): own[n] for n in own if vars(self).get(n)}
         other = copies.deep_copy(self, memo, _uncopied)
         vars(other).update(own)
         return other
+
+
+def set_stream(task: Task, stream: np.random.RandomState | RowStreams, seed: int | None) -> None:
+    """Gives a task this very stream, and the seed that `seeded_with` is to tell."""
+    vars(task).update(_random=stream, _seed=seed)
+
+
+def known_seed(task: Task) -> int:
+    """The task's seed or, if it has none, one that follows from its stream."""
+    return seeds.stream_seed(task.random) if task.seeded_with is None else task.seeded_with
 
 
 def _uncopied(part: object) -> object | None:

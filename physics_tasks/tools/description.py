@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.adapters.foreign import gym_copies
-from physics_tasks.environment import layers
-from physics_tasks.environment.observations import leaves
+from physics_tasks.environment.adapted import (
+    EnvLike,
+    adapt,
+)
+from physics_tasks.environment.base import Core, Env, core_of, step_seconds
+from physics_tasks.environment.single import Environment
 from physics_tasks.physics.action_specs import action_names
+from physics_tasks.tree import leaves
 
 
 def _bounds(spec: specs.Array, side: str) -> list[float | None]:
@@ -21,39 +25,40 @@ def _bounds(spec: specs.Array, side: str) -> list[float | None]:
     return [bound if math.isfinite(bound) else None for bound in bounds]
 
 
-def _actions(env: Any) -> Iterator[dict[str, Any]]:
+def _actions(env: Env) -> Iterator[dict[str, object]]:
     for prefix, spec in leaves(env.action_spec()):
         lows, highs = _bounds(spec, "minimum"), _bounds(spec, "maximum")
         for name, low, high in zip(action_names(spec), lows, highs, strict=True):
             yield {"name": f"{prefix}/{name}" if prefix else name, "minimum": low, "maximum": high}
 
 
-def _summary(env: Any) -> str:
-    if hasattr(env, "task"):
+def _summary(env: Core) -> str:
+    if isinstance(env, Environment):
         return inspect.cleandoc(getattr(env.task, "description", "") or env.task.__doc__ or "")
     # A foreign environment's docstring is a whole manual page: take its first paragraph of prose.
-    paragraphs = inspect.cleandoc(gym_copies.chain(env.source)[-1].__doc__ or "").split("\n\n")
+    paragraphs = inspect.cleandoc(env.defined_by.__doc__ or "").split("\n\n")
     prose = ([line for line in p.splitlines() if not line.startswith("#")] for p in paragraphs)
     return "\n".join(next(filter(None, prose), []))
 
 
-def describe(env: Any) -> dict[str, Any]:
+def describe(given: EnvLike) -> dict[str, Any]:
     """The task's description and settings, its named actions, its observations and its timing.
 
     What a foreign environment does not state is None.
     """
-    task, limit = getattr(env, "task", None), env.step_limit
-    fields = dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
-    settings = {f.name: getattr(task, f.name) for f in fields if f.name != "description"}
+    core = core_of(env := adapt(given))
+    task, limit = core.defined_by if isinstance(core, Environment) else None, env.step_limit
+    names: list[str] = [f.name for f in dataclasses.fields(task)] if dataclasses.is_dataclass(task) else []
+    settings = {name: getattr(task, name) for name in names if name != "description"}
     return {
-        "description": _summary(env),
+        "description": _summary(core),
         "settings": {k: v for k, v in settings.items() if isinstance(v, bool | int | float | str)},
         "actions": list(_actions(env)),
         "observations": [
             {"name": name or "observation", "shape": spec.shape, "dtype": spec.dtype.name}
             for name, spec in leaves(env.observation_spec())
         ],
-        "physics_timestep": env.physics.timestep() if hasattr(env, "physics") else None,
-        "control_timestep": layers.control_timestep(env) or None,
+        "physics_timestep": env.physics.timestep() if core.mujoco_model else None,
+        "control_timestep": step_seconds(env),
         "episode_steps": None if math.isinf(limit) else limit,
     }

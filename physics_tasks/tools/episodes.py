@@ -4,20 +4,23 @@ import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import dm_env
 import numpy as np
 import tqdm
 
-from physics_tasks.environment.layers import batch_shape
+from physics_tasks.arrays import Array
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.errors import require_count
 from physics_tasks.tools.policies import Policy
+from physics_tasks.tree import Tree
 
 STEPS_WITHOUT_LIMIT = 1000
 
 # Called with each time step, and the action that led to it: None for the very first.
-Watcher = Callable[[dm_env.TimeStep, Any], None]
+Watcher = Callable[[dm_env.TimeStep, Tree], None]
 
 
 @dataclasses.dataclass
@@ -35,14 +38,13 @@ class Results:
         return sum(self.lengths) / self.seconds
 
 
-def episode_steps(env: Any) -> int:
+def episode_steps(env: Env) -> int:
     """The environment's step limit, or `STEPS_WITHOUT_LIMIT` if it has none."""
-    limit = getattr(env, "step_limit", math.inf)
-    return STEPS_WITHOUT_LIMIT if math.isinf(limit) else int(limit)
+    return STEPS_WITHOUT_LIMIT if math.isinf(env.step_limit) else int(env.step_limit)
 
 
 def run_episodes(
-    env: Any,
+    env: EnvLike,
     policy: Policy,
     episodes: int = 1,
     max_steps: int | None = None,
@@ -54,8 +56,10 @@ def run_episodes(
     Rows start each episode together: one that ends early waits for the others.
     """
     require_count("episodes", episodes)
+    env = adapt(env, "run_episodes")
+    envs = env if isinstance(env, BatchEnvironment) else None
     steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)
-    shape, watchers = batch_shape(env), list(watchers)
+    shape, watchers = env.batch_shape, list(watchers)
     returns, lengths = np.zeros((episodes, *shape)), np.zeros((episodes, *shape), int)
     diverged = np.zeros((episodes, *shape), bool)
     rows, start = math.prod(shape), time.perf_counter()
@@ -66,7 +70,9 @@ def run_episodes(
                 watch(time_step, None)
             for _ in range(steps):
                 action = policy(time_step)
-                time_step = env.step(action) if running.all() else env.step(action, running)
+                time_step = (
+                    envs.step(action, running) if envs and not running.all() else env.step(action)
+                )
                 returns[episode] += time_step.reward
                 lengths[episode] += running
                 running &= np.logical_not(time_step.last())
@@ -75,16 +81,16 @@ def run_episodes(
                 bar.update(rows)
                 if not running.any():
                     break
-            diverged[episode] = env.diverged if shape else False
+            diverged[episode] = envs.diverged if envs else False
             bar.update((episode + 1) * steps * rows - bar.n)
     seconds = time.perf_counter() - start
     return Results(_by_row(returns), _by_row(lengths), _by_row(diverged), seconds)
 
 
-def _by_row(table: np.ndarray) -> list[Any]:
+def _by_row(table: np.ndarray) -> list[Array]:
     return table.T.ravel().tolist()
 
 
-def progress_bar(shown: bool, **settings: Any) -> tqdm.tqdm:
+def progress_bar(shown: bool, **settings: object) -> tqdm.tqdm:
     """A bar on standard error, which work that fails or ends at once never shows."""
     return tqdm.tqdm(disable=not shown, delay=0.2, mininterval=0.2, **settings)

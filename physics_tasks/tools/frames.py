@@ -8,7 +8,8 @@ import mujoco
 import numpy as np
 
 from physics_tasks import render
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
+from physics_tasks.environment.base import core_of, default_camera
 from physics_tasks.errors import require_count
 from physics_tasks.physics.action_specs import action_spec
 from physics_tasks.physics.physics import Physics
@@ -16,11 +17,11 @@ from physics_tasks.seeds import as_seed
 from physics_tasks.tools.policies import UniformActions
 
 # A camera's name or number, or any of `Physics.render`'s keywords.
-View = int | str | Mapping[str, Any]
+View = int | str | Mapping[str, object]
 
 
 def iter_frames(
-    physics_or_env: Any,
+    physics_or_env: Physics | mujoco.MjModel | EnvLike,
     num_frames: int,
     steps_per_frame: int = 1,
     cameras: View | Iterable[View] | None = None,
@@ -44,11 +45,13 @@ def iter_frames(
     source = physics_or_env
     if isinstance(source, mujoco.MjModel):
         source = Physics.from_model(source)
+    play: Callable[..., _Play] = _play_environment
+    if hasattr(source, "set_control"):  # Ours, or dm_control's.
+        play = _play_physics
+    step, draw, model = play(source, seed)
     if cameras is None:
-        cameras = render_kwargs.get("camera_id", layers.default_camera(source))
+        cameras = render_kwargs.get("camera_id", default_camera(model))
     views = [render_kwargs | keywords for keywords in _keywords(cameras)]
-    play = _play_physics if hasattr(source, "set_control") else _play_environment
-    step, draw = play(source, seed)
 
     def frames() -> Iterator[tuple[np.ndarray, ...]]:
         for _ in range(num_frames):
@@ -59,16 +62,16 @@ def iter_frames(
     return frames()
 
 
-def _keywords(cameras: Any) -> list[dict[str, Any]]:
+def _keywords(cameras: Any) -> list[dict[str, object]]:
     one = isinstance(cameras, str | Mapping) or not isinstance(cameras, Iterable)
     listed = [cameras] if one else cameras
     return [dict(view) if isinstance(view, Mapping) else {"camera_id": view} for view in listed]
 
 
-_Play = tuple[Callable[[], object], Callable[..., np.ndarray]]
+_Play = tuple[Callable[[], object], Callable[..., np.ndarray], mujoco.MjModel | None]
 
 
-def _play_physics(original: Any, seed: int | None) -> _Play:
+def _play_physics(original: Physics, seed: int | None) -> _Play:
     if getattr(original, "batch_shape", ()):
         raise TypeError("iter_frames cannot copy a batch's physics: give it the batch itself")
     physics = original.copy()
@@ -78,16 +81,17 @@ def _play_physics(original: Any, seed: int | None) -> _Play:
         physics.set_control(actions.draw())
         physics.step()
 
-    return step, functools.partial(render.render, physics)
+    return step, functools.partial(render.render, physics), physics.model.ptr
 
 
-def _play_environment(env: Any, seed: int | None) -> _Play:
-    if not hasattr(env, "action_spec"):
+def _play_environment(given: EnvLike, seed: int | None) -> _Play:
+    if not is_environment(given):
         raise TypeError(
-            f"iter_frames takes a physics, an MjModel, an environment or a batch, got {env!r}"
+            f"iter_frames takes a physics, an MjModel, an environment or a batch, got {given!r}"
         )
+    env = adapt(given)
     if seed is not None:
-        layers.reseed(env, seed)
+        env.reseed(seed)
     env.reset()
-    actions, shape = UniformActions(env.action_spec(), seed), layers.batch_shape(env)
-    return lambda: env.step(actions.draw(*shape)), functools.partial(layers.render, env)
+    actions, model = UniformActions(env.action_spec(), seed), core_of(env).mujoco_model
+    return lambda: env.step(actions.draw(*env.batch_shape)), env.render, model

@@ -4,17 +4,19 @@ import io
 import math
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import dm_env
 import numpy as np
+from dm_env import specs
 
 from physics_tasks import atomic
-from physics_tasks.environment import layers
-from physics_tasks.environment.observations import leaves
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.base import core_of, step_seconds
 from physics_tasks.errors import needs_extra
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.tools.output_file import check_writable
+from physics_tasks.tree import Tree, leaves
 
 with needs_extra("plot"):
     import matplotlib
@@ -22,7 +24,7 @@ with needs_extra("plot"):
 
 _FORMATS = (".png", ".svg", ".pdf")
 _LINES_A_PANEL = 8  # More than this cannot be told apart.
-_PLAIN_TEXT: Any = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+_PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 
 Values = dict[str, float]
 
@@ -34,37 +36,37 @@ class Plotter:
     `run_episodes`. Of a batch it shows the first row. Episodes follow each other along the axis.
     """
 
-    def __init__(self, env: Any, path: str | os.PathLike[str]) -> None:
+    def __init__(self, env: EnvLike, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).absolute()
         if self._path.suffix.lower() not in _FORMATS:
             raise ValueError(f"the plot's name is {str(path)!r}; it must end in .png, .svg or .pdf")
         check_writable(self._path, "plot")
-        self._env = env
-        self._row = (0,) * len(layers.batch_shape(env))
+        self._core = core_of(env := adapt(env, "Plotter"))
+        self._row = (0,) * len(env.batch_shape)
         self._action_spec = env.action_spec()
-        self._seconds = layers.control_timestep(env)
+        self._seconds = step_seconds(env)
         self._steps: list[tuple[Values, Values, Values]] = []  # The reward, its parts, the action.
         self._starts: list[int] = []
         self._ended = False
 
-    def __call__(self, time_step: dm_env.TimeStep, action: Any = None) -> None:
+    def __call__(self, time_step: dm_env.TimeStep, action: Tree = None) -> None:
         """Notes one step."""
         kind = np.asarray(time_step.step_type)[self._row]
         waiting, self._ended = self._ended, kind == dm_env.StepType.LAST
         if kind == dm_env.StepType.FIRST:
             self._starts.append(len(self._steps))
         elif not (waiting and self._ended):  # A row repeats its last step until the others end.
-            parts = getattr(layers.unwrap(self._env)[1], "info", {}).get("reward_parts") or {}
+            parts = self._core.info.get("reward_parts") or {}
             actions = {} if action is None else self._named(action, spec=self._action_spec)
             self._steps.append(
-                (self._named(time_step.reward, "reward"), self._named(parts), actions)
+                (self._named({"reward": time_step.reward}), self._named(parts), actions)
             )
 
-    def _named(self, value: Any, name: str = "", spec: Any = None) -> Values:
+    def _named(self, value: Tree, spec: Tree = None) -> Values:
         """The numbers in a structure of arrays, by their keys and by the names in its spec."""
-        parts = {} if spec is None else dict(leaves(spec, path=name))
+        parts = {} if spec is None else dict(leaves(spec))
         named: Values = {}
-        for path, leaf in leaves(value, spec, name):
+        for path, leaf in leaves(value, spec):
             numbers = np.asarray(leaf, float)[self._row].ravel().tolist()
             named.update(zip(_labels(path, parts.get(path), len(numbers)), numbers, strict=True))
         return named
@@ -115,7 +117,7 @@ class Plotter:
         self.close()
 
 
-def _labels(path: str, spec: Any, count: int) -> list[str]:
+def _labels(path: str, spec: specs.Array | None, count: int) -> list[str]:
     if spec is not None and (not path or spec.name not in (None, path)):
         return [f"{path}/{name}" if path else name for name in action_names(spec)]
     return [path] if count == 1 else [f"{path}[{i}]" for i in range(count)]

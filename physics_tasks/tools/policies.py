@@ -5,25 +5,30 @@ from typing import Any
 
 import dm_env
 import numpy as np
+from dm_env import specs
 
-from physics_tasks.environment.layers import batch_shape
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.arrays import Array
+from physics_tasks.environment.adapted import (
+    EnvLike,
+    adapt,
+)
 from physics_tasks.errors import unknown
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.planning.planner import Planner
 from physics_tasks.tools import user_code
+from physics_tasks.tree import Tree, map_leaves
 
-Policy = Callable[[dm_env.TimeStep], Any]
+Policy = Callable[[dm_env.TimeStep], Tree]
 
 
 class UniformActions:
     """Draws actions uniformly within a spec, which may be discrete or a structure of specs."""
 
-    def __init__(self, spec: Any, seed: int | None = None) -> None:
+    def __init__(self, spec: Tree, seed: int | None = None) -> None:
         self._random = np.random.default_rng(seed)
         self._samplers = map_leaves(self._sampler, spec)
 
-    def _sampler(self, spec: Any) -> Callable[[tuple[int, ...]], np.ndarray]:
+    def _sampler(self, spec: specs.Array) -> Callable[[tuple[int, ...]], np.ndarray]:
         low, high = usable_bounds(spec)
         continuous = spec.dtype.kind == "f"
         span = high - low + (not continuous)
@@ -34,13 +39,13 @@ class UniformActions:
 
         return sample
 
-    def draw(self, *leading: int) -> Any:
+    def draw(self, *leading: int) -> Tree:
         """An action, or an array of them with these axes in front."""
         return map_leaves(lambda sample: sample(leading), self._samplers)
 
 
 def make_policy(
-    name: str, env: Any, seed: int | None = None, num_threads: int | None = None, **options: Any
+    name: str, env: EnvLike, seed: Array = None, num_threads: int | None = None, **options: Any
 ) -> Policy:
     """The policy called "random", "zero", "plan" or "module:function", for one environment or many.
 
@@ -53,7 +58,7 @@ def make_policy(
         raise ValueError(
             f"only the policy 'plan' takes {' or '.join(options)}, and this is {name!r}"
         )
-    spec, shape = env.action_spec(), batch_shape(env)
+    spec, shape = env.action_spec(), adapt(env).batch_shape
     if name == "random":
         actions = UniformActions(spec, seed)
         return lambda time_step: actions.draw(*shape)

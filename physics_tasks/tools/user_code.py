@@ -2,9 +2,9 @@
 
 import importlib
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from physics_tasks.errors import unknown
 
@@ -26,7 +26,7 @@ def import_module(name: str) -> ModuleType:
     return module
 
 
-def find_function(reference: str) -> Any:
+def find_function(reference: str) -> Callable[..., object]:
     """The function that "module:function" or "file.py:function" names."""
     module_name, _, name = reference.rpartition(":")
     module = import_module(module_name)

@@ -8,9 +8,11 @@ from typing import Any, Self
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.base import core_of, default_camera, step_seconds
 from physics_tasks.render.request import camera_index, make_request
 from physics_tasks.tools.video_file import VideoFile
+from physics_tasks.tree import Tree
 
 MOST_ROWS = 16
 _FRAME_RATE = 30  # Steps are skipped to come near it.
@@ -23,35 +25,35 @@ class Recorder:
     is kept until the first frame has been drawn.
 
     Args:
-        env: Any environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
+        env: EnvLike environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
         camera_id: By default camera 0, or the free camera if the model has none.
         height, width: Of each row's picture. By default 480 by 640, and half that in a grid.
     """
 
     def __init__(
         self,
-        env: Any,
+        env: EnvLike,
         path: str | os.PathLike[str],
         camera_id: int | str | None = None,
         height: int | None = None,
         width: int | None = None,
     ) -> None:
-        rows = math.prod(layers.batch_shape(env))
+        self._env = env = adapt(env, "Recorder")
+        rows, model = math.prod(env.batch_shape), core_of(env).mujoco_model
         scale = 2 if rows == 1 else 1
-        self._env = env
         self._view: dict[str, Any] = {
             "height": 240 * scale if height is None else height,
             "width": 320 * scale if width is None else width,
-            "camera_id": layers.default_camera(env) if camera_id is None else camera_id,
+            "camera_id": default_camera(model) if camera_id is None else camera_id,
         }
         if rows > MOST_ROWS:
             self._view["rows"] = slice(MOST_ROWS)
         # Checked without drawing, which some environments cannot do before a reset.
         make_request(self._view["height"], self._view["width"])
-        if (model := layers.model_of(env)) is not None:
+        if model is not None:
             camera_index(model, self._view["camera_id"])
 
-        seconds = layers.control_timestep(env) or 1 / _FRAME_RATE
+        seconds = step_seconds(env) or 1 / _FRAME_RATE
         self._stride = max(1, round(1 / (_FRAME_RATE * seconds)))
         self._steps = 0
         self._file = VideoFile(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))
@@ -61,10 +63,10 @@ class Recorder:
         """The number written so far."""
         return self._file.frames
 
-    def __call__(self, time_step: dm_env.TimeStep | None = None, action: Any = None) -> None:
+    def __call__(self, time_step: dm_env.TimeStep | None = None, action: Tree = None) -> None:
         """Notes one step, and draws the environment if a frame is due."""
         if self._steps % self._stride == 0:
-            picture = layers.render(self._env, **self._view)
+            picture = self._env.render(**self._view)
             self._file.write(_grid(picture) if picture.ndim == 4 else picture)
         self._steps += 1
 

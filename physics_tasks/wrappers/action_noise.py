@@ -1,25 +1,26 @@
 """Adds noise to actions."""
 
-from typing import Any
-
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.base import core_of
+from physics_tasks.environment.layer import layers_of
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.task.noise import NoiseStreams
+from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="action_noise"):
     """Adds Gaussian noise of `scale` times each action's range, and clips to the bounds.
 
     An unlimited control counts as having a range of 2. The noise follows from the environment's
     seed, but has a stream of its own: initial states are the same with and without it.
     """
 
-    def __init__(self, env: Any, scale: float = 0.01) -> None:
+    def __init__(self, env: EnvLike, scale: float = 0.01) -> None:
         super().__init__(env, scale=scale)
         if not np.all(np.isfinite(scale) & np.greater_equal(scale, 0)):
             raise ValueError(f"scale must be a finite number from 0 up, got {scale}")
@@ -27,10 +28,12 @@ class Wrapper(base.Wrapper):
         self._check = ActionCheck(spec, self.batch_shape)
         low, high = usable_bounds(spec)
         self._deviation = scale * (high - low)
-        depth = len(layers.unwrap(env)[0])  # Two of these in one stack must not draw alike.
-        self._noise = NoiseStreams(layers.known_seeds(env), int(np.prod(spec.shape)), salt=depth)
+        depth = len(layers_of(self.inner))  # Two of these in one stack must not draw alike.
+        self._noise = NoiseStreams(
+            self.row_state, core_of(self).seeds, int(np.prod(spec.shape)), salt=depth
+        )
 
-    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+    def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         spec = self._check.spec
         if action is not None:  # None may start an episode.
             noise = self._deviation * self._noise.peek().reshape(self.batch_shape + spec.shape)
@@ -38,14 +41,8 @@ class Wrapper(base.Wrapper):
             action = noisy.clip(spec.minimum, spec.maximum).astype(spec.dtype, copy=False)
         time_step = super()._step(action, mask)
         used = np.logical_not(time_step.first())
-        self._noise.counts += used if mask is None else used & mask
+        self._noise.advance(used if mask is None else used & mask)
         return time_step
 
     def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
         self._noise.restart(seeds, rows)
-
-    def row_state(self) -> dict[str, np.ndarray]:
-        return {"seeds": self._noise.seeds, "counts": self._noise.counts}
-
-    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
-        self._noise.seeds, self._noise.counts = state["seeds"], state["counts"]

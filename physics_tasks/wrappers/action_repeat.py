@@ -1,23 +1,24 @@
 """Holds each action for several steps."""
 
 import math
-from typing import Any
 
 import dm_env
 import numpy as np
 
+from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.errors import require_count
+from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="action_repeat"):
     """Repeats an action `num_repeats` times, or until its episode ends, and sums the rewards."""
 
-    def __init__(self, env: Any, num_repeats: int) -> None:
+    def __init__(self, env: EnvLike, num_repeats: int) -> None:
         super().__init__(env, num_repeats=num_repeats)
         self._num_repeats = require_count("num_repeats", num_repeats)
 
-    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+    def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         time_step = super()._step(action, mask)
         reward, discount = time_step.reward, time_step.discount
         for _ in range(self._num_repeats - 1):
@@ -33,10 +34,10 @@ class Wrapper(base.Wrapper):
 
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
-        return self._env.control_timestep() * self._num_repeats
+        return self.inner.control_timestep() * self._num_repeats
 
     @property
     def step_limit(self) -> float:
         """The most steps in an episode, or infinity."""
-        limit = self._env.step_limit
+        limit = self.inner.step_limit
         return limit if math.isinf(limit) else math.ceil(limit / self._num_repeats)

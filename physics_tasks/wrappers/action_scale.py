@@ -1,23 +1,23 @@
 """Rescales actions."""
 
-from typing import Any
-
 import dm_env
 import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.physics.action_specs import usable_bounds
+from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="action_scale"):
     """Takes actions from `minimum` to `maximum`, and maps them onto the environment's bounds.
 
     An unlimited control counts as having the bounds ±1.
     """
 
-    def __init__(self, env: Any, minimum: Array, maximum: Array) -> None:
+    def __init__(self, env: EnvLike, minimum: Array, maximum: Array) -> None:
         super().__init__(env, minimum=minimum, maximum=maximum)
         self._inner = inner = base.bounded_actions(env, "action_scale")
         low, high = np.array(minimum), np.array(maximum)
@@ -36,10 +36,10 @@ class Wrapper(base.Wrapper):
         self._lowest, highest = usable_bounds(inner)
         self._gain = (highest - self._lowest) / (high - low)
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Tree:
         return self._check.spec
 
-    def _step(self, action: Any, mask: base.Mask) -> dm_env.TimeStep:
+    def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         if action is not None:  # None may start an episode.
             offset = self._check(action, mask) - self._check.spec.minimum
             action = (self._lowest + self._gain * offset).astype(self._inner.dtype, copy=False)

@@ -1,93 +1,62 @@
 """The base of every wrapper."""
 
-from typing import Any, Self
+from typing import Self
 
-import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment import layers
-from physics_tasks.seeds import Seeds
-from physics_tasks.snapshots.snapshot import Snapshot
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.layer import Layer, default_key
+from physics_tasks.snapshots.leaves import Record
+from physics_tasks.task import state
 
 Mask = np.ndarray | None
 
 
-class Wrapper(layers.Layer):
+class Wrapper(Layer):
     """Passes everything on to the environment within. Subclasses override `_step` or `_observe`.
 
     `reset` and `step` take the arguments of whichever it wraps: one environment or a batch.
+    `reseed`, `snapshot` and `restore` reach the environment and every wrapper.
+
+    Attributes:
+        row_state: Where to keep what changes, for snapshots to find it: arrays with an axis of
+            rows in front, which has length 1 around one environment.
     """
 
-    def __init__(self, env: Any, **settings: Any) -> None:
-        """`settings` are the subclass's other arguments, from which `around` makes it again."""
-        self._env = env
-        self._settings = settings
-        self.batch_shape = layers.batch_shape(env)
+    snapshot_key = "base"
 
-    def around(self, env: Any) -> Self:
+    def __init_subclass__(cls, key: str | None = None, only_observes: bool = False) -> None:
+        """Neither is inherited. `key` names it in snapshots, in place of its class's name."""
+        super().__init_subclass__()
+        cls.snapshot_key, cls.only_observes = key or default_key(cls), only_observes
+
+    def __init__(self, env: EnvLike, **settings: object) -> None:
+        """`settings` are the subclass's other arguments, from which `around` makes it again."""
+        super().__init__(env, adapt(env, "a wrapper"))
+        self._settings = settings
+        self.row_state = state.State(self.batch_shape or (1,))
+
+    def around(self, env: Env) -> Self:
         return type(self)(env, **self._settings)
 
-    def _step(self, action: Any, mask: Mask) -> dm_env.TimeStep:
-        """Steps the environment within."""
-        return self._env.step(action) if mask is None else self._env.step(action, mask)
+    def save_state(self) -> list[Record]:
+        return state.save(self.row_state)
 
-    def _observe(self, time_step: dm_env.TimeStep, mask: Mask) -> dm_env.TimeStep:
-        """Changes a time step on its way out. Rows outside `mask` repeat their last one."""
-        return time_step
-
-    def step(self, action: Any, mask: Any = None) -> dm_env.TimeStep:
-        mask = None if mask is None else np.asarray(mask)
-        return self._observe(self._step(action, mask), mask)
-
-    def reset(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
-        if self.batch_shape:
-            return self._reset(*args, **kwargs)
-        return self._reset(None, *args, **kwargs)
-
-    def _reset(self, mask: Any = None, seed: Seeds = None) -> dm_env.TimeStep:
-        if seed is not None:  # Not passed down: other people's wrappers would refuse it.
-            self.reseed(seed, mask)
-        if mask is None:
-            return self._observe(self._env.reset(), None)
-        return self._observe(self._env.reset(mask), np.asarray(mask))
-
-    def reseed(self, seed: Seeds, mask: Any = None) -> None:
-        """Seeds the environment and every wrapper's stream."""
-        layers.reseed(self, seed, mask)
-
-    def snapshot(self) -> Snapshot:
-        """Saves the environment and the state of every wrapper."""
-        return layers.snapshot(self)
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Returns to a snapshot taken through the same wrappers."""
-        layers.restore(self, snapshot)
-
-    def action_spec(self) -> Any:
-        return self._env.action_spec()
-
-    def observation_spec(self) -> Any:
-        return self._env.observation_spec()
-
-    def reward_spec(self) -> Any:
-        return self._env.reward_spec()
-
-    def discount_spec(self) -> Any:
-        return self._env.discount_spec()
-
-    def close(self) -> None:
-        self._env.close()
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "_env" or name.startswith("__"):  # Asked of an empty object by pickle and copy.
-            raise AttributeError(name)
-        if name == "observe":
-            raise AttributeError("observe() would skip this wrapper: keep the latest time step")
-        return getattr(self._env, name)
+    def load_state(self, records: list[Record]) -> None:
+        own = vars(self.row_state)
+        for name in own.keys() | records[0].keys() if own else ():
+            saved = records[0][name].shape if name in records[0] else None
+            if saved != (shape := own[name].shape[1:] if name in own else None):
+                raise ValueError(
+                    f"the snapshot is from a {self.snapshot_key} wrapper with other settings: its "
+                    f"{name!r} has the shape {saved}, and this one's {shape}"
+                )
+        state.load(self.row_state, records)
 
 
-def bounded_actions(env: Any, wrapper: str) -> specs.BoundedArray:
+def bounded_actions(env: EnvLike, wrapper: str) -> specs.BoundedArray:
     """The environment's action spec, which must be one continuous array with finite bounds."""
     spec = env.action_spec()
     if not isinstance(spec, specs.BoundedArray) or spec.dtype.kind != "f":

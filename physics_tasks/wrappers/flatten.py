@@ -1,23 +1,24 @@
 """Joins an observation into one vector."""
 
 import collections
-from typing import Any
 
 import dm_env
 import numpy as np
 
 from physics_tasks.environment import observations
+from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="flatten", only_observes=True):
     """Gives one vector under `key`, in the order of the observation's spec, and says what is in it.
 
     Attributes:
         labels: A name for each element: "height", "velocity[3]", "arm_pos[2,1]".
     """
 
-    def __init__(self, env: Any, key: str = observations.FLAT_OBSERVATION_KEY) -> None:
+    def __init__(self, env: EnvLike, key: str = observations.FLAT_OBSERVATION_KEY) -> None:
         super().__init__(env, key=key)
         inner = env.observation_spec()
         self._key = key
@@ -29,7 +30,7 @@ class Wrapper(base.Wrapper):
             for index in np.ndindex(inner[name].shape)
         ]
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Tree:
         return self._spec.copy()
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:

@@ -21,13 +21,12 @@ class History(base.Wrapper):
         if not isinstance(inner, Mapping):
             raise ValueError(f"this wrapper needs a mapping of observations, got {inner}")
         arrays = [key for key, spec in inner.items() if isinstance(spec, specs.Array)]
-        self._queues: dict[str, np.ndarray] = {}  # Rows, even for one environment; oldest first.
         lengths = lengths if isinstance(lengths, Mapping) else dict.fromkeys(inner, lengths)
         for key, length in lengths.items():
             if key not in arrays:
                 raise ValueError(unknown("observation array", key, arrays))
             shape = (*(self.batch_shape or (1,)), length, *inner[key].shape)
-            self._queues[key] = np.zeros(shape, inner[key].dtype)
+            vars(self.row_state)[key] = np.zeros(shape, inner[key].dtype)  # Oldest first.
 
     @abc.abstractmethod
     def _shown(self, queue: np.ndarray) -> np.ndarray:
@@ -37,7 +36,7 @@ class History(base.Wrapper):
         observation = collections.OrderedDict(time_step.observation)
         rows = slice(None) if mask is None else mask
         first = np.flatnonzero(time_step.first())
-        for key, queue in self._queues.items():
+        for key, queue in vars(self.row_state).items():
             newest = np.reshape(observation[key], queue[:, -1].shape)
             queue[rows, :-1] = queue[rows, 1:]
             queue[rows, -1] = newest[rows]
@@ -45,12 +44,3 @@ class History(base.Wrapper):
             shown = self._shown(queue)
             observation[key] = (shown if self.batch_shape else shown[0]).copy()
         return time_step._replace(observation=observation)
-
-    def row_state(self) -> dict[str, np.ndarray]:
-        return self._queues
-
-    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
-        saved, own = ({k: v.shape[1:] for k, v in s.items()} for s in (state, self._queues))
-        if saved != own:
-            raise ValueError(f"the snapshot's history has shapes {saved}, and this wrapper's {own}")
-        self._queues = state

@@ -3,19 +3,21 @@
 import collections
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import dm_env
 import numpy as np
+import numpy.typing as npt
 from dm_env import specs
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.base import core_of
+from physics_tasks.environment.layer import layers_of
 from physics_tasks.errors import unknown
 from physics_tasks.task.noise import NoiseStreams
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="observation_noise", only_observes=True):
     """Adds Gaussian noise with the standard deviation `scale`, and clips to any bounds.
 
     One number applies to every floating-point array. A mapping gives a number or an array for
@@ -23,7 +25,7 @@ class Wrapper(base.Wrapper):
     own: states and rewards are the same with and without it.
     """
 
-    def __init__(self, env: Any, scale: float | Mapping[str, Any] = 0.01) -> None:
+    def __init__(self, env: EnvLike, scale: float | Mapping[str, npt.ArrayLike] = 0.01) -> None:
         super().__init__(env, scale=dict(scale) if isinstance(scale, Mapping) else scale)
         inner = env.observation_spec()
         if not isinstance(inner, Mapping):
@@ -39,18 +41,19 @@ class Wrapper(base.Wrapper):
             spec, start = inner[key], size
             size += math.prod(spec.shape)
             self._parts.append((key, spec, _deviation(scales[key], key, spec), slice(start, size)))
-        depth = len(layers.unwrap(env)[0])  # No two wrappers in one stack may draw alike.
-        self._noise = NoiseStreams(layers.known_seeds(env), size, salt=depth)
-        self._latest = np.zeros((len(self._noise.seeds), size))  # What a waiting row repeats.
+        depth = len(layers_of(self.inner))  # No two wrappers in one stack may draw alike.
+        self._noise = NoiseStreams(self.row_state, core_of(self).seeds, size, salt=depth)
+        self.row_state.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        drawing = np.ones(len(self._latest), bool) if mask is None else mask
-        drawing = drawing | ~self._latest.any(axis=-1)  # A batch's first call starts every row.
-        self._latest = np.where(drawing[:, None], self._noise.peek(), self._latest)
-        self._noise.counts += drawing
+        latest = self.row_state.latest
+        drawing = np.ones(len(latest), bool) if mask is None else mask
+        drawing = drawing | ~latest.any(axis=-1)  # A batch's first call starts every row.
+        np.copyto(latest, self._noise.peek(), where=drawing[:, None])
+        self._noise.advance(drawing)
         observation = collections.OrderedDict(time_step.observation)
         for key, spec, deviation, columns in self._parts:
-            noise = self._latest[:, columns].reshape(self.batch_shape + spec.shape)
+            noise = latest[:, columns].reshape(self.batch_shape + spec.shape)
             noisy = observation[key] + deviation * noise
             if isinstance(spec, specs.BoundedArray):
                 noisy = noisy.clip(spec.minimum, spec.maximum)
@@ -60,20 +63,8 @@ class Wrapper(base.Wrapper):
     def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
         self._noise.restart(seeds, rows)
 
-    def row_state(self) -> dict[str, np.ndarray]:
-        return {"seeds": self._noise.seeds, "counts": self._noise.counts, "latest": self._latest}
 
-    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
-        if state["latest"].shape != self._latest.shape:
-            raise ValueError(
-                f"the snapshot has noise on {state['latest'].shape[1]} numbers, and this wrapper "
-                f"on {self._latest.shape[1]}"
-            )
-        self._noise.seeds, self._noise.counts = state["seeds"], state["counts"]
-        self._latest = state["latest"]
-
-
-def _deviation(scale: Any, key: str, spec: specs.Array) -> np.ndarray:
+def _deviation(scale: npt.ArrayLike, key: str, spec: specs.Array) -> np.ndarray:
     try:
         deviation = np.broadcast_to(np.array(scale, float), spec.shape)
     except (TypeError, ValueError):

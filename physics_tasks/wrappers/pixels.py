@@ -8,13 +8,18 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import (
+    EnvLike,
+)
+from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.snapshots.leaves import Record
+from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 STATE_KEY = "state"
 
 
-class Wrapper(base.Wrapper):
+class Wrapper(base.Wrapper, key="pixels", only_observes=True):
     """Observes a rendered picture. It draws dm_control's own environments with our renderers too.
 
     Args:
@@ -26,12 +31,12 @@ class Wrapper(base.Wrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: EnvLike,
         pixels_only: bool = True,
-        render_kwargs: Mapping[str, Any] | None = None,
+        render_kwargs: Mapping[str, object] | None = None,
         observation_key: str = "pixels",
     ) -> None:
-        self._view = dict(render_kwargs or {})
+        self._view: dict[str, Any] = dict(render_kwargs or {})
         super().__init__(
             env, pixels_only=pixels_only, render_kwargs=self._view, observation_key=observation_key
         )
@@ -48,28 +53,28 @@ class Wrapper(base.Wrapper):
         shape = self._latest.shape[len(self.batch_shape) :]
         self._spec[observation_key] = specs.Array(shape, self._latest.dtype, observation_key)
 
-    def observation_spec(self) -> Any:
+    def observation_spec(self) -> Tree:
         return self._spec.copy()
 
-    def _others(self, observation: Any) -> collections.OrderedDict[str, Any]:
+    def _others(self, observation: Tree) -> collections.OrderedDict[str, Tree]:
         if self._pixels_only:
             return collections.OrderedDict()
         named = observation if isinstance(observation, Mapping) else {STATE_KEY: observation}
         return collections.OrderedDict(named)
 
     def _draw(self) -> np.ndarray:
-        return layers.render(self._env, **self._view)
+        return self.inner.render(**self._view)
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         pixels = self._draw()
-        if self.batch_shape:  # A row that diverged repeats its last good observation.
-            diverged = self._env.diverged
+        if isinstance(self.inner, BatchEnvironment):
+            diverged = self.inner.diverged  # Such a row repeats its last good observation.
             pixels[diverged] = self._latest[diverged]
             self._latest[...] = pixels
         observation = self._others(time_step.observation)
         observation[self._key] = pixels
         return time_step._replace(observation=observation)
 
-    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+    def load_state(self, records: list[Record]) -> None:
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
             self._latest = self._draw()

@@ -9,8 +9,8 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks.adapters.model_file import reset_to
-from physics_tasks.environment import layers
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import core_of
 from physics_tasks.wrappers import frame_stack
 from tests.compare import assert_close, assert_same_future, assert_same_step, row
 
@@ -151,7 +151,7 @@ def test_the_full_observation_is_what_plain_mujoco_gives(path, integrator):
 )
 def test_rows_on_the_fast_path_equal_single_environments(path, settings):
     envs = pt.batch(busy(path, **settings), 4, seed=1, num_threads=2)
-    assert isinstance(layers.unwrap(envs)[1], ArrayBatch)
+    assert isinstance(core_of(envs), ArrayBatch)
     singles, ends = [busy(path, seed, **settings) for seed in envs.seeds], set()
     for action in actions(40, 4):
         time_step = envs.step(action)

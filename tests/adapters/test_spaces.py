@@ -3,7 +3,7 @@ import pytest
 from dm_env import specs
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 
-from physics_tasks.adapters.spaces import to_element, to_space
+from physics_tasks.adapters.spaces import converter, to_space
 
 BIG = np.iinfo(np.int64)
 
@@ -50,8 +50,8 @@ def test_an_unlimited_control_is_unbounded_so_its_samples_are_small(dtype):
 
 @pytest.mark.filterwarnings("error")
 def test_elements_have_the_types_that_gymnasium_expects():
-    space = to_space({"x": specs.Array((), float), "pair": [specs.DiscreteArray(2)] * 2})
-    element = to_element(space, {"pair": [np.int32(1), 0], "x": np.float64(3)})
+    space = to_space(spec := {"x": specs.Array((), float), "pair": [specs.DiscreteArray(2)] * 2})
+    element = converter(spec)({"pair": [np.int32(1), 0], "x": np.float64(3)})
     assert element in space
     assert element == {"x": 3, "pair": (1, 0)}
     assert [type(element["x"]), type(element["pair"][0])] == [np.ndarray, np.int64]

@@ -8,7 +8,7 @@ from dm_env import specs
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.environment import layers
+from physics_tasks.environment.adapted import adapt
 from physics_tasks.planning.rollouts import Rollouts
 from physics_tasks.planning.search import Search
 from physics_tasks.planning.unit_actions import UnitActions
@@ -238,9 +238,9 @@ def test_it_follows_a_change_of_the_model_or_the_time_limit():
 def test_each_row_may_have_a_model_of_its_own():
     envs = suite.load_batch("lqr", "lqr_2_1", 2, seed=0)
     planner, first = pt.Planner(envs, 0, samples=3, horizon=0.1), envs.reset()
-    before = pickle.dumps(layers.snapshot(envs).rows)
+    before = pickle.dumps(adapt(envs).snapshot().rows)
     assert planner(first).shape == (2, 1)
-    assert pickle.dumps(layers.snapshot(envs).rows) == before
+    assert pickle.dumps(adapt(envs).snapshot().rows) == before
 
 
 def test_unit_actions_cover_each_spec_from_end_to_end():

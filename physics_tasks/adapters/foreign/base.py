@@ -9,15 +9,18 @@ from typing import Any, NoReturn
 import dm_env
 import mujoco
 import numpy as np
+import numpy.typing as npt
 
 from physics_tasks.backends.single import BorrowedBackend
-from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, leaves
+from physics_tasks.environment.base import Core
+from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
 from physics_tasks.physics.physics import Physics
 from physics_tasks.render.request import make_request
-from physics_tasks.seeds import as_seed
+from physics_tasks.seeds import Seed, as_seed, stream_seed
+from physics_tasks.tree import Tree, leaves
 
 
-class ForeignEnvironment(dm_env.Environment):
+class ForeignEnvironment(Core):
     """Another library's environment, with this package's seeding, drawing and `info`.
 
     An observation is always one `OrderedDict` of arrays, which every wrapper takes. A lone array
@@ -46,7 +49,7 @@ class ForeignEnvironment(dm_env.Environment):
         """Resets the source."""
 
     @abc.abstractmethod
-    def _advance(self, action: Any) -> dm_env.TimeStep:
+    def _advance(self, action: Tree) -> dm_env.TimeStep:
         """Steps the source."""
 
     @abc.abstractmethod
@@ -62,23 +65,31 @@ class ForeignEnvironment(dm_env.Environment):
         """The time between actions, if the source states it."""
 
     @abc.abstractmethod
-    def _draw(self, height: int, width: int) -> Any:
+    def _draw(self, height: int, width: int) -> npt.ArrayLike | None:
         """The picture of a source that does not run on MuJoCo, of any size."""
 
-    def _with_names(self, spec: Any, names: Callable[[mujoco.MjModel], Sequence[str]]) -> Any:
+    def _with_names(self, spec: Tree, names: Callable[[mujoco.MjModel], Sequence[str]]) -> Tree:
         """An action spec that has an entry for each control takes the controls' names."""
         data = self._mujoco_data()
         if data is None or getattr(spec, "shape", None) != (data.model.nu,):
             return spec
         return spec.replace(name="\t".join(names(data.model)))
 
-    def reseed(self, seed: int) -> None:
+    @property
+    def seeds(self) -> list[int]:
+        return [stream_seed(self._stream)]
+
+    @property
+    def mujoco_model(self) -> mujoco.MjModel | None:
+        return data.model if (data := self._mujoco_data()) else None
+
+    def reseed(self, seed: Seed) -> None:
         """Seeds the episodes from the next reset on."""
         self.seeded_with = as_seed(seed)
         self._stream.seed(self.seeded_with)
         self._seed(self.seeded_with)
 
-    def reset(self, seed: int | None = None) -> dm_env.TimeStep:
+    def reset(self, seed: Seed | None = None) -> dm_env.TimeStep:
         """Starts an episode, after reseeding if `seed` is given."""
         self._require_open()
         if seed is not None:
@@ -88,7 +99,7 @@ class ForeignEnvironment(dm_env.Environment):
         self._reset_next_step = self._episode_lost = False
         return time_step
 
-    def step(self, action: Any) -> dm_env.TimeStep:
+    def step(self, action: Tree) -> dm_env.TimeStep:
         """Applies an action. At first and after a LAST step, ignores it and starts an episode."""
         self._require_open()
         if self._reset_next_step:
@@ -139,7 +150,7 @@ class ForeignEnvironment(dm_env.Environment):
                 f"give only height and width, not {asked or args or f'camera {camera_id!r}'}"
             )
         picture = self._draw(height, width)
-        if np.ndim(picture) != 3:
+        if picture is None or np.ndim(picture) != 3:
             raise NotImplementedError(
                 f'{self.name} draws no picture. If it can, make it with render_mode="rgb_array"'
             )
@@ -152,7 +163,7 @@ class ForeignEnvironment(dm_env.Environment):
             "Replay its seed and actions"
         )
 
-    def restore(self, snapshot: Any) -> NoReturn:
+    def restore(self, snapshot: object) -> NoReturn:
         """Raises `NotImplementedError`."""
         self.snapshot()
 
@@ -177,12 +188,12 @@ class ForeignEnvironment(dm_env.Environment):
                 "library cannot carry over: call reset() on it first"
             )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         self._require_open()
         return vars(self) | {"_physics": None}
 
 
-def by_path(spec: Any, value: Any) -> collections.OrderedDict[str, Any]:
+def by_path(spec: Tree, value: Tree) -> collections.OrderedDict[str, Tree]:
     """The parts of `value` that lie at the arrays of a nested `spec`, under their paths."""
     parts = [(path or FLAT_OBSERVATION_KEY, part) for path, part in leaves(value, spec)]
     named = collections.OrderedDict(parts)
@@ -201,6 +212,6 @@ def _resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
     return picture.round().astype(np.uint8)
 
 
-def comes_from(value: Any, module: str) -> bool:
+def comes_from(value: object, module: str) -> bool:
     """Whether a value's class, or a base of it, is from a module whose name starts so."""
     return any(kind.__module__.startswith(module) for kind in type(value).__mro__)

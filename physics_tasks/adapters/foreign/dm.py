@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import math
 import random
-from typing import Any
 
 import dm_env
 import mujoco
@@ -12,10 +11,11 @@ import numpy as np
 
 from physics_tasks.adapters.foreign import base, dm_copies
 from physics_tasks.adapters.foreign.global_streams import drawing_from
-from physics_tasks.environment import layers
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.adapted import adapt, unwrap
 from physics_tasks.environment.observations import copy_observation
 from physics_tasks.physics.axes import control_names
+from physics_tasks.tree import Tree
 
 
 class DmEnvironment(base.ForeignEnvironment):
@@ -26,8 +26,8 @@ class DmEnvironment(base.ForeignEnvironment):
     global ones for the length of each call.
     """
 
-    def __init__(self, source: Any) -> None:
-        core = layers.unwrap(source)[1]
+    def __init__(self, source: dm_env.Environment) -> None:
+        core = unwrap(source)[-1]
         super().__init__(source, type(getattr(core, "task", None) or core).__name__)
         self._nested_spec = source.observation_spec()
         spec = source.action_spec()
@@ -39,20 +39,24 @@ class DmEnvironment(base.ForeignEnvironment):
         self.step_limit = _step_limit(core)
 
     @property
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Tree]:
         """The source's `info`, if it has one."""
         return getattr(self.source, "info", {})
 
-    def observation_spec(self) -> Any:
+    @property
+    def defined_by(self) -> object:
+        return self.source
+
+    def observation_spec(self) -> Tree:
         return base.by_path(self._nested_spec, self._nested_spec)
 
-    def action_spec(self) -> Any:
+    def action_spec(self) -> Tree:
         return self._check.spec
 
-    def reward_spec(self) -> Any:
+    def reward_spec(self) -> Tree:
         return self.source.reward_spec()
 
-    def discount_spec(self) -> Any:
+    def discount_spec(self) -> Tree:
         return self.source.discount_spec()
 
     def _start(self) -> dm_env.TimeStep:
@@ -61,7 +65,7 @@ class DmEnvironment(base.ForeignEnvironment):
             first = self.source.reset() if seed is None else self.source.reset(seed=seed)
         return self._convert(first)
 
-    def _advance(self, action: Any) -> dm_env.TimeStep:
+    def _advance(self, action: Tree) -> dm_env.TimeStep:
         # dm_control hands its tasks a stream, and seeding would double the time of their steps.
         with self._seeding_globals(self._may_draw_globally and not self._is_dm_controls):
             return self._convert(self.source.step(self._check(action)))
@@ -79,12 +83,12 @@ class DmEnvironment(base.ForeignEnvironment):
         elif callable(getattr(self.source, "seed", None)):
             self.source.seed(seed)
         else:
-            layers.reseed(self.source, seed)
+            adapt(self.source).reseed(seed)
             self._seed_other_generators(seed)
             self._may_draw_globally = True
 
     def _seed_other_generators(self, seed: int) -> None:
-        wrappers, core = layers.unwrap(self.source)
+        *wrappers, core = unwrap(self.source)
         owners = (getattr(core, "task", None), core, *reversed(wrappers))
         values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
         streams = (v for v in values if isinstance(v, np.random.Generator | random.Random))
@@ -95,7 +99,7 @@ class DmEnvironment(base.ForeignEnvironment):
                 stream.bit_generator.state = type(stream.bit_generator)(seed + (i << 32)).state
 
     def _mujoco_data(self) -> mujoco.MjData | None:
-        physics = getattr(layers.unwrap(self.source)[1], "physics", None)
+        physics = getattr(unwrap(self.source)[-1], "physics", None)
         data = getattr(getattr(physics, "data", None), "ptr", None)
         return data if isinstance(data, mujoco.MjData) else None
 
@@ -104,16 +108,16 @@ class DmEnvironment(base.ForeignEnvironment):
             return self.source.control_timestep()
         return getattr(self.source, "dt", None)
 
-    def _draw(self, height: int, width: int) -> Any:
+    def _draw(self, height: int, width: int) -> Tree:
         return self.source.render() if hasattr(self.source, "render") else None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         lost = dm_copies.is_composer(self.source) and not self._reset_next_step
         stand_in = dm_copies.StandIn(self.source)
         return super().__getstate__() | {"source": stand_in, "_episode_lost": lost}
 
 
-def _step_limit(core: Any) -> float:
+def _step_limit(core: dm_env.Environment) -> float:
     """dm_control's environments keep their limit in steps, and Composer's in seconds."""
     limit = getattr(core, "step_limit", getattr(core, "_step_limit", math.inf))
     seconds = getattr(core, "_time_limit", math.inf)

@@ -50,6 +50,10 @@ class GymEnvironment(base.ForeignEnvironment):
     def _core(self) -> Any:
         return gym_copies.chain(self.source)[-1]
 
+    @property
+    def defined_by(self) -> object:
+        return self._core
+
     def observation_spec(self) -> Any:
         return self._spec.copy()
 

@@ -1,14 +1,15 @@
 """Gymnasium's and gym's spaces as `dm_env` specs. Their classes have the same names."""
 
 import collections
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.tree import Tree, map_leaves
 
-def to_spec(space: Any) -> Any:
+
+def to_spec(space: Any) -> Tree:
     """The spec, or the mapping or tuple of specs, of a space's values."""
     kinds = {kind.__name__ for kind in type(space).__mro__}
     if "Dict" in kinds:
@@ -32,11 +33,11 @@ def to_spec(space: Any) -> Any:
     return specs.DiscreteArray(int(space.n), space.dtype)
 
 
-def to_native(action: Any) -> Any:
+def to_native(action: Tree) -> Tree:
     """A checked action as a space would sample it, in arrays that the receiver may keep."""
-    if isinstance(action, Mapping):
-        return {key: to_native(part) for key, part in action.items()}
-    if isinstance(action, tuple):
-        return tuple(map(to_native, action))
+    return map_leaves(_native_array, action, mapping=dict, sequence=tuple)
+
+
+def _native_array(array: np.ndarray) -> np.ndarray | int:
     # A whole number is often a key of a table, and an array cannot be.
-    return int(action) if action.ndim == 0 and action.dtype.kind == "i" else np.array(action)
+    return int(array) if array.ndim == 0 and array.dtype.kind == "i" else np.array(array)

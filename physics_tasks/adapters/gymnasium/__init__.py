@@ -6,6 +6,7 @@ Importing this registers every task as `physics_tasks/DOMAIN-TASK-v0`.
 from collections.abc import Mapping
 from typing import Any
 
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import needs_extra
 
 with needs_extra("gymnasium"):
@@ -15,13 +16,12 @@ from physics_tasks import suite
 from physics_tasks.adapters.gymnasium import goals
 from physics_tasks.adapters.gymnasium.single import GoalEnv, GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GoalVectorEnv, GymnasiumVectorEnv
-from physics_tasks.environment import layers
 from physics_tasks.errors import require_count
 
 __all__ = ["register_tasks", "to_gymnasium"]
 
 
-def to_gymnasium(env: Any, **options: Any) -> Any:
+def to_gymnasium(env: EnvLike, **options: Any) -> Any:
     """A `gymnasium.Env` over one `dm_env` environment, or a `VectorEnv` over a batch.
 
     The result steps `env` itself, which it keeps as `.env`, and closes it when closed.
@@ -35,13 +35,11 @@ def to_gymnasium(env: Any, **options: Any) -> Any:
             the camera is the model's first, and an observed picture is 84 by 84.
         autoreset_mode: For a batch: a `gymnasium.vector.AutoresetMode`, or its value.
     """
-    if not hasattr(env, "observation_spec"):
-        raise TypeError(
-            f"to_gymnasium takes a dm_env environment or a batch, got {env!r}: "
-            "load it with suite.load or pt.make"
-        )
-    has_goals = goals.find_task(env) is not None and options.get("observation", "dict") == "dict"
-    if layers.batch_shape(env):
+    adapted = adapt(env, "to_gymnasium")
+    has_goals = (
+        goals.find_task(adapted) is not None and options.get("observation", "dict") == "dict"
+    )
+    if adapted.batch_shape:
         return (GoalVectorEnv if has_goals else GymnasiumVectorEnv)(env, **options)
     return (GoalEnv if has_goals else GymnasiumEnv)(env, **options)
 
@@ -49,8 +47,8 @@ def to_gymnasium(env: Any, **options: Any) -> Any:
 def make_env(
     domain_name: str,
     task_name: str,
-    task_kwargs: Mapping[str, Any] | None = None,
-    environment_kwargs: Mapping[str, Any] | None = None,
+    task_kwargs: Mapping[str, object] | None = None,
+    environment_kwargs: Mapping[str, object] | None = None,
     visualize_reward: bool = False,
     **options: Any,
 ) -> gymnasium.Env:
@@ -68,8 +66,8 @@ def make_vector_env(
     task_name: str,
     num_envs: int,
     num_threads: int | None = None,
-    task_kwargs: Mapping[str, Any] | None = None,
-    environment_kwargs: Mapping[str, Any] | None = None,
+    task_kwargs: Mapping[str, object] | None = None,
+    environment_kwargs: Mapping[str, object] | None = None,
     visualize_reward: bool = False,
     max_episode_steps: int | None = None,
     **options: Any,

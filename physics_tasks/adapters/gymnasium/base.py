@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from physics_tasks.adapters.spaces import to_element, to_space
-from physics_tasks.environment import layers
+from physics_tasks.adapters.spaces import converter, to_space
+from physics_tasks.environment.adapted import EnvLike, adapt
+from physics_tasks.environment.base import core_of, default_camera, step_seconds
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flat_order
 from physics_tasks.errors import unknown
+from physics_tasks.tree import Tree, map_leaves
 from physics_tasks.wrappers import flatten, pixels
 from physics_tasks.wrappers import float32 as single_precision
 
@@ -28,24 +30,27 @@ class Adapter:
 
     def __init__(
         self,
-        env: Any,
+        env: EnvLike,
         *,
         observation: str = "dict",
         float32: bool = False,
         render_mode: str | None = None,
-        render_kwargs: Mapping[str, Any] | None = None,
+        render_kwargs: Mapping[str, object] | None = None,
     ) -> None:
         if observation not in _KEYS:
             raise ValueError(unknown("kind of observation", observation, _KEYS))
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise ValueError(unknown("render_mode", render_mode, RENDER_MODES))
-        self._view = {"camera_id": layers.default_camera(env), **(render_kwargs or {})}
+        self._view: dict[str, Any] = {
+            "camera_id": default_camera(core_of(adapt(env)).mujoco_model),
+            **(render_kwargs or {}),
+        }
         if observation == "pixels":
             env = pixels.Wrapper(env, render_kwargs=_OBSERVED_SIZE | self._view)
-        self.env = env
+        self.env, self._adapted = env, adapt(env)
         self.render_mode = render_mode
-        self.metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
-        if seconds := layers.control_timestep(env):
+        self.metadata: dict[str, object] = {"render_modes": list(RENDER_MODES)}
+        if seconds := step_seconds(self._adapted):
             rate = round(1 / seconds, 9)
             self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
 
@@ -53,32 +58,29 @@ class Adapter:
         described = flatten.Wrapper(env) if observation == "flat" else env
         described = single_precision.Wrapper(described) if float32 else described
         self._flat_order = flat_order(env.observation_spec()) if observation == "flat" else None
-        self._flat_shape = (*layers.batch_shape(env), -1)
+        self._flat_shape = (*self._adapted.batch_shape, -1)
         self._key, spec = _KEYS[observation], described.observation_spec()
-        self._observation_space = to_space(spec[self._key] if self._key else spec)
+        spec = spec[self._key] if self._key else spec
+        self._observation_space, self._to_element = to_space(spec), converter(spec)
         self._action_space = to_space(described.action_spec())
 
-    def _observation(self, observation: Any) -> Any:
+    def _observation(self, observation: Tree) -> Tree:
         if self._flat_order:
             parts = [np.asarray(observation[k]).reshape(self._flat_shape) for k in self._flat_order]
             return np.concatenate(parts, -1, dtype=self._observation_space.dtype)
         chosen = observation[self._key] if self._key else observation
-        return to_element(self._observation_space, chosen)
+        return self._to_element(chosen)
 
-    def _info(self) -> dict[str, Any]:
-        return _as_dicts(getattr(self.env, "info", {}))
+    def _info(self) -> dict[str, Tree]:
+        return map_leaves(lambda value: value, self._adapted.info, mapping=dict)
 
     def _picture(self) -> np.ndarray:
         if self.render_mode is None:
             raise ValueError("to render, make the environment with render_mode='rgb_array'")
-        return layers.render(self.env, **self._view)
+        return self._adapted.render(**self._view)
 
 
-def _as_dicts(info: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: _as_dicts(v) if isinstance(v, Mapping) else v for k, v in info.items()}
-
-
-def check_options(options: Mapping[str, Any] | None, known: tuple[str, ...] = ()) -> None:
+def check_options(options: Mapping[str, object] | None, known: tuple[str, ...] = ()) -> None:
     """Refuses an option of `reset` that would have no effect."""
     for name in options or ():
         if name not in known:

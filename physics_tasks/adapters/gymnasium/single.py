@@ -7,7 +7,10 @@ import gymnasium
 
 from physics_tasks.adapters.gymnasium import base
 from physics_tasks.adapters.gymnasium.goals import Goals
-from physics_tasks.environment import layers
+from physics_tasks.arrays import Array
+from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.base import core_of
+from physics_tasks.tree import Tree
 
 
 class GymnasiumEnv(base.Adapter, gymnasium.Env):
@@ -15,24 +18,24 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
 
     metadata = {"render_modes": base.RENDER_MODES}  # noqa: RUF012 - Each instance has its own.
 
-    def __init__(self, env: Any, **options: Any) -> None:
+    def __init__(self, env: EnvLike, **options: Any) -> None:
         super().__init__(env, **options)
         self.observation_space, self.action_space = self._observation_space, self._action_space
         self._running = False
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | None = None, options: dict[str, Tree] | None = None
+    ) -> tuple[Tree, dict[str, Tree]]:
         base.check_options(options)
         if seed is not None:
-            layers.reseed(self.env, seed)
+            self._adapted.reseed(seed)
             is_number = isinstance(seed, numbers.Integral)
-            super().reset(seed=int(seed) if is_number else layers.known_seeds(self.env)[0])
+            super().reset(seed=int(seed) if is_number else core_of(self._adapted).seeds[0])
         observation = self.env.reset().observation
         self._running = True
         return self._observation(observation), self._info()
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Tree) -> tuple[Tree, float, bool, bool, dict[str, Tree]]:
         # Left to itself, a dm_env would start a new episode and pass that off as a step.
         if not self._running:
             raise gymnasium.error.ResetNeeded("no episode is running: call reset() before step()")
@@ -47,7 +50,7 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
         observation, reward = self._observation(time_step.observation), float(time_step.reward)
         return observation, reward, terminated, ended and not terminated, self._info()
 
-    def render(self) -> Any:
+    def render(self) -> Array:
         return self._picture()
 
     def close(self) -> None:

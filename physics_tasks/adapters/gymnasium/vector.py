@@ -1,7 +1,7 @@
 """A batch as a `gymnasium.vector.VectorEnv`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -10,14 +10,14 @@ from gymnasium.vector.utils import batch_space
 
 from physics_tasks.adapters.gymnasium import base
 from physics_tasks.adapters.gymnasium.goals import Goals
-from physics_tasks.adapters.spaces import to_element
-from physics_tasks.environment import layers
-from physics_tasks.environment.batch import LAST, select
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.arrays import Array
+from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.batch import LAST, BatchEnvironment
 from physics_tasks.errors import unknown
 from physics_tasks.seeds import as_whole
+from physics_tasks.tree import Tree, map_leaves, select
 
-Info = dict[str, Any]
+Info = dict[str, Tree]
 
 
 class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
@@ -27,13 +27,17 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
     """
 
     def __init__(
-        self, env: Any, *, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **options: Any
+        self,
+        env: EnvLike,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
     ) -> None:
         modes = [mode.value for mode in AutoresetMode]
         if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in modes:
             raise ValueError(unknown("autoreset_mode", autoreset_mode, modes))
         super().__init__(env, **options)
-        _, self._batch = layers.unwrap(env)
+        self._batch = cast(BatchEnvironment, self._adapted)
         self.num_envs = self._batch.num_envs
         self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
         self.single_observation_space = self._observation_space
@@ -41,14 +45,16 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         self.observation_space = batch_space(self._observation_space, self.num_envs)
         self.action_space = batch_space(self._action_space, self.num_envs)
         self._all = np.ones(self.num_envs, bool)
-        self._due = self._all.copy()  # The rows that the caller must reset before the next step.
+        self._needs_reset = (
+            self._all.copy()
+        )  # The rows that the caller must reset before the next step.
 
     def reset(
         self,
         *,
         seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
-    ) -> tuple[Any, Info]:
+        options: dict[str, Tree] | None = None,
+    ) -> tuple[Tree, Info]:
         """Starts new episodes in every row, or in those of `options["reset_mask"]`.
 
         An integer `seed` gives row i the seed `seed + i`. In a list, None leaves a row's stream be.
@@ -61,7 +67,7 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
             self._reseed(seed, rows)
         return self._reset(rows), _with_masks(self._info(), rows)
 
-    def _reseed(self, seed: Any, rows: np.ndarray) -> None:
+    def _reseed(self, seed: Array, rows: np.ndarray) -> None:
         if np.ndim(seed) == 0:
             first = as_whole(seed)
             super().reset(seed=first)
@@ -70,20 +76,20 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
             raise ValueError(f"got {len(seed)} seeds for {self.num_envs} rows: give one each")
         seeds = [0 if one is None else as_whole(one) for one in seed]
         chosen = rows & [one is not None for one in seed]
-        layers.reseed(self.env, seeds, None if chosen.all() else chosen)
+        self._batch.reseed(seeds, None if chosen.all() else chosen)
 
-    def _reset(self, rows: np.ndarray) -> Any:
-        time_step = self.env.reset() if rows.all() else self.env.reset(rows)
-        self._due &= ~rows
+    def _reset(self, rows: np.ndarray) -> Tree:
+        time_step = self._batch.reset(None if rows.all() else rows)
+        self._needs_reset &= ~rows
         return self._observation(time_step.observation)
 
-    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
-        if np.count_nonzero(self._due):
+    def step(self, actions: Tree) -> tuple[Tree, np.ndarray, np.ndarray, np.ndarray, Info]:
+        if np.count_nonzero(self._needs_reset):
             raise gymnasium.error.ResetNeeded(
-                f"the rows {np.flatnonzero(self._due)} have no episode running: call reset(), "
-                "with options={'reset_mask': rows} for only some"
+                f"the rows {np.flatnonzero(self._needs_reset)} have no episode running: call "
+                "reset(), with options={'reset_mask': rows} for only some"
             )
-        kind, reward, discount, observation = self.env.step(actions)
+        kind, reward, discount, observation = self._batch.step(actions)
         observation, ended = self._observation(observation), kind == LAST
         if not np.count_nonzero(ended):
             return observation, reward, ended, ended.copy(), _with_masks(self._info(), self._all)
@@ -101,7 +107,7 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         else:
             info = self._step_info(self._all)
             if self.autoreset_mode is AutoresetMode.DISABLED:
-                self._due = ended.copy()
+                self._needs_reset = ended.copy()
         return observation, reward, terminated, ended & ~terminated, info
 
     def _step_info(self, rows: np.ndarray) -> Info:
@@ -110,14 +116,14 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         info = _with_masks(self._info(), rows & ~diverged)
         return info | _with_masks({"diverged": diverged.copy()}, diverged)
 
-    def _final_observations(self, observation: Any, rows: np.ndarray) -> np.ndarray:
+    def _final_observations(self, observation: Tree, rows: np.ndarray) -> np.ndarray:
         final = np.full(self.num_envs, None)
         for row in np.flatnonzero(rows):
             own = map_leaves(lambda array, row=row: array[row].copy(), observation)
-            final[row] = to_element(self._observation_space, own)
+            final[row] = self._to_element(own)
         return final
 
-    def render(self) -> tuple[Any, ...]:
+    def render(self) -> tuple[Tree, ...]:
         return tuple(self._picture())
 
     def close_extras(self, **kwargs: Any) -> None:

@@ -1,15 +1,14 @@
 """`pt.to_pettingzoo`: one robot as a PettingZoo parallel environment."""
 
-from typing import Any
-
 import dm_env
 import numpy as np
 
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.partition import Agents
-from physics_tasks.adapters.multi_agent.split import Split
-from physics_tasks.environment import layers
+from physics_tasks.adapters.multi_agent.split import SplitView
+from physics_tasks.environment.base import Env, core_of, default_camera
 from physics_tasks.errors import needs_extra, unknown
+from physics_tasks.tree import Tree
 
 with needs_extra("pettingzoo"):
     import gymnasium
@@ -21,7 +20,10 @@ _RENDER_MODES = ["rgb_array"]
 
 
 def to_pettingzoo(
-    env: Any, agents: Agents, agent_obsk: int | None = None, render_mode: str | None = "rgb_array"
+    env: object,
+    agents: Agents,
+    agent_obsk: int | None = None,
+    render_mode: str | None = "rgb_array",
 ) -> "ParallelEnv":
     """Splits a MuJoCo environment's controls among agents, who share its reward.
 
@@ -36,30 +38,24 @@ def to_pettingzoo(
     return ParallelEnv(make(env), agents, agent_obsk, render_mode)
 
 
-class ParallelEnv(pettingzoo.ParallelEnv):
-    """All agents act at every step, and their episode ends together.
-
-    Attributes:
-        env: The environment that they share.
-        controls: Each agent's controls by name, in the order of its action.
-    """
+class ParallelEnv(SplitView, pettingzoo.ParallelEnv):
+    """All agents act at every step, and their episode ends together."""
 
     def __init__(
-        self, env: Any, agents: Agents, agent_obsk: int | None, render_mode: str | None
+        self, env: Env, agents: Agents, agent_obsk: int | None, render_mode: str | None
     ) -> None:
-        if layers.batch_shape(env):
+        if env.batch_shape:
             raise TypeError("PettingZoo takes one environment: for a batch, use pt.to_team")
         if render_mode not in (None, *_RENDER_MODES):
             raise ValueError(unknown("render_mode", render_mode, _RENDER_MODES))
-        self.env, self.render_mode = env, render_mode
-        self._split = split = Split(env, agents, agent_obsk)
+        super().__init__(env, agents, agent_obsk)
+        self.render_mode, split = render_mode, self.split
         self.metadata = {
             "name": "physics_tasks",
             "render_modes": _RENDER_MODES,
             "render_fps": 1 / env.control_timestep(),
             "is_parallelizable": True,
         }
-        self.controls = split.controls
         self.possible_agents = list(split.controls)
         self.agents: list[str] = []
         self.action_spaces = {agent: to_space(spec) for agent, spec in split.action_specs.items()}
@@ -74,32 +70,32 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         return self.action_spaces[agent]
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        self, seed: int | None = None, options: dict[str, Tree] | None = None
+    ) -> tuple[dict[str, np.ndarray], dict[str, Tree]]:
         if seed is not None:
-            layers.reseed(self.env, seed)
+            self.env.reseed(seed)
         time_step = self.env.reset()
         self.agents = list(self.possible_agents)
-        return self._observe(time_step), self._infos()
+        return self.observe(time_step), self._infos()
 
-    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+    def step(self, actions: dict[str, Tree]) -> tuple[dict[str, Tree], ...]:
         if not self.agents:
             raise RuntimeError("no episode is running: call reset()")
-        action, agents = self._split.join(actions), self.agents
+        action, agents = self.split.join(actions), self.agents
         self.agents = []  # Until the step has returned: a divergence ends the episode.
         time_step = self.env.step(action)
         ended = bool(time_step.last())
         terminated = ended and bool(time_step.discount == 0)
         self.agents = [] if ended else agents
         shared = (float(time_step.reward), terminated, ended and not terminated)
-        return self._observe(time_step), *(dict.fromkeys(agents, x) for x in shared), self._infos()
+        return self.observe(time_step), *(dict.fromkeys(agents, x) for x in shared), self._infos()
 
-    def _observe(self, time_step: dm_env.TimeStep) -> dict[str, np.ndarray]:
-        self._state = self._split.state(time_step.observation)
-        return self._split.observe(self._state)
+    def observe(self, time_step: dm_env.TimeStep) -> dict[str, np.ndarray]:
+        self._state = self.split.state(time_step.observation)
+        return self.split.observe(self._state)
 
-    def _infos(self) -> dict[str, dict[str, Any]]:
-        info = getattr(self.env, "info", {})
+    def _infos(self) -> dict[str, dict[str, Tree]]:
+        info = self.env.info
         return {agent: dict(info) for agent in self.possible_agents}
 
     def state(self) -> np.ndarray:
@@ -112,7 +108,7 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         """The picture from camera 0, or from the free camera if the model has none."""
         if self.render_mode is None:
             return None
-        return layers.render(self.env, camera_id=layers.default_camera(self.env))
+        return self.env.render(camera_id=default_camera(core_of(self.env).mujoco_model))
 
     def close(self) -> None:
         self.env.close()

@@ -1,16 +1,21 @@
 """`Split`: one environment's, or a batch's, actions and observations, agent by agent."""
 
-from typing import Any
+import abc
+from collections.abc import Mapping
 
+import dm_env
+import mujoco
 import numpy as np
 from dm_env import specs
 
+from physics_tasks import tree as trees
 from physics_tasks.adapters import controls
 from physics_tasks.adapters.foreign.base import by_path
 from physics_tasks.adapters.multi_agent import configurations, partition
 from physics_tasks.adapters.multi_agent.tree import Tree
-from physics_tasks.environment import layers
+from physics_tasks.arrays import Array
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.observations import flat_order
 from physics_tasks.errors import require_count, unknown
 from physics_tasks.physics.action_specs import action_names
@@ -22,30 +27,31 @@ class Split:
 
     Attributes:
         controls: Each agent's controls by name, in the order of its action.
+        entries: The same as indices into the environment's action.
         action_specs: Each agent's part of the action spec.
         widths: The length of each agent's observation.
         state_size: The length of the environment's whole observation.
     """
 
-    def __init__(self, env: Any, agents: partition.Agents, agent_obsk: int | None) -> None:
+    def __init__(self, env: Env, agents: partition.Agents, agent_obsk: int | None) -> None:
         if agent_obsk is not None:
             require_count("agent_obsk", agent_obsk, least=0)
-        self._env, self._shape = env, layers.batch_shape(env)
+        self._env, self._shape = env, env.batch_shape
         self._spec = spec = env.action_spec()
         if not isinstance(spec, specs.BoundedArray) or len(spec.shape) != 1:
             raise ValueError(f"only a vector of controls can be split among agents, got {spec}")
         tree = Tree(_model(env))
         names, control_of = _match(action_names(spec), tree.model)
         if isinstance(agents, str):
-            self._entries = partition.number(_configuration(agents, tree, control_of))
+            self.entries = partition.number(_configuration(agents, tree, control_of))
         else:
-            self._entries = partition.by_names(agents, names)
+            self.entries = partition.by_names(agents, names)
 
-        self.controls = {a: [names[i] for i in own] for a, own in self._entries.items()}
+        self.controls = {a: [names[i] for i in own] for a, own in self.entries.items()}
         low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
         self.action_specs = {
             a: specs.BoundedArray([len(own)], spec.dtype, low[own], high[own], "\t".join(named))
-            for (a, own), named in zip(self._entries.items(), self.controls.values(), strict=True)
+            for (a, own), named in zip(self.entries.items(), self.controls.values(), strict=True)
         }
         self._checks = {a: ActionCheck(part, self._shape) for a, part in self.action_specs.items()}
 
@@ -57,7 +63,7 @@ class Split:
         self.state_size = sum(int(np.prod(leaf.shape)) for leaf in leaves.values())
 
         self._views = None
-        self.widths = dict.fromkeys(self._entries, self.state_size)
+        self.widths = dict.fromkeys(self.entries, self.state_size)
         if agent_obsk is not None:
             if None in control_of:
                 raise ValueError(
@@ -65,18 +71,18 @@ class Split:
                     "controls, so it has no neighbours: leave agent_obsk as None"
                 )
             self._views = {
-                agent: _view(tree, [control_of[i] for i in own], agent_obsk)
-                for agent, own in self._entries.items()
+                agent: _view(tree, [j for i in own if (j := control_of[i]) is not None], agent_obsk)
+                for agent, own in self.entries.items()
             }
             self.widths = {agent: len(view) for agent, view in self._views.items()}
 
-    def join(self, actions: dict[str, Any]) -> np.ndarray:
+    def join(self, actions: Mapping[str, Array]) -> np.ndarray:
         """The environment's action, from one for each agent."""
         for agent in actions:
-            if agent not in self._entries:
-                raise ValueError(unknown("agent", agent, map(str, self._entries)))
+            if agent not in self.entries:
+                raise ValueError(unknown("agent", agent, map(str, self.entries)))
         joined = np.empty(self._shape + self._spec.shape, self._spec.dtype)
-        for agent, entries in self._entries.items():
+        for agent, entries in self.entries.items():
             if agent not in actions:
                 raise ValueError(f"there is no action for {agent}: every agent acts at every step")
             try:
@@ -85,7 +91,7 @@ class Split:
                 raise ValueError(f"{agent}: {error}") from None
         return joined
 
-    def state(self, observation: Any) -> np.ndarray:
+    def state(self, observation: trees.Tree) -> np.ndarray:
         """The whole observation as one float32 vector (a row)."""
         parts = by_path(self._observed, observation)
         rows = [np.reshape(parts[path], (*self._shape, -1)) for path in self._order]
@@ -94,30 +100,52 @@ class Split:
     def observe(self, state: np.ndarray) -> dict[str, np.ndarray]:
         """What each agent sees now: the `state`, or its part of `qpos` and `qvel`."""
         if self._views is None:
-            return {agent: state.copy() for agent in self._entries}
+            return {agent: state.copy() for agent in self.entries}
         data = self._env.physics.data
         joints = np.concatenate([data.qpos, data.qvel], axis=-1, dtype=np.float32)
         return {agent: joints[..., view] for agent, view in self._views.items()}
 
 
-def _model(env: Any) -> Any:
-    if (model := layers.model_of(env)) is None:
-        core = layers.unwrap(env)[1]
-        name = getattr(core, "name", type(core).__name__)
+class SplitView(abc.ABC):
+    """A view of one environment, or of a batch, as several agents.
+
+    Attributes:
+        env: The environment that they share.
+        controls: Each agent's controls by name, in the order of its action.
+    """
+
+    def __init__(self, env: Env, agents: partition.Agents, agent_obsk: int | None) -> None:
+        self.env, self.split = env, Split(env, agents, agent_obsk)
+        self.controls = self.split.controls
+
+    @abc.abstractmethod
+    def observe(self, time_step: dm_env.TimeStep) -> dict[str, np.ndarray]:
+        """What this view's policy sees of a time step."""
+
+    def by_agent(self, action: trees.Tree) -> dict[str, Array]:
+        """What that policy returns, as an action for each agent."""
+        return dict(action)
+
+
+def _model(env: Env) -> mujoco.MjModel:
+    if (model := core_of(env).mujoco_model) is None:
+        name = core_of(env).name
         raise TypeError(f"only a MuJoCo environment can be split among agents, and {name} is none")
     return model
 
 
-def _match(names: list[str], model: Any) -> tuple[list[str], list[Any]]:
+def _match(names: list[str], model: mujoco.MjModel) -> tuple[list[str], list[int | None]]:
     """A name for each entry of the action, and its entry of `ctrl` or None."""
     telling = controls.telling_names(model)
     index = {name: i for known in (control_names(model), telling) for i, name in enumerate(known)}
     numbered = len(names) == model.nu and all(n.endswith(f"[{i}]") for i, n in enumerate(names))
-    found = list(range(model.nu)) if numbered else [index.get(name) for name in names]
+    found: list[int | None] = (
+        list(range(model.nu)) if numbered else [index.get(name) for name in names]
+    )
     return [name if i is None else telling[i] for name, i in zip(names, found, strict=True)], found
 
 
-def _configuration(name: str, tree: Tree, control_of: list[Any]) -> configurations.Groups:
+def _configuration(name: str, tree: Tree, control_of: list[int | None]) -> configurations.Groups:
     if None in control_of or len(control_of) != tree.model.nu:
         known = configurations.plain(list(range(len(control_of))))
     else:

@@ -1,16 +1,18 @@
 """`pt.to_team`: a robot's agents as arrays, with DI-engine's contract."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dm_env
 import numpy as np
 
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.partition import Agents
-from physics_tasks.adapters.multi_agent.split import Split
-from physics_tasks.environment import layers
+from physics_tasks.adapters.multi_agent.split import SplitView
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.errors import needs_extra
 from physics_tasks.seeds import as_seed
+from physics_tasks.tree import Tree
 
 with needs_extra("gymnasium"):
     from gymnasium import spaces
@@ -26,32 +28,29 @@ class TeamStep(NamedTuple):
 
     obs: Observation
     reward: np.ndarray
-    done: Any
-    info: dict[str, Any]
+    done: bool | np.ndarray
+    info: dict[str, Tree]
 
 
-def to_team(env: Any, agents: Agents, agent_obsk: int | None = None) -> "Team":
+def to_team(env: object, agents: Agents, agent_obsk: int | None = None) -> "Team":
     """A team view of one environment or a batch. The arguments are `pt.to_pettingzoo`'s."""
     return Team(make(env), agents, agent_obsk)
 
 
-class Team:
+class Team(SplitView):
     """Agents that share a reward. In a batch every array has its axis in front; spaces do not.
 
     An observation holds `agent_state`, (agents, width) and padded with zeros, and `global_state`.
     An action is (agents, width), whose padding is ignored, or a list with one array an agent.
 
     Attributes:
-        env: The environment or batch.
-        controls: Each agent's controls by name, in the order of its action.
         ready_obs: The observation to act on next. In a batch a row that is done has been reset
             already: `step` returns its last observation, and this has its new one.
     """
 
-    def __init__(self, env: Any, agents: Agents, agent_obsk: int | None) -> None:
-        self.env, self._shape = env, layers.batch_shape(env)
-        self._split = split = Split(env, agents, agent_obsk)
-        self.controls = split.controls
+    def __init__(self, env: Env, agents: Agents, agent_obsk: int | None) -> None:
+        super().__init__(env, agents, agent_obsk)
+        self._shape, split = env.batch_shape, self.split
         self.num_agents = len(split.controls)
         self._width = max(split.widths.values())
         self.observation_space = spaces.Dict(
@@ -60,16 +59,16 @@ class Team:
         )
         self.reward_space = unbounded(1)
         self.action_space = self._padded_action_space()
-        self._sampler = self._padded_action_space()
+        self._sampler: spaces.Space = self._padded_action_space()
         if self._shape:
             self._sampler = batch_space(self._sampler, *self._shape)
         self.ready_obs: Observation | None = None
         self._returns = np.zeros(self._shape)
         self._static_seed: int | None = None
 
-    def _padded_action_space(self) -> Any:
-        parts: list[Any] = [
-            to_space(s.replace(dtype=float)) for s in self._split.action_specs.values()
+    def _padded_action_space(self) -> spaces.Box:
+        parts: list[Tree] = [
+            to_space(s.replace(dtype=float)) for s in self.split.action_specs.values()
         ]
         high = np.ones((self.num_agents, max(part.shape[0] for part in parts)), np.float32)
         low = -high
@@ -80,7 +79,7 @@ class Team:
     def seed(self, seed: int, dynamic_seed: bool = True) -> None:
         """Seeds the episodes and `random_action`. Without `dynamic_seed`, all start alike."""
         seed = as_seed(seed)
-        layers.reseed(self.env, seed)
+        self.env.reseed(seed)
         self._static_seed = None if dynamic_seed else seed
         self._sampler.seed(seed)
         self.action_space.seed(seed)
@@ -94,14 +93,15 @@ class Team:
         return self._restart(None)
 
     def _restart(self, rows: np.ndarray | None) -> Observation:
-        if self._static_seed is not None:
-            layers.reseed(self.env, self._static_seed, rows)
-        time_step = self.env.reset() if rows is None else self.env.reset(rows)
+        if isinstance(self.env, BatchEnvironment):
+            time_step = self.env.reset(rows, self._static_seed)
+        else:
+            time_step = self.env.reset(self._static_seed)
         self._returns[... if rows is None else rows] = 0
-        self.ready_obs = self._observe(time_step)
+        self.ready_obs = self.observe(time_step)
         return self.ready_obs
 
-    def step(self, action: Any) -> TeamStep:
+    def step(self, action: Tree) -> TeamStep:
         """Applies all agents' actions.
 
         At an episode's end `info` has the environment's own entries, `truncated`, and
@@ -109,13 +109,13 @@ class Team:
         """
         if self.ready_obs is None:
             raise RuntimeError("no episode is running: call reset()")
-        joined = self._split.join(self._by_agent(action))
+        joined = self.split.join(self.by_agent(action))
         self.ready_obs = None  # Until the step has returned: a divergence ends the episode.
         time_step = self.env.step(joined)
-        obs, done, info = self._observe(time_step), np.asarray(time_step.last()), {}
+        obs, done, info = self.observe(time_step), np.asarray(time_step.last()), {}
         self._returns += time_step.reward
         if done.any():
-            info = dict(getattr(self.env, "info", {}))
+            info = dict(self.env.info)
             info["truncated"] = (done & (np.asarray(time_step.discount) != 0))[()]
             info["eval_episode_return"] = np.where(done, self._returns, np.nan)[()]
             if self._shape:
@@ -125,7 +125,7 @@ class Team:
         reward = np.array(time_step.reward, np.float32)[..., None]
         return TeamStep(obs, reward, done if self._shape else bool(done), info)
 
-    def _by_agent(self, action: Any) -> dict[str, Any]:
+    def by_agent(self, action: Tree) -> dict[str, Tree]:
         sizes = {agent: len(names) for agent, names in self.controls.items()}
         if isinstance(action, list | tuple):
             shapes = [(*self._shape, size) for size in sizes.values()]
@@ -142,10 +142,10 @@ class Team:
         array = np.asarray(action)
         return {agent: array[..., i, :size] for i, (agent, size) in enumerate(sizes.items())}
 
-    def _observe(self, time_step: dm_env.TimeStep) -> Observation:
-        state = self._split.state(time_step.observation)
+    def observe(self, time_step: dm_env.TimeStep) -> Observation:
+        state = self.split.state(time_step.observation)
         padded = np.zeros((*self._shape, self.num_agents, self._width), np.float32)
-        for i, seen in enumerate(self._split.observe(state).values()):
+        for i, seen in enumerate(self.split.observe(state).values()):
             padded[..., i, : seen.shape[-1]] = seen
         return {"agent_state": padded, "global_state": state}
 

@@ -2,13 +2,17 @@
 
 import importlib
 import warnings
-from typing import Any
+from types import ModuleType
 
+import dm_env
+
+from physics_tasks.adapters.make import domain_and_task
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.factory import Factory
 from physics_tasks.models import log
-from physics_tasks.tools.targets import Target
 
 
-def optional_module(name: str) -> Any:
+def optional_module(name: str) -> ModuleType | None:
     """The module, or None if it is missing or, as after `pip install --no-deps`, incomplete."""
     try:
         with warnings.catch_warnings():
@@ -18,9 +22,9 @@ def optional_module(name: str) -> Any:
         return None
 
 
-def dm_control_env(target: Target, seed: int) -> Any:
+def dm_control_env(target: Factory[Env], seed: int) -> dm_env.Environment | None:
     """dm_control's environment for the task, or None."""
-    pair = target.domain_and_task
+    pair = domain_and_task(target.name)
     if pair is None or (suite := optional_module("dm_control.suite")) is None:
         return None
     if pair not in suite.ALL_TASKS:
@@ -32,9 +36,11 @@ def dm_control_env(target: Target, seed: int) -> Any:
     return env
 
 
-def envpool_envs(target: Target, num_envs: int, num_threads: int, seed: int) -> Any:
+def envpool_envs(
+    target: Factory[Env], num_envs: int, num_threads: int, seed: int
+) -> dm_env.Environment | None:
     """EnvPool's synchronous batch for the task, or None."""
-    pair = target.domain_and_task
+    pair = domain_and_task(target.name)
     if pair is None or (envpool := optional_module("envpool")) is None:
         return None
     wanted = f"{pair[0]}{pair[1]}-v1".replace("_", "").lower()

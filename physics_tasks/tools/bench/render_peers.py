@@ -3,12 +3,12 @@
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
 from unittest import mock
 
 import mujoco
 import numpy as np
 
+from physics_tasks.physics.physics import Physics
 from physics_tasks.render.opengl import backends
 from physics_tasks.tools.bench.peers import optional_module
 
@@ -16,7 +16,7 @@ from physics_tasks.tools.bench.peers import optional_module
 Poser = Callable[[], Callable[[], object]]
 
 
-def dm_control(physics: Any, height: int, width: int, camera_id: int) -> Poser | None:
+def dm_control(physics: Physics, height: int, width: int, camera_id: int) -> Poser | None:
     """dm_control's `Physics.render` on the same model, if it is installed and OpenGL works."""
     backend, _ = backends.choose()
     if backend is None:
@@ -34,14 +34,14 @@ def dm_control(physics: Any, height: int, width: int, camera_id: int) -> Poser |
     return pose
 
 
-def mujoco_warp(physics: Any, height: int, width: int, camera_id: int) -> Poser | None:
+def mujoco_warp(physics: Physics, height: int, width: int, camera_id: int) -> Poser | None:
     """MuJoCo Warp's renderer on the CPU, with shadows and textures, if it can take the model."""
     library, warp, source = (
         optional_module("mujoco_warp"),
         optional_module("warp"),
         physics.model.ptr,
     )
-    if library is None or camera_id < 0:
+    if library is None or warp is None or camera_id < 0:
         return None
     warp.config.log_level = warp.LOG_ERROR  # It would print on standard output.
     warp.set_device("cpu")

@@ -4,12 +4,11 @@ import functools
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any
 
-from physics_tasks.environment.layers import default_camera
+from physics_tasks.environment.base import Env, core_of, default_camera
+from physics_tasks.environment.factory import Factory
 from physics_tasks.tools.bench import render_peers
 from physics_tasks.tools.frames import iter_frames
-from physics_tasks.tools.targets import Target
 
 _STEPS_A_FRAME = 20
 _BATCH_STEPS_A_FRAME = 2  # The rows of a batch differ from the start.
@@ -33,10 +32,10 @@ def _seconds_each(draw: Callable[[], object], clock: Callable[[], float]) -> flo
     return spent / count
 
 
-def measure_single(target: Target, height: int, width: int, frames: int) -> dict[str, float]:
+def measure_single(target: Factory[Env], height: int, width: int, frames: int) -> dict[str, float]:
     """The median milliseconds of CPU time a frame, over all threads: Mesa draws on several."""
-    with target.load(random=0) as env:
-        view = (height, width, default_camera(env))
+    with target(random=0) as env:
+        view = (height, width, default_camera(env.physics.model.ptr))
         ours = functools.partial(env.render, *view, renderer="builtin")
         play = iter_frames(env, frames, _STEPS_A_FRAME, cameras=(), seed=0)
         peers = {name: make(env.physics, *view) for name, make in _PEERS.items()}
@@ -49,15 +48,15 @@ def measure_single(target: Target, height: int, width: int, frames: int) -> dict
 
 
 def measure_batch(
-    target: Target, height: int, width: int, frames: int, num_envs: int, num_threads: int
+    target: Factory[Env], height: int, width: int, frames: int, num_envs: int, num_threads: int
 ) -> dict[str, float]:
     """Frames a second of `envs.render` by the clock on the wall, on one thread and on several."""
     with (
-        target.load_batch(num_envs, 0, 1) as one,
-        target.load_batch(num_envs, 0, num_threads) as several,
+        target.batch(num_envs, 0, 1) as one,
+        target.batch(num_envs, 0, num_threads) as several,
     ):
         batches = {"batch_one_thread_fps": one, "batch_fps": several}
-        view = (height, width, default_camera(one))
+        view = (height, width, default_camera(core_of(one).mujoco_model))
         plays = [iter_frames(envs, frames, _BATCH_STEPS_A_FRAME, (), 0) for envs in (one, several)]
         times: dict[str, list[float]] = {name: [] for name in batches}
         for _ in zip(*plays, strict=True):
@@ -68,8 +67,8 @@ def measure_batch(
 
 
 def measure(
-    target: Target, height: int, width: int, frames: int, num_envs: int, num_threads: int
-) -> dict[str, Any]:
+    target: Factory[Env], height: int, width: int, frames: int, num_envs: int, num_threads: int
+) -> dict[str, object]:
     """One task's row of the report: the times, and the `RATIOS` of those present."""
     row = measure_single(target, height, width, frames)
     row |= measure_batch(target, height, width, frames, num_envs, num_threads)

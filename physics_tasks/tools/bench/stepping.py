@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import math
-import operator
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -13,12 +12,18 @@ import numpy as np
 
 from physics_tasks.backends import profiler
 from physics_tasks.backends.bare import beside
-from physics_tasks.environment.observations import map_leaves
+from physics_tasks.environment.adapted import (
+    adapt,
+)
+from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.factory import Factory
+from physics_tasks.environment.single import Environment
 from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import peers
 from physics_tasks.tools.episodes import episode_steps
 from physics_tasks.tools.policies import UniformActions
-from physics_tasks.tools.targets import Target
+from physics_tasks.tree import Tree, take
 
 _STEPS_A_TURN = 50
 _SINGLE_EPISODES = 3  # One alone is over in milliseconds.
@@ -43,7 +48,7 @@ class Contestant:
 
 
 def race(
-    contestants: Iterable[Contestant], actions: Callable[[int], Any], steps: int, limit: int
+    contestants: Iterable[Contestant], actions: Callable[[int], Tree], steps: int, limit: int
 ) -> None:
     """Runs one episode of each, in turns and with the same actions.
 
@@ -58,7 +63,7 @@ def race(
     for done in range(0, steps, _STEPS_A_TURN):
         count = min(_STEPS_A_TURN, steps - done)
         drawn = actions(count)
-        turn = [map_leaves(operator.itemgetter(i), drawn) for i in range(count)]
+        turn = [take(drawn, i) for i in range(count)]
         order = order[1:] + order[:1]
         for contestant in order:
             with contestant.setting():
@@ -68,11 +73,10 @@ def race(
                 contestant.stepping += time.perf_counter() - start
 
 
-def bare(env: Any) -> Contestant:
+def bare(env: Environment | ArrayBatch) -> Contestant:
     """MuJoCo and nothing else, from the states and models that `env` resets to."""
-    controls, advance, follow = beside(
-        env.physics.backend, getattr(env, "_template", env)._n_sub_steps
-    )
+    one = env.like_row(0) if isinstance(env, ArrayBatch) else env
+    controls, advance, follow = beside(env.physics.backend, one.n_sub_steps)
     width, ours = controls.shape[-1], env.physics.data.ctrl
     # If an action does not end in MuJoCo's controls, the bare loop holds our latest ones.
     direct = type(env.task).action_spec is Task.action_spec
@@ -88,12 +92,12 @@ def _rates(contestants: dict[str, Contestant], steps: int) -> dict[str, float]:
     return {name: steps / (c.resetting + c.stepping) for name, c in contestants.items()}
 
 
-def measure_single(target: Target, max_steps: int | None = None) -> dict[str, float]:
+def measure_single(target: Factory[Env], max_steps: int | None = None) -> dict[str, float]:
     """Steps a second of one environment: ours, dm_control's and bare MuJoCo."""
-    env = target.load(random=0)
+    env = adapt(target(random=0))
     contestants = {"single": Contestant(env.reset, env.step)}
-    if hasattr(env, "task"):  # A foreign environment does not say how it steps its physics.
-        contestants["bare_mujoco"] = bare(env)
+    if isinstance(core := core_of(env), Environment):  # No other says how it steps its physics.
+        contestants["bare_mujoco"] = bare(core)
     if theirs := peers.dm_control_env(target, seed=0):
         contestants["dm_control"] = Contestant(theirs.reset, theirs.step, profiler.running)
     actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
@@ -104,15 +108,15 @@ def measure_single(target: Target, max_steps: int | None = None) -> dict[str, fl
 
 
 def measure_batch(
-    target: Target, num_envs: int, num_threads: int | None, max_steps: int | None = None
+    target: Factory[Env], num_envs: int, num_threads: int | None, max_steps: int | None = None
 ) -> dict[str, float]:
     """Steps a second of a batch: ours, EnvPool's and a bare Batch. Also our resets' share."""
-    with target.load_batch(num_envs, 0, num_threads) as envs:
+    with target.batch(num_envs, 0, num_threads) as envs:
         envs.step(None)  # A batch's first reset also builds its scratch models.
         ours = Contestant(envs.reset, envs.step)
         contestants = {"batch": ours}
-        if not hasattr(envs, "rows"):
-            contestants["bare_batch"] = bare(envs)
+        if isinstance(core := core_of(envs), ArrayBatch):
+            contestants["bare_batch"] = bare(core)
         if (pool := peers.envpool_envs(target, num_envs, envs.num_threads, seed=0)) is not None:
             contestants["envpool"] = Contestant(pool.reset, pool.step)
         actions, limit = UniformActions(envs.action_spec(), seed=0), episode_steps(envs)
@@ -123,7 +127,7 @@ def measure_batch(
 
 
 def measure(
-    target: Target, num_envs: int, num_threads: int | None, max_steps: int | None = None
+    target: Factory[Env], num_envs: int, num_threads: int | None, max_steps: int | None = None
 ) -> dict[str, Any]:
     """One task's row of the report: steps a second, and the `RATIOS` of those present."""
     row = measure_single(target, max_steps) | measure_batch(

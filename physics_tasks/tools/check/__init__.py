@@ -1,10 +1,10 @@
 """Finds the mistakes that authors of tasks make, and says how to mend each."""
 
 import copy
-from typing import Any
 
-from physics_tasks.environment import layers
-from physics_tasks.environment.make_batch import as_factory
+from physics_tasks.environment.adapted import adapt, unwrap
+from physics_tasks.environment.base import core_of
+from physics_tasks.environment.make_batch import EnvOrFactory, as_factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count, type_name
 from physics_tasks.task.task import ArrayTask
@@ -16,7 +16,7 @@ __all__ = ["Kind", "Problem", "TaskCheckError", "check_task", "find_problems"]
 STEPS = 10
 
 
-def check_task(env_or_factory: Any, steps: int = STEPS) -> None:
+def check_task(env_or_factory: EnvOrFactory, steps: int = STEPS) -> None:
     """Raises `TaskCheckError`, which lists each problem and its remedy, unless the task is sound.
 
     Args:
@@ -28,7 +28,7 @@ def check_task(env_or_factory: Any, steps: int = STEPS) -> None:
         raise TaskCheckError(problems)
 
 
-def find_problems(env_or_factory: Any, steps: int = STEPS) -> list[Problem]:
+def find_problems(env_or_factory: EnvOrFactory, steps: int = STEPS) -> list[Problem]:
     """As `check_task`, but returns the problems."""
     require_count("steps", steps)
     env = _build(env_or_factory)
@@ -39,12 +39,12 @@ def find_problems(env_or_factory: Any, steps: int = STEPS) -> list[Problem]:
     return problems
 
 
-def _build(env_or_factory: Any) -> Environment:
+def _build(env_or_factory: EnvOrFactory) -> Environment:
     env = as_factory(env_or_factory)[0](alone.SEED)
-    _, core = layers.unwrap(env)
+    core = core_of(adapt(env, "check_task"))
     if not isinstance(core, Environment):
         raise TypeError(
             "check_task takes one pt.Environment, or a function that makes one, and got a "
-            f"{type_name(core)}"
+            f"{type_name(core if core.batch_shape else unwrap(env)[-1])}"
         )
     return core

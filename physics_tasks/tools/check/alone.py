@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from physics_tasks.backends.data_fields import lives_outside_state
 from physics_tasks.environment.single import Environment
@@ -44,7 +43,7 @@ def check(env: Environment, rebuilt: Environment, steps: int) -> list[Problem]:
 def _check(env: Environment, rebuilt: Environment, steps: int) -> Iterator[Problem]:
     variables = copy.deepcopy(env.task.episode)
     attributes = watchers.Attributes(env)
-    watching: list[Any] = [watchers.GlobalStreams(), attributes]
+    watching: list[watchers.Watcher] = [watchers.GlobalStreams(), attributes]
     watching += watchers.ModelEdits(env), watchers.Specs(env)
     outside = shared.Outside(env.task)
     copies = copy.deepcopy(rebuilt), copy.deepcopy(rebuilt)
@@ -116,7 +115,7 @@ def _play(
     env: Environment,
     seed: int,
     steps: int,
-    watching: Sequence[Any] = (),
+    watching: Sequence[watchers.Watcher] = (),
     beside: Environment | None = None,
 ) -> list[outputs.Outputs]:
     """Plays a few episodes. An environment `beside` it steps in between, with other draws."""

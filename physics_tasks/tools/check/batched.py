@@ -3,19 +3,20 @@
 import contextlib
 import copy
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import Env
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.observations import map_leaves
-from physics_tasks.environment.single import Environment, final_discounts
+from physics_tasks.environment.single import Environment
+from physics_tasks.environment.stepping import final_discounts
 from physics_tasks.errors import RefusalError
 from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.outputs import Outputs
 from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
 from physics_tasks.tools.policies import UniformActions
+from physics_tasks.tree import Tree, map_leaves
 
 _SEEDS = [0, 1, 2]
 _TOLERANCE = 1e-6  # A task may round otherwise on a batch.
@@ -86,7 +87,7 @@ def _episodes(envs: ArrayBatch, singles: list[Environment], steps: int) -> Itera
         time_step = envs.step(action)
 
 
-def _row(tree: Any, row: int) -> Any:
+def _row(tree: Tree, row: int) -> Tree:
     return map_leaves(lambda array: array[row].copy(), tree)
 
 
@@ -111,7 +112,7 @@ def _scrambles(envs: ArrayBatch, singles: list[Environment]) -> Iterator[Pair]:
         yield _ask(envs), alone
 
 
-def _ask(env: Any) -> Outputs:
+def _ask(env: Env) -> Outputs:
     task, physics = env.task, env.physics
     with np.errstate(all="ignore"):
         reward, observation = task.get_reward(physics), task.get_observation(physics)

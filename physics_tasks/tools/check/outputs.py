@@ -1,29 +1,27 @@
 """What a task gives out, as a flat table that is easy to compare and to name in a finding."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import dm_env
 import numpy as np
 
+from physics_tasks.environment.base import Env
+from physics_tasks.tree import Tree, walk
+
 Outputs = dict[str, np.ndarray]
 
 
-def leaves(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
+def leaves(name: str, tree: Tree) -> Iterator[tuple[str, Tree]]:
     """The arrays or specs in a structure, with names such as `observation['position']`."""
-    if isinstance(tree, Mapping | tuple):
-        for key, part in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
-            yield from leaves(f"{name}[{key!r}]", part)
-    else:
-        yield name, tree
+    return ((name + "".join(f"[{key!r}]" for key in keys), leaf) for keys, leaf in walk(tree))
 
 
-def table(**trees: Any) -> Outputs:
+def table(**trees: Tree) -> Outputs:
     """A copy of each array in these structures, in order."""
     return {name: np.array(leaf) for key, tree in trees.items() for name, leaf in leaves(key, tree)}
 
 
-def of_step(env: Any, time_step: dm_env.TimeStep) -> Outputs:
+def of_step(env: Env, time_step: dm_env.TimeStep) -> Outputs:
     """A time step of one environment or a batch, with causes before their effects."""
     return table(
         state=env.physics.get_state(),

@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Protocol
 
 import dm_env
 import numpy as np
@@ -21,6 +21,11 @@ from physics_tasks.tools.check.problems import Kind, Problem
 USE_SELF_RANDOM = "draw everything from self.random, which the environment's seed controls."
 
 _STREAMS = (np.random.RandomState, np.random.Generator, random.Random)
+
+
+class Watcher(Protocol):
+    def look(self, time_step: dm_env.TimeStep) -> None: ...
+    def problems(self) -> Iterator[Problem]: ...
 
 
 class Specs:
@@ -41,7 +46,7 @@ class Specs:
             remedy = "return a discount from 0 to 1 from get_termination, as pt.end_where does."
             self._hold(outputs.table(discount=time_step.discount), self._discount, remedy)
 
-    def _hold(self, values: outputs.Outputs, wanted: dict[str, Any], remedy: str) -> None:
+    def _hold(self, values: outputs.Outputs, wanted: dict[str, specs.Array], remedy: str) -> None:
         for name in {**wanted, **values}:
             value = values.get(name)
             if value is not None and value.dtype.kind == "f" and not np.isfinite(value).all():
@@ -57,7 +62,7 @@ class Specs:
         yield from self._found.values()
 
 
-def _fault(value: np.ndarray | None, spec: Any) -> str | None:
+def _fault(value: np.ndarray | None, spec: specs.Array | None) -> str | None:
     if value is None or spec is None:
         return "is in the spec, but missing" if value is None else "is not in the spec"
     if value.shape != spec.shape:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from physics_tasks.environment.make_batch import usable_processors
 from physics_tasks.errors import needs_extra, require_count
@@ -27,10 +27,10 @@ def collect(
     episodes: int,
     seed: int = 0,
     dataset: str | None = None,
-    policy: str | Callable[..., Any] = "random",
+    policy: str | Callable[..., object] = "random",
     *,
-    pixels: Mapping[str, Any] | None = None,
-    task_kwargs: Mapping[str, Any] | None = None,
+    pixels: Mapping[str, object] | None = None,
+    task_kwargs: Mapping[str, object] | None = None,
     max_steps: int | None = None,
     ray: str | None = None,
     batch_size: int | None = None,

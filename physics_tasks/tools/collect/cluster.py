@@ -13,7 +13,6 @@ import sysconfig
 import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import ray
@@ -28,7 +27,7 @@ from physics_tasks.tools.collect.play import Played, play
 
 CONNECT_SECONDS = 5
 # Saying that there are none stops Ray asking a cloud's metadata server about its TPUs.
-NO_ACCELERATORS: dict[str, Any] = {"num_gpus": 0, "resources": {"TPU": 0}}
+NO_ACCELERATORS: dict[str, object] = {"num_gpus": 0, "resources": {"TPU": 0}}
 
 _BATCHES_A_WORKER = 2  # In flight, so that a worker need not wait while the driver writes.
 _RETRIES = 10
@@ -63,7 +62,7 @@ def connected(address: str) -> Iterator[None]:
             raise ValueError('this process is connected to Ray already: pass ray="auto" to use it')
         yield
         return
-    options: dict[str, Any] = {}
+    options: dict[str, object] = {}
     if address == "local":
         options = {"num_cpus": usable_processors(), "include_dashboard": False, **NO_ACCELERATORS}
         # Ray would save a new one in the home directory, which may be read-only. It keeps the
@@ -114,8 +113,8 @@ def run(job: Job, batches: Iterator[range], threads: int) -> Generator[Played, N
     with _user_code_by_value():
         shipped = ray.put(cloudpickle.dumps(job))  # As bytes, or its arrays would be read-only.
     remote = ray.remote(num_cpus=threads, max_retries=_RETRIES)(_play).remote
-    order: collections.deque[Any] = collections.deque()
-    finished: dict[Any, Played] = {}
+    order: collections.deque[ray.ObjectRef] = collections.deque()
+    finished: dict[ray.ObjectRef, Played] = {}
     try:
         while True:
             room = max(0, _BATCHES_A_WORKER * workers(threads) - len(order))
@@ -140,7 +139,7 @@ def workers(threads: int) -> int:
     return max(1, int(ray.cluster_resources().get("CPU", 0) // threads))
 
 
-def _result(ref: Any) -> Played:
+def _result(ref: ray.ObjectRef) -> Played:
     try:
         return ray.get(ref)
     except ray.exceptions.RayTaskError as error:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from physics_tasks.environment.observations import leaves
 from physics_tasks.errors import needs_extra
+from physics_tasks.tree import leaves
 
 with needs_extra("minari"):
     from minari.dataset.minari_storage import MinariStorage

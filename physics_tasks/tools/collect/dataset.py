@@ -19,8 +19,7 @@ from typing import Any, Self
 
 from physics_tasks import atomic
 from physics_tasks.adapters import make, recover
-from physics_tasks.environment.layers import model_of
-from physics_tasks.environment.observations import leaves
+from physics_tasks.environment.base import core_of
 from physics_tasks.errors import needs_extra
 from physics_tasks.models import binary
 from physics_tasks.physics.action_specs import action_names
@@ -30,6 +29,7 @@ from physics_tasks.tools.collect.job import Job
 from physics_tasks.tools.collect.play import Played
 from physics_tasks.tools.collect.summary import Summary
 from physics_tasks.tools.collect.trajectories import new_storage
+from physics_tasks.tree import leaves
 
 with needs_extra("minari"):
     import filelock
@@ -217,11 +217,11 @@ class Dataset:
 
 def _record(job: Job) -> dict[str, Any]:
     """The job's settings, as they read back from JSON."""
-    policy: Any = job.policy
+    policy: object = job.policy
     if not isinstance(policy, str):
         policy = getattr(policy, "__qualname__", type(policy).__qualname__)
     names = [name for _, spec in leaves(job.env.action_spec()) for name in action_names(spec)]
-    model = model_of(job.env)
+    model = core_of(job.env).mujoco_model
     record = {
         "task": job.recipe["name"],
         "task_kwargs": job.recipe["kwargs"],

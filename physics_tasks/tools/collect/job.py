@@ -4,18 +4,17 @@ import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import mujoco
 
 import physics_tasks
 from physics_tasks.adapters import make, recover
-from physics_tasks.environment.layers import default_camera
-from physics_tasks.environment.observations import leaves
+from physics_tasks.environment.base import Env, core_of, default_camera
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import user_code
 from physics_tasks.tools.episodes import episode_steps
+from physics_tasks.tree import Tree, leaves
 
 _ROWS_A_THREAD = 64
 _BYTES_A_BATCH = 128 * 2**20
@@ -32,17 +31,17 @@ class Job:
     """What to run.
 
     Attributes:
-        recipe: The arguments of `recover.load`, which are plain data.
+        recipe: The arguments of `recover.make_env`, which are plain data.
         env: What they give. Workers get this, so they need none of the user's files.
         stores: Whether to keep the trajectories.
     """
 
     name: str
-    recipe: dict[str, Any]
-    env: Any
+    recipe: dict[str, object]
+    env: Env
     episodes: int
     seed: int
-    policy: str | Callable[..., Any]
+    policy: str | Callable[..., Tree]
     max_steps: int
     stores: bool
     versions: dict[str, str] = dataclasses.field(default_factory=versions)
@@ -59,11 +58,11 @@ class Job:
 
 def make_job(
     name: str,
-    kwargs: Mapping[str, Any],
+    kwargs: Mapping[str, object],
     episodes: int,
     seed: int,
-    policy: str | Callable[..., Any],
-    pixels: Mapping[str, Any] | None,
+    policy: str | Callable[..., Tree],
+    pixels: Mapping[str, object] | None,
     max_steps: int | None,
     stores: bool,
 ) -> Job:
@@ -72,11 +71,12 @@ def make_job(
     if "random" in kwargs:
         raise ValueError("give the seed as seed, not as the task's keyword random")
     path = str(Path(name).resolve()) if make.is_model_file(name) else name
-    recipe = {"name": path, "kwargs": dict(kwargs), "pixels": None}
-    env = recover.load(path, kwargs, None)
+    recipe: dict[str, object] = {"name": path, "kwargs": dict(kwargs), "pixels": None}
+    env = make.make(path, random=0, **kwargs)  # Each episode reseeds it.
     if pixels is not None:
-        recipe["pixels"] = view = {**_PICTURE, "camera_id": default_camera(env), **pixels}
-        env = recover.load(path, kwargs, view)
+        camera = default_camera(core_of(env).mujoco_model)
+        recipe["pixels"] = view = {**_PICTURE, "camera_id": camera, **pixels}
+        env = recover.with_pixels(env, view)
     if isinstance(policy, str) and ":" in policy:
         policy = user_code.find_function(policy)
     steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)

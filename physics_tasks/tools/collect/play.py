@@ -5,8 +5,7 @@ import dataclasses
 import functools
 import inspect
 import traceback
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import dm_env
 import mujoco
@@ -14,15 +13,15 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.batch import stack
+from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.environment.observations import map_leaves
 from physics_tasks.physics.action_specs import bounds
 from physics_tasks.seeds import derived_seeds
-from physics_tasks.task.row_random import RowRandom
+from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.tools.collect.job import Job, versions
 from physics_tasks.tools.episodes import Results, run_episodes
 from physics_tasks.tools.policies import Policy, UniformActions, make_policy
+from physics_tasks.tree import Tree, map_leaves, stack, take
 
 _STEPS_A_DRAW = 100
 
@@ -80,7 +79,7 @@ def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
     return lambda action: action.clip(low, high).astype(spec.dtype, copy=False)
 
 
-def _policy(job: Job, envs: Any, threads: int) -> Policy:
+def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
     """The job's policy, drawing for each row from that row's seed alone."""
     if job.policy == "random":
         return _random_policy(envs)
@@ -88,10 +87,11 @@ def _policy(job: Job, envs: Any, threads: int) -> Policy:
         return make_policy(job.policy, envs, envs.seeds, threads)
     function = job.policy
     if "random" in inspect.signature(function).parameters:
-        streams = [np.random.RandomState([seed, 1]) for seed in envs.seeds]  # Not the task's.
-        function = functools.partial(function, random=RowRandom(streams))
+        streams = RowStreams(envs.num_envs)  # Apart from the task's.
+        streams.seed_rows({row: [seed, 1] for row, seed in enumerate(envs.seeds)})
+        function = functools.partial(function, random=streams)
 
-    def guarded(time_step: dm_env.TimeStep) -> Any:
+    def guarded(time_step: dm_env.TimeStep) -> Tree:
         try:
             return function(time_step)
         except Exception as error:
@@ -101,14 +101,14 @@ def _policy(job: Job, envs: Any, threads: int) -> Policy:
     return guarded
 
 
-def _random_policy(envs: Any) -> Policy:
+def _random_policy(envs: BatchEnvironment) -> Policy:
     rows = [UniformActions(envs.action_spec(), seed) for seed in envs.seeds]
 
-    def draw() -> Any:
+    def draw() -> Iterator[Tree]:
         while True:
             block = stack([row.draw(_STEPS_A_DRAW) for row in rows])
             for step in range(_STEPS_A_DRAW):
-                yield map_leaves(lambda array, step=step: array[:, step], block)
+                yield take(block, np.s_[:, step])
 
     actions = draw()
     return lambda time_step: next(actions)

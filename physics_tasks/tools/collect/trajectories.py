@@ -3,26 +3,28 @@
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import dm_env
 import numpy as np
 
-from physics_tasks.environment.batch import stack
-from physics_tasks.environment.observations import copy_observation, map_leaves
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.observations import copy_observation
 from physics_tasks.errors import needs_extra
 from physics_tasks.tools.episodes import Results
 from physics_tasks.tools.policies import Policy
+from physics_tasks.tree import Tree, map_leaves, stack, take
 
 with needs_extra("minari"):
     import pyarrow  # noqa: F401 - Minari would ask for it only at the first episode.
+    from gymnasium.envs.registration import EnvSpec
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
 
-from physics_tasks.adapters.spaces import to_element, to_space
+from physics_tasks.adapters.spaces import converter, to_space
 
 
-def new_storage(folder: Path, env: Any, env_spec: Any = None) -> MinariStorage:
+def new_storage(folder: Path, env: Env, env_spec: EnvSpec | None = None) -> MinariStorage:
     """Arrow has a folder an episode, so a crash harms no other. Pictures are kept exactly."""
     spaces = to_space(env.observation_spec()), to_space(env.action_spec())
     return MinariStorage.new(folder, *spaces, env_spec, "arrow", jpeg_encoding=False)
@@ -31,11 +33,11 @@ def new_storage(folder: Path, env: Any, env_spec: Any = None) -> MinariStorage:
 class Trajectories:
     """A watcher for `run_episodes`, over one episode a row. The policy must be `recording`."""
 
-    def __init__(self, envs: Any) -> None:
+    def __init__(self, envs: BatchEnvironment) -> None:
         self._envs = envs
         self._seeds = envs.seeds
-        self._observations: list[Any] = []
-        self._actions: list[Any] = []
+        self._observations: list[Tree] = []
+        self._actions: list[Tree] = []
         self._rewards: list[np.ndarray] = []
         self._successes: list[np.ndarray] = []
         self._has_goal = True
@@ -50,7 +52,7 @@ class Trajectories:
 
         return act
 
-    def __call__(self, time_step: dm_env.TimeStep, action: Any) -> None:
+    def __call__(self, time_step: dm_env.TimeStep, action: Tree) -> None:
         # Copies, since a policy may write to what it was given.
         self._observations.append(copy_observation(time_step.observation))
         if action is not None:
@@ -65,6 +67,8 @@ class Trajectories:
         observations, actions = stack(self._observations), stack(self._actions)
         self._observations.clear()
         rewards, successes, files = np.array(self._rewards), np.array(self._successes), {}
+        as_observation = converter(self._envs.observation_spec())
+        as_action = converter(self._envs.action_spec())
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             storage = new_storage(folder, self._envs)
@@ -80,8 +84,8 @@ class Trajectories:
                 episode = EpisodeBuffer(
                     id=index,
                     seed=self._seeds[row],
-                    observations=_row(storage.observation_space, observations, row, steps + 1),
-                    actions=_row(storage.action_space, actions, row, steps),
+                    observations=as_observation(take(observations, np.s_[: steps + 1, row])),
+                    actions=as_action(take(actions, np.s_[:steps, row])),
                     rewards=rewards[:steps, row],
                     terminations=last & terminated,
                     truncations=last & (not terminated),
@@ -94,7 +98,3 @@ class Trajectories:
                     files[f"{index}/{path.name}"] = path.read_bytes()
                 shutil.rmtree(folder / str(index))  # Minari measures the folder at every write.
         return files
-
-
-def _row(space: Any, arrays: Any, row: int, steps: int) -> Any:
-    return to_element(space, map_leaves(lambda array: array[:steps, row], arrays))

@@ -1,15 +1,14 @@
 """The action that the viewer holds between steps, and the cursor that edits it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.observations import leaves, map_leaves
 from physics_tasks.errors import unknown
 from physics_tasks.physics.action_specs import action_names, bounds
+from physics_tasks.tree import Tree, leaves, map_leaves
 
 INCREMENT = 0.05
 
@@ -46,20 +45,15 @@ class Part:
         return np.array([overrides.get(name, value) for name, value in pairs], float)
 
 
-def _parts(spec: Any, path: str = "") -> Any:
-    if isinstance(spec, specs.Array):
-        return Part(path or "action", spec)
-    prefix = f"{path}/" if path else ""
-    if isinstance(spec, Mapping):
-        return {key: _parts(part, f"{prefix}{key}") for key, part in spec.items()}
-    parts = [_parts(part, f"{prefix}{i}") for i, part in enumerate(spec)]
-    return getattr(type(spec), "_make", tuple)(parts)
+def _parts(spec: Tree) -> Tree:
+    paths = (path for path, _ in leaves(spec))
+    return map_leaves(lambda array: Part(next(paths) or "action", array), spec)
 
 
 class HeldAction:
     """Every agent's action, and which agent, type and index are selected."""
 
-    def __init__(self, specs_by_agent: Mapping[Any, Any]) -> None:
+    def __init__(self, specs_by_agent: Mapping[str, Tree]) -> None:
         self._trees = {agent: _parts(spec) for agent, spec in specs_by_agent.items()}
         self._check = ActionCheck(specs_by_agent)
         self.agents = list(self._trees)
@@ -97,12 +91,12 @@ class HeldAction:
         for part in self._all():
             part.values = part.neutral()
 
-    def take(self, actions: Mapping[Any, Any]) -> None:
+    def take(self, actions: Mapping[str, Tree]) -> None:
         """Holds a policy's actions from now on."""
         for part, (_, value) in zip(self._all(), leaves(self._check(actions)), strict=True):
             part.values = np.array(value, float).ravel()
 
-    def actions(self, overrides: Mapping[str, float]) -> dict[Any, Any]:
+    def actions(self, overrides: Mapping[str, float]) -> dict[str, Tree]:
         """Each agent's action, shaped as its spec, with the named values replaced."""
 
         def shaped(part: Part) -> np.ndarray:

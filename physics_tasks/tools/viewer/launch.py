@@ -13,12 +13,12 @@ from physics_tasks.tools.viewer.subjects import Policy, subject_of
 
 
 def view(
-    env: Any,
+    env: object,
     policy: Policy | None = None,
     *,
     seed: int = 0,
     key_actions: KeyActions | None = None,
-    planner_options: Mapping[str, Any] | None = None,
+    planner_options: Mapping[str, object] | None = None,
     camera: int | str | None = None,
     paused: bool = False,
     web: bool | None = None,
@@ -27,7 +27,7 @@ def view(
     """Shows an environment and lets you steer it, until Esc or Ctrl-C.
 
     Args:
-        env: Anything on MuJoCo that `pt.make` takes, or what `pt.to_pettingzoo` or `pt.to_team`
+        env: objectthing on MuJoCo that `pt.make` takes, or what `pt.to_pettingzoo` or `pt.to_team`
             gives. It is reseeded and reset, and stays open.
         policy: A function from a time step to an action, or "plan", "random", "zero" or
             "module:function". Without one, the keys set the action.

@@ -3,7 +3,6 @@
 import collections
 import time
 from collections.abc import Mapping
-from typing import Any
 
 import mujoco
 
@@ -36,14 +35,14 @@ class Session:
         seed: int = 0,
         key_actions: keys.KeyActions | None = None,
         paused: bool = False,
-        planner_options: Mapping[str, Any] | None = None,
+        planner_options: Mapping[str, object] | None = None,
     ) -> None:
         if not (policy is None or isinstance(policy, str) or callable(policy)):
             raise TypeError(f"the policy must be a function or a name, got {policy!r}")
         if planner_options and policy != "plan":
             raise ValueError(f"only the policy 'plan' takes {' or '.join(planner_options)}")
         self.subject, self.paused, self.speed = subject, paused, 1.0
-        self.key_actions = {**getattr(subject.task, "key_actions", {}), **(key_actions or {})}
+        self.key_actions = {**subject.key_actions, **(key_actions or {})}
         self.has_policy = self.policy_drives = policy is not None
         self.history: collections.deque[dict[str, float]] = collections.deque(maxlen=PLOTTED_STEPS)
         self.resets, self._reset_seconds = 0, 0.0

@@ -1,34 +1,35 @@
 """Gives the viewer one interface to whatever it shows."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import mujoco
 import numpy as np
 
 from physics_tasks.adapters.make import make
-from physics_tasks.adapters.multi_agent.split import Split
-from physics_tasks.environment import layers
-from physics_tasks.environment.observations import leaves
+from physics_tasks.adapters.multi_agent.split import SplitView
+from physics_tasks.arrays import Array
+from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.single import Environment
 from physics_tasks.tools import policies
+from physics_tasks.tree import Tree, leaves
 
-Policy = str | Callable[[Any], Any]
-Decider = Callable[[], Mapping[Any, Any]]
+Policy = str | Callable[[Tree], Tree]
+Decider = Callable[[], Mapping[str, Tree]]
 
 
 class Subject:
     """A `dm_env` environment with a MuJoCo `physics`, as a team of one."""
 
-    def __init__(self, env: Any) -> None:
-        if layers.batch_shape(env):
+    def __init__(self, env: Env) -> None:
+        if env.batch_shape:
             raise ValueError("the viewer shows one environment, and this is a batch")
-        self.env, self._core = env, layers.unwrap(env)[1]
-        if getattr(self._core, "physics", None) is None:
-            name = getattr(self._core, "name", type(self._core).__name__)
+        self.env, self._core = env, core_of(env)
+        if self._core.mujoco_model is None:
             raise TypeError(
-                f"{name} does not run on MuJoCo, so it cannot be viewed: record a video"
+                f"{self._core.name} does not run on MuJoCo, so it cannot be viewed: record a video"
             )
-        self.task = getattr(self._core, "task", None)
+        is_ours = isinstance(self._core, Environment)
+        self.key_actions = env.task.key_actions if is_ours else {}
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -40,16 +41,15 @@ class Subject:
         """The environment's own data."""
         return self._core.physics.data.ptr
 
-    def action_specs(self) -> dict[Any, Any]:
+    def action_specs(self) -> dict[str, Tree]:
         """The spec of each agent's action."""
         return {"agent": self.env.action_spec()}
 
     def reset(self, seed: int) -> None:
         """Starts the episode that a new environment with this seed starts with."""
-        layers.reseed(self.env, seed)
-        self._time_step = self.env.reset()
+        self._time_step = self.env.reset(seed)
 
-    def step(self, actions: Mapping[Any, Any]) -> tuple[float, bool]:
+    def step(self, actions: Mapping[str, Tree]) -> tuple[float, bool]:
         """Returns the reward, and whether the episode is over."""
         self._time_step = self.env.step(self._joined(actions))
         rewards = [reward for _, reward in leaves(self._time_step.reward)]
@@ -57,49 +57,47 @@ class Subject:
 
     def reward_parts(self) -> dict[str, float]:
         """The named parts of the latest reward."""
-        parts = getattr(self._core, "info", {}).get("reward_parts", {})
+        parts = self._core.info.get("reward_parts", {})
         return {name: float(value) for name, value in parts.items()}
 
-    def decider(self, policy: Policy, seed: int, options: Mapping[str, Any]) -> Decider:
+    def decider(self, policy: Policy, seed: int, options: Mapping[str, Array]) -> Decider:
         """A function that gives each agent's next action under a policy."""
         if isinstance(policy, str):
             policy = policies.make_policy(policy, self.env, seed, **options)
         return lambda: self._by_agent(policy(self._time_step))
 
-    def _by_agent(self, action: Any) -> dict[Any, Any]:
+    def _by_agent(self, action: Tree) -> dict[str, Tree]:
         return {"agent": action}
 
-    def _joined(self, actions: Mapping[Any, Any]) -> Any:
+    def _joined(self, actions: Mapping[str, Tree]) -> Tree:
         return actions["agent"]
 
 
 class TeamSubject(Subject):
     """What `pt.to_pettingzoo` or `pt.to_team` gives."""
 
-    def __init__(self, team: Any) -> None:
+    def __init__(self, team: SplitView) -> None:
         super().__init__(team.env)
-        self._team, self._split = team, team._split
+        self._team, self._split = team, team.split
 
-    def action_specs(self) -> dict[Any, Any]:
+    def action_specs(self) -> dict[str, Tree]:
         return self._split.action_specs
 
-    def decider(self, policy: Policy, seed: int, options: Mapping[str, Any]) -> Decider:
+    def decider(self, policy: Policy, seed: int, options: Mapping[str, Array]) -> Decider:
         """Our policies drive the whole robot. A user's sees and acts as in the team's own loop."""
         if isinstance(policy, str) and ":" not in policy:
             return super().decider(policy, seed, options)
         if isinstance(policy, str):
             policy = policies.make_policy(policy, self.env, seed, **options)
-        by_agent = getattr(self._team, "_by_agent", dict)
-        return lambda: by_agent(policy(self._team._observe(self._time_step)))
+        return lambda: self._team.by_agent(policy(self._team.observe(self._time_step)))
 
-    def _by_agent(self, action: Any) -> dict[Any, Any]:
-        return {agent: action[entries] for agent, entries in self._split._entries.items()}
+    def _by_agent(self, action: Tree) -> dict[str, Tree]:
+        return {agent: action[entries] for agent, entries in self._split.entries.items()}
 
-    def _joined(self, actions: Mapping[Any, Any]) -> Any:
+    def _joined(self, actions: Mapping[str, Tree]) -> Tree:
         return self._split.join(actions)
 
 
-def subject_of(env: Any) -> Subject:
+def subject_of(env: object) -> Subject:
     """The subject for a team, or for anything that `pt.make` takes."""
-    is_team = isinstance(getattr(env, "_split", None), Split)
-    return TeamSubject(env) if is_team else Subject(make(env))
+    return TeamSubject(env) if isinstance(env, SplitView) else Subject(make(env))

@@ -1,0 +1,61 @@
+"""The task's part of a snapshot, in one form for a single environment and for a batch's row.
+
+"random", "seed", "variables" and "ranges" hold what this package keeps for every task. "attributes"
+holds whatever else the task has, by the names that its author gave.
+"""
+
+from collections.abc import Sequence
+
+from physics_tasks.physics.physics import Physics
+from physics_tasks.snapshots.decoding import Decoder
+from physics_tasks.snapshots.encoding import STREAM, Encoder
+from physics_tasks.snapshots.leaves import Record
+from physics_tasks.task import randomization, state
+from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.state import State
+from physics_tasks.task.task import OWN_ATTRIBUTES, Task, set_stream
+
+_VARIABLES = "self.episode"
+
+
+def _declared(task: Task) -> tuple[State, set[str]]:
+    """Its variables, and the attributes to leave out. A task may have an `episode` of its own."""
+    if isinstance(task.episode, State):
+        return task.episode, set(OWN_ATTRIBUTES)
+    return State(), set(OWN_ATTRIBUTES) - {"episode"}
+
+
+def capture(task: Task, physics: Physics, seeds: Sequence[int | None]) -> list[Record]:
+    """A record for each row, or for the one environment."""
+    encoder, (variables, own) = Encoder(task, "self", physics), _declared(task)
+    if isinstance(random := task.random, RowStreams):
+        streams = [{"kind": "RandomState", "state": random.get_row(i)} for i in range(len(seeds))]
+    else:
+        streams = [encoder.encode(random, STREAM)]
+    encoder.declare(variables, _VARIABLES)
+    shared = {"ranges": dict(task.varied_ranges), "attributes": encoder.capture(own)}
+    return [
+        {"random": stream, "seed": seed, "variables": row, **shared}
+        for stream, seed, row in zip(streams, seeds, state.save(variables), strict=True)
+    ]
+
+
+def check(task: Task, records: Sequence[Record]) -> None:
+    """Raises if restoring would switch off some of what `pt.randomize` was asked for."""
+    randomization.require_kept(task.varied_ranges, records[0]["ranges"])
+
+
+def restore(task: Task, physics: Physics, records: Sequence[Record]) -> None:
+    """The reverse of `capture`."""
+    first, (variables, own) = records[0], _declared(task)
+    decoder = Decoder(task, "self", physics, first["attributes"])
+    if isinstance(random := task.random, RowStreams):
+        for row, record in enumerate(records):
+            random.set_row(row, record["random"]["state"])
+    elif first["random"] is not None:
+        set_stream(task, decoder.decode(first["random"], random, STREAM), first["seed"])
+    state.load(variables, [record["variables"] for record in records])
+    decoder.declare(variables, _VARIABLES)
+    if first["ranges"]:
+        randomization.set_ranges(task, dict(first["ranges"]))
+    decoder.restore(own)

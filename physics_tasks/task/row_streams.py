@@ -1,0 +1,169 @@
+"""A `RandomState` for each row of a batch, drawn from for all rows at once."""
+
+import contextlib
+import ctypes
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from physics_tasks.arrays import Array
+
+Size = int | tuple[int, ...] | None
+
+_WORDS = 624
+
+
+class RowStreams:
+    """`task.random` at step time in a batch. Each row gets the numbers that it would get alone.
+
+    A draw must have the batch axis in front: `size=physics.batch_shape + (3,)`.
+    """
+
+    def __init__(self, rows: int) -> None:
+        """The streams need a `seed` before they are used."""
+        self._words = np.zeros((rows, _WORDS + 1), np.uint32)  # As `twister.py` has them.
+        self._spares = np.full(rows, np.nan)
+        self._active = np.ones(rows, bool)
+
+    def seed_rows(self, seeds: Mapping[int, int | Sequence[int]]) -> None:
+        """Starts each of these rows as `RandomState(seed)` starts."""
+        one = OneStream()
+        for row, seed in seeds.items():
+            one.random.seed(seed)
+            self._words[row], self._spares[row] = one.words, np.nan
+
+    def get_row(self, row: int) -> dict[str, Any]:
+        """What the row's `RandomState.get_state(legacy=False)` would give."""
+        spare, words = float(self._spares[row]), self._words[row]
+        return {
+            "bit_generator": "MT19937",
+            "state": {"key": words[:_WORDS].copy(), "pos": int(words[_WORDS])},
+            "has_gauss": int(not math.isnan(spare)),
+            "gauss": 0.0 if math.isnan(spare) else spare,
+        }
+
+    def set_row(self, row: int, state: Mapping[str, Any]) -> None:
+        """The reverse of `get_row`."""
+        if state["bit_generator"] != "MT19937" or not 0 <= state["state"]["pos"] <= _WORDS:
+            raise ValueError(
+                f"a batch's rows have MT19937 streams, and this is a {state['bit_generator']}: "
+                "seed the task with a number"
+            )
+        self._words[row, :_WORDS] = state["state"]["key"]
+        self._words[row, _WORDS] = state["state"]["pos"]
+        self._spares[row] = state["gauss"] if state.get("has_gauss") else np.nan
+
+    def load(self, row: int, one: "OneStream") -> None:
+        """Puts a row's stream into a real `RandomState`, which `store` takes it back from."""
+        if math.isnan(spare := self._spares[row]):
+            one.words[:] = self._words[row]
+        else:  # Only this slower call can give it a spare normal number.
+            *key, place = self._words[row].tolist()
+            one.random.set_state(("MT19937", key, place, 1, spare))
+
+    def store(self, row: int, one: "OneStream") -> None:
+        """The reverse of `load`."""
+        self._words[row] = one.words
+        self._spares[row] = one.take_spare()
+
+    @contextlib.contextmanager
+    def masked(self, rows: np.ndarray) -> Iterator[None]:
+        """Within the block only the rows in a mask draw. The others get zeros."""
+        everyone, self._active = self._active, rows
+        try:
+            yield
+        finally:
+            self._active = everyone
+
+    def random(self, size: Size = None) -> np.ndarray:
+        """As `RandomState.random`."""
+        return self._draw("fractions", np.zeros(self._shape("random", size)))
+
+    def uniform(
+        self, low: npt.ArrayLike = 0.0, high: npt.ArrayLike = 1.0, size: Size = None
+    ) -> np.ndarray:
+        """As `RandomState.uniform`."""
+        shape, span = self._shape("uniform", size, low, high), np.subtract(high, low, dtype=float)
+        self._require(np.isfinite(span), shape, "random.uniform needs finite bounds")
+        return self._scaled(self._draw("fractions", np.zeros(shape)), span, low)
+
+    def standard_normal(self, size: Size = None) -> np.ndarray:
+        """As `RandomState.standard_normal`."""
+        return self._draw("normals", np.zeros(self._shape("standard_normal", size)), self._spares)
+
+    def normal(
+        self, loc: npt.ArrayLike = 0.0, scale: npt.ArrayLike = 1.0, size: Size = None
+    ) -> np.ndarray:
+        """As `RandomState.normal`."""
+        shape = self._shape("normal", size, loc, scale)
+        self._require(~np.less(scale, 0), shape, "random.normal needs a scale from 0 up")
+        return self._scaled(self._draw("normals", np.zeros(shape), self._spares), scale, loc)
+
+    def randint(
+        self, low: npt.ArrayLike, high: npt.ArrayLike | None = None, size: Size = None
+    ) -> np.ndarray:
+        """As `RandomState.randint`."""
+        ends = (0, low) if high is None else (low, high)
+        shape, (first, end) = self._shape("randint", size, *ends), map(np.int64, ends)  # type: ignore[arg-type]
+        self._require(first < end, shape, "random.randint needs low to be below high")
+        drawn = np.subtract(end - 1, first, out=np.empty(shape, np.int64))
+        self._draw("integers", drawn.view(np.uint64))
+        return self._scaled(drawn, 1, first)
+
+    def randn(self, *shape: int) -> np.ndarray:
+        """As `RandomState.randn`."""
+        return self.standard_normal(shape)
+
+    def rand(self, *shape: int) -> np.ndarray:
+        """As `RandomState.rand`."""
+        return self.random(shape)
+
+    def _shape(self, method: str, size: Size, *parameters: npt.ArrayLike) -> tuple[int, ...]:
+        shape = np.broadcast_shapes(*map(np.shape, parameters), () if size is None else size)
+        if shape[:1] != self._active.shape:
+            raise ValueError(
+                f"random.{method} was asked for shape {shape} in a batch of {len(self._active)}: "
+                "at step time give it size=physics.batch_shape + (the shape of one row's draw)"
+            )
+        return shape
+
+    def _require(self, good: Array, shape: tuple[int, ...], rule: str) -> None:
+        if not good.all() and not np.broadcast_to(good, shape)[self._active].all():
+            raise ValueError(rule)
+
+    def _draw(self, kernel: str, out: np.ndarray, *more: np.ndarray) -> np.ndarray:
+        from physics_tasks.task import (
+            twister,  # It loads Numba, and most tasks draw only at resets.
+        )
+
+        flat = out.reshape(len(out), math.prod(out.shape[1:]))
+        getattr(twister, kernel)(self._words, self._active.nonzero()[0], flat, *more)
+        return out
+
+    def _scaled(self, drawn: np.ndarray, scale: npt.ArrayLike, offset: npt.ArrayLike) -> np.ndarray:
+        drawn *= scale
+        drawn += offset
+        drawn[(~self._active).nonzero()] = 0
+        return drawn
+
+
+class OneStream:
+    """A `RandomState`, and a view of its words: `set_state` takes as long as a cartpole's reset."""
+
+    def __init__(self) -> None:
+        self._generator = np.random.MT19937(0)
+        self.random = np.random.RandomState(self._generator)
+        memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._generator.ctypes.state_address)
+        self.words = np.ctypeslib.as_array(memory)
+
+    def take_spare(self) -> float:
+        """The normal number that it holds back, or NaN. This draws, and leaves it with none."""
+        place = self.words[_WORDS]
+        spare = self.random.standard_normal()
+        if self.words[_WORDS] == place:
+            return spare
+        self.random.standard_normal()  # The first call drew a pair.
+        return math.nan

@@ -1,0 +1,103 @@
+"""`State`: the named arrays that a task, its randomisation or a wrapper keeps for each row.
+
+Every attribute of one is a variable, so what can be done with it is a function here.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.errors import RefusalError, unknown
+
+Variables = dict[str, Array]
+
+
+class State:
+    """Numbers and arrays as attributes, each with `batch_shape` in front.
+
+    They last until their owner sets them again, so it decides which outlive an episode. Assignment
+    copies, so a variable never follows the simulation's arrays by accident.
+    """
+
+    __slots__ = ("__dict__", "_batch_shape")
+    _batch_shape: tuple[int, ...]
+
+    def __init__(self, batch_shape: tuple[int, ...] = ()) -> None:
+        object.__setattr__(self, "_batch_shape", batch_shape)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        array = np.array(value)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"episode.{name} must be a number or an array of them, got {value!r}")
+        if self._batch_shape:
+            old = vars(self).get(name)
+            if old is not None and array.ndim < old.ndim:  # One value for every row.
+                array = np.array(np.broadcast_to(array, old.shape))
+            if array.shape[:1] != self._batch_shape:
+                raise ValueError(
+                    f"episode.{name} has shape {array.shape}, and at step time needs "
+                    f"physics.batch_shape, {self._batch_shape}, in front"
+                )
+        vars(self)[name] = array if array.ndim else array[()]
+
+    def __getattr__(self, name: str) -> Array:
+        raise AttributeError(unknown("episode variable", name, vars(self)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return State, (self._batch_shape,), dict(vars(self))
+
+    def __repr__(self) -> str:
+        return f"State({vars(self)})"
+
+
+def read_row(state: State, row: int) -> Variables:
+    """A copy of one row's variables."""
+    return {name: values[row].copy() for name, values in vars(state).items()}
+
+
+def write_row(state: State, row: int, variables: Variables) -> None:
+    """Sets one row's variables, making room for any that are new."""
+    stored = vars(state)
+    for name, value in variables.items():
+        if name not in stored:
+            stored[name] = np.zeros(state._batch_shape + value.shape, value.dtype)
+        elif stored[name].shape[1:] != value.shape:
+            raise RefusalError(
+                f"episode.{name} has shape {value.shape} in row {row}, and "
+                f"{stored[name].shape[1:]} elsewhere",
+                "in a batch its shape cannot vary, so pad it to the largest",
+            )
+        elif stored[name].dtype != value.dtype:
+            stored[name] = stored[name].astype(np.result_type(stored[name], value), copy=False)
+        stored[name][row] = value
+
+
+def save(state: State) -> list[Variables]:
+    """A copy of the variables of each row, or of the one environment, all as arrays."""
+    copied = {name: np.array(value) for name, value in vars(state).items()}
+    rows = np.ndindex(state._batch_shape)
+    return [{name: array[*row, ...] for name, array in copied.items()} for row in rows]
+
+
+def load(state: State, rows: Sequence[Variables]) -> None:
+    """The reverse of `save`. No other variable is left."""
+    vars(state).clear()
+    if not state._batch_shape:
+        vars(state).update((name, value.copy()[()]) for name, value in rows[0].items())
+        return
+    for row, variables in enumerate(rows):
+        write_row(state, row, variables)
+
+
+@contextlib.contextmanager
+def masked(state: State, rows: np.ndarray) -> Iterator[None]:
+    """Undoes what the block does to the rows outside a mask."""
+    stored, others = vars(state), np.flatnonzero(~rows)
+    kept = {name: values[others] for name, values in stored.items()}
+    try:
+        yield
+    finally:
+        for name, values in kept.items():
+            stored[name][others] = values

@@ -1,0 +1,85 @@
+"""Nested structures, such as observations, actions and their specs: the one way to walk them."""
+
+import collections
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from dm_env import specs
+
+# A leaf, such as an array or a spec, or a mapping or tuple of trees. The user's task decides which.
+Tree: TypeAlias = Any
+
+_PARTS = (specs.Array, Mapping)
+
+
+def _is_sequence(tree: Tree) -> bool:
+    """A list of specs is a structure, and a list of numbers an array."""
+    return isinstance(tree, tuple) or (
+        type(tree) is list
+        and bool(tree)
+        and (isinstance(tree[0], _PARTS) or (type(tree[0]) is list and _is_sequence(tree[0])))
+    )
+
+
+def branches(tree: Tree) -> Iterable[tuple[Hashable, Tree]] | None:
+    """The keys or indices of a structure, each with its part. None for a leaf."""
+    if isinstance(tree, Mapping):
+        return tree.items()
+    return enumerate(tree) if _is_sequence(tree) else None
+
+
+def walk(tree: Tree, like: Tree = None) -> Iterator[tuple[tuple[Hashable, ...], Tree]]:
+    """Each leaf, with the keys that lead to it. `like` gives the form, if the tree cannot."""
+    if (parts := branches(tree if like is None else like)) is None:
+        yield (), tree
+        return
+    for key, part in parts:
+        for keys, leaf in walk(tree[key], part):
+            yield (key, *keys), leaf
+
+
+def leaves(tree: Tree, like: Tree = None) -> Iterator[tuple[str, Tree]]:
+    """As `walk`, with paths such as "arm/0"."""
+    return (("/".join(map(str, keys)), leaf) for keys, leaf in walk(tree, like))
+
+
+def map_leaves(
+    function: Callable[..., object],
+    tree: Tree,
+    *others: Tree,
+    mapping: Callable[[list[tuple[Any, Tree]]], object] = collections.OrderedDict,
+    sequence: Callable[[list[Tree]], object] | None = None,
+) -> Tree:
+    """Applies `function` to the matching leaves of like structures. The first gives the form.
+
+    `mapping` and `sequence` make the result's containers. By default a named tuple stays one.
+    """
+    if type(tree) is np.ndarray or (parts := branches(tree)) is None:
+        return function(tree, *others)
+    mapped = []
+    for key, part in parts:
+        rest = [other[key] for other in others]
+        mapped.append((key, map_leaves(function, part, *rest, mapping=mapping, sequence=sequence)))
+    if isinstance(tree, Mapping):
+        return mapping(mapped)
+    return (sequence or getattr(type(tree), "_make", tuple))([part for _, part in mapped])
+
+
+def select(rows: np.ndarray, chosen: Tree, others: Tree) -> Tree:
+    """Takes the rows in a mask from one structure of arrays, and the rest from another."""
+
+    def pick(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+
+    return map_leaves(pick, chosen, others)
+
+
+def stack(rows: Sequence[Tree]) -> Tree:
+    """Like structures of arrays as one, with a new leading axis."""
+    return map_leaves(lambda *arrays: np.stack(arrays), *rows)
+
+
+def take(tree: Tree, index: object) -> Tree:
+    """The same index into each array."""
+    return map_leaves(lambda array: array[index], tree)
