@@ -91,12 +91,11 @@ def set_attribute(owner: object, name: str, value: object) -> None:
         vars(owner)[name] = value
 
 
-def shallow_copy(owner: T) -> T:
-    """A plain object with the same attributes, even one that gives itself for a copy."""
-    other = (
-        object.__new__(type(owner)) if type(owner) is not types.SimpleNamespace else type(owner)()
-    )
-    for name, value in attributes(owner).items():
+def shallow_copy(owner: T, /, **changes: object) -> T:
+    """A plain object with the same attributes but for `changes`. It is never asked for a copy."""
+    kind = type(owner)
+    other = kind() if kind is types.SimpleNamespace else object.__new__(kind)
+    for name, value in (attributes(owner) | changes).items():
         set_attribute(other, name, value)
     return other
 

@@ -22,7 +22,7 @@ from physics_tasks.physics import action_specs, handles
 from physics_tasks.physics.batched import BatchSimulation
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
-from physics_tasks.physics.pickling import Portable
+from physics_tasks.physics.pickling import portable
 from physics_tasks.physics.simulation import Simulation
 from physics_tasks.physics.single import SingleSimulation
 
@@ -384,7 +384,7 @@ class Physics(Handle):
         simulation = self.single("pickling or copying")
         simulation.follow_edits()
         own = handles.detached(self, self.own_attributes())
-        return {"own": own, "data": Portable(simulation.raw), "baseline": self.baseline}
+        return {"own": own, "data": portable(simulation.raw), "baseline": self.baseline}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._attach(self._resume(state["data"], state["baseline"]))

@@ -5,16 +5,17 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import pybullet
 from pybullet_utils.bullet_client import BulletClient
 
+from physics_tasks import copies
 from physics_tasks.adapters.foreign import bullet_clients as clients
 from physics_tasks.adapters.foreign import gym_copies
 from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.adapters.foreign.global_streams import drawing_from
+from physics_tasks.adapters.foreign.gym_copies import GymEnv, Step
 from physics_tasks.adapters.foreign.gym_env import GymEnvironment
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
@@ -22,7 +23,7 @@ _KUKA = "pybullet_envs.bullet.kuka"
 _OLD_STEP_LIMIT = 1000  # Physics steps, written into Racecar's code.
 
 
-def construct(make: Callable[[], Any]) -> Any:
+def construct(make: Callable[[], GymEnv]) -> GymEnv:
     """Calls a function that makes a Bullet environment, without harm to any other."""
     client = clients.OwnClient()
     with clients.connecting(), clients.redirected(client):
@@ -32,20 +33,20 @@ def construct(make: Callable[[], Any]) -> Any:
     return env
 
 
-def _isolate(core: Any) -> None:
+def _isolate(core: GymEnv) -> None:
     if not comes_from(core, _KUKA):
         return
     core.__class__ = clients.without_destructor(core.__class__)
-    if core._p is pybullet:  # Made outside `construct`. Its next reset builds its world anew.
+    if not clients.clients_of(core):  # Made outside `construct`. A reset builds its world anew.
         with clients.connecting():
-            core._p = clients.OwnClient()
-            core._p.connect(pybullet.DIRECT)
+            client = vars(core)["_p"] = clients.OwnClient()
+            client.connect(pybullet.DIRECT)
 
 
 class BulletEnvironment(GymEnvironment):
     """Each copy has its own client. One from `pybullet_envs_gymnasium` continues its episode."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: GymEnv) -> None:
         super().__init__(source)
         _isolate(self._core)
         self._is_old = comes_from(self._core, _OLD)
@@ -55,19 +56,19 @@ class BulletEnvironment(GymEnvironment):
     def _on_own_client(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if self._is_kuka:
-                stack.enter_context(clients.redirected(self._core._p))
+                stack.enter_context(clients.redirected(_only_client(self._core)))
             if self._is_old:  # They draw from the global generators, whatever their seed.
                 stack.enter_context(drawing_from(self._stream))
             yield
 
-    def _reset_source(self, seed: int | None) -> Any:
+    def _reset_source(self, seed: int | None) -> object:
         if seed is not None:
             self._stream.seed(seed)
         connected = clients.clients_of(self._core)
         with contextlib.nullcontext() if connected else clients.connecting(), self._on_own_client():
             return super()._reset_source(seed)
 
-    def _step_source(self, action: Any) -> tuple[Any, ...]:
+    def _step_source(self, action: object) -> Step:
         with self._on_own_client():
             return super()._step_source(action)
 
@@ -83,7 +84,8 @@ class BulletEnvironment(GymEnvironment):
     @functools.cached_property
     def _stated_seconds(self) -> float | None:
         core = self._core
-        if comes_from(core, _CURRENT):  # Its scene knows, and exists only after a reset.
+        if comes_from(core, _CURRENT) and hasattr(core, "create_single_player_scene"):
+            # Its scene knows, and exists only after a reset.
             with clients.connecting():
                 client = BulletClient(pybullet.DIRECT)
             seconds = copy.copy(core).create_single_player_scene(client).dt
@@ -92,12 +94,12 @@ class BulletEnvironment(GymEnvironment):
         known = {name.replace("_", "").lower(): value for name, value in vars(core).items()}
         return known.get("timestep", 0) * known.get("actionrepeat", 1) if self._is_old else None
 
-    def _draw_source(self, height: int, width: int) -> Any:
+    def _draw_source(self, height: int, width: int) -> object:
         """The packages' own `render`s have a fixed size, and Racecar's fails."""
         core = self._core
         if not self._is_old and not comes_from(core, _CURRENT):
             return super()._draw_source(height, width)
-        (client,) = clients.clients_of(core)
+        client = _only_client(core)
         distance, yaw, pitch = (
             getattr(core, f"_cam_{name}", default)
             for name, default in (("dist", 2), ("yaw", 0), ("pitch", -20))
@@ -113,13 +115,13 @@ class BulletEnvironment(GymEnvironment):
             if client._client >= 0:
                 client.disconnect()
 
-    def _copy_of_core(self) -> tuple[Any, bool]:
+    def _copy_of_core(self) -> tuple[object, bool]:
         core = self._core
         held = clients.clients_of(core)
         current = comes_from(core, _CURRENT)
         if not held and (current or self._is_old):  # It connects when it is first reset.
             return core, True
-        kind: Any = type(core).__base__ if self._is_kuka else type(core)
+        kind = type(core).__bases__[0] if self._is_kuka else type(core)
         keywords = getattr(getattr(core, "spec", None), "kwargs", None)
         packaged = kind.__module__.startswith((_CURRENT, _OLD))
         if keywords is None and not packaged and inspect.signature(kind).parameters:
@@ -129,28 +131,44 @@ class BulletEnvironment(GymEnvironment):
             )
         make = functools.partial(kind, **(keywords or {}))
         if not (current or self._is_old) or len(held) != 1:
-            return gym_copies.Recipe(construct, (make,)), False
+            return copies.Proxy(lambda: (construct, (make,))), False
         # Bullet does not save masses or motor targets, which the older ones change as they go.
         world = clients.save_world(held[0]) if current else None
-        return gym_copies.Recipe(_revive, (make, clients.dump_attributes(core), world)), current
+        # Wherever its attributes hold it or its client, they get the new one.
+        new = copies.Proxy(lambda: (_connected, (make,)))
+        client = copies.Proxy(lambda: (_only_client, (new,)))
+        attributes = copies.deep_copy(vars(core), {id(core): new, id(held[0]): client})
+        return copies.Proxy(lambda: (_revive, (new, attributes, world))), current
 
 
-def _revive(make: Callable[[], Any], attributes: bytes, world: bytes | None) -> Any:
-    """A new environment loads the bodies into a new client, and then takes the old one's state."""
+def _connected(make: Callable[[], GymEnv]) -> GymEnv:
+    """A new environment that has loaded its bodies into a new client."""
     core = construct(make)
     if not clients.clients_of(core):
         with clients.connecting():
             core.reset()
-    clients.load_attributes(core, attributes)
-    if world is not None:
-        clients.restore_world(clients.clients_of(core)[0], world)
     return core
 
 
-def _focus(core: Any) -> Any:
+def _only_client(core: GymEnv) -> BulletClient:
+    (client,) = clients.clients_of(core)
+    return client
+
+
+def _revive(core: GymEnv, attributes: dict[str, object], world: bytes | None) -> GymEnv:
+    """Gives a new environment the state of an old one."""
+    client = _only_client(core)
+    numbers = attributes.keys() & {"physicsClientId", "_physics_client_id"}
+    vars(core).update(attributes | dict.fromkeys(numbers, client._client))
+    if world is not None:
+        clients.restore_world(client, world)
+    return core
+
+
+def _focus(core: GymEnv) -> object:
     """The point that the camera follows."""
     if hasattr(core, "minitaur"):
         return core.minitaur.GetBasePosition()
     if hasattr(core, "_racecar"):
-        return core._p.getBasePositionAndOrientation(core._racecar.racecarUniqueId)[0]
+        return _only_client(core).getBasePositionAndOrientation(core._racecar.racecarUniqueId)[0]
     return getattr(getattr(core, "robot", None), "body_real_xyz", (0, 0, 0))

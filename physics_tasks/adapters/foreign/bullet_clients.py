@@ -3,17 +3,14 @@
 import contextlib
 import ctypes
 import functools
-import io
+import numbers
 import os
-import pickle
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pybullet
 from pybullet_utils.bullet_client import BulletClient
 
@@ -22,13 +19,13 @@ _connect = pybullet.connect
 _libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 
 
-def clients_of(core: Any) -> list[BulletClient]:
+def clients_of(core: object) -> list[BulletClient]:
     """The clients that an environment holds, which are none until some have been reset."""
     return [value for value in vars(core).values() if isinstance(value, BulletClient)]
 
 
 @contextlib.contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
     old = getattr(owner, name)
     setattr(owner, name, value)
     try:
@@ -37,7 +34,7 @@ def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
         setattr(owner, name, old)
 
 
-def _connect_alone(mode: int, **settings: Any) -> int:
+def _connect_alone(mode: int, **settings: object) -> int:
     # BulletClient joins any Bullet server on the machine, where every copy would share one world.
     if mode == pybullet.SHARED_MEMORY:
         return -1
@@ -77,10 +74,10 @@ class OwnClient(BulletClient):
             super().__init__(mode)
         return self._client
 
-    def loadURDF(self, path: str, *pose: Any, **settings: Any) -> int:
+    def loadURDF(self, path: str, *pose: object, **settings: object) -> int:
         # Bullet's oldest form, a pose as separate numbers, has no room for a client.
-        if pose and np.ndim(pose[0]) == 0:
-            pose = tuple(filter(None, (pose[:3], pose[3:])))
+        if pose and isinstance(pose[0], numbers.Real):
+            pose = tuple(part for part in (pose[:3], pose[3:]) if part)
         return pybullet.loadURDF(path, *pose, **settings, physicsClientId=self._client)
 
 
@@ -103,7 +100,7 @@ def without_destructor(kind: type) -> type:
     return type(kind.__name__, (kind,), same | {"__del__": _do_nothing})
 
 
-def _do_nothing(self: Any) -> None:
+def _do_nothing(self: object) -> None:
     pass
 
 
@@ -121,29 +118,3 @@ def restore_world(client: BulletClient, world: bytes) -> None:
         path = Path(folder, "world.bullet")
         path.write_bytes(world)
         client.restoreState(fileName=str(path))
-
-
-def dump_attributes(core: Any) -> bytes:
-    """Pickles an environment's attributes, with a gap wherever they hold it or its client."""
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, value: Any) -> str | None:
-            return "core" if value is core else "client" if type(value) in kinds else None
-
-    kinds = {type(client) for client in clients_of(core)}
-    Pickler(file := io.BytesIO()).dump(vars(core))
-    return file.getvalue()
-
-
-def load_attributes(core: Any, dumped: bytes) -> None:
-    """Gives an environment what `dump_attributes` took from another, on the client that it has."""
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, gap: str) -> Any:
-            return core if gap == "core" else client
-
-    (client,) = clients_of(core)
-    vars(core).update(Unpickler(io.BytesIO(dumped)).load())
-    for name in ("physicsClientId", "_physics_client_id"):
-        if name in vars(core):
-            setattr(core, name, client._client)

@@ -108,9 +108,10 @@ class DmEnvironment(base.ForeignEnvironment):
         return self.source.render() if hasattr(self.source, "render") else None
 
     def __getstate__(self) -> dict[str, Any]:
-        lost = dm_copies.is_composer(self.source) and not self._reset_next_step
-        stand_in = dm_copies.StandIn(self.source)
-        return super().__getstate__() | {"source": stand_in, "_episode_lost": lost}
+        core = layers.unwrap(self.source)[1]
+        lost = dm_copies.is_composer(core) and not self._reset_next_step
+        source = dm_copies.proxy(self.source, core)
+        return super().__getstate__() | {"source": source, "_episode_lost": lost}
 
 
 def _step_limit(core: Any) -> float:

@@ -1,52 +1,51 @@
 """Copies and pickles a stack of Gymnasium wrappers whose innermost environment needs help."""
 
-import copy
-import dataclasses
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, SupportsFloat
 
-from physics_tasks.physics.pickling import Portable
+from physics_tasks import copies, objects
+from physics_tasks.physics.pickling import portable
 
 
-@dataclasses.dataclass(eq=False)
-class Recipe:
-    """Whoever unpickles or deep-copies this gets `build(*arguments)` in its place."""
+class GymEnv(Protocol):
+    """What the environments and wrappers of Gymnasium and of the old gym have in common."""
 
-    build: Callable[..., Any]
-    arguments: tuple[Any, ...]
+    action_space: object
+    observation_space: object
+    render_mode: str | None  # Only Gymnasium's have it.
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.build, self.arguments
+    def reset(self, *, seed: int = ...) -> object: ...
+
+    def step(self, action: object) -> "Step": ...
 
 
-def chain(env: Any) -> list[Any]:
+# The old gym has one flag for the end, and Gymnasium two.
+Step = tuple[object, SupportsFloat, *tuple[bool, ...], dict[str, object]]
+
+
+def chain(env: GymEnv) -> list[GymEnv]:
     """The wrappers, outermost first, and then the environment within them."""
-    inner = vars(env).get("env")
-    return [env, *chain(inner)] if hasattr(inner, "action_space") else [env]
+    is_wrapper = hasattr(vars(env).get("env"), "action_space")
+    return [env, *chain(vars(env)["env"])] if is_wrapper else [env]
 
 
-def around(env: Any, core: Any) -> Any:
+def around(env: GymEnv, core: object) -> object:
     """Shallow copies of `env`'s wrappers, around another core."""
     for wrapper in reversed(chain(env)[:-1]):
-        outer = object.__new__(type(wrapper))
-        vars(outer).update(vars(wrapper), env=core)
-        core = outer
+        core = objects.shallow_copy(wrapper, env=core)
     return core
 
 
-def mujoco_copy(core: Any) -> Recipe:
+def mujoco_proxy(core: GymEnv) -> copies.Proxy:
     """Gymnasium's own copy of a `MujocoEnv` loses the episode and every edit to the model."""
-    renderer = copy.copy(core.mujoco_renderer)
-    vars(renderer).update(
-        model=None, data=None, viewer=None, _viewers={}
-    )  # OpenGL contexts are not copied.
-    state = vars(core) | {"model": None, "data": Portable(core.data), "mujoco_renderer": renderer}
-    return Recipe(_revive_mujoco, (type(core), state))
+    state = vars(core) | {"model": None, "data": portable(vars(core)["data"])}
+    state["mujoco_renderer"] = objects.shallow_copy(  # OpenGL contexts are not copied.
+        state["mujoco_renderer"], model=None, data=None, viewer=None, _viewers={}
+    )
+    return copies.Proxy(lambda: (_revive_mujoco, (type(core), state)))
 
 
-def _revive_mujoco(kind: type, state: dict[str, Any]) -> Any:
-    core: Any = object.__new__(kind)
-    vars(core).update(state)
-    core.mujoco_renderer.data = core.data
-    core.model = core.mujoco_renderer.model = core.data.model  # A copy of the data brings its own.
+def _revive_mujoco(kind: type[GymEnv], state: dict[str, Any]) -> GymEnv:
+    core, data = object.__new__(kind), state["data"]  # A copy of the data brings its own model.
+    vars(core).update(state, model=data.model)
+    vars(state["mujoco_renderer"]).update(model=data.model, data=data)
     return core

@@ -6,8 +6,9 @@ import importlib
 import importlib.util
 import re
 import sys
-from typing import Any
+import types
 
+from physics_tasks.adapters.foreign.gym_copies import GymEnv
 from physics_tasks.errors import needs_extra, unknown
 
 _VERSION = re.compile(r"-v\d+$")
@@ -23,7 +24,7 @@ def is_id(name: str) -> bool:
     )
 
 
-def make(name: str, **kwargs: Any) -> Any:
+def make(name: str, **kwargs: object) -> GymEnv:
     """What the library's own `make` returns. As there, "module:Id-v0" imports the module first."""
     module, _, name = name.rpartition(":")
     if module:
@@ -36,7 +37,7 @@ def make(name: str, **kwargs: Any) -> Any:
     return bullet.construct(functools.partial(library.make, name, **kwargs))
 
 
-def _library_of(name: str) -> Any:
+def _library_of(name: str) -> types.ModuleType:
     """Imports whatever registers the id. The old gym gets only what Gymnasium does not have."""
     if name.startswith("physics_tasks/"):
         importlib.import_module("physics_tasks.adapters.gymnasium")
