@@ -99,6 +99,17 @@ def test_a_copy_keeps_the_users_settings():
         assert_same_play(env, copy.deepcopy(env), 3)
 
 
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickled])
+def test_what_leads_to_the_environment_or_its_client_leads_to_the_copys(duplicate):
+    env = pt.make(HOPPER, random=0)
+    env.reset()
+    core = env.source.unwrapped
+    core.kept = [core, core.step, core._p]
+    other = duplicate(env).source.unwrapped
+    assert other.kept == [other, other.step, other._p]
+    assert other.physicsClientId == other._p._client != client(env)
+
+
 def test_each_row_of_a_batch_has_a_client_and_a_seed_of_its_own():
     with pt.batch(pt.make(HOPPER), 3, seed=0) as envs:
         single = pt.make(HOPPER, random=envs.seeds[2])
