@@ -114,6 +114,8 @@ class _Copier:
     def _new(self, value: object) -> object:
         if self._exhaustive and (other := self._substitute(value)) is not None:
             return other
+        if type(value) in (list, dict):  # The commonest, which need none of the checks below.
+            return self._rebuilt(value)
         if type(value) in _WEAK:  # First, since a weak proxy passes for its target in `isinstance`.
             return self._weak_reference(value)
         if type(value) is tuple:
@@ -135,10 +137,12 @@ class _Copier:
                 return self._rebuilt(value)
         # Methods are looked up on the type, since `__getattr__` may answer for another object.
         own_way = getattr(type(value), "__deepcopy__", None)
-        if own_way is None or (self._exhaustive and isinstance(own_way, types.FunctionType)):
+        in_python = isinstance(own_way, types.FunctionType)
+        inherited = "__deepcopy__" not in vars(type(value))  # From C, it may give the base class.
+        if own_way is None or (self._exhaustive and (in_python or inherited)):
             return self._rebuilt(value)
         # It will call `copy.deepcopy`, which must find in the memo what it would get wrong.
-        for _, part in objects.walk(value, "", {}, closures=False):
+        for _, part in objects.walk(value, "", {}, closures=False) if in_python else ():
             is_function = isinstance(part, types.FunctionType | types.BuiltinMethodType)
             if part is not value and (is_function or objects.viewed(part) is not None):
                 self.copy(part)

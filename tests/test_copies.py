@@ -9,6 +9,7 @@ import threading
 import types
 import weakref
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -169,6 +170,15 @@ def test_an_objects_own_deepcopy_is_called_once_and_keeps_the_ties():
     assert (other.copies, other.held[0]()) == (1, other)
     assert other.held[1].base is other.held[2]
     assert deep_copy(box, {}, exhaustive=True).copies == 0
+
+
+def test_an_exhaustive_copy_refuses_what_would_lose_its_class():
+    class Option(mujoco.MjvOption):
+        pass
+
+    assert type(deep_copy(mujoco.MjvOption(), {}, exhaustive=True)) is mujoco.MjvOption
+    with pytest.raises(TypeError, match="Option"):
+        deep_copy(Option(), {}, exhaustive=True)
 
 
 @either_way
