@@ -147,8 +147,8 @@ class ArrayBatch(BatchEnvironment):
     def _per_row(self, values: np.ndarray, hook: str) -> np.ndarray:
         if np.shape(values) != (self.num_envs,):
             raise ValueError(
-                f"{type(self.task).__name__}.{hook} returned shape {np.shape(values)} in a batch of "
-                f"{self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
+                f"{type(self.task).__name__}.{hook} returned shape {np.shape(values)} in a batch "
+                f"of {self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
                 "constant the shape physics.batch_shape"
             )
         return values

@@ -25,7 +25,7 @@ from physics_tasks.physics.batch_model import BatchModel
 from physics_tasks.physics.data import Data, SingleData
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
-from physics_tasks.physics.pickling import Portable
+from physics_tasks.physics.pickling import portable
 
 if TYPE_CHECKING:
     from physics_tasks.render import TextOverlay
@@ -381,7 +381,7 @@ class Physics(Handle):
         backend = self.single("pickling or copying")
         backend.follow_edits()
         own = handles.detached(self, self.own_attributes())
-        return {"own": own, "data": Portable(backend.raw), "baseline": self.baseline}
+        return {"own": own, "data": portable(backend.raw), "baseline": self.baseline}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._attach(SingleBackend(state["data"], state["baseline"], unsolved=True))
