@@ -14,6 +14,7 @@ from dm_env import specs
 from physics_tasks import backends
 from physics_tasks.arrays import Array
 from physics_tasks.backends import Backend, BatchBackend, SingleBackend
+from physics_tasks.backends.pickling import portable
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import logger
 from physics_tasks.models import binary, files
@@ -25,7 +26,6 @@ from physics_tasks.physics.batch_model import BatchModel
 from physics_tasks.physics.data import Data, SingleData
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
-from physics_tasks.physics.pickling import portable
 
 if TYPE_CHECKING:
     from physics_tasks.render import TextOverlay

@@ -48,7 +48,9 @@ def describe(given: EnvLike) -> dict[str, Any]:
     """
     core = core_of(env := adapt(given))
     task, limit = core.defined_by if isinstance(core, Environment) else None, env.step_limit
-    names: list[str] = [f.name for f in dataclasses.fields(task)] if dataclasses.is_dataclass(task) else []
+    names: list[str] = (
+        [f.name for f in dataclasses.fields(task)] if dataclasses.is_dataclass(task) else []
+    )
     settings = {name: getattr(task, name) for name in names if name != "description"}
     return {
         "description": _summary(core),

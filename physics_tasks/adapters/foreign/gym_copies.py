@@ -3,7 +3,7 @@
 from typing import Any, Protocol, SupportsFloat
 
 from physics_tasks import copies, objects
-from physics_tasks.physics.pickling import portable
+from physics_tasks.backends.pickling import portable
 
 
 class GymEnv(Protocol):

@@ -4,12 +4,12 @@ MuJoCo's own pickle copies a plugin's pointer, so that the copy crashes, and for
 are awake, so that a copy with one asleep cannot step. Its `deepcopy` is right.
 """
 
-from physics_tasks import copies
 import copy
 
 import mujoco
 import numpy as np
 
+from physics_tasks import copies
 from physics_tasks.backends.data_fields import force_fields, integration_state
 from physics_tasks.backends.flags import INTEGRATION
 
