@@ -2,14 +2,18 @@
 
 import functools
 import keyword
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-_C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", "mjtByte": "u1", "mjtBool": "u1"}
+if TYPE_CHECKING:
+    from mujoco.introspect.ast_nodes import StructFieldDecl
+
+_BYTES = dict.fromkeys(["char", "mjtByte", "mjtBool"], "u1")
+_C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", **_BYTES}
 
 
-def _fields(struct: str) -> tuple[Any, ...]:
+def _fields(struct: str) -> tuple["StructFieldDecl", ...]:
     from mujoco.introspect import structs  # Slow to import, and of no use before a model loads.
 
     return structs.STRUCTS[struct].fields
@@ -40,7 +44,7 @@ def record_type(struct: str) -> np.dtype:
     return _record_type(_fields(struct))
 
 
-def _record_type(fields: tuple[Any, ...]) -> np.dtype:
+def _record_type(fields: tuple["StructFieldDecl", ...]) -> np.dtype:
     members = []
     for field in fields:
         kind, name = field.type, field.name + "_" * keyword.iskeyword(field.name)

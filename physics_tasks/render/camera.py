@@ -1,21 +1,36 @@
 """`render`, and camera objects with dm_control's interface."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physics_tasks.render.lender import Lender
-from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.render.overlay import TextOverlay
+from physics_tasks.render.pool import Pool
+from physics_tasks.render.request import FlagOverrides, camera_index, make_request
 from physics_tasks.render.scene import Scene, check_option, default_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 
-SceneCallback = Callable[[Any, mujoco.MjvScene], None]
+SceneCallback = Callable[[Any, mujoco.MjvScene], None]  # It gets the physics, of whatever class.
 
-_workspaces: Lender[Workspace] = Lender()
+_workspaces: Pool[Workspace] = Pool()
+
+
+class _Wrapper(Protocol):
+    @property
+    def ptr(self) -> mujoco.MjModel | mujoco.MjData: ...
+
+
+class Drawable(Protocol):
+    """A physics of this package's or of dm_control's."""
+
+    @property
+    def model(self) -> _Wrapper: ...
+    @property
+    def data(self) -> _Wrapper: ...
 
 
 class CameraMatrices(NamedTuple):
@@ -46,34 +61,34 @@ class Selected(NamedTuple):
     world_position: np.ndarray | None
 
 
-def _data(physics: Any) -> mujoco.MjData:
+def _data(physics: Drawable) -> mujoco.MjData:
     """Asked for its `ptr`, this package's data would solve for contact forces at every step."""
-    return getattr(physics.data, "_struct", None) or physics.data.ptr
+    return getattr(getattr(physics, "simulation", None), "raw", None) or physics.data.ptr
 
 
-def _borrow(physics: Any) -> contextlib.AbstractContextManager[Workspace]:
+def _borrow(physics: Drawable) -> contextlib.AbstractContextManager[Workspace]:
     # The data is the owner: a physics may be a weak proxy, as Composer's is, or outlive `free()`.
     model, data = physics.model.ptr, _data(physics)
     return _workspaces.borrow(data, lambda: Workspace(model), lambda old: old.model is model)
 
 
 def render(
-    physics: Any,
+    physics: Drawable,
     height: int = 240,
     width: int = 320,
     camera_id: int | str = -1,
-    overlays: Sequence[Any] = (),
+    overlays: Sequence[TextOverlay] = (),
     depth: bool = False,
     segmentation: bool = False,
     scene_option: mujoco.MjvOption | None = None,
-    render_flag_overrides: Mapping[Any, bool] | None = None,
+    render_flag_overrides: FlagOverrides | None = None,
     scene_callback: SceneCallback | None = None,
     renderer: str | None = None,
 ) -> np.ndarray:
     """Draws `physics` as it is now, and changes nothing in it.
 
     Args:
-        physics: Anything with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
+        physics: Drawablething with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
         height, width: In pixels, up to 8192.
         camera_id: A camera's name or index, or -1 for the free camera.
         overlays: `TextOverlay`s, which need OpenGL.
@@ -122,7 +137,7 @@ class Camera:
 
     def __init__(
         self,
-        physics: Any,
+        physics: Drawable,
         height: int = 240,
         width: int = 320,
         camera_id: int | str = -1,
@@ -164,11 +179,11 @@ class Camera:
 
     def render(
         self,
-        overlays: Sequence[Any] = (),
+        overlays: Sequence[TextOverlay] = (),
         depth: bool = False,
         segmentation: bool = False,
         scene_option: mujoco.MjvOption | None = None,
-        render_flag_overrides: Mapping[Any, bool] | None = None,
+        render_flag_overrides: FlagOverrides | None = None,
     ) -> np.ndarray:
         """Draws the physics as it is now. See `render` for the arguments and the result."""
         request = make_request(
@@ -250,7 +265,7 @@ class MovableCamera(Camera):
 
     def __init__(
         self,
-        physics: Any,
+        physics: Drawable,
         height: int = 240,
         width: int = 320,
         max_geom: int | None = None,
@@ -274,9 +289,5 @@ class MovableCamera(Camera):
                 "give a point of three numbers, and finite values throughout"
             )
         view = self._viewpoint
-        view.lookat, view.distance, view.azimuth, view.elevation = (
-            point,
-            distance,
-            azimuth,
-            elevation,
-        )
+        view.lookat, view.distance = point, distance
+        view.azimuth, view.elevation = azimuth, elevation

@@ -3,12 +3,13 @@
 import numbers
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import mujoco
 import numpy as np
 
 from physics_tasks.errors import unknown
+from physics_tasks.render.overlay import TextOverlay
 
 MAX_SIZE = 8192
 RENDERERS = ("builtin", "opengl")
@@ -19,6 +20,7 @@ FLAGS = {
     for name, flag in mujoco.mjtRndFlag.__members__.items()
     if name.startswith("mjRND_")
 }
+FlagOverrides: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
 
 
 class Request(NamedTuple):
@@ -29,7 +31,7 @@ class Request(NamedTuple):
     depth: bool
     segmentation: bool
     flags: Mapping[int, bool]
-    overlays: Sequence[Any]
+    overlays: Sequence[TextOverlay]
     renderer: str
     may_switch: bool  # Nobody named a renderer, so OpenGL may draw what the built-in one cannot.
 
@@ -48,8 +50,8 @@ def make_request(
     *,
     depth: bool = False,
     segmentation: bool = False,
-    render_flag_overrides: Mapping[Any, bool] | None = None,
-    overlays: Sequence[Any] = (),
+    render_flag_overrides: FlagOverrides | None = None,
+    overlays: Sequence[TextOverlay] = (),
     renderer: str | None = None,
 ) -> Request:
     if depth and segmentation:
@@ -137,10 +139,9 @@ def _check_size(name: str, size: int) -> int:
     return int(size)
 
 
-def _flag_index(flag: Any) -> int:
-    index = (
-        int(flag) if isinstance(flag, mujoco.mjtRndFlag) or _is_integer(flag) else FLAGS.get(flag)
-    )
+def _flag_index(flag: str | mujoco.mjtRndFlag) -> int:
+    is_number = isinstance(flag, mujoco.mjtRndFlag) or _is_integer(flag)
+    index = int(flag) if is_number else FLAGS.get(flag)
     if index is None or index not in FLAGS.values():
         raise ValueError(unknown("render flag", flag, FLAGS))
     return index

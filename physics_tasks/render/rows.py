@@ -1,85 +1,54 @@
 """Draws a batch of states of one model, each with its own edits, on several threads."""
 
 import copy
-import functools
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import mujoco
 import numpy as np
 
-from physics_tasks.errors import unknown
-from physics_tasks.render.lender import Lender
-from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.models import fields, layout
+from physics_tasks.models.edits.watch import Watch
+from physics_tasks.render.pool import Pool
+from physics_tasks.render.request import FlagOverrides, camera_index, make_request
 from physics_tasks.render.scene import check_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 from physics_tasks.threads import share_out
 
 
-@functools.cache
-def _attributes(kind: type) -> list[str]:
-    return [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
-
-
-def _owner(model: mujoco.MjModel, field: str) -> tuple[Any, str]:
-    """The struct that holds a field such as "opt.gravity", and the field's name in it."""
-    *path, name = field.split(".")
-    owner = model
-    for step in (*path, name):
-        if not isinstance(getattr(type(owner), step, None), property):
-            raise ValueError(unknown("model field", step, _attributes(owner.__class__)))
-        holder, owner = owner, getattr(owner, step)
-    return holder, name
-
-
-def _settings(*structs: Any) -> list[Any]:
-    """The values in structs such as `model.opt`. These compare far faster than the structs do."""
-    values: list[Any] = []
-    for struct in structs:
-        for name in _attributes(struct.__class__):
-            value = getattr(struct, name)
-            if isinstance(value, np.ndarray):
-                values.append(value.tobytes())
-            else:
-                values.append(value if isinstance(value, int | float) else _settings(value))
-    return values
-
-
 class _Replica:
     """A private copy of the batch's model, which one thread edits row by row."""
 
-    def __init__(self, source: mujoco.MjModel, settings: list[Any]) -> None:
-        self.settings = settings
-        self.workspace = Workspace(copy.copy(source))
-        model = self.workspace.model
+    def __init__(self, source: mujoco.MjModel) -> None:
+        model = copy.copy(source)
+        self.workspace = Workspace(model)
+        self._settings = Watch(model, fields.settings()).live
         # Textures are most of a model's bytes, so they are read where they are and not copied.
-        self._arrays = [
-            (name, array)
-            for name in _attributes(mujoco.MjModel)
+        self._arrays = {
+            name: array
+            for name in layout.array_extents("mjModel").keys() - {"tex_data"}
             if isinstance(array := getattr(model, name), np.ndarray)
             and array.size
             and array.flags.writeable
-            and name != "tex_data"
-        ]
+        }
+        self._views = fields.Views(model)
+        self._views.update(self._arrays)  # Its own `bvh_aabb` would leave out the meshes' volumes.
 
-    def follow(self, source: mujoco.MjModel) -> None:
-        """Takes up whatever has been edited in `source` since the last batch."""
-        for name, array in self._arrays:
+    def follow(self, source: mujoco.MjModel, settings: list[bytearray]) -> None:
+        """Becomes the same as `source` again, given the bytes of its settings."""
+        for name, array in self._arrays.items():
             array[...] = getattr(source, name)
+        for own, wanted in zip(self._settings, settings, strict=True):
+            own[:] = wanted
         self.workspace.tex_data = source.tex_data
 
-    def edit(self, field: str, value: Any) -> None:
-        owner, name = _owner(self.workspace.model, field)
-        current = getattr(owner, name)
-        if not isinstance(current, np.ndarray):
-            setattr(owner, name, type(current)(np.asarray(value).item()))
-            return
-        current[: len(value)] = value
+    def edit(self, field: str, value: np.ndarray) -> None:
+        view = self._views[field]
+        view[slice(len(value)) if view.ndim else ...] = value
         if field == "tex_data":
-            self.workspace.tex_data = current
+            self.workspace.tex_data = view
 
 
-_replicas: Lender[_Replica] = Lender()
+_replicas: Pool[_Replica] = Pool()
 
 
 def render_rows(
@@ -94,9 +63,9 @@ def render_rows(
     depth: bool = False,
     segmentation: bool = False,
     scene_option: mujoco.MjvOption | None = None,
-    render_flag_overrides: Mapping[Any, bool] | None = None,
+    render_flag_overrides: FlagOverrides | None = None,
     renderer: str | None = None,
-    rows: Any = None,
+    rows: slice | Sequence[int] | np.ndarray | None = None,
 ) -> np.ndarray:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
 
@@ -121,25 +90,19 @@ def render_rows(
     _check_rows(model, states, edits, num_threads)
     chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
     images = request.new_image(len(chosen))
-    settings = _settings(model.opt, model.vis, model.stat)
-    shared = {field: getattr(*_owner(model, field)) for field in edits if "." in field}
+    settings = Watch(model, fields.settings()).copies
 
     def draw(places: Iterator[int]) -> None:
-        make = functools.partial(_Replica, model, settings)
-        with _replicas.borrow(model, make, lambda old: old.settings == settings) as replica:
-            replica.follow(model)
+        with _replicas.borrow(model, lambda: _Replica(model)) as replica:
+            replica.follow(model, settings)
             workspace = replica.workspace
-            try:
-                for place in places:
-                    row = chosen[place]
-                    for field, values in edits.items():
-                        replica.edit(field, values[row])
-                    viewpoint = make_viewpoint(workspace.model, camera)
-                    scene = workspace.describe(states[row], option, viewpoint)
-                    workspace.draw(scene, request, images[place])
-            finally:
-                for field, value in shared.items():
-                    replica.edit(field, value)
+            for place in places:
+                row = chosen[place]
+                for field, values in edits.items():
+                    replica.edit(field, values[row])
+                viewpoint = make_viewpoint(workspace.model, camera)
+                scene = workspace.describe(states[row], option, viewpoint)
+                workspace.draw(scene, request, images[place])
 
     threads = min(num_threads if request.renderer == "builtin" else 1, len(chosen))
     share_out([draw] * max(threads, 1), range(len(chosen)))
@@ -157,4 +120,4 @@ def _check_rows(
     for field, values in edits.items():
         if len(values) != len(states):
             raise ValueError(f"edits[{field!r}] has {len(values)} rows; states has {len(states)}")
-        _owner(model, field)
+        fields.check_name(field)

@@ -1,30 +1,17 @@
 """The list of geoms, lights and cameras that both renderers draw."""
 
 import ctypes
-from typing import Any
 
 import mujoco
 import numpy as np
-from mujoco.introspect import structs
 
-_C_TYPES = {"int": "i4", "float": "f4", "mjtByte": "u1", "mjtBool": "u1", "char": "u1"}
+from physics_tasks.models.layout import record_type
+from physics_tasks.objects import address
+
 _EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
 _GEOMS_PER_TENDON = 40  # A slack one is drawn as a chain of capsules.
-
-
-def c_layout(struct: str) -> np.dtype:
-    """A struct of the installed MuJoCo, so that a release may add or move fields."""
-    fields = [
-        (field.name, _C_TYPES[field.type.inner_type.name], field.type.extents)
-        if hasattr(field.type, "extents")
-        else (field.name, _C_TYPES[field.type.name], ())
-        for field in structs.STRUCTS[struct].fields
-    ]
-    return np.dtype(fields, align=True)
-
-
-GEOM, _LIGHT, _CAMERA = c_layout("mjvGeom"), c_layout("mjvLight"), c_layout("mjvGLCamera")
+_GEOM, _LIGHT, _CAMERA = map(record_type, ("mjvGeom", "mjvLight", "mjvGLCamera"))
 
 
 def default_option() -> mujoco.MjvOption:
@@ -54,13 +41,13 @@ def make_viewpoint(model: mujoco.MjModel, camera: int) -> mujoco.MjvCamera:
     return viewpoint
 
 
-def _address(first: Any, layout: np.dtype) -> int:
+def _address(first: mujoco.MjvGeom | mujoco.MjvLight | mujoco.MjvGLCamera, layout: np.dtype) -> int:
     """The bindings give no address for an array of structs, but do for a field of the first."""
-    return int(first.pos.ctypes.data) - layout.fields["pos"][1]  # type: ignore[index]
+    return address(first.pos) - layout.fields["pos"][1]  # type: ignore[index]
 
 
-def _records(address: int, layout: np.dtype, count: int) -> np.ndarray:
-    memory = (ctypes.c_uint8 * (count * layout.itemsize)).from_address(address)
+def _records(start: int, layout: np.dtype, count: int) -> np.ndarray:
+    memory = (ctypes.c_uint8 * (count * layout.itemsize)).from_address(start)
     return np.frombuffer(memoryview(memory), layout)
 
 
@@ -69,19 +56,17 @@ class Scene(mujoco.MjvScene):
 
     def __init__(self, model: mujoco.MjModel, max_geom: int | None = None) -> None:
         if max_geom is None:
-            objects = (
-                model.nbody + model.ngeom + model.nsite + model.njnt + model.nu + model.nsensor
-            )
-            max_geom = _SPARE_GEOMS + 8 * objects + _GEOMS_PER_TENDON * model.ntendon
+            parts = model.nbody + model.ngeom + model.nsite + model.njnt + model.nu + model.nsensor
+            max_geom = _SPARE_GEOMS + 8 * parts + _GEOMS_PER_TENDON * model.ntendon
         elif max_geom < 1:
             raise ValueError(f"max_geom is {max_geom}; it must be at least 1")
         super().__init__(model, max_geom)
         self._slots = super().geoms  # The bindings build this tuple anew on each access.
-        self.geoms_address = _address(self._slots[0], GEOM)
+        self.geoms_address = _address(self._slots[0], _GEOM)
         self.lights_address = _address(self.lights[0], _LIGHT)
         self.cameras_address = _address(self.camera[0], _CAMERA)
-        self.flags_address = int(self.flags.ctypes.data)
-        self.records = _records(self.geoms_address, GEOM, max_geom)
+        self.flags_address = address(self.flags)
+        self.records = _records(self.geoms_address, _GEOM, max_geom)
         self._eyes = _records(self.cameras_address, _CAMERA, 2).view(np.uint8)
         self.default_flags = self.flags.tobytes()
 

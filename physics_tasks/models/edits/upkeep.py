@@ -64,7 +64,7 @@ class Upkeep:
 
     def check_assets(self) -> None:
         """Raises `ImpossibleEditError`, and undoes the writes, if an asset's edit cannot work."""
-        if not self._pauses and self._asset_watch.copies != self._asset_watch.live:
+        if not self._pauses and self._asset_watch.differs():
             with _undone_on_error(self._asset_watch):
                 self._check(self._old_values(self._asset_watch))
             self._asset_watch.accept()

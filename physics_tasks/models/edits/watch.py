@@ -48,30 +48,52 @@ def _find_runs(model: mujoco.MjModel, names: Iterable[str]) -> list[_Run]:
     return runs
 
 
-class Watch:
-    """Keeps a copy of some fields of a model, and compares it at the speed of `memcmp`.
+class ArrayWatch:
+    """Keeps a copy of some contiguous arrays, and compares it at the speed of `memcmp`.
 
     Attributes:
-        copies: The bytes as they were last accepted, and `live` the same bytes in the model.
+        copies: The bytes as they were last accepted, and `live` the same bytes in the arrays.
             Nothing was written while the two lists are equal.
     """
 
-    def __init__(self, model: mujoco.MjModel, names: Iterable[str] = ()) -> None:
-        self._model = model
-        self._runs: list[_Run] = []
+    def __init__(self, arrays: Iterable[np.ndarray] = ()) -> None:
         self.copies: list[bytearray] = []
         self.live: list[memoryview] = []
         self._pairs: list[tuple[memoryview, memoryview]] = []
+        for array in arrays:
+            if array.size:
+                self._add_array(array)
+
+    def _add_array(self, array: np.ndarray) -> None:
+        self.live.append(array.reshape(-1).view(np.uint8).data)
+        self.copies.append(bytearray(self.live[-1]))
+        self._pairs.append((memoryview(self.copies[-1]), self.live[-1]))
+
+    def differs(self) -> bool:
+        """Whether anything has changed since it was last accepted."""
+        return self.copies != self.live
+
+    def accept(self) -> None:
+        """Takes the arrays as they are now for unchanged."""
+        for copy, live in self._pairs:
+            copy[:] = live
+
+
+class Watch(ArrayWatch):
+    """Watches some fields of a model, and tells by name which have changed."""
+
+    def __init__(self, model: mujoco.MjModel, names: Iterable[str] = ()) -> None:
+        super().__init__()
+        self._model = model
+        self._runs: list[_Run] = []
         self.add(names)
 
     def add(self, names: Iterable[str]) -> None:
         """Watches more fields, from their values now."""
         for run in _runs(self._model, frozenset(names)):
             start = address(fields.read(self._model, run.names[0]))
-            self.live.append(fields.memory(self._model, start, int(run.bounds[1, -1])).data)
-            self.copies.append(bytearray(self.live[-1]))
+            self._add_array(fields.memory(self._model, start, int(run.bounds[1, -1])))
             self._runs.append(run)
-            self._pairs.append((memoryview(self.copies[-1]), self.live[-1]))
 
     def changed(self, but: Collection[str] = ()) -> list[str]:
         """The names of the fields that differ now."""
@@ -88,11 +110,6 @@ class Watch:
                 for i in (before < through).nonzero()[0].tolist():
                     found[run.names[i]] = old[run.bounds[0, i] : run.bounds[1, i]]
         return found
-
-    def accept(self) -> None:
-        """Takes the fields as they are now for unchanged."""
-        for copy, live in self._pairs:
-            copy[:] = live
 
     def undo(self) -> None:
         """Puts back the accepted values."""

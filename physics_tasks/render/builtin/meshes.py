@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable
 import mujoco
 import numpy as np
 
+from physics_tasks.models.edits.watch import ArrayWatch
+from physics_tasks.render.assets import hfield_arrays, mesh_arrays, skin_arrays
 from physics_tasks.render.builtin import layout, triangles
 from physics_tasks.render.builtin.triangles import Triangles
 from physics_tasks.render.scene import Scene
-from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays, skin_arrays
 
 _GEOM = mujoco.mjtGeom
 _MESHES = (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_SDF))
@@ -112,7 +113,7 @@ class Meshes:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
-        self._kept: dict[Hashable, tuple[Watch, _Tree]] = {}
+        self._kept: dict[Hashable, tuple[ArrayWatch, _Tree]] = {}
         self._in_frame: dict[Hashable, _Tree] = {}
 
     def links(self, scene: Scene, geoms: np.ndarray) -> np.ndarray:
@@ -162,8 +163,8 @@ class Meshes:
         build: Callable[[], _Tree],
     ) -> _Tree:
         kept = self._kept.pop(key, None)  # If the build fails, no stale tree is left behind.
-        if kept is None or kept[0].changed():
-            kept = Watch(*sources()), build()
+        if kept is None or kept[0].differs():
+            kept = ArrayWatch(sources()), build()
         self._kept[key] = kept
         return kept[1]
 

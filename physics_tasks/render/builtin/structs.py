@@ -23,8 +23,8 @@ from numba.extending import (
     register_model,
 )
 
+from physics_tasks.models.layout import record_type
 from physics_tasks.render.builtin import lanes
-from physics_tasks.render.scene import c_layout
 
 Byte: TypeAlias = Annotated[int, "u1"]
 Int: TypeAlias = Annotated[int, "i4"]
@@ -69,7 +69,7 @@ class Struct:
         """With `mirrors`, the fields are some of that MuJoCo struct's, at its offsets."""
         fields = {name: _describe(hint) for name, hint in cls.__annotations__.items()}
         if mirrors:
-            cls.dtype = c_layout(mirrors)
+            cls.dtype = record_type(mirrors)
         else:
             cls.dtype = np.dtype([(name, dtype) for name, (_, dtype) in fields.items()], align=True)
         kinds = {name: kind for name, (kind, _) in fields.items()}

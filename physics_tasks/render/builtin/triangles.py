@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.render.watch import mesh_arrays
+from physics_tasks.render.assets import mesh_arrays
 
 _SLICES = 28
 _CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.

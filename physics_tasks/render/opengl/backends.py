@@ -5,7 +5,8 @@ import importlib
 import os
 import subprocess
 import sys
-from typing import Any
+
+import mujoco
 
 from physics_tasks.render.request import requested_backend
 
@@ -20,14 +21,13 @@ context.free()
 """
 
 
-def make_context() -> Any:
+def make_context() -> "mujoco.GLContext":
     """A new context, made current on this thread. MuJoCo's EGL back end picks the GPU."""
     backend, failures = choose()
     if backend is not None:
         try:
-            context = importlib.import_module(f"mujoco.{_MODULES.get(backend, backend)}").GLContext(
-                1, 1
-            )
+            module = importlib.import_module(f"mujoco.{_MODULES.get(backend, backend)}")
+            context = module.GLContext(1, 1)
             context.make_current()
         except Exception as error:  # A missing library can surface as nearly any exception.
             failures = (*failures, f"{backend}: {type(error).__name__}: {error}")

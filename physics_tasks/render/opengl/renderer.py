@@ -1,18 +1,20 @@
 """Draws a scene with `mjr_render`, and keeps what OpenGL holds in step with the model."""
 
+import functools
 import itertools
 import weakref
 from collections.abc import Callable
-from typing import Any
 
 import mujoco
 import numpy as np
 
+from physics_tasks.models.edits.watch import ArrayWatch
+from physics_tasks.render.assets import hfield_arrays, mesh_arrays, texture_arrays
 from physics_tasks.render.opengl import backends
 from physics_tasks.render.opengl.thread import WORKER
+from physics_tasks.render.overlay import TextOverlay
 from physics_tasks.render.request import FLAGS, Request, requested_backend
 from physics_tasks.render.scene import Scene
-from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays, texture_arrays
 
 _FONT_SCALE = 150
 _keys = itertools.count()
@@ -35,18 +37,20 @@ class _Context:
 
     def __init__(self, model: mujoco.MjModel, key: int) -> None:
         self._model, self._key = model, key
-        self._gl: Any = None
-        self._assets: Any = None
-        self._built_from: tuple[Any, ...] = ()
-        self._uploads: list[tuple[Watch, Callable[..., None], int]] = []
+        self._assets: mujoco.MjrContext | None = None
+        self._built_from: tuple[object, ...] = ()
+        self._uploads: list[tuple[ArrayWatch, Callable[..., None], int]] = []
+
+    @functools.cached_property
+    def _gl(self) -> "mujoco.GLContext":
+        context = backends.make_context()
+        WORKER.own(self._key, self._release)
+        return context
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
-        if self._gl is None:
-            self._gl = backends.make_context()
-            WORKER.own(self._key, self._release)
         self._gl.make_current()
         self._follow_model()
-        self._make_room(request)
+        _make_room(self._assets, request)
         rect = mujoco.MjrRect(0, 0, request.width, request.height)
         if request.depth:
             image[::-1] = self._depth(scene, rect)
@@ -55,7 +59,7 @@ class _Context:
         else:
             image[::-1] = self._colour(scene, rect, *request.overlays)
 
-    def _colour(self, scene: Scene, rect: Any, *overlays: Any) -> np.ndarray:
+    def _colour(self, scene: Scene, rect: "mujoco.MjrRect", *overlays: TextOverlay) -> np.ndarray:
         mujoco.mjr_render(rect, scene, self._assets)
         for overlay in overlays:
             overlay.draw(self._assets, rect)
@@ -63,7 +67,7 @@ class _Context:
         mujoco.mjr_readPixels(pixels, None, rect, self._assets)
         return pixels
 
-    def _depth(self, scene: Scene, rect: Any) -> np.ndarray:
+    def _depth(self, scene: Scene, rect: "mujoco.MjrRect") -> np.ndarray:
         """The buffer runs from 0 at the near plane to 1 at the far, in 1/depth for perspective."""
         mujoco.mjr_render(rect, scene, self._assets)
         buffer = np.empty((rect.height, rect.width), np.float32)
@@ -74,7 +78,7 @@ class _Context:
             return near + buffer * (far - near)
         return near / (1 - buffer * (1 - near / far))
 
-    def _segmentation(self, scene: Scene, rect: Any) -> np.ndarray:
+    def _segmentation(self, scene: Scene, rect: "mujoco.MjrRect") -> np.ndarray:
         """Each geom is drawn in the colour whose bytes spell its `segid` + 1."""
         before = scene.flags.copy()
         scene.flags[[FLAGS["segment"], FLAGS["idcolor"]]] = True
@@ -84,9 +88,8 @@ class _Context:
             scene.flags[:] = before
         geoms = scene.records[: scene.ngeom]
         geoms = geoms[geoms["segid"] >= 0]
-        objects = np.full(
-            (max(codes.max(), geoms["segid"].max(initial=0) + 1) + 1, 2), -1, np.int32
-        )
+        last = max(codes.max(), geoms["segid"].max(initial=0) + 1)
+        objects = np.full((last + 1, 2), -1, np.int32)
         objects[geoms["segid"] + 1] = np.column_stack([geoms["objid"], geoms["objtype"]])
         return objects[codes]
 
@@ -96,7 +99,8 @@ class _Context:
             self._build()
             self._built_from = fixed
         for watch, upload, index in self._uploads:
-            if watch.changed():
+            if watch.differs():
+                watch.accept()
                 upload(self._model, self._assets, index)
 
     def _build(self) -> None:
@@ -110,13 +114,6 @@ class _Context:
             failure = f"{requested_backend() or 'the default back end'}: {error}"
             raise RuntimeError(backends.no_backend_message((failure,))) from error
 
-    def _make_room(self, request: Request) -> None:
-        assets = self._assets
-        if request.width > assets.offWidth or request.height > assets.offHeight:
-            size = max(request.width, assets.offWidth), max(request.height, assets.offHeight)
-            mujoco.mjr_resizeOffscreen(*size, assets)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, assets)
-
     def _release(self) -> None:
         self._gl.make_current()
         if self._assets is not None:
@@ -124,7 +121,14 @@ class _Context:
         self._gl.free()
 
 
-def _fixed_at_build(model: mujoco.MjModel) -> tuple[Any, ...]:
+def _make_room(assets: "mujoco.MjrContext", request: Request) -> None:
+    if request.width > assets.offWidth or request.height > assets.offHeight:
+        size = max(request.width, assets.offWidth), max(request.height, assets.offHeight)
+        mujoco.mjr_resizeOffscreen(*size, assets)
+    mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, assets)
+
+
+def _fixed_at_build(model: mujoco.MjModel) -> tuple[object, ...]:
     """What `mjr_makeContext` reads and MuJoCo has no call to update."""
     vis, planes = model.vis, model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
     quality, scales = vis.quality, vis.map
@@ -141,14 +145,14 @@ def _fixed_at_build(model: mujoco.MjModel) -> tuple[Any, ...]:
     )
 
 
-def _watch_uploads(model: mujoco.MjModel) -> list[tuple[Watch, Callable[..., None], int]]:
+def _watch_uploads(model: mujoco.MjModel) -> list[tuple[ArrayWatch, Callable[..., None], int]]:
     kinds = (
         (model.ntex, texture_arrays, mujoco.mjr_uploadTexture),
         (model.nmesh, mesh_arrays, mujoco.mjr_uploadMesh),
         (model.nhfield, hfield_arrays, mujoco.mjr_uploadHField),
     )
     return [
-        (Watch(*arrays(model, index)), upload, index)
+        (ArrayWatch(arrays(model, index)), upload, index)
         for count, arrays, upload in kinds
         for index in range(count)
     ]

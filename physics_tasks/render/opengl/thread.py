@@ -14,7 +14,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 _Job = tuple[Callable[[], object], Future[None]]
 
@@ -85,7 +84,7 @@ class _Worker:
             self._refusal = "OpenGL has been shut down, because the interpreter is exiting."
 
 
-def _complete(job: Callable[[], Any], done: Future[None]) -> None:
+def _complete(job: Callable[[], object], done: Future[None]) -> None:
     try:
         job()
     except BaseException as error:

@@ -3,12 +3,12 @@
 import contextlib
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
 
 
-class Lender(Generic[_Item]):
+class Pool(Generic[_Item]):
     """Lends out items that belong to an owner, and drops them when the owner dies.
 
     A thread that finds none idle makes its own, so there is no lock to wait on or to fork with.
@@ -20,7 +20,7 @@ class Lender(Generic[_Item]):
 
     @contextlib.contextmanager
     def borrow(
-        self, owner: Any, make: Callable[[], _Item], fits: Callable[[_Item], bool] = bool
+        self, owner: object, make: Callable[[], _Item], fits: Callable[[_Item], bool] = bool
     ) -> Iterator[_Item]:
         idle = self._idle.get(id(owner))
         if idle is None:

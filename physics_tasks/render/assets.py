@@ -1,31 +1,12 @@
-"""Notices edits made in place to a model's arrays."""
+"""Views of the arrays that make up each of a model's assets."""
 
 import mujoco
 import numpy as np
 
 
-class Watch:
-    """Keeps a copy of some contiguous arrays, and compares it at the speed of `memcmp`."""
-
-    def __init__(self, *arrays: np.ndarray) -> None:
-        views = [array.reshape(-1).view(np.uint8).data for array in arrays if array.size]
-        self._pairs = [(bytearray(view), view) for view in views]
-
-    def changed(self) -> bool:
-        """Whether any array has changed since the last call, or since construction."""
-        changed = False
-        for copy, view in self._pairs:
-            if copy != view:
-                copy[:] = view
-                changed = True
-        return changed
-
-
 def texture_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
-    size = (
-        int(model.tex_height[index]) * int(model.tex_width[index]) * int(model.tex_nchannel[index])
-    )
-    return (model.tex_data[model.tex_adr[index] :][:size],)
+    size = int(model.tex_height[index]) * int(model.tex_width[index])
+    return (model.tex_data[model.tex_adr[index] :][: size * int(model.tex_nchannel[index])],)
 
 
 def hfield_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
