@@ -15,12 +15,13 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.cpu import CPUContext
+from numba.core.dispatcher import Dispatcher
 from numba.extending import typeof_impl
 
 from physics_tasks import code_cache
 from physics_tasks.render.builtin.structs import numba_type
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 # Kernels allocate nothing, so they need no reference counting (`_nrt`).
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -34,11 +35,11 @@ class _Kernel:
     Left to itself, Numba would compile a copy for each integer width and each literal passed.
     """
 
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+    def __init__(self, function: Callable[..., object], inline: bool) -> None:
         self._function, self._inline = function, inline
 
     @functools.cached_property
-    def dispatcher(self) -> Any:
+    def dispatcher(self) -> Dispatcher:
         hints = self._function.__annotations__
         signature = tuple(numba_type(hint) for name, hint in hints.items() if name != "return")
         options = {"no_cpython_wrapper": True, "forceinline": self._inline, **_OPTIONS}
@@ -46,7 +47,7 @@ class _Kernel:
 
 
 @typeof_impl.register(_Kernel)
-def _type_of_kernel(value: _Kernel, context: Any) -> Any:
+def _type_of_kernel(value: _Kernel, context: object) -> numba.types.Type:
     return numba.typeof(value.dispatcher)
 
 

@@ -37,12 +37,8 @@ def expand(scene: Scene) -> np.ndarray:
 
 def _copies(geom: np.ndarray, kind: int, positions: np.ndarray) -> np.ndarray:
     parts = np.repeat(geom, len(positions))
-    parts["type"], parts["pos"], parts["mat"], parts["matid"] = (
-        kind,
-        positions,
-        np.eye(3).ravel(),
-        -1,
-    )
+    parts["type"], parts["matid"] = kind, -1
+    parts["pos"], parts["mat"] = positions, np.eye(3).ravel()
     return parts
 
 
@@ -77,10 +73,8 @@ def _flex_frame(scene: Scene, geom: np.ndarray) -> list[np.ndarray]:
         parts.append(_copies(geom, _GEOM.mjGEOM_SPHERE, vertices))
         parts[-1]["size"] = radius
     if scene.flexedgeopt:
-        edges = scene.flexedge.reshape(-1, 2)[scene.flexedgeadr[index] :][
-            : scene.flexedgenum[index]
-        ]
-        starts, ends = vertices[edges.T]
+        edges = scene.flexedge.reshape(-1, 2)[scene.flexedgeadr[index] :]
+        starts, ends = vertices[edges[: scene.flexedgenum[index]].T]
         rods = _copies(geom, _GEOM.mjGEOM_CYLINDER, (starts + ends) / 2)
         rods["size"][:, :2], rods["size"][:, 2] = radius, _point_along(rods, ends - starts) / 2
         parts.append(rods)

@@ -133,11 +133,8 @@ def _vertices(
     start, step, half = shape.grid_start, shape.grid_step, shape.half
     u, i, s = _grid_axis(q.y if axis == 0.0 else q.x, column, start.x, step.x, half.x, active)
     v, j, t = _grid_axis(q.y if axis == 2.0 else q.z, row, start.y, step.y, half.y, active)
-    side = (
-        half.z
-        if bits(active & ((q.x if axis == 0.0 else q.y if axis == 1.0 else q.z) > 0.0))
-        else -half.z
-    )
+    height = q.x if axis == 0.0 else q.y if axis == 1.0 else q.z
+    side = half.z if bits(active & (height > 0.0)) else -half.z
     local = vec(side, u, v) if axis == 0.0 else vec(u, side, v) if axis == 1.0 else vec(u, v, side)
     covered = not bits(active & ~(maximum(i, j) <= 2.0))
     return covered, to_world(shape, local), clamp(i + 4.0 * j, 0.0, 10.0), s, t

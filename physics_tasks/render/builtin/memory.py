@@ -85,9 +85,8 @@ class FrameMemory:
             for name in ("lefts", "rights", "bottoms", "tops", "candidates"):
                 views[name][number] = self._new(padded, np.float32).ctypes.data
         for number in (layout.CAMERA_VIEW, layout.MIRROR_VIEW):
-            views["samples"][number] = self._new(
-                layout.MAX_SAMPLES, layout.Sample.dtype
-            ).ctypes.data
+            samples = self._new(layout.MAX_SAMPLES, layout.Sample.dtype)
+            views["samples"][number] = samples.ctypes.data
 
         frame = self._new(1, layout.Frame.dtype)
         arrays = {

@@ -1,7 +1,7 @@
 """Keeps the triangles of the scene's geoms in trees, in step with the model."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 import mujoco
 import numpy as np
@@ -80,9 +80,8 @@ class _SkinTree(_Tree):
 def _terrain_faces(rows: int, columns: int) -> np.ndarray:
     """In the order of a tree over flat ground, which serves for any heights."""
     faces = triangles.height_field_faces(rows, columns)
-    flat = triangles.height_field_vertices(
-        np.zeros((rows, columns)), np.array([columns, rows, 0, 0])
-    )
+    size = np.array([columns, rows, 0, 0])
+    flat = triangles.height_field_vertices(np.zeros((rows, columns)), size)
     return faces[_arrange(flat[faces])].astype(np.int32)
 
 
@@ -94,10 +93,8 @@ class _TerrainTree(_Tree):
         self._faces = _terrain_faces(*heights.shape)
         self._hold(np.empty((*self._faces.shape, 3), np.float32))
         mesh = self.record
-        mesh["vertices"], mesh["vertex_numbers"] = (
-            self._vertices.ctypes.data,
-            self._faces.ctypes.data,
-        )
+        mesh["vertices"] = self._vertices.ctypes.data
+        mesh["vertex_numbers"] = self._faces.ctypes.data
         mesh["is_indexed"] = mesh["is_faceted"] = True
 
 
@@ -157,10 +154,7 @@ class Meshes:
         return tree
 
     def _keep(
-        self,
-        key: Hashable,
-        sources: Callable[[], tuple[np.ndarray, ...]],
-        build: Callable[[], _Tree],
+        self, key: Hashable, sources: Callable[[], Iterable[np.ndarray]], build: Callable[[], _Tree]
     ) -> _Tree:
         kept = self._kept.pop(key, None)  # If the build fails, no stale tree is left behind.
         if kept is None or kept[0].differs():

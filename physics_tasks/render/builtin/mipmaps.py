@@ -52,9 +52,8 @@ def _copy_base(frame: Frame, texture: Texture) -> None:
         word = (255 if texture.channels == 3 else np.int64(texture.source[4 * index + 3])) << 24
         for channel in range(3):
             value = texture.source[texture.channels * index + channel]
-            word |= (
-                np.int64(frame.srgb_to_linear[value] if texture.is_srgb else value) << 8 * channel
-            )
+            linear = frame.srgb_to_linear[value] if texture.is_srgb else value
+            word |= np.int64(linear) << 8 * channel
         base.texels[index] = int(word)
 
 

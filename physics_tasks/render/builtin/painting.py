@@ -40,16 +40,9 @@ def _on_plane(view: View, x: Lanes, y: Lanes, point: Vec, normal: Vec) -> tuple[
 
 @inlined
 def _texture_colour(
-    frame: Frame,
-    view: View,
-    shape: Shape,
-    point: Vec,
-    q: Vec,
-    part: Lanes,
-    normal: Vec,
-    active: Mask,
+    frame: Frame, view: View, shape: Shape, point: Vec, q: Vec, part: Lanes, n: Vec, active: Mask
 ) -> tuple[Vec, Lanes]:
-    """Filters over the pixel's footprint on the tangent plane.
+    """Filters over the pixel's footprint on the tangent plane, whose normal is n.
 
     A step e across the image moves the hit by e − d·(e·n)/(d·n), for a ray along d.
     """
@@ -57,9 +50,9 @@ def _texture_colour(
     if not view.orthographic:
         direction = point - view.origin
         depth = dot(direction, view.forward)
-    slide = direction * (1.0 / dot(direction, normal))
-    step_x = (view.right - slide * dot(view.right, normal)) * (depth * frame.pixel_width)
-    step_y = (view.up - slide * dot(view.up, normal)) * (depth * frame.pixel_height)
+    slide = direction * (1.0 / dot(direction, n))
+    step_x = (view.right - slide * dot(view.right, n)) * (depth * frame.pixel_width)
+    step_y = (view.up - slide * dot(view.up, n)) * (depth * frame.pixel_height)
     here = texture_coordinates(shape, q, part, q)
     beside = texture_coordinates(shape, q + to_shape(shape, step_x), part, q)
     above = texture_coordinates(shape, q + to_shape(shape, step_y), part, q)

@@ -11,6 +11,7 @@ from physics_tasks.render.scene import Scene
 
 # The flags that only OpenGL honours, each with the value that needs it.
 _OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face": False}
+_NOT_DRAWN = {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}
 _SPARE_SHAPES = 64
 
 
@@ -18,13 +19,8 @@ class BuiltinRenderer:
     """Draws scenes of one model. One thread uses it at a time."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        vis = model.vis
-        self._stat, self._global, self._quality, self._map = (
-            model.stat,
-            vis.global_,
-            vis.quality,
-            vis.map,
-        )
+        vis, self._stat = model.vis, model.stat
+        self._global, self._quality, self._map = vis.global_, vis.quality, vis.map
         self._fog, self._haze = vis.rgba.fog[:3], vis.rgba.haze[:3]
         self._textures = Textures(model)
         self._meshes = Meshes(model)
@@ -47,9 +43,7 @@ class BuiltinRenderer:
             status = self._run(
                 scene, request, image, geoms.ctypes.data, len(geoms), meshes.ctypes.data
             )
-        return {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}.get(
-            status
-        )
+        return _NOT_DRAWN.get(status)
 
     def _run(
         self, scene: Scene, request: Request, image: np.ndarray, geoms: int, count: int, meshes: int
@@ -66,13 +60,8 @@ class BuiltinRenderer:
             *(layout.DEPTH if request.depth else output, request.height, request.width),
             *(quality.offsamples > 1, quality.shadowsize, quality.numquads),
             *(scales.shadowclip * extent, scales.shadowscale),
-            *(
-                scales.fogstart * extent,
-                scales.fogend * extent,
-                scales.haze,
-                self._global.linewidth,
-            ),
-            *(self._fog, self._haze),
+            *(scales.fogstart * extent, scales.fogend * extent, scales.haze),
+            *(self._global.linewidth, self._fog, self._haze),
         )
         return tiles.draw(self._memory.address)
 
@@ -85,8 +74,7 @@ def _beyond_it(scene: Scene, request: Request) -> str | None:
     flags = scene.flags.tobytes()
     if flags != scene.default_flags:
         for name, value in _OPENGL_FLAGS.items():
-            if bool(flags[FLAGS[name]]) == value and not (
-                name == "segment" and request.segmentation
-            ):
+            asked_for = name == "segment" and request.segmentation
+            if bool(flags[FLAGS[name]]) == value and not asked_for:
                 return f"with the render flag {name}={value}"
     return None

@@ -34,11 +34,8 @@ from physics_tasks.render.builtin.layout import (
 from physics_tasks.render.builtin.structs import Float, Pointer
 
 _GEOM = mujoco.mjtGeom
-_PLANE, _SPHERE, _CAPSULE = (
-    int(_GEOM.mjGEOM_PLANE),
-    int(_GEOM.mjGEOM_SPHERE),
-    int(_GEOM.mjGEOM_CAPSULE),
-)
+_PLANE, _SPHERE = int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_SPHERE)
+_CAPSULE = int(_GEOM.mjGEOM_CAPSULE)
 _ELLIPSOID, _CYLINDER = int(_GEOM.mjGEOM_ELLIPSOID), int(_GEOM.mjGEOM_CYLINDER)
 _BOX, _LINE, _NONE = int(_GEOM.mjGEOM_BOX), int(_GEOM.mjGEOM_LINE), int(_GEOM.mjGEOM_NONE)
 _PLANE_GRID = mujoco.mjMAXPLANEGRID

@@ -7,21 +7,16 @@ buffer, and kernels clamp whatever they compute from the scene.
 
 import operator
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import from_dtype, types
-from numba.core import cgutils
-from numba.core.typing import templates
-from numba.extending import (
-    lower_builtin,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    register_model,
-)
+from numba.core.base import BaseContext
+from numba.core.typing import Signature, templates
+from numba.extending import lower_builtin, lower_getattr_generic, lower_setattr_generic
 
 from physics_tasks.models.layout import record_type
 from physics_tasks.render.builtin import lanes
@@ -32,6 +27,8 @@ Float: TypeAlias = Annotated[float, "f4"]
 Triple: TypeAlias = Annotated[Any, "triple"]  # 3 floats; read as a Vec, written from its lane 0
 
 _Item = TypeVar("_Item")
+_PLAIN: dict[object, types.Type]
+_PLAIN = {int: types.int64, float: types.float32, bool: types.boolean, lanes.Mask: lanes.MASK}
 _WIDE = {
     "lanes": (lanes.LANES, np.dtype(("f4", lanes.WIDTH))),
     "ints": (lanes.INTS, np.dtype(("i4", lanes.WIDTH))),
@@ -50,13 +47,13 @@ class Pointer(Generic[_Item]):
         def __setitem__(self, index: int, value: _Item) -> None: ...
 
 
-class _Reference(types.Type):
+class _Reference(lanes.RegisterType):
     """The address of a struct. Indexing it steps through an array of them."""
 
-    def __init__(self, name: str, dtype: np.dtype, fields: Mapping[str, Any]) -> None:
-        super().__init__(f"physics_tasks.{name}")
+    def __init__(self, name: str, dtype: np.dtype, fields: Mapping[str, types.Type]) -> None:
+        super().__init__(name, _BYTES, fields)
         self.layout = dtype
-        self.fields = fields
+        self.offsets = {name: place[1] for name, place in (dtype.fields or {}).items()}
 
 
 class Struct:
@@ -76,57 +73,46 @@ class Struct:
         cls.reference = _Reference(cls.__name__, cls.dtype, kinds)
 
 
-def numba_type(hint: Any) -> Any:
+def numba_type(hint: object) -> types.Type:
     """The Numba type of a kernel's argument."""
-    plain = {int: types.int64, float: types.float32, bool: types.boolean, lanes.Mask: lanes.MASK}
-    return plain[hint] if hint in plain else _describe(hint)[0]
+    return _PLAIN[hint] if hint in _PLAIN else _describe(hint)[0]
 
 
-def _describe(hint: Any) -> tuple[Any, np.dtype]:
+def _describe(hint: object) -> tuple[types.Type, np.dtype]:
     """The Numba type and the storage of a field."""
     if isinstance(hint, type) and issubclass(hint, Struct):
         return hint.reference, np.dtype(np.uintp)
     if typing.get_origin(hint) is Pointer:
         item, _ = _describe(typing.get_args(hint)[0])
         return item if isinstance(item, _Reference) else types.CPointer(item), np.dtype(np.uintp)
-    (code,) = hint.__metadata__
+    _, code = typing.get_args(hint)
     return _WIDE.get(code) or (from_dtype(np.dtype(code)), np.dtype(code))
 
 
-def at_address(struct: type[Struct]) -> Callable[..., Any]:
+def at_address(struct: type[Struct]) -> lanes.Emitter:
     """A kernel function that takes an integer as the address of a `struct`."""
     return lanes.primitive(struct.reference)(lambda builder, at: builder.inttoptr(at, _BYTES))
 
 
-@register_model(_Reference)
-class _ReferenceModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Reference) -> None:
-        super().__init__(manager, kind, _BYTES)
-
-
-@templates.infer_getattr
-class _Fields(templates.AttributeTemplate):
-    key = _Reference
-
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
-        return kind.fields.get(name)
-
-
 @templates.infer_global(operator.getitem)
 class _Indexing(templates.AbstractTemplate):
-    def generic(self, arguments: Any, keywords: Any) -> Any:
+    def generic(self, arguments: Sequence[types.Type], keywords: object) -> Signature | None:
         kind = arguments[0]
         return kind(kind, types.intp) if isinstance(kind, _Reference) else None
 
 
 @lower_builtin(operator.getitem, _Reference, types.Integer)
-def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _element(
+    context: BaseContext, builder: IRBuilder, signature: Signature, values: list[Value]
+) -> Value:
     start, index = values
     return builder.gep(start, [builder.mul(index, index.type(signature.args[0].layout.itemsize))])
 
 
-def _locate(builder: Any, kind: Any, start: Any, name: str, llvm: Any, skip: int = 0) -> Any:
-    offset = kind.layout.fields[name][1] + skip
+def _locate(
+    builder: IRBuilder, kind: _Reference, start: Value, name: str, llvm: ir.Type, skip: int = 0
+) -> Value:
+    offset = kind.offsets[name] + skip
     return builder.bitcast(builder.gep(start, [ir.IntType(64)(offset)]), llvm.as_pointer())
 
 
@@ -135,20 +121,22 @@ def _is_triple(kind: _Reference, name: str) -> bool:
 
 
 @lower_getattr_generic(_Reference)
-def _read(context: Any, builder: Any, kind: _Reference, start: Any, name: str) -> Any:
+def _read(
+    context: BaseContext, builder: IRBuilder, kind: _Reference, start: Value, name: str
+) -> Value:
     field = kind.fields[name]
     if _is_triple(kind, name):
         places = [_locate(builder, kind, start, name, ir.FloatType(), skip) for skip in (0, 4, 8)]
-        return cgutils.pack_array(
-            builder, [lanes.broadcast(builder, builder.load(place)) for place in places]
-        )
+        return lanes.vec(builder, *map(builder.load, places))
     if isinstance(field, types.CPointer) and kind.layout[name].ndim:  # an array held in place
         return _locate(builder, kind, start, name, context.get_value_type(field.dtype))
     return builder.load(_locate(builder, kind, start, name, context.get_value_type(field)), align=1)
 
 
 @lower_setattr_generic(_Reference)
-def _write(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+def _write(
+    context: BaseContext, builder: IRBuilder, signature: Signature, values: list[Value], name: str
+) -> None:
     kind, given = signature.args
     start, value = values[0], context.cast(builder, values[1], given, kind.fields[name])
     if _is_triple(kind, name):

@@ -49,14 +49,8 @@ _frame_at = at_address(Frame)
 @inlined
 def _cull_tile(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
     left, bottom = first(x) - 0.5 * frame.pixel_width, first(y) - 0.5 * frame.pixel_height
-    cull(
-        frame,
-        view,
-        left,
-        left + TILE * frame.pixel_width,
-        bottom,
-        bottom + TILE * frame.pixel_height,
-    )
+    right, top = left + TILE * frame.pixel_width, bottom + TILE * frame.pixel_height
+    cull(frame, view, left, right, bottom, top)
 
 
 @kernel

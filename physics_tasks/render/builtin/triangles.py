@@ -59,9 +59,8 @@ def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
     vertex_count, face_count = graph[:2]
     faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count].reshape(-1, 3)
     vertices, _, texcoords, *_ = mesh_arrays(model, index)
-    return _faceted(
-        vertices[faces], texcoords.take(faces, 0, mode="clip") if texcoords.size else None
-    )
+    at_corners = texcoords.take(faces, 0, mode="clip") if texcoords.size else None
+    return _faceted(vertices[faces], at_corners)
 
 
 def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
