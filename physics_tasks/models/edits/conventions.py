@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator, Mapping
 import mujoco
 import numpy as np
 
+from physics_tasks.models import layout
+
 _FREE, _BODY = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtObj.mjOBJ_BODY)
 _CONNECT, _WELD = int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD)
 _ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
@@ -40,17 +42,6 @@ _KEYS = {
     "key_mpos": ("mpos", "body_pos"),
     "key_mquat": ("mquat", "body_quat"),
 }
-_SEARCH = (
-    "accel",
-    "interval",
-    "inttotal",
-    "maxforce",
-    "mode",
-    "timeconst",
-    "timestep",
-    "tolrange",
-    "uselimit",
-)
 _OFF_IN_SEARCH = sum(
     int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{name}"))
     for name in ("FRICTIONLOSS", "CONTACT", "SPRING", "DAMPER", "GRAVITY", "ACTUATION")
@@ -141,7 +132,8 @@ def _lengths(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]
     unset = (a.id for a in spec.actuators if not a.lengthrange.any())
     if muscles := [i for i in unset if model.actuator_lengthrange[model.actuator_outadr[i]].any()]:
         places = 2 * model.actuator_outadr[muscles, None] + np.arange(2)
-        options = {name: getattr(spec.compiler.LRopt, name) for name in _SEARCH}
+        names = layout.record_type("mjLROpt").names or ()
+        options = {name: getattr(spec.compiler.LRopt, name) for name in names}
         inputs = _POSES | _PATHS | {"jnt_range", "tendon_range", "actuator_gear"}
         search = functools.partial(_length_ranges, muscles, options)
         yield Convention("actuator_lengthrange", places, inputs, search, reproducible=False)
@@ -150,10 +142,8 @@ def _lengths(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]
 def _keyframes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
     """A keyframe that leaves a pose out has the model's."""
     for field, (attribute, source) in _KEYS.items():
-        keys, width = (
-            [k.id for k in spec.keys if not len(getattr(k, attribute))],
-            getattr(model, field).shape[1],
-        )
+        keys = [k.id for k in spec.keys if not len(getattr(k, attribute))]
+        width = getattr(model, field).shape[1]
         if keys and width:
             rows = slice(None) if source == "qpos0" else np.flatnonzero(model.body_mocapid >= 0)
             places = width * np.array(keys)[:, None] + np.arange(width)
@@ -259,8 +249,8 @@ def _servo_damping(
     for stage in (mujoco.mj_transmission, mujoco.mj_makeM, mujoco.mj_factorM):
         stage(model, data)
     moments, solved = np.empty((2, model.nout, model.nv))
-    layout = (data.moment_rownnz, data.moment_rowadr, data.moment_colind)
-    mujoco.mju_sparse2dense(moments, data.actuator_moment, *layout)
+    sparsity = (data.moment_rownnz, data.moment_rowadr, data.moment_colind)
+    mujoco.mju_sparse2dense(moments, data.actuator_moment, *sparsity)
     mujoco.mj_solveM(model, data, solved, moments)
     totals = np.add.reduceat(np.einsum("ij,ij->i", moments, solved), model.actuator_outadr)
     inverse_masses = np.maximum(totals / model.actuator_outnum, mujoco.mjMINVAL)[servos]

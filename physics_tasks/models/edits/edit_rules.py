@@ -10,7 +10,8 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
-from physics_tasks.models import fields, layout
+from physics_tasks.models import layout
+from physics_tasks.models.edits import markers
 from physics_tasks.models.edits.conventions import LIMITS
 
 RECOMPILE = "change it in the model's file or spec, and compile that"
@@ -28,14 +29,8 @@ _NO_EFFECT = re.compile(r"mesh_(scale|pos|quat)|oct_.*|mesh_polynormal")
 _MESH_PARTS = {"mesh_vert": "mesh_vertadr", "mesh_face": "mesh_faceadr"}
 _MESH_PARTS |= {"mesh_normal": "mesh_normaladr"}
 _REFERRED = {"matid": "nmat", "texid": "ntex", "targetbodyid": "nbody"}
-_FRAME_COUNTS = {
-    int(getattr(mujoco.mjtObj, f"mjOBJ_{kind}")): count
-    for kind, count in zip(
-        ("BODY", "XBODY", "GEOM", "SITE", "CAMERA"),
-        ("nbody", "nbody", "ngeom", "nsite", "ncam"),
-        strict=True,
-    )
-}
+_COUNTS = {"BODY": "nbody", "XBODY": "nbody", "GEOM": "ngeom", "SITE": "nsite", "CAMERA": "ncam"}
+_FRAME_COUNTS = {int(getattr(mujoco.mjtObj, f"mjOBJ_{kind}")): n for kind, n in _COUNTS.items()}
 _SPHERE, _BOX = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_BOX)
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
 _ROUNDING = 1e-12
@@ -128,11 +123,8 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
         case "geom_dataid":
             seen = (model.geom_type == _MESH) & ((model.geom_contype | model.geom_conaffinity) == 0)
             wrong = ~seen | (new < 0) | (new >= model.nmesh)
-            yield (
-                where(wrong),
-                "can only give another mesh to a geom that never collides",
-                RECOMPILE,
-            )
+            finding = "can only give another mesh to a geom that never collides"
+            yield where(wrong), finding, RECOMPILE
         case "sensor_objid" | "sensor_refid":
             kinds = getattr(model, name.replace("id", "type")).tolist()
             counts = np.array([getattr(model, _FRAME_COUNTS.get(kind, ""), 0) for kind in kinds])
@@ -162,9 +154,7 @@ def _is_primitive(types: np.ndarray) -> np.ndarray:
 
 def _can_collide(model: mujoco.MjModel) -> np.ndarray:
     """The geoms that their body's bounding tree holds, if it has one. A mesh needs its hull too."""
-    in_tree = np.isin(
-        np.arange(model.ngeom), model.bvh_nodeid[: len(fields.read(model, "bvh_aabb"))]
-    )
+    in_tree = markers.bounded_geoms(model)
     no_hull = np.isin(model.geom_dataid, np.flatnonzero(model.mesh_graphadr < 0))
     has_tree = model.body_bvhadr[model.geom_bodyid] >= 0
     return (in_tree | ~has_tree) & ~(no_hull & (model.geom_type == _MESH))

@@ -47,9 +47,7 @@ def check(
     idle = []
     for name, request in requests.items():
         felt = _felt(model, values, name, ranges[name])
-        for pattern, bounds in (
-            request.items() if isinstance(request, Mapping) else [("*", request)]
-        ):
+        for pattern, bounds in variations.patterns(request):
             one = {pattern: bounds} if isinstance(request, Mapping) else request
             asked = variations.element_ranges(model, name, one)
             chosen = ~np.isnan(asked[:, 0])

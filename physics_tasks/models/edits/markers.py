@@ -30,6 +30,10 @@ def find(model: mujoco.MjModel) -> dict[str, np.ndarray]:
         model.actuator_trnid[~np.isin(model.actuator_trntype, _NOT_AT_SITE)],
     ]
     sites = ~np.isin(np.arange(model.nsite), np.concatenate([ids.ravel() for ids in in_use]))
-    bounded = model.bvh_nodeid[: len(fields.read(model, "bvh_aabb"))]
-    geoms = ~np.isin(np.arange(model.ngeom), np.r_[bounded, model.wrap_objid[wraps]])
+    geoms = ~bounded_geoms(model) & ~np.isin(np.arange(model.ngeom), model.wrap_objid[wraps])
     return {name: sites if name.startswith("site") else geoms for name in SHORTCUTS}
+
+
+def bounded_geoms(model: mujoco.MjModel) -> np.ndarray:
+    """A mask of the geoms that their body's bounding tree holds."""
+    return np.isin(np.arange(model.ngeom), model.bvh_nodeid[: len(fields.read(model, "bvh_aabb"))])

@@ -187,9 +187,8 @@ class Upkeep:
         if not convention.reproducible:
             return np.ones(len(convention.places), bool)
         values = self.views[convention.field].take(convention.places)
-        return np.asarray(
-            _close(values, convention.compute(self._model, self._scratch)).all(axis=1)
-        )
+        computed = convention.compute(self._model, self._scratch)
+        return np.asarray(_close(values, computed).all(axis=1))
 
     def _apply(self, convention: Convention, elements: np.ndarray) -> None:
         values = convention.compute(self._model, self._scratch)

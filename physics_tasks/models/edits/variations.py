@@ -1,27 +1,28 @@
 """The ways in which a model can vary, each relative to its original values."""
 
-import dataclasses
 import fnmatch
 import math
 import numbers
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
+from mujoco import MjModel
 
 from physics_tasks.errors import unknown
 
 Originals = Mapping[str, np.ndarray]
 # Writes the chosen elements, given a row of draws for each element of their type.
-Write = Callable[[mujoco.MjModel, Originals, np.ndarray, np.ndarray], None]
+Write = Callable[[MjModel, Originals, np.ndarray, np.ndarray], None]
 
 _NO_COLOUR = (0.5, 0.5, 0.5, 1)  # A geom with any other shows it in place of its material's.
 _GEOM, _GAIN = mujoco.mjtGeom, mujoco.mjtGain
 _UNSIZED = [_GEOM.mjGEOM_PLANE, _GEOM.mjGEOM_HFIELD, _GEOM.mjGEOM_MESH, _GEOM.mjGEOM_SDF]
+_DAMPINGS = ("dof_damping", "dof_dampingpoly", "actuator_damping", "actuator_dampingpoly")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Kind:
     """One quantity that can vary.
 
@@ -39,21 +40,21 @@ class Kind:
     write: Write
     width: int = 0
     reads: tuple[str, ...] = ()
-    able: Callable[[mujoco.MjModel], Any] = lambda model: True
+    able: Callable[[MjModel], np.ndarray | bool] = lambda model: True
     positive: bool = False
 
 
-def _scaled(element: str, count: str, *edits: str, **more: Any) -> Kind:
-    def write(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _scaled(element: str, count: str, *edits: str, positive: bool = False) -> Kind:
+    def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
         for name in edits:
             owners = joints(model, name) if element == "joint" else slice(None)
             picked = np.append(chosen, False)[owners] if element == "joint" else chosen
             getattr(model, name)[picked] = (originals[name].T * draws[owners, 0]).T[picked]
 
-    return Kind(element, count, edits, write, **more)
+    return Kind(element, count, edits, write, positive=positive)
 
 
-def joints(model: mujoco.MjModel, field: str) -> np.ndarray:
+def joints(model: MjModel, field: str) -> np.ndarray:
     """The joint of each degree of freedom or actuator. One that drives no joint has -1."""
     if field.startswith("dof_"):
         return model.dof_jntid
@@ -62,13 +63,13 @@ def joints(model: mujoco.MjModel, field: str) -> np.ndarray:
 
 
 def _shifted(element: str, count: str, field: str) -> Kind:
-    def write(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+    def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
         getattr(model, field)[chosen] = (originals[field] + draws)[chosen]
 
     return Kind(element, count, (field,), write, width=3)
 
 
-def _friction(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _friction(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
     model.geom_friction[chosen] = (originals["geom_friction"] * draws)[chosen]
     if model.npair:  # An explicit pair ignores its geoms' friction, so it follows one of them.
         leader = np.where(chosen[model.pair_geom1], model.pair_geom1, model.pair_geom2)
@@ -76,7 +77,7 @@ def _friction(model: Any, originals: Originals, chosen: np.ndarray, draws: np.nd
         model.pair_friction[pairs] = (originals["pair_friction"] * draws[leader])[pairs]
 
 
-def _gain(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _gain(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
     """The bias goes with the gain, so that a servo gets stiffer and keeps its set point."""
     muscle = (model.actuator_gaintype == _GAIN.mjGAIN_MUSCLE)[:, None]
     column = np.arange(mujoco.mjNGAIN)
@@ -85,11 +86,11 @@ def _gain(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarra
         getattr(model, name)[chosen] = (originals[name] * factors)[chosen]
 
 
-def _gravity(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _gravity(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
     model.opt.gravity[:] = originals["opt.gravity"] * draws[0]
 
 
-def _colour(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _colour(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
     shown = originals["geom_rgba"].copy()
     by_material = (model.geom_matid >= 0) & (shown == _NO_COLOUR).all(axis=1)
     shown[by_material] = originals["mat_rgba"][model.geom_matid[by_material]]
@@ -97,22 +98,24 @@ def _colour(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndar
     model.geom_rgba[chosen] = shown[chosen]
 
 
-def _camera_angle(model: Any, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _camera_angle(
+    model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
     for camera in np.flatnonzero(chosen):
         model.cam_quat[camera] = originals["cam_quat"][camera]
         mujoco.mju_quatIntegrate(model.cam_quat[camera], np.radians(draws[camera]), 1)
 
 
-def _has_size(model: mujoco.MjModel) -> np.ndarray:
+def _has_size(model: MjModel) -> np.ndarray:
     return ~np.isin(model.geom_type, [*map(int, _UNSIZED)])
 
 
-def _has_gain(model: mujoco.MjModel) -> np.ndarray:
+def _has_gain(model: MjModel) -> np.ndarray:
     other = np.isin(model.actuator_gaintype, [int(_GAIN.mjGAIN_DCMOTOR), int(_GAIN.mjGAIN_USER)])
     return ~other & (model.actuator_plugin < 0)
 
 
-def _has_fovy(model: mujoco.MjModel) -> np.ndarray:
+def _has_fovy(model: MjModel) -> np.ndarray:
     return ~model.cam_sensorsize.any(axis=1)
 
 
@@ -120,28 +123,23 @@ def _has_fovy(model: mujoco.MjModel) -> np.ndarray:
 KINDS = {
     "mass": _scaled("body", "nbody", "body_mass", "body_inertia", positive=True),
     "friction": Kind("geom", "ngeom", ("geom_friction", "pair_friction"), _friction),
-    "damping": _scaled(
-        "joint",
-        "njnt",
-        *(f"{part}_damping{poly}" for part in ("dof", "actuator") for poly in ("", "poly")),
-        reads=("dof_invweight0",),
-    ),
+    "damping": replace(_scaled("joint", "njnt", *_DAMPINGS), reads=("dof_invweight0",)),
     "armature": _scaled("joint", "njnt", "dof_armature", "actuator_armature"),
     "gain": Kind(
         "actuator", "nactuator", ("actuator_gainprm", "actuator_biasprm"), _gain, able=_has_gain
     ),
-    "size": _scaled("geom", "ngeom", "geom_size", able=_has_size, positive=True),
+    "size": replace(_scaled("geom", "ngeom", "geom_size", positive=True), able=_has_size),
     "gravity": Kind("", "", ("opt.gravity",), _gravity),
     "colour": Kind("geom", "ngeom", ("geom_rgba",), _colour, width=3, reads=("mat_rgba",)),
     "light": _scaled("light", "nlight", "light_ambient", "light_diffuse", "light_specular"),
     "light_position": _shifted("light", "nlight", "light_pos"),
     "camera_position": _shifted("camera", "ncam", "cam_pos"),
     "camera_angle": Kind("camera", "ncam", ("cam_quat",), _camera_angle, width=3),
-    "camera_fovy": _scaled("camera", "ncam", "cam_fovy", able=_has_fovy, positive=True),
+    "camera_fovy": replace(_scaled("camera", "ncam", "cam_fovy", positive=True), able=_has_fovy),
 }
 
 
-def element_ranges(model: mujoco.MjModel, name: str, request: Any) -> np.ndarray:
+def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     """The (low, high) of each element, with NaN for those that stay as they are.
 
     Args:
@@ -157,7 +155,7 @@ def element_ranges(model: mujoco.MjModel, name: str, request: Any) -> np.ndarray
     count = getattr(model, kind.count)
     able, ranges = np.broadcast_to(kind.able(model), count), np.full((count, 2), np.nan)
     names = [getattr(model, kind.element)(i).name for i in range(count)]
-    for pattern, bounds in request.items() if isinstance(request, Mapping) else [("*", request)]:
+    for pattern, bounds in patterns(request):
         found = np.array([n == pattern or fnmatch.fnmatchcase(n, pattern) for n in names], bool)
         if not found.any() and pattern != "*":
             raise ValueError(unknown(kind.element, pattern, names))
@@ -167,7 +165,12 @@ def element_ranges(model: mujoco.MjModel, name: str, request: Any) -> np.ndarray
     return ranges
 
 
-def _range(name: str, given: Any) -> tuple[float, float]:
+def patterns(request: object) -> Iterable[tuple[str, object]]:
+    """Each pattern of names in a request, with its range. A lone range is for every name."""
+    return request.items() if isinstance(request, Mapping) else [("*", request)]
+
+
+def _range(name: str, given: object) -> tuple[float, float]:
     pair = (given, given) if isinstance(given, numbers.Real) else given
     if not (
         isinstance(pair, tuple | list | np.ndarray)

@@ -30,13 +30,11 @@ def explain(files: Sources, message: str) -> str:
                 return syntax
     reason = _reason(message)
     if missing := _MISSING.search(reason):
-        return (
-            f"{_asking_for(files, missing[1])}: cannot open {files.main.path.parent / missing[1]}"
-        )
+        path = files.main.path.parent / missing[1]
+        return f"{_asking_for(files, missing[1])}: cannot open {path}"
     if mesh := _UNREADABLE.search(reason):
-        return (
-            f"{_asking_for(files, mesh[1])}: MuJoCo cannot read {mesh[1]}: convert it to STL or OBJ"
-        )
+        place = _asking_for(files, mesh[1])
+        return f"{place}: MuJoCo cannot read {mesh[1]}: convert it to STL or OBJ"
     name = element[1] if (element := _ELEMENT.search(message)) else ""
     place = _Pasted(files).locate(message) or _naming(files, name)
     for source in files.all:

@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from mako import exceptions, lookup, runtime
 from mako.template import ModuleInfo, Template
@@ -28,7 +27,7 @@ def render(path: Path, arguments: Mapping[str, object]) -> tuple[str, list[Origi
     The template sees each argument by its name, and all of them in the dictionary `opts`.
     """
     templates = _Templates()
-    output = _Output(templates)
+    output = _Output(templates, path)
     named = {name: value for name, value in arguments.items() if name not in _MAKO_NAMES}
     template = templates.get_template(str(path))
     try:
@@ -109,9 +108,9 @@ class _Templates(lookup.TemplateCollection):
 class _Output:
     """Collects what a template writes. A line's origin is that of its first tag."""
 
-    def __init__(self, templates: _Templates) -> None:
+    def __init__(self, templates: _Templates, path: Path) -> None:
         self.parts: list[str] = []
-        self.origins: list[Any] = [None]
+        self.origins: list[Origin] = [(path, 1)]
         self._templates = templates
         self._size = 0
         self._has_tag = False
@@ -121,15 +120,16 @@ class _Output:
         if self._size > limits.BYTES:
             raise limits.too_large("the template's output")
         self.parts.append(text)
-        frame: Any = sys._getframe(1)
+        frame = sys._getframe(1)
         while not (origin := self._templates.locate(frame, frame.f_lineno)):
+            assert frame.f_back  # Only a template writes here.
             frame = frame.f_back
         path, line = origin
         lines = text.split("\n")
         literal = len(lines) > 1 and text in frame.f_code.co_consts  # Not an expression's value.
         for number, piece in enumerate(lines):
             if number:
-                self.origins.append(None)
+                self.origins.append(origin)
                 self._has_tag = False
             if not self._has_tag:
                 self.origins[-1] = path, line + number * literal
