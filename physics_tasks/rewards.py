@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from physics_tasks.errors import unknown
 class _Sigmoid(NamedTuple):
     """`curve(m, u)` falls from 1 at u = 0, with `m` as `math` or `numpy`. `inverse` undoes it."""
 
-    curve: Callable[[ModuleType, Any], Any]
+    curve: Callable[[ModuleType, Array], Array]
     inverse: Callable[[float], float]
     end: float  # From here on the curve is 0, or below the smallest float.
 
@@ -40,7 +40,7 @@ _NUMBERS = frozenset([float, int, np.float64, np.float32, np.int64, np.int32])
 
 
 @functools.lru_cache(maxsize=256)
-def _fit(name: str, value_at_margin: float) -> tuple[Callable[..., Any], float, float]:
+def _fit(name: str, value_at_margin: float) -> tuple[Callable[..., Array], float, float]:
     """The curve, the argument at which it equals `value_at_margin`, and its end."""
     if name not in _SIGMOIDS:
         raise ValueError(unknown("sigmoid", name, _SIGMOIDS))

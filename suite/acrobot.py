@@ -1,8 +1,7 @@
 """Acrobot: a double pendulum driven at its middle joint."""
 
 import dataclasses
-
-import numpy as np
+import math
 
 import physics_tasks as pt
 from physics_tasks.arrays import Array, distance
@@ -51,7 +50,8 @@ class Balance(SuiteTask):
     sparse: bool
 
     def initialize_episode(self, physics: Physics) -> None:
-        physics.named.data.qpos[["shoulder", "elbow"]] = self.random.uniform(-np.pi, np.pi, 2)
+        angles = physics.data.qpos  # The model's only joints are the shoulder and the elbow.
+        angles[:] = self.random.uniform(-math.pi, math.pi, angles.size)
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:

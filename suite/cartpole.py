@@ -82,9 +82,8 @@ class Balance(SuiteTask):
     def get_reward(self, physics: Physics) -> Array:
         cart, cosines = physics.cart_position(), components(physics.pole_angle_cosine())
         if self.sparse:
-            return tolerance(cart, (-0.25, 0.25)) * least(
-                [tolerance(c, (0.995, 1)) for c in cosines]
-            )
+            balanced = least([tolerance(c, (0.995, 1)) for c in cosines])
+            return tolerance(cart, (-0.25, 0.25)) * balanced
         upright = (1 + sum(cosines) / len(cosines)) / 2
         centred = (1 + tolerance(cart, margin=2)) / 2
         slow = (1 + least([tolerance(w, margin=5) for w in components(physics.angular_vel())])) / 2

@@ -3,7 +3,6 @@
 import importlib.util
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from lxml import etree
 
@@ -28,32 +27,32 @@ def read_model(model_filename: str) -> bytes:
     return (folder() / model_filename).read_bytes()
 
 
-def with_assets(model: str | Any) -> ModelAndAssets:
+def with_assets(model: str | etree._Element) -> ModelAndAssets:
     """A model, as a file name or a `parse`d tree, ready for `Physics.from_xml_string`."""
     text = read_model(model) if isinstance(model, str) else etree.tostring(model)
     shared = (folder() / "common").glob("*.xml")
     return text, {f"./common/{path.name}": path.read_bytes() for path in shared}
 
 
-def parse(model_filename: str) -> Any:
+def parse(model_filename: str) -> etree._Element:
     """A model as an lxml tree, to edit."""
     return etree.fromstring(read_model(model_filename))
 
 
-def named(root: Any, tag: str, name: str) -> Any:
+def named(root: etree._Element, tag: str, name: str) -> etree._Element:
     """The one element with this tag and name."""
     (element,) = root.xpath(f"//{tag}[@name=$name]", name=name)
     return element
 
 
-def remove(root: Any, tag: str, names: Iterable[str]) -> None:
+def remove(root: etree._Element, tag: str, names: Iterable[str]) -> None:
     """Takes elements out of the tree."""
     for name in names:
         element = named(root, tag, name)
         element.getparent().remove(element)
 
 
-def add(parent: Any, tag: str, **attributes: object) -> Any:
+def add(parent: etree._Element, tag: str, **attributes: object) -> etree._Element:
     """Appends an element. A tuple becomes a list of numbers, and `class_` the attribute `class`."""
     words = {
         key.rstrip("_"): " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
@@ -62,7 +61,7 @@ def add(parent: Any, tag: str, **attributes: object) -> Any:
     return etree.SubElement(parent, tag, words)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> dict[str, bytes]:
     """`ASSETS`, the files that every model includes, is read only when asked for."""
     if name != "ASSETS":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

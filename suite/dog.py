@@ -89,9 +89,8 @@ class Physics(HingedPhysics):
 
     def ball_in_head_frame(self) -> Array:
         """The ball's position and velocity, relative to the head and in its frame."""
-        motion = self.data.object_velocity("ball", "geom") - self.data.object_velocity(
-            "head", "site"
-        )
+        data = self.data
+        motion = data.object_velocity("ball", "geom") - data.object_velocity("head", "site")
         velocity = in_frame(motion[..., 0, :], self.named.data.site_xmat["head"])
         return join(self._from_head("ball"), velocity)
 
@@ -131,9 +130,8 @@ class Stand(SuiteTask):
         random, model, data = self.random, physics.model, physics.data
         self.episode.stand_height = 0.9 * physics.torso_pelvis_height()
         self.episode.weight = -model.opt.gravity[2] * physics.named.model.body_subtreemass["torso"]
-        physics.named.data.qpos["root"][3:] = randomizers.about_vertical(
-            random.uniform(0, 2 * np.pi)
-        )
+        heading = randomizers.about_vertical(random.uniform(0, 2 * np.pi))
+        physics.named.data.qpos["root"][3:] = heading
         data.qvel[[0, 1, 5]] = 2 * random.randn(3)  # Along the floor, and about the vertical.
         data.act[:] = random.uniform(*model.actuator_ctrlrange.T)
 
@@ -183,10 +181,8 @@ class Move(Stand):
     move_speed: float
 
     def get_reward_factors(self, physics: Physics) -> Array:
-        goal = self.move_speed
-        pace = tolerance(
-            physics.com_forward_velocity(), (goal, 2 * goal), max(1, goal), "linear", 0
-        )
+        speed, goal = physics.com_forward_velocity(), self.move_speed
+        pace = tolerance(speed, (goal, 2 * goal), max(1, goal), "linear", 0)
         return join(super().get_reward_factors(physics), vector((1 + 4 * pace) / 5))
 
 
@@ -207,10 +203,8 @@ class Fetch(Stand):
         random, data = self.random, physics.named.data
         bearing = random.uniform(0, 2 * np.pi)
         outward = np.array([np.sin(bearing), np.cos(bearing)])
-        data.qpos["ball_root"][:3] = (
-            *(0.75 * physics.named.model.geom_size["floor", 0] * outward),
-            0.05,
-        )
+        start = 0.75 * physics.named.model.geom_size["floor", 0] * outward
+        data.qpos["ball_root"][:3] = *start, 0.05
         # Thrown roughly at the middle, to a random height: v² = 2 g h.
         rise = np.sqrt(2 * -physics.model.opt.gravity[2] * random.uniform(0, 3))
         throw = random.uniform(0, 5) * (0.05 * random.randn(2) - outward)
@@ -232,9 +226,8 @@ class Fetch(Stand):
 
 
 def _make(task: Stand, floor_size: float) -> pt.Environment:
-    physics = Physics.from_xml_string(
-        *get_model_and_assets(floor_size, not isinstance(task, Fetch))
-    )
+    model = get_model_and_assets(floor_size, remove_ball=not isinstance(task, Fetch))
+    physics = Physics.from_xml_string(*model)
     return pt.Environment(physics, task, time_limit=_TIME_LIMIT, control_timestep=0.015)
 
 

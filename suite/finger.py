@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -62,9 +62,8 @@ class Physics(pt.Physics):
     def dist_to_target(self) -> Array:
         """The distance from the tip to the target's edge: negative inside it."""
         _, _, tip_x, tip_z, x, z = self._positions()
-        return ((x - tip_x) ** 2 + (z - tip_z) ** 2) ** 0.5 - self.named.model.site_size[
-            "target", 0
-        ]
+        radius = self.named.model.site_size["target", 0]
+        return ((x - tip_x) ** 2 + (z - tip_z) ** 2) ** 0.5 - radius
 
 
 class _Finger(SuiteTask):
@@ -131,7 +130,7 @@ class Turn(_Finger):
         return tolerance(physics.dist_to_target(), (-math.inf, 0))
 
 
-def _make(task: type[Any], *settings: float) -> pt.Environment:
+def _make(task: Callable[..., _Finger], *settings: float) -> pt.Environment:
     physics = Physics.from_xml_string(*get_model_and_assets())
     return pt.Environment(physics, task(*settings), time_limit=20, control_timestep=0.02)
 

@@ -18,11 +18,8 @@ def get_model_and_assets(n_bodies: int, n_actuators: int) -> common.ModelAndAsse
     if not 1 <= n_actuators <= n_bodies:
         raise ValueError(f"n_actuators must be from 1 to n_bodies, {n_bodies}, got {n_actuators}")
     root = common.parse("lqr.xml")
-    body, motors, tendons = (
-        root.find("worldbody"),
-        common.add(root, "actuator"),
-        common.add(root, "tendon"),
-    )
+    body = root.find("worldbody")
+    motors, tendons = common.add(root, "actuator"), common.add(root, "tendon")
     for i in range(n_bodies):
         body = common.add(body, "body", name=f"body_{i}", pos=(0.25, 0, 0 if i else 0.1))
         common.add(body, "joint", name=f"joint_{i}", stiffness=20)

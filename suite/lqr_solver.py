@@ -1,13 +1,13 @@
 """The optimal controller of an `lqr` environment."""
 
-from typing import Any
-
 import mujoco
 import numpy as np
 from scipy import linalg
 
+import physics_tasks as pt
 
-def solve(env: Any) -> tuple[np.ndarray, np.ndarray, float]:
+
+def solve(env: pt.Environment) -> tuple[np.ndarray, np.ndarray, float]:
     """Solves the Riccati equation for the state x = (position, velocity).
 
     Returns:
@@ -28,7 +28,7 @@ def solve(env: Any) -> tuple[np.ndarray, np.ndarray, float]:
     passive = -np.hstack([np.diag(model.jnt_stiffness), np.diag(model.dof_damping)])
     a, b = coasting + per_force @ passive, per_force[:, : model.nu]
     state_cost = np.kron([[1, 0], [0, 0]], np.eye(size))
-    control_cost = env.task.control_cost_coef * np.eye(model.nu)
+    control_cost = env.task.control_cost_coef * np.eye(model.nu)  # type: ignore[attr-defined]
 
     hessian = linalg.solve_discrete_are(a, b, state_cost, control_cost)
     gain = -np.linalg.solve(control_cost + b.T @ hessian @ b, b.T @ hessian @ a)

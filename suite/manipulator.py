@@ -59,10 +59,8 @@ class Bring(SuiteTask):
     def initialize_episode(self, physics: Physics) -> None:
         def place_all() -> None:
             randomize_arm(physics, self.random)
-            target = self._place_target(physics)
-            physics.named.data.qpos[_PROP_JOINTS[self._prop]] = self._draw_prop_pose(
-                physics, target
-            )
+            pose = self._draw_prop_pose(physics, self._place_target(physics))
+            physics.named.data.qpos[_PROP_JOINTS[self._prop]] = pose
 
         with physics.unfollowed_edits():
             randomizers.retry_until_free(physics, place_all)

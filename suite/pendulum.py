@@ -56,9 +56,8 @@ class SwingUp(SuiteTask):
 
 
 def _make() -> pt.Environment:
-    return pt.Environment(
-        Physics.from_xml_string(*get_model_and_assets()), SwingUp(), time_limit=20
-    )
+    physics = Physics.from_xml_string(*get_model_and_assets())
+    return pt.Environment(physics, SwingUp(), time_limit=20)
 
 
 swingup = define("pendulum swingup", "benchmarking", _make)

@@ -55,11 +55,7 @@ class Stack(SuiteTask):
             model.body_pos["target", "z"] = model.geom_size["target", 0] * (2 * level + 1)
             model.body_pos["target", "x"] = random.uniform(-0.37, 0.37)
             for box in _BOXES[: self.n_boxes]:
-                pose = (
-                    random.uniform(0.1, 0.3),
-                    random.uniform(0, 0.7),
-                    random.uniform(0, 2 * np.pi),
-                )
+                pose = random.uniform([0.1, 0, 0], [0.3, 0.7, 2 * np.pi])
                 physics.named.data.qpos[[f"{box}_{axis}" for axis in "xzy"]] = pose
 
         with physics.unfollowed_edits():

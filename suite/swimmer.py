@@ -21,9 +21,8 @@ def get_model_and_assets(n_joints: int) -> common.ModelAndAssets:
     root = common.parse("swimmer.xml")
     body = common.named(root, "body", "head")
     for camera in body.iterfind("camera[@mode='trackcom']"):  # Placed for six links.
-        camera.set(
-            "pos", " ".join(str(float(x) * (n_joints / 6)) for x in camera.get("pos").split())
-        )
+        position = (float(x) * (n_joints / 6) for x in camera.get("pos").split())
+        camera.set("pos", " ".join(map(str, position)))
     motors, sensors, bend = common.add(root, "actuator"), root.find("sensor"), 360 / n_joints
     for i in range(n_joints - 1):
         body = common.add(body, "body", name=f"segment_{i}", pos=(0, 0.1, 0))

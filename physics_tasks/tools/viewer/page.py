@@ -9,7 +9,6 @@ import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import mujoco
@@ -24,7 +23,7 @@ _STARTING_SECONDS = 120
 
 
 def make(
-    title: str, port: int, cleanup: contextlib.ExitStack, **arguments: Any
+    title: str, port: int, cleanup: contextlib.ExitStack, **arguments: object
 ) -> viewer_protocol.Viewer:
     """Starts the server, and prints its address. Port 0 is the first free one from 8080.
 

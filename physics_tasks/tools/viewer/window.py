@@ -4,7 +4,6 @@ import collections.abc
 import ctypes
 import os
 import sys
-from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -30,7 +29,7 @@ def can_open() -> bool:
     return bool(has_opengl)
 
 
-def make(title: str, **arguments: Any) -> viewer_protocol.Viewer:
+def make(title: str, **arguments: object) -> viewer_protocol.Viewer:
     """Opens the window, on the thread that is to draw in it."""
     # Its renderer imports this name, which Python has only from 3.12 on.
     buffer = getattr(collections.abc, "Buffer", np.ndarray | memoryview | bytearray)
