@@ -67,11 +67,8 @@ def _opening(files: Sources) -> Iterator[tuple[Source, Tag]]:
 
 def _naming(files: Sources, name: str) -> str:
     """The place of the only tag with this name, or else just the main file."""
-    found = [(source, tag) for source, tag in _opening(files) if name and tag.get("name") == name]
-    if len(found) != 1:
-        return str(files.main.path)
-    source, tag = found[0]
-    return source.place(source.line_of(tag))
+    found = [one.place_of(tag) for one, tag in _opening(files) if name and tag.get("name") == name]
+    return found[0] if len(found) == 1 else str(files.main.path)
 
 
 def _asking_for(files: Sources, path: str) -> str:
@@ -83,7 +80,7 @@ def _asking_for(files: Sources, path: str) -> str:
             parts = re.split(r"[/\\]+", tag.get(attribute))
             shared = sum(parts[-n:] == wanted[-n:] for n in range(1, len(parts) + 1))
             if shared > longest:
-                place, longest = source.place(source.line_of(tag)), shared
+                place, longest = source.place_of(tag), shared
     return place
 
 

@@ -35,9 +35,9 @@ class Source:
         path, line = self.origins[line - 1] if self.origins else (self.path, line)
         return f"{path}, line {line}"
 
-    def line_of(self, tag: Tag) -> int:
-        """The line of `text` that a tag starts on."""
-        return self.text.count("\n", 0, tag.start) + 1
+    def place_of(self, tag: Tag) -> str:
+        """Where a tag of `text` starts in the user's file."""
+        return self.place(self.text.count("\n", 0, tag.start) + 1)
 
     def relinked(self, name: Callable[["Source"], str]) -> str:
         """The text, with each linked file called `name(file)`."""
@@ -151,4 +151,4 @@ def _count(tag: Tag) -> int:
 
 
 def _error(source: Source, tag: Tag, fault: str, remedy: str = "that is the limit") -> ValueError:
-    return ValueError(f"{source.place(source.line_of(tag))}: {fault}: {remedy}")
+    return ValueError(f"{source.place_of(tag)}: {fault}: {remedy}")
