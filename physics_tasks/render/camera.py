@@ -63,7 +63,8 @@ class Selected(NamedTuple):
 
 def _data(physics: Drawable) -> mujoco.MjData:
     """Asked for its `ptr`, this package's data would solve for contact forces at every step."""
-    return getattr(getattr(physics, "simulation", None), "raw", None) or physics.data.ptr
+    simulation = getattr(physics, "simulation", None)
+    return getattr(simulation, "raw", None) or physics.data.ptr
 
 
 def _borrow(physics: Drawable) -> contextlib.AbstractContextManager[Workspace]:
@@ -248,10 +249,8 @@ class Camera:
         option = self._option if scene_option is None else check_option(scene_option)
         data = workspace.poser.pose(workspace.poser.state_of(_data(self._physics)), option)
         while not self._scene.fill(model, data, option, self._viewpoint):
-            if self._max_geom is not None:
-                raise ValueError(
-                    f"the scene has more than max_geom={self._max_geom} geoms; raise it"
-                )
+            if (limit := self._max_geom) is not None:
+                raise ValueError(f"the scene has more than max_geom={limit} geoms; raise it")
             self._replace_scene(4 * self._scene.maxgeom)
 
     def _replace_scene(self, max_geom: int | None) -> None:

@@ -1,8 +1,8 @@
 """Checks the arguments of a render, and chooses the renderer."""
 
-import numbers
 import os
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
 import mujoco
@@ -126,9 +126,7 @@ def _default_renderer() -> str:
 
 
 def _is_integer(value: object) -> bool:
-    return type(value) is int or (
-        isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    )
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
 def _check_size(name: str, size: int) -> int:

@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.physics.data import integration_state
+from physics_tasks.render import render_rows
 from physics_tasks.render.workspace import Workspace
 from tests.render.scenes import SCENES, model_xml
 
@@ -69,6 +71,25 @@ def test_an_edit_to_the_shared_models_settings_shows_at_once():
             setattr(getattr(physics.model.ptr.vis, struct), name, value)
         assert (batch.render(*VIEW) != before).any()
         assert_array_equal(batch.render(*VIEW)[1], single.render(*VIEW))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("vis.headlight.diffuse", [0.1] * 3), ("vis.quality.offsamples", 0), ("cam_fovy", [20])],
+)
+def test_the_edits_of_one_call_are_gone_in_the_next(field, value):
+    single = pt.Physics.from_xml_string(model_xml())
+    states, plain = integration_state(single.data.ptr)[None], single.render(*VIEW)
+    edits = {field: np.array([value])}
+    assert (render_rows(single.model.ptr, states, edits, *VIEW, num_threads=1) != plain).any()
+    assert_array_equal(render_rows(single.model.ptr, states, {}, *VIEW, num_threads=1), [plain])
+
+
+def test_a_misspelt_field_is_refused_with_the_right_name():
+    single = pt.Physics.from_xml_string(model_xml())
+    states, edits = integration_state(single.data.ptr)[None], {"opt.gravty": np.zeros((1, 3))}
+    with pytest.raises(ValueError, match=r"unknown model field.*opt\.gravity"):
+        render_rows(single.model.ptr, states, edits, *VIEW, num_threads=1)
 
 
 @pytest.mark.parametrize("rows", [slice(2), [3, 0], np.array([False, True, True, False]), []])

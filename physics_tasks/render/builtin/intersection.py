@@ -3,6 +3,7 @@
 Only the outside of a surface is hit, as with OpenGL's back-face culling. A miss gives t = FAR_AWAY.
 """
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
 from physics_tasks.render.builtin.lanes import (
     Lanes,
@@ -18,20 +19,7 @@ from physics_tasks.render.builtin.lanes import (
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import (
-    BOX,
-    CAMERA_VIEW,
-    CAPSULE,
-    CYLINDER,
-    FAR_AWAY,
-    MESH,
-    PLANE,
-    SPHERE,
-    Frame,
-    Mesh,
-    Shape,
-    Triangle,
-)
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Mesh, Shape, Triangle
 from physics_tasks.render.builtin.maths import cross
 
 _SEAM = 1e-5  # Triangles overlap by this much, so that rounding opens no cracks between them.
@@ -125,7 +113,7 @@ def _line(frame: Frame, shape: Shape, o: Vec, d: Vec) -> Lanes:
     t = -dot(offset, d) / dot(d, d)
     gap = offset + d * t
     radius = spread(0.5 * shape.geom.size[0] * frame.settings.line_width * frame.pixel_height)
-    if not frame.views[CAMERA_VIEW].orthographic:
+    if not frame.views[layout.CAMERA_VIEW].orthographic:
         radius = radius * t
     return where(dot(gap, gap) <= radius * radius, t, FAR_AWAY)
 
@@ -185,17 +173,17 @@ def intersect(
     """
     o, d = to_shape(shape, origin - shape.position), to_shape(shape, direction)
     part = spread(0.0)
-    if shape.kind == PLANE:
+    if shape.kind == layout.PLANE:
         t = _plane(shape, o, d, 0.0 if shadow else shape.facing)
-    elif shape.kind == CAPSULE:
+    elif shape.kind == layout.CAPSULE:
         t = _capsule(o, d, shape.half.z - 1.0)
-    elif shape.kind == SPHERE:
+    elif shape.kind == layout.SPHERE:
         t = _sphere(o, d)
-    elif shape.kind == CYLINDER:
+    elif shape.kind == layout.CYLINDER:
         t, part = _cylinder(o, d)
-    elif shape.kind == BOX:
+    elif shape.kind == layout.BOX:
         t, part = _box(o, d)
-    elif shape.kind == MESH:
+    elif shape.kind == layout.MESH:
         t, part = _mesh(frame, shape.mesh, o, d, near, far, shadow)
     else:
         t = _line(frame, shape, o, d)

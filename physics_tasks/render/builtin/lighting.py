@@ -1,5 +1,6 @@
 """Fixed-function OpenGL lighting, with shadows from rays."""
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
 from physics_tasks.render.builtin.intersection import intersect
 from physics_tasks.render.builtin.lanes import (
@@ -23,16 +24,7 @@ from physics_tasks.render.builtin.lanes import (
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import (
-    BOX,
-    FAR_AWAY,
-    MESH,
-    PLANE,
-    Frame,
-    Light,
-    Shape,
-    View,
-)
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, Shape, View
 from physics_tasks.render.builtin.maths import normalise, power
 from physics_tasks.render.builtin.views import cull, to_view, to_world
 
@@ -59,9 +51,10 @@ def find_shadow(
 
     # A convex shape shades exactly its own far side. A mesh is traced against itself, from a
     # texel above the surface, which also hides the facets of a smooth one.
-    is_mesh = frame.shapes[index].kind == MESH
-    dark = active & (dot(normal, towards) < 0.0) & (spread(frame.shapes[index].kind) != PLANE)
-    if not frame.shapes[index].geom.castshadow:
+    shape = frame.shapes[index]
+    is_mesh = shape.kind == layout.MESH
+    dark = active & (dot(normal, towards) < 0.0) & (spread(shape.kind) != layout.PLANE)
+    if not shape.geom.castshadow:
         dark &= ~active
     origin = point + normal * texel * (1.0 if is_mesh else 0.05)
     left, right = lowest(where(active, seen.x, FAR_AWAY)), highest(where(active, seen.x, -FAR_AWAY))
@@ -172,8 +165,8 @@ def illuminate(
     casts shadows in a pass of its own, so each of those saturates alone.
     """
     by_vertex, corner, s, t = False, part, part, part
-    if shape.kind == PLANE or shape.kind == BOX:
-        axis = highest(where(active, part, 0.0)) if shape.kind == BOX else 2.0
+    if shape.kind == layout.PLANE or shape.kind == layout.BOX:
+        axis = highest(where(active, part, 0.0)) if shape.kind == layout.BOX else 2.0
         by_vertex, vertices, corner, s, t = _vertices(shape, q, axis, active)
         if by_vertex:
             point, normal = vertices, permute(normal, to_ints(spread(lowest_bit(bits(active)))))

@@ -131,9 +131,8 @@ class Meshes:
         model = self._model
         if kind in _MESHES and 0 <= data < 2 * model.nmesh:
             build = triangles.convex_hull if data % 2 else triangles.mesh
-            tree = self._keep(
-                key, lambda: mesh_arrays(model, data // 2), lambda: _Tree(build(model, data // 2))
-            )
+            sources = functools.partial(mesh_arrays, model, data // 2)
+            tree = self._keep(key, sources, lambda: _Tree(build(model, data // 2)))
         elif kind == _HFIELD and 0 <= data < model.nhfield:
             terrain = functools.partial(hfield_arrays, model, data)
             tree = self._keep(key, terrain, lambda: _TerrainTree(*terrain()))

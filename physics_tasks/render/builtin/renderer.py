@@ -30,7 +30,7 @@ class BuiltinRenderer:
         self, scene: Scene, request: Request, image: np.ndarray, tex_data: np.ndarray
     ) -> str | None:
         """Fills `image`, or returns the name of something in the scene that it cannot draw."""
-        if missing := _beyond_it(scene, request):
+        if missing := _unsupported(scene, request):
             return missing
         if not 0 <= scene.ngeom <= scene.maxgeom:
             raise ValueError(f"scene.ngeom is {scene.ngeom}; it must be from 0 to {scene.maxgeom}")
@@ -66,7 +66,7 @@ class BuiltinRenderer:
         return tiles.draw(self._memory.address)
 
 
-def _beyond_it(scene: Scene, request: Request) -> str | None:
+def _unsupported(scene: Scene, request: Request) -> str | None:
     if request.overlays:
         return "text overlays"
     if scene.stereo or scene.framewidth or scene.enabletransform:

@@ -4,33 +4,10 @@ import math
 
 import mujoco
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
 from physics_tasks.render.builtin.lanes import Vec, dot, first, maximum, minimum, vec
-from physics_tasks.render.builtin.layout import (
-    BOX,
-    CAPSULE,
-    COLOUR,
-    CUBE,
-    CYLINDER,
-    DRAWN,
-    FAR_AWAY,
-    HAS_LABELS,
-    HAS_UNKNOWN_GEOM,
-    LINE,
-    MESH,
-    NEEDS_TESSELLATION,
-    PER_VERTEX,
-    PLANE,
-    PROJECTED,
-    SEGMENTATION,
-    SPHERE,
-    UNTEXTURED,
-    WRAPPED,
-    Frame,
-    Mesh,
-    SceneGeom,
-    Shape,
-)
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Mesh, SceneGeom, Shape
 from physics_tasks.render.builtin.structs import Float, Pointer
 
 _GEOM = mujoco.mjtGeom
@@ -46,16 +23,16 @@ _UNDERSIDE_ALPHA = 0.3  # of a plane seen from below
 @inlined
 def _kind(geom: SceneGeom) -> int:
     if geom.type == _PLANE:
-        return PLANE
+        return layout.PLANE
     if geom.type == _SPHERE or geom.type == _ELLIPSOID:
-        return SPHERE
+        return layout.SPHERE
     if geom.type == _CAPSULE:
-        return CAPSULE
+        return layout.CAPSULE
     if geom.type == _CYLINDER:
-        return CYLINDER
+        return layout.CYLINDER
     if geom.type == _BOX:
-        return BOX
-    return LINE if geom.type == _LINE else MESH
+        return layout.BOX
+    return layout.LINE if geom.type == _LINE else layout.MESH
 
 
 @inlined
@@ -86,19 +63,19 @@ def sort_geoms(frame: Frame) -> int:
     count = opaque = 0
     for index in range(settings.geom_count):
         geom = settings.geoms[index]
-        if geom.label[0] and settings.output == COLOUR:
-            return HAS_LABELS
-        if geom.type == _NONE or (settings.output == SEGMENTATION and geom.segid < 0):
+        if geom.label[0] and settings.output == layout.COLOUR:
+            return layout.HAS_LABELS
+        if geom.type == _NONE or (settings.output == layout.SEGMENTATION and geom.segid < 0):
             continue
-        if _kind(geom) == MESH:
+        if _kind(geom) == layout.MESH:
             if not settings.tessellated:
-                return NEEDS_TESSELLATION
+                return layout.NEEDS_TESSELLATION
             if not settings.meshes[index].exists:
-                return HAS_UNKNOWN_GEOM
+                return layout.HAS_UNKNOWN_GEOM
             if not settings.meshes[index].mesh.leaf_count:
                 continue
         distance = -FAR_AWAY
-        if settings.output != SEGMENTATION and (
+        if settings.output != layout.SEGMENTATION and (
             geom.rgba[3] < _OPAQUE or _is_underside(frame, geom)
         ):
             distance = max(-0.5 * FAR_AWAY, _distance(frame, geom))
@@ -113,7 +90,7 @@ def sort_geoms(frame: Frame) -> int:
         frame.distances[place], frame.order[place] = distance, index
         count += 1
     frame.shape_count, frame.opaque_count = count, opaque
-    return DRAWN
+    return layout.DRAWN
 
 
 @inlined
@@ -175,18 +152,18 @@ def _place(frame: Frame, shape: Shape) -> None:
     shape.centre, shape.half = vec(0.0, 0.0, 0.0), vec(1.0, 1.0, 1.0)
     shape.grid_start = -shape.half
     shape.grid_step = shape.half * (2.0 / frame.settings.box_divisions)
-    if shape.kind == CAPSULE:
+    if shape.kind == layout.CAPSULE:
         scale = vec(scale.x, scale.y, 0.5 * (scale.x + scale.y))
         shape.half = vec(1.0, 1.0, 1.0 + geom.size[2] / scale.z)
-    elif shape.kind == PLANE:
+    elif shape.kind == layout.PLANE:
         half_x, start_x, step_x = _plane_grid(frame, geom, 0)
         half_y, start_y, step_y = _plane_grid(frame, geom, 1)
         scale, shape.half = shape.half, vec(half_x, half_y, 0.0)
         shape.grid_start, shape.grid_step = vec(start_x, start_y, 0.0), vec(step_x, step_y, 0.0)
-    elif shape.kind == LINE:
+    elif shape.kind == layout.LINE:
         scale, shape.half = shape.half, vec(0.0, 0.0, 0.5 * geom.size[2])
         shape.centre = shape.half
-    elif shape.kind == MESH:
+    elif shape.kind == layout.MESH:
         if shape.mesh.stale:
             _refit(shape.mesh)
         root = shape.mesh.nodes[1]
@@ -214,7 +191,7 @@ def _projection(geom: SceneGeom, axis: int) -> tuple[float, float]:
 @inlined
 def _map_texture(frame: Frame, shape: Shape) -> None:
     geom = shape.geom
-    shape.mapping = UNTEXTURED
+    shape.mapping = layout.UNTEXTURED
     if geom.matid < 0 or not 0 <= geom.texid < frame.texture_count:
         return
     shape.texture = frame.textures[geom.texid]
@@ -222,18 +199,18 @@ def _map_texture(frame: Frame, shape: Shape) -> None:
         return
     size = vec(geom.size[0], geom.size[1], geom.size[2]) if geom.texuniform else vec(1.0, 1.0, 1.0)
     shape.texture_offset = vec(0.0, 0.0, 0.0)
-    if shape.kind == MESH and geom.texcoord and shape.mesh.has_texcoords:
-        shape.mapping = UNTEXTURED if shape.texture.is_cube else PER_VERTEX
+    if shape.kind == layout.MESH and geom.texcoord and shape.mesh.has_texcoords:
+        shape.mapping = layout.UNTEXTURED if shape.texture.is_cube else layout.PER_VERTEX
         shape.texture_scale = vec(geom.texrepeat[0], geom.texrepeat[1], 0.0)
     elif shape.texture.is_cube:
-        shape.mapping, shape.texture_scale = CUBE, size
-    elif shape.kind == PLANE or shape.kind == MESH:
+        shape.mapping, shape.texture_scale = layout.CUBE, size
+    elif shape.kind == layout.PLANE or shape.kind == layout.MESH:
         scale_u, offset_u = _projection(geom, 0)
         scale_v, offset_v = _projection(geom, 1)
-        shape.mapping, shape.texture_scale = PROJECTED, vec(scale_u, -scale_v, 0.0)
+        shape.mapping, shape.texture_scale = layout.PROJECTED, vec(scale_u, -scale_v, 0.0)
         shape.texture_offset = vec(offset_u, offset_v, 0.0)
     else:
-        shape.mapping = WRAPPED
+        shape.mapping = layout.WRAPPED
         shape.texture_scale = vec(geom.texrepeat[0], geom.texrepeat[1], 0.0) * size
 
 
@@ -241,7 +218,7 @@ def _map_texture(frame: Frame, shape: Shape) -> None:
 def make_shape(frame: Frame, index: int) -> None:
     shape, geom = frame.shapes[index], frame.settings.geoms[frame.order[index]]
     shape.geom, shape.kind = geom, _kind(geom)
-    if shape.kind == MESH:
+    if shape.kind == layout.MESH:
         shape.mesh = frame.settings.meshes[frame.order[index]].mesh
     shape.facing = -1.0 if _is_underside(frame, geom) else 1.0
     shape.colour = vec(geom.rgba[0], geom.rgba[1], geom.rgba[2])

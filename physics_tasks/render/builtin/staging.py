@@ -4,23 +4,10 @@ import math
 
 import mujoco
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
 from physics_tasks.render.builtin.lanes import Vec, dot, first, vec
-from physics_tasks.render.builtin.layout import (
-    BOX,
-    CAMERA_VIEW,
-    COLOUR,
-    DRAWN,
-    FAR_AWAY,
-    FIRST_LIGHT_VIEW,
-    LINE,
-    MAX_LIGHTS,
-    MIRROR_VIEW,
-    PLANE,
-    SEGMENTATION,
-    Frame,
-    Light,
-)
+from physics_tasks.render.builtin.layout import FAR_AWAY, MAX_LIGHTS, Frame, Light
 from physics_tasks.render.builtin.maths import cross, normalise
 from physics_tasks.render.builtin.shapes import make_shape, sort_geoms
 from physics_tasks.render.builtin.views import outline
@@ -36,7 +23,7 @@ _WIDEST_SHADOW = 80.0  # degrees off a spot's axis
 @inlined
 def _aim_camera(frame: Frame) -> None:
     """The scene has a camera for each eye; the picture is taken from between them."""
-    settings, view = frame.settings, frame.views[CAMERA_VIEW]
+    settings, view = frame.settings, frame.views[layout.CAMERA_VIEW]
     a, b = settings.cameras[0], settings.cameras[1]
     frame.eye, frame.near, frame.far = (a.pos + b.pos) * 0.5, a.frustum_near, a.frustum_far
     view.origin, view.orthographic = vec(0.0, 0.0, 0.0), a.orthographic
@@ -46,9 +33,7 @@ def _aim_camera(frame: Frame) -> None:
 
     scale = 1.0 if a.orthographic else 1.0 / a.frustum_near
     height = a.frustum_top - a.frustum_bottom
-    half_width = (
-        a.frustum_width if a.frustum_width else 0.5 * height * settings.width / settings.height
-    )
+    half_width = a.frustum_width or 0.5 * height * settings.width / settings.height
     frame.left = (0.5 * (a.frustum_center + b.frustum_center) - half_width) * scale
     frame.bottom = a.frustum_bottom * scale
     frame.pixel_width = 2.0 * half_width * scale / settings.width
@@ -65,10 +50,11 @@ def _find_mirror(frame: Frame) -> int:
     """Only the first reflective plane or box reflects, and a box only in its top."""
     for index in range(frame.opaque_count):
         shape = frame.shapes[index]
-        if (shape.kind == PLANE or shape.kind == BOX) and shape.geom.reflectance > 0.0:
+        is_flat = shape.kind == layout.PLANE or shape.kind == layout.BOX
+        if is_flat and shape.geom.reflectance > 0.0:
             normal = normalise(shape.axis_z)
             height = -dot(shape.position + shape.axis_z * shape.half.z, normal)
-            camera, view = frame.views[CAMERA_VIEW], frame.views[MIRROR_VIEW]
+            camera, view = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
             view.origin, view.forward = normal * (-2.0 * height), _reflect(camera.forward, normal)
             view.right, view.up = _reflect(camera.right, normal), _reflect(camera.up, normal)
             view.orthographic, view.is_mirror = camera.orthographic, 1
@@ -80,7 +66,7 @@ def _find_mirror(frame: Frame) -> int:
 def _find_horizon(frame: Frame) -> int:
     for index in range(frame.opaque_count):
         shape = frame.shapes[index]
-        if shape.kind == PLANE and shape.geom.size[0] == 0.0 and shape.geom.size[1] == 0.0:
+        if shape.kind == layout.PLANE and shape.geom.size[0] == 0.0 and shape.geom.size[1] == 0.0:
             return index
     return -1
 
@@ -108,7 +94,7 @@ def _gather_lights(frame: Frame) -> None:
         if count == MAX_LIGHTS or not (source.type == _SPOT or source.type == _DIRECTIONAL):
             continue
         light = frame.lights[count]
-        light.source, light.frustum = source, frame.views[FIRST_LIGHT_VIEW + count]
+        light.source, light.frustum = source, frame.views[layout.FIRST_LIGHT_VIEW + count]
         light.position, light.direction = source.pos - frame.eye, normalise(source.dir)
         light.is_spot = source.type == _SPOT
         light.cos_cutoff = math.cos(math.radians(source.cutoff))
@@ -120,18 +106,16 @@ def _gather_lights(frame: Frame) -> None:
 
 @inlined
 def _outline_everywhere(frame: Frame, index: int) -> None:
-    shape = frame.shapes[index]
-    width = shape.geom.size[0] * frame.settings.line_width if shape.kind == LINE else 0.01
-    casts_shadow = (
-        shape.geom.castshadow != 0 and shape.geom.category != _DECOR and shape.kind != LINE
-    )
-    for number in range(FIRST_LIGHT_VIEW + frame.light_count):
-        if number == CAMERA_VIEW:
+    geom, is_line = frame.shapes[index].geom, frame.shapes[index].kind == layout.LINE
+    width = geom.size[0] * frame.settings.line_width if is_line else 0.01
+    casts_shadow = geom.castshadow != 0 and geom.category != _DECOR and not is_line
+    for number in range(layout.FIRST_LIGHT_VIEW + frame.light_count):
+        if number == layout.CAMERA_VIEW:
             seen = True
-        elif number == MIRROR_VIEW:
+        elif number == layout.MIRROR_VIEW:
             seen = frame.mirror >= 0 and index != frame.mirror
         else:
-            seen = casts_shadow and frame.lights[number - FIRST_LIGHT_VIEW].casts_shadow != 0
+            seen = casts_shadow and frame.lights[number - layout.FIRST_LIGHT_VIEW].casts_shadow != 0
         frame.views[number].lefts[index] = FAR_AWAY
         if seen:
             outline(frame, frame.views[number], index, width * frame.pixel_height)
@@ -143,18 +127,18 @@ def stage(frame: Frame) -> int:
     settings = frame.settings
     _aim_camera(frame)
     status = sort_geoms(frame)
-    if status != DRAWN:
+    if status != layout.DRAWN:
         return status
     for index in range(frame.shape_count):
         make_shape(frame, index)
 
-    in_colour = settings.output == COLOUR
+    in_colour = settings.output == layout.COLOUR
     frame.has_sky = (
-        settings.output != SEGMENTATION and frame.skybox >= 0 and settings.flags[_SKYBOX] > 0
+        settings.output != layout.SEGMENTATION and frame.skybox >= 0 and settings.flags[_SKYBOX] > 0
     )
     frame.horizon = _find_horizon(frame) if frame.has_sky and settings.flags[_HAZE] else -1
     frame.mirror = _find_mirror(frame) if in_colour and settings.flags[_REFLECTION] else -1
     _gather_lights(frame)
     for index in range(frame.shape_count):
         _outline_everywhere(frame, index)
-    return DRAWN
+    return layout.DRAWN

@@ -1,5 +1,6 @@
 """Normals and texture coordinates at a point `q` of a shape, given in the shape's own frame."""
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
 from physics_tasks.render.builtin.lanes import (
     Ints,
@@ -15,18 +16,7 @@ from physics_tasks.render.builtin.lanes import (
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import (
-    BOX,
-    CAPSULE,
-    CUBE,
-    CYLINDER,
-    MESH,
-    PER_VERTEX,
-    PROJECTED,
-    SPHERE,
-    Mesh,
-    Shape,
-)
+from physics_tasks.render.builtin.layout import Mesh, Shape
 from physics_tasks.render.builtin.maths import cross, normalise, turns
 from physics_tasks.render.builtin.structs import Float, Pointer
 
@@ -66,20 +56,19 @@ def _normal_to_world(shape: Shape, normal: Vec) -> Vec:
 @inlined
 def normals(shape: Shape, q: Vec, part: Lanes) -> tuple[Vec, Vec]:
     """The world normal that is lit, and the true one. They differ on a smooth mesh."""
-    if shape.kind == MESH:
+    if shape.kind == layout.MESH:
         mesh = shape.mesh
-        smooth, flat = _interpolate(
-            mesh, mesh.corners if mesh.is_faceted else mesh.normals, q, part
-        )
+        values = mesh.corners if mesh.is_faceted else mesh.normals
+        smooth, flat = _interpolate(mesh, values, q, part)
         smooth = flat if mesh.is_faceted else smooth
         return _normal_to_world(shape, smooth), _normal_to_world(shape, flat)
-    if shape.kind == SPHERE:
+    if shape.kind == layout.SPHERE:
         normal = q
-    elif shape.kind == CAPSULE:
+    elif shape.kind == layout.CAPSULE:
         normal = vec(q.x, q.y, q.z - clamp(q.z, 1.0 - shape.half.z, shape.half.z - 1.0))
-    elif shape.kind == CYLINDER:
+    elif shape.kind == layout.CYLINDER:
         normal = where(part == 1.0, vec(0.0, 0.0, q.z), vec(q.x, q.y, 0.0))
-    elif shape.kind == BOX:
+    elif shape.kind == layout.BOX:
         side = where(part == 0.0, vec(q.x, 0.0, 0.0), vec(0.0, q.y, 0.0))
         normal = where(part == 2.0, vec(0.0, 0.0, q.z), side)
     else:
@@ -94,17 +83,17 @@ def _wrapped(shape: Shape, q: Vec, part: Lanes, centre: Vec) -> Vec:
 
     Seams are placed by `centre`, the pixel's own point, so that its neighbours do not cross one.
     """
-    if shape.kind == BOX:
+    if shape.kind == layout.BOX:
         across, down = where(part == 0.0, q.y, q.x), where(part == 2.0, q.y, q.z)
         return vec(0.5 + 0.5 * across, 0.5 - 0.5 * down, 0.0)
     longitude = turns(centre.y, centre.x)
     step = turns(q.y * centre.x - q.x * centre.y, q.x * centre.x + q.y * centre.y)
     u = longitude - floor(longitude) + step
-    if shape.kind == CYLINDER:
+    if shape.kind == layout.CYLINDER:
         return where(part == 1.0, vec(q.x, q.y, -1.0) * 0.5 + 0.5, vec(u, 0.5 - 0.5 * q.z, 0.0))
     length = shape.half.z - 1.0
     latitude = turns(q.z - where(centre.z > 0.0, length, -length), sqrt(q.x * q.x + q.y * q.y))
-    if shape.kind == SPHERE:
+    if shape.kind == layout.SPHERE:
         return vec(u, 0.5 - 2.0 * latitude, 0.0)
     cap = where(centre.z > 0.0, 1.0, 0.0) - 4.0 * latitude
     return vec(u, where(abs(centre.z) > length, cap, 0.5 - 0.5 * q.z / length), 0.0)
@@ -113,13 +102,13 @@ def _wrapped(shape: Shape, q: Vec, part: Lanes, centre: Vec) -> Vec:
 @kernel
 def texture_coordinates(shape: Shape, q: Vec, part: Lanes, centre: Vec) -> Vec:
     """(u, v, 0), or a direction into a cube texture."""
-    if shape.mapping == PROJECTED:
+    if shape.mapping == layout.PROJECTED:
         coordinates = q
-    elif shape.mapping == PER_VERTEX:
+    elif shape.mapping == layout.PER_VERTEX:
         coordinates, _ = _interpolate(shape.mesh, shape.mesh.texcoords, q, part)
-    elif shape.mapping == CUBE:
+    elif shape.mapping == layout.CUBE:
         coordinates = q
-        if shape.kind == CAPSULE:  # It is textured as if its half-length were its radius.
+        if shape.kind == layout.CAPSULE:  # It is textured as if its half-length were its radius.
             length = maximum(shape.half.z - 1.0, 1e-9)
             on_axis = clamp(q.z, -length, length)
             coordinates = vec(q.x, q.y, q.z - on_axis + on_axis / length)

@@ -2,6 +2,7 @@
 
 import mujoco
 
+from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.compilation import entry_point, inlined, kernel
 from physics_tasks.render.builtin.intersection import intersect
 from physics_tasks.render.builtin.lanes import (
@@ -20,18 +21,7 @@ from physics_tasks.render.builtin.lanes import (
     vec,
     where,
 )
-from physics_tasks.render.builtin.layout import (
-    CAMERA_VIEW,
-    COLOUR,
-    DEPTH,
-    DRAWN,
-    MAX_SAMPLES,
-    MIRROR_VIEW,
-    PLANE,
-    TILE,
-    Frame,
-    View,
-)
+from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE, Frame, View
 from physics_tasks.render.builtin.mipmaps import refresh
 from physics_tasks.render.builtin.painting import paint
 from physics_tasks.render.builtin.sky import fogged, haze, sky_colour, sky_depth
@@ -66,8 +56,8 @@ def _launch(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
         )
         each.shape, each.colour = spread(-1.0), vec(0.0, 0.0, 0.0)
         if view.is_mirror:
-            direct = frame.views[CAMERA_VIEW].samples[number]
-            top = 0.0 if frame.shapes[frame.mirror].kind == PLANE else 2.0
+            direct = frame.views[layout.CAMERA_VIEW].samples[number]
+            top = 0.0 if frame.shapes[frame.mirror].kind == layout.PLANE else 2.0
             on_mirror = (direct.shape == frame.mirror) & (direct.part == top)
             each.near, each.depth = direct.depth, where(on_mirror, frame.far, -1.0)
         else:
@@ -159,7 +149,7 @@ def _paint_view(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
 def _sees_mirror(frame: Frame) -> bool:
     shown = 0
     for number in range(frame.sample_count):
-        shown |= bits(frame.views[CAMERA_VIEW].samples[number].shape == frame.mirror)
+        shown |= bits(frame.views[layout.CAMERA_VIEW].samples[number].shape == frame.mirror)
     return shown != 0
 
 
@@ -169,7 +159,7 @@ def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
 
     A plane is convex, so it fills the tile if the rays through the tile's corners meet it.
     """
-    view = frame.views[CAMERA_VIEW]
+    view = frame.views[layout.CAMERA_VIEW]
     if view.candidate_count > 1:
         return True
     if view.candidate_count == 0 and frame.horizon < 0:
@@ -180,9 +170,9 @@ def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
     depth = sky_depth(frame, direction)
     if view.candidate_count:
         index = view.candidates[0]
-        if frame.shapes[index].kind != PLANE:
+        if frame.shapes[index].kind != layout.PLANE:
             return True
-        if index == frame.mirror and frame.views[MIRROR_VIEW].candidate_count:
+        if index == frame.mirror and frame.views[layout.MIRROR_VIEW].candidate_count:
             return True
         depth, part = intersect(
             frame, frame.shapes[index], origin, direction, spread(frame.near), depth, False
@@ -197,9 +187,9 @@ def _choose_samples(frame: Frame, x: Lanes, y: Lanes) -> None:
     """OpenGL reads depth from the first sample of the pattern, and segmentation from the centre."""
     settings = frame.settings
     frame.sample_count, frame.sample_spread = 1, 0.0
-    if settings.multisample and settings.output == DEPTH:
+    if settings.multisample and settings.output == layout.DEPTH:
         frame.sample_spread = 1.0
-    elif settings.multisample and settings.output == COLOUR and _has_edges(frame, x, y):
+    elif settings.multisample and settings.output == layout.COLOUR and _has_edges(frame, x, y):
         frame.sample_count, frame.sample_spread = MAX_SAMPLES, 1.0
 
 
@@ -207,10 +197,10 @@ def _choose_samples(frame: Frame, x: Lanes, y: Lanes) -> None:
 def _store_pixel(frame: Frame, pixel: int, word: int) -> None:
     """`word` is packed RGB, the bits of a depth, or a shape's index."""
     settings = frame.settings
-    if settings.output == COLOUR:
+    if settings.output == layout.COLOUR:
         for channel in range(3):
             settings.image_bytes[3 * pixel + channel] = word >> (8 * channel)
-    elif settings.output == DEPTH:
+    elif settings.output == layout.DEPTH:
         settings.image_words[pixel] = word
     else:
         settings.image_words[2 * pixel] = frame.shapes[word].geom.objid if word >= 0 else -1
@@ -220,8 +210,8 @@ def _store_pixel(frame: Frame, pixel: int, word: int) -> None:
 @inlined
 def _store(frame: Frame, column: int, row: int) -> None:
     """Writes the tile, whose rows count up from the bottom, to the image, whose rows count down."""
-    settings, view = frame.settings, frame.views[CAMERA_VIEW]
-    if settings.output == COLOUR:
+    settings, view = frame.settings, frame.views[layout.CAMERA_VIEW]
+    if settings.output == layout.COLOUR:
         colour = view.samples[0].colour
         for number in range(1, frame.sample_count):
             colour += view.samples[number].colour
@@ -231,7 +221,7 @@ def _store(frame: Frame, column: int, row: int) -> None:
             start = (settings.height - 1 - row) * settings.width + column
             store_rgb(settings.image_bytes, 3 * start, -3 * settings.width, words)
             return
-    elif settings.output == DEPTH:
+    elif settings.output == layout.DEPTH:
         words = float_bits(view.samples[0].depth)
     else:
         words = to_ints(view.samples[0].shape)
@@ -246,7 +236,7 @@ def _draw_tile(frame: Frame, column: int, row: int) -> None:
     j = floor(lane_numbers() * (1.0 / TILE))
     x = (lane_numbers() - j * TILE + (column + 0.5)) * frame.pixel_width + frame.left
     y = (j + (row + 0.5)) * frame.pixel_height + frame.bottom
-    camera, mirror = frame.views[CAMERA_VIEW], frame.views[MIRROR_VIEW]
+    camera, mirror = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
     _cull_tile(frame, camera, x, y)
     if frame.mirror >= 0:
         _cull_tile(frame, mirror, x, y)
@@ -259,7 +249,7 @@ def _draw_tile(frame: Frame, column: int, row: int) -> None:
         _paint_view(frame, mirror, x, y)
         for number in range(frame.sample_count):
             camera.samples[number].colour = mirror.samples[number].colour
-    if frame.settings.output == COLOUR:
+    if frame.settings.output == layout.COLOUR:
         _paint_view(frame, camera, x, y)
     elif frame.horizon >= 0:
         _paint_haze(frame, camera)
@@ -271,7 +261,7 @@ def draw(address: int) -> int:
     """Draws the `Frame` at `address`. Returns DRAWN, or why it could not."""
     frame = _frame_at(address)
     status = stage(frame)
-    if status != DRAWN:
+    if status != layout.DRAWN:
         return status
     # Only drawing shows which texels matter. If any was out of date, the second pass has it right.
     for _ in range(2):
@@ -280,4 +270,4 @@ def draw(address: int) -> int:
                 _draw_tile(frame, column, row)
         if not refresh(frame):
             break
-    return DRAWN
+    return layout.DRAWN

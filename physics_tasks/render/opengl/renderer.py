@@ -25,7 +25,7 @@ class OpenGLRenderer:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         key = next(_keys)
-        weakref.finalize(self, WORKER.disown, key).atexit = False
+        weakref.finalize(self, WORKER.unregister, key).atexit = False
         self._context = _Context(model, key)
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
@@ -44,7 +44,7 @@ class _Context:
     @functools.cached_property
     def _gl(self) -> "mujoco.GLContext":
         context = backends.make_context()
-        WORKER.own(self._key, self._release)
+        WORKER.register(self._key, self._release)
         return context
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:

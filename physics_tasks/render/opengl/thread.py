@@ -34,9 +34,8 @@ class _Worker:
             raise RuntimeError(self._refusal)
         with self._starting:
             if not self._started:
-                threading.Thread(
-                    target=self._serve, name="physics_tasks-opengl", daemon=True
-                ).start()
+                name = "physics_tasks-opengl"
+                threading.Thread(target=self._serve, name=name, daemon=True).start()
                 self._started = True
         done: Future[None] = Future()
         self._jobs.put((job, done))
@@ -45,14 +44,14 @@ class _Worker:
         finally:
             done.exception()  # Even if interrupted, wait: the job is using the caller's scene.
 
-    def own(self, key: int, release: Callable[[], None]) -> None:
-        """Has `release` called on the thread after `disown(key)`, or at exit."""
+    def register(self, key: int, release: Callable[[], None]) -> None:
+        """Has `release` called on the thread after `unregister(key)`, or at exit."""
         self._releases[key] = release
         # Exit handlers run last to first, and this must precede the back end's own.
         atexit.unregister(self._shut_down)
         atexit.register(self._shut_down)
 
-    def disown(self, key: int) -> None:
+    def unregister(self, key: int) -> None:
         """Does not wait, so it is safe to call from the garbage collector."""
         if self._started and not self._refusal:
             self._jobs.put((lambda: self._release(key), Future()))
