@@ -89,7 +89,7 @@ def render(
     """Draws `physics` as it is now, and changes nothing in it.
 
     Args:
-        physics: Drawablething with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
+        physics: Anything with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
         height, width: In pixels, up to 8192.
         camera_id: A camera's name or index, or -1 for the free camera.
         overlays: `TextOverlay`s, which need OpenGL.
