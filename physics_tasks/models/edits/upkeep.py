@@ -64,7 +64,7 @@ class Upkeep:
 
     def check_assets(self) -> None:
         """Raises `ImpossibleEditError`, and undoes the writes, if an asset's edit cannot work."""
-        if not self._pauses and self._asset_watch.copies != self._asset_watch.live:
+        if not self._pauses and self._asset_watch.differs():
             with _undone_on_error(self._asset_watch):
                 self._check(self._old_values(self._asset_watch))
             self._asset_watch.accept()
@@ -187,9 +187,8 @@ class Upkeep:
         if not convention.reproducible:
             return np.ones(len(convention.places), bool)
         values = self.views[convention.field].take(convention.places)
-        return np.asarray(
-            _close(values, convention.compute(self._model, self._scratch)).all(axis=1)
-        )
+        computed = convention.compute(self._model, self._scratch)
+        return np.asarray(_close(values, computed).all(axis=1))
 
     def _apply(self, convention: Convention, elements: np.ndarray) -> None:
         values = convention.compute(self._model, self._scratch)

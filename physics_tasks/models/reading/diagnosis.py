@@ -30,13 +30,11 @@ def explain(files: Sources, message: str) -> str:
                 return syntax
     reason = _reason(message)
     if missing := _MISSING.search(reason):
-        return (
-            f"{_asking_for(files, missing[1])}: cannot open {files.main.path.parent / missing[1]}"
-        )
+        path = files.main.path.parent / missing[1]
+        return f"{_asking_for(files, missing[1])}: cannot open {path}"
     if mesh := _UNREADABLE.search(reason):
-        return (
-            f"{_asking_for(files, mesh[1])}: MuJoCo cannot read {mesh[1]}: convert it to STL or OBJ"
-        )
+        place = _asking_for(files, mesh[1])
+        return f"{place}: MuJoCo cannot read {mesh[1]}: convert it to STL or OBJ"
     name = element[1] if (element := _ELEMENT.search(message)) else ""
     place = _Pasted(files).locate(message) or _naming(files, name)
     for source in files.all:
@@ -69,11 +67,8 @@ def _opening(files: Sources) -> Iterator[tuple[Source, Tag]]:
 
 def _naming(files: Sources, name: str) -> str:
     """The place of the only tag with this name, or else just the main file."""
-    found = [(source, tag) for source, tag in _opening(files) if name and tag.get("name") == name]
-    if len(found) != 1:
-        return str(files.main.path)
-    source, tag = found[0]
-    return source.place(source.line_of(tag))
+    found = [one.place_of(tag) for one, tag in _opening(files) if name and tag.get("name") == name]
+    return found[0] if len(found) == 1 else str(files.main.path)
 
 
 def _asking_for(files: Sources, path: str) -> str:
@@ -85,7 +80,7 @@ def _asking_for(files: Sources, path: str) -> str:
             parts = re.split(r"[/\\]+", tag.get(attribute))
             shared = sum(parts[-n:] == wanted[-n:] for n in range(1, len(parts) + 1))
             if shared > longest:
-                place, longest = source.place(source.line_of(tag)), shared
+                place, longest = source.place_of(tag), shared
     return place
 
 

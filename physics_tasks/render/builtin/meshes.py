@@ -1,15 +1,16 @@
 """Keeps the triangles of the scene's geoms in trees, in step with the model."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 import mujoco
 import numpy as np
 
+from physics_tasks.models.edits.watch import ArrayWatch
+from physics_tasks.render.assets import hfield_arrays, mesh_arrays, skin_arrays
 from physics_tasks.render.builtin import layout, triangles
 from physics_tasks.render.builtin.triangles import Triangles
 from physics_tasks.render.scene import Scene
-from physics_tasks.render.watch import Watch, hfield_arrays, mesh_arrays, skin_arrays
 
 _GEOM = mujoco.mjtGeom
 _MESHES = (int(_GEOM.mjGEOM_MESH), int(_GEOM.mjGEOM_SDF))
@@ -79,9 +80,8 @@ class _SkinTree(_Tree):
 def _terrain_faces(rows: int, columns: int) -> np.ndarray:
     """In the order of a tree over flat ground, which serves for any heights."""
     faces = triangles.height_field_faces(rows, columns)
-    flat = triangles.height_field_vertices(
-        np.zeros((rows, columns)), np.array([columns, rows, 0, 0])
-    )
+    size = np.array([columns, rows, 0, 0])
+    flat = triangles.height_field_vertices(np.zeros((rows, columns)), size)
     return faces[_arrange(flat[faces])].astype(np.int32)
 
 
@@ -93,10 +93,8 @@ class _TerrainTree(_Tree):
         self._faces = _terrain_faces(*heights.shape)
         self._hold(np.empty((*self._faces.shape, 3), np.float32))
         mesh = self.record
-        mesh["vertices"], mesh["vertex_numbers"] = (
-            self._vertices.ctypes.data,
-            self._faces.ctypes.data,
-        )
+        mesh["vertices"] = self._vertices.ctypes.data
+        mesh["vertex_numbers"] = self._faces.ctypes.data
         mesh["is_indexed"] = mesh["is_faceted"] = True
 
 
@@ -112,7 +110,7 @@ class Meshes:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
-        self._kept: dict[Hashable, tuple[Watch, _Tree]] = {}
+        self._kept: dict[Hashable, tuple[ArrayWatch, _Tree]] = {}
         self._in_frame: dict[Hashable, _Tree] = {}
 
     def links(self, scene: Scene, geoms: np.ndarray) -> np.ndarray:
@@ -133,9 +131,8 @@ class Meshes:
         model = self._model
         if kind in _MESHES and 0 <= data < 2 * model.nmesh:
             build = triangles.convex_hull if data % 2 else triangles.mesh
-            tree = self._keep(
-                key, lambda: mesh_arrays(model, data // 2), lambda: _Tree(build(model, data // 2))
-            )
+            sources = functools.partial(mesh_arrays, model, data // 2)
+            tree = self._keep(key, sources, lambda: _Tree(build(model, data // 2)))
         elif kind == _HFIELD and 0 <= data < model.nhfield:
             terrain = functools.partial(hfield_arrays, model, data)
             tree = self._keep(key, terrain, lambda: _TerrainTree(*terrain()))
@@ -156,14 +153,11 @@ class Meshes:
         return tree
 
     def _keep(
-        self,
-        key: Hashable,
-        sources: Callable[[], tuple[np.ndarray, ...]],
-        build: Callable[[], _Tree],
+        self, key: Hashable, sources: Callable[[], Iterable[np.ndarray]], build: Callable[[], _Tree]
     ) -> _Tree:
         kept = self._kept.pop(key, None)  # If the build fails, no stale tree is left behind.
-        if kept is None or kept[0].changed():
-            kept = Watch(*sources()), build()
+        if kept is None or kept[0].differs():
+            kept = ArrayWatch(sources()), build()
         self._kept[key] = kept
         return kept[1]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.render.watch import mesh_arrays
+from physics_tasks.render.assets import mesh_arrays
 
 _SLICES = 28
 _CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
@@ -59,9 +59,8 @@ def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
     vertex_count, face_count = graph[:2]
     faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count].reshape(-1, 3)
     vertices, _, texcoords, *_ = mesh_arrays(model, index)
-    return _faceted(
-        vertices[faces], texcoords.take(faces, 0, mode="clip") if texcoords.size else None
-    )
+    at_corners = texcoords.take(faces, 0, mode="clip") if texcoords.size else None
+    return _faceted(vertices[faces], at_corners)
 
 
 def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
