@@ -12,11 +12,16 @@ import numpy as np
 
 from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
 from physics_tasks.arrays import Array
+from physics_tasks.backends import BatchBackend
+from physics_tasks.compose import ComposedTask, Term, term, terms
+from physics_tasks.compose.task import Definition
 from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
-from physics_tasks.task.task import ArrayTask, Observation, end_where
+from physics_tasks.physics.physics import Physics
+from physics_tasks.task.task import Observation
+from physics_tasks.tree import Tree
 
-Function = Callable[[ModelPhysics], Any]
+Function = Callable[[ModelPhysics], Tree]
 
 _QPOS_NOISE, _QVEL_NOISE = 0.01, 0.1
 _TRIAL_ROWS, _TRIAL_STEPS = 3, 3
@@ -27,13 +32,32 @@ class _Given(Code):
     """One of the user's functions, which a snapshot does not replace. Any callable can be a key."""
 
     function: Function
+    role: str
 
-    def __call__(self, physics: ModelPhysics) -> Any:
+    def __call__(self, physics: Any) -> Tree:
+        if isinstance(physics.backend, BatchBackend):
+            fields = physics.backend.row_fields
+            _try_on_rows(physics.model, self, frozenset(fields.values.keys() - fields.undeclared))
         return self.function(physics)
 
 
+@term
+def _one_a_row(physics: Physics, given: _Given) -> Array:
+    """A condition, or a reward, which may be a mapping of parts."""
+    value = given(physics)
+    if given.role == "termination":
+        return _broadcast(value, physics, given.role).astype(bool)
+    return _broadcast(sum(value.values()) if isinstance(value, Mapping) else value, physics)
+
+
+class _Reward(Term):
+    def parts(self, physics: Physics) -> dict[str, Array]:
+        parts = value.items() if isinstance(value := self._args[0](physics), Mapping) else ()
+        return {name: _broadcast(part, physics) for name, part in parts}
+
+
 @dataclasses.dataclass(eq=False)
-class ModelTask(ArrayTask):
+class ModelTask(ComposedTask):
     """A model file as an environment.
 
     Observations, unless a function replaces them: `qpos`, `qvel`, `cinert`, `cvel`,
@@ -48,8 +72,14 @@ class ModelTask(ArrayTask):
     observation: Function | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
-        is_function = name in ("reward", "termination", "observation") and value is not None
-        super().__setattr__(name, _Given(value) if is_function else value)
+        is_function = name in ("reward", "termination", "observation")
+        super().__setattr__(
+            name, _Given(value, name) if is_function and value is not None else value
+        )
+        if is_function:
+            reward = _Reward(_one_a_row, (self.reward,), {}) if self.reward else terms.constant(0)
+            ends = (_one_a_row(self.termination),) if isinstance(self.termination, _Given) else ()
+            self.definition = Definition({}, reward, ends, (), None, None)
 
     @contextlib.contextmanager
     def starting_from(self, physics: ModelPhysics, state: Array) -> Iterator[None]:
@@ -81,36 +111,14 @@ class ModelTask(ArrayTask):
     def after_step(self, physics: ModelPhysics) -> None:
         self.episode.com_change = physics.data.subtree_com[..., 0, :] - self.episode.com_before
 
-    def get_observation(self, physics: ModelPhysics) -> Any:
+    def get_observation(self, physics: ModelPhysics) -> Observation:
         if not self.observation:
             return Observation(physics.full_observation(), com_change=self.episode.com_change)
-        seen = self._call("observation", physics)
+        seen = self.observation(physics)
         return Observation(seen) if isinstance(seen, Mapping) else Observation(observations=seen)
 
-    def get_reward(self, physics: ModelPhysics) -> Array:
-        reward = self._call("reward", physics) if self.reward else 0.0
-        total = sum(reward.values()) if isinstance(reward, Mapping) else reward
-        return _one_a_row(total, physics, "reward")
 
-    def get_termination(self, physics: ModelPhysics) -> Array:
-        if not self.termination:
-            return None
-        done = _one_a_row(self._call("termination", physics), physics, "termination")
-        return end_where(done.astype(bool))
-
-    def get_info(self, physics: ModelPhysics) -> dict[str, Any]:
-        parts = self._call("reward", physics) if self.reward else None
-        if not isinstance(parts, Mapping):
-            return {}
-        return {"reward_parts": {k: _one_a_row(v, physics, "reward") for k, v in parts.items()}}
-
-    def _call(self, role: str, physics: ModelPhysics) -> Any:
-        if physics.batch_shape:
-            _try_on_rows(physics.model, getattr(self, role), role, self.edited_fields())
-        return getattr(self, role)(physics)
-
-
-def _one_a_row(value: Any, physics: ModelPhysics, role: str) -> Array:
+def _broadcast(value: object, physics: Physics, role: str = "reward") -> Array:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or array.shape not in ((), physics.batch_shape):
         raise ValueError(f"the {role} function must give one value an environment, got {value!r}")
@@ -119,12 +127,13 @@ def _one_a_row(value: Any, physics: ModelPhysics, role: str) -> Array:
 
 
 @per_model
-def _try_on_rows(model: Model, function: _Given, role: str, per_row: tuple[str, ...]) -> None:
+def _try_on_rows(model: Model, given: _Given, per_row: frozenset[str]) -> None:
     """Raises unless the function gives each row of a small batch what it gives that row alone.
 
     An `ArrayTask` declares that it takes a batch. A plain function has declared nothing, and
     `np.sum(ctrl**2)` runs on a batch without complaint.
     """
+    function, role = given.function, given.role
     singles = [ModelPhysics(mujoco.MjData(model.ptr))]
     singles += [copy.copy(singles[0]) for _ in range(_TRIAL_ROWS - 1)]
     rows = singles[0].batched(_TRIAL_ROWS, 1, per_row)

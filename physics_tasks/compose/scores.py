@@ -98,7 +98,7 @@ class Combination(Term):
         values = {}
         for name, part in self._args[1].items():
             values[name] = 1.0 * part(physics)
-            if isinstance(part, Combination):
+            if isinstance(part, Term):
                 values |= {f"{name}/{inner}": v for inner, v in part.parts(physics).items()}
         return values
 

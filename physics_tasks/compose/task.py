@@ -3,18 +3,18 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose.initializers import Initializer
-from physics_tasks.compose.scores import Combination, one_a_row
-from physics_tasks.compose.term import Reader
+from physics_tasks.compose.scores import one_a_row
+from physics_tasks.compose.term import Reader, Term
 from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
+from physics_tasks.tree import Tree
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -66,9 +66,14 @@ class ComposedTask(ArrayTask):
         """
         if not isinstance(observations, Mapping):
             raise TypeError(f"observations must map names to functions, got {observations!r}")
-        roles = {f"observations[{key!r}]": reader for key, reader in observations.items()}
+        roles: dict[str, object] = {
+            f"observations[{key!r}]": reader for key, reader in observations.items()
+        }
         roles |= {"reward": reward} | ({} if success is None else {"success": success})
-        lists: dict[str, Any] = {"terminations": terminations, "initializers": initializers}
+        lists: dict[str, Sequence[Callable[..., object]]] = {
+            "terminations": terminations,
+            "initializers": initializers,
+        }
         for name, functions in lists.items():
             if callable(functions):
                 raise TypeError(f"{name} must be a list of functions: put {functions!r} in one")
@@ -110,10 +115,10 @@ class ComposedTask(ArrayTask):
         ends = [_condition(physics, end, "a termination") for end in self.definition.terminations]
         return end_where(functools.reduce(np.logical_or, ends, False)) if ends else None
 
-    def get_info(self, physics: Physics) -> dict[str, Any]:
+    def get_info(self, physics: Physics) -> dict[str, Tree]:
         info, reward, success = {}, self.definition.reward, self.definition.success
         if success is not None:
             info["is_success"] = _condition(physics, success, "success")
-        if isinstance(reward, Combination):
-            info["reward_parts"] = reward.parts(physics)
+        if isinstance(reward, Term) and (parts := reward.parts(physics)):
+            info["reward_parts"] = parts
         return info

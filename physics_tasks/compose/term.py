@@ -21,12 +21,16 @@ class Term(Code):
 
     __slots__ = ("_args", "_function", "_kwargs", "_maker")
 
-    def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, object]) -> None:
         self._maker, self._function = maker, maker.__wrapped__
         self._args, self._kwargs = args, kwargs
 
     def __call__(self, physics: Physics) -> Array:
         return self._function(physics, *self._args, **self._kwargs)
+
+    def parts(self, physics: Physics) -> dict[str, Array]:
+        """The values of the named parts that it is made of, if it has any."""
+        return {}
 
     def __mul__(self, weight: float) -> "Term":
         return _scaled(self, weight) if isinstance(weight, numbers.Real) else NotImplemented
@@ -48,7 +52,7 @@ class Term(Code):
             "`low < term < high`, list several terminations, or write a function"
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self._maker, self._args, self._kwargs)
 
     def __repr__(self) -> str:

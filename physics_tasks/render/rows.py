@@ -1,11 +1,12 @@
 """Draws a batch of states of one model, each with its own edits, on several threads."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import mujoco
 import numpy as np
 
+from physics_tasks.arrays import Array
 from physics_tasks.models import fields, layout
 from physics_tasks.models.edits.watch import Watch
 from physics_tasks.render.pool import Pool
@@ -65,7 +66,7 @@ def render_rows(
     scene_option: mujoco.MjvOption | None = None,
     render_flag_overrides: FlagOverrides | None = None,
     renderer: str | None = None,
-    rows: slice | Sequence[int] | np.ndarray | None = None,
+    rows: Array = None,
 ) -> np.ndarray:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
 

@@ -109,9 +109,9 @@ class RowStreams:
         ends = (0, low) if high is None else (low, high)
         shape, (first, end) = self._shape("randint", size, *ends), map(np.int64, ends)  # type: ignore[arg-type]
         self._require(first < end, shape, "random.randint needs low to be below high")
-        drawn = np.subtract(end - 1, first, out=np.empty(shape, np.int64))
-        self._draw("integers", drawn.view(np.uint64))
-        return self._scaled(drawn, 1, first)
+        limits = np.broadcast_to(np.subtract(end - 1, first).view(np.uint64), shape)
+        drawn = self._draw("integers", np.zeros(shape, np.uint64), _by_row(limits))
+        return self._scaled(drawn.view(np.int64), 1, first)
 
     def randn(self, *shape: int) -> np.ndarray:
         """As `RandomState.randn`."""
@@ -139,8 +139,7 @@ class RowStreams:
             twister,  # It loads Numba, and most tasks draw only at resets.
         )
 
-        flat = out.reshape(len(out), math.prod(out.shape[1:]))
-        getattr(twister, kernel)(self._words, self._active.nonzero()[0], flat, *more)
+        getattr(twister, kernel)(self._words, self._active.nonzero()[0], _by_row(out), *more)
         return out
 
     def _scaled(self, drawn: np.ndarray, scale: npt.ArrayLike, offset: npt.ArrayLike) -> np.ndarray:
@@ -148,6 +147,10 @@ class RowStreams:
         drawn += offset
         drawn[(~self._active).nonzero()] = 0
         return drawn
+
+
+def _by_row(array: np.ndarray) -> np.ndarray:
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 class OneStream:

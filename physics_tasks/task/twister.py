@@ -11,7 +11,8 @@ import numpy as np
 
 _SIZE, _SHIFT = 624, 397
 
-_compiled = numba.njit(nogil=True, error_model="numpy")
+# The kernels allocate nothing, and counting references (`_nrt`) would triple their time.
+_compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
 @_compiled
@@ -79,17 +80,18 @@ def normals(words: np.ndarray, rows: np.ndarray, out: np.ndarray, spares: np.nda
 
 
 @_compiled
-def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Replaces each unsigned number by one from 0 to it: as many bits as it has, until they fit."""
+def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray, limits: np.ndarray) -> None:
+    """Unsigned numbers from 0 to their limits: as many bits as a limit has, until they fit it."""
+    limit = mask = np.uint64(0)
     for row in rows:
-        for i in range(out.shape[1]):
-            mask = most = out[row, i]
-            for shift in range(6):
-                mask |= mask >> np.uint64(1 << shift)
-            while most:
-                bits = _word(words, row)
-                if most > 0xFFFFFFFF:
-                    bits = bits << 32 | _word(words, row)
-                out[row, i] = np.uint64(bits) & mask
-                if out[row, i] <= most:
-                    break
+        i = 0
+        while i < out.shape[1]:
+            if limits[row, i] != limit:
+                mask = limit = limits[row, i]
+                while mask & (mask + np.uint64(1)):  # Until every bit below the first is set.
+                    mask |= mask >> np.uint64(1)
+            bits = _word(words, row) if limit else 0
+            if limit > 0xFFFFFFFF:
+                bits = bits << 32 | _word(words, row)
+            out[row, i] = np.uint64(bits) & mask
+            i += out[row, i] <= limit  # A branch here would be mispredicted half of the time.

@@ -367,8 +367,8 @@ def test_what_a_foreign_environment_cannot_do_is_refused_clearly():
     assert math.isinf(env.step_limit)
     for error, message, call in [
         (NotImplementedError, "no exact snapshots", env.snapshot),
-        (NotImplementedError, "snapshots need", float32.Wrapper(env).snapshot),
-        (NotImplementedError, "snapshots need", pt.batch(env, 2).snapshot),
+        (NotImplementedError, "no exact snapshots", float32.Wrapper(env).snapshot),
+        (NotImplementedError, "no exact snapshots", pt.batch(env, 2).snapshot),
         (NotImplementedError, "draws no picture", env.render),
         (NotImplementedError, "depth", lambda: env.render(depth=True)),
         (NotImplementedError, "camera 'side'", lambda: env.render(camera_id="side")),

@@ -73,7 +73,7 @@ def test_info_describes_a_model_file(printed, slider):
 
 
 def test_info_prefers_a_tasks_own_description(printed, monkeypatch):
-    task = type(targets.Target("pendulum-swingup").load().task)
+    task = type(targets.find_one(["pendulum-swingup"])().task)
     monkeypatch.setattr(task, "description", "Swing.", raising=False)
     assert printed("info", "pendulum-swingup")["description"] == "Swing."
 

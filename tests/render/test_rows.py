@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.physics.data import integration_state
+from physics_tasks.backends.data_fields import integration_state
 from physics_tasks.render import render_rows
 from physics_tasks.render.workspace import Workspace
 from tests.render.scenes import SCENES, model_xml

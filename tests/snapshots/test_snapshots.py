@@ -153,10 +153,10 @@ def test_a_damaged_file_is_refused_with_the_cause(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "saved", "w") as archive:
-        header = {"format": "physics_tasks snapshot", "version": 3}
+        header = {"format": "physics_tasks snapshot", "version": 4}
         archive.writestr("snapshot.json", json.dumps(header))
         archive.writestr("arrays.bin", b"")
-    with pytest.raises(ValueError, match="format version 3"):
+    with pytest.raises(ValueError, match="format version 4"):
         pt.Snapshot.load(tmp_path / "saved")
 
 

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import dm_env
 import mujoco
 import numpy as np
-import numpy.typing as npt
 
+from physics_tasks.arrays import Array
 from physics_tasks.backends.single import BorrowedBackend
 from physics_tasks.environment.base import Core
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
@@ -65,7 +65,7 @@ class ForeignEnvironment(Core):
         """The time between actions, if the source states it."""
 
     @abc.abstractmethod
-    def _draw(self, height: int, width: int) -> npt.ArrayLike | None:
+    def _draw(self, height: int, width: int) -> Array:
         """The picture of a source that does not run on MuJoCo, of any size."""
 
     def _with_names(self, spec: Tree, names: Callable[[mujoco.MjModel], Sequence[str]]) -> Tree:

@@ -108,7 +108,7 @@ class DmEnvironment(base.ForeignEnvironment):
             return self.source.control_timestep()
         return getattr(self.source, "dt", None)
 
-    def _draw(self, height: int, width: int) -> Tree:
+    def _draw(self, height: int, width: int) -> object:
         return self.source.render() if hasattr(self.source, "render") else None
 
     def __getstate__(self) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import copy
 
-from physics_tasks.environment.adapted import adapt, unwrap
+from physics_tasks.environment.adapted import adapt, is_environment
 from physics_tasks.environment.base import core_of
 from physics_tasks.environment.make_batch import EnvOrFactory, as_factory
 from physics_tasks.environment.single import Environment
@@ -41,10 +41,10 @@ def find_problems(env_or_factory: EnvOrFactory, steps: int = STEPS) -> list[Prob
 
 def _build(env_or_factory: EnvOrFactory) -> Environment:
     env = as_factory(env_or_factory)[0](alone.SEED)
-    core = core_of(adapt(env, "check_task"))
+    core = core_of(adapt(env)) if is_environment(env) else None
     if not isinstance(core, Environment):
         raise TypeError(
             "check_task takes one pt.Environment, or a function that makes one, and got a "
-            f"{type_name(core if core.batch_shape else unwrap(env)[-1])}"
+            f"{type_name(env)}"
         )
     return core

@@ -60,7 +60,7 @@ def test_the_seed_shown_is_the_one_that_made_the_episode(presses, seed):
     session = start()
     tap(session, *presses)
     assert shown(session)["seed"] == str(seed)
-    assert session.subject.task.drawn == np.random.RandomState(seed).uniform()
+    assert session.subject.env.task.drawn == np.random.RandomState(seed).uniform()
 
 
 def test_an_episode_that_ends_is_followed_by_the_next_seed():
@@ -69,7 +69,7 @@ def test_an_episode_that_ends_is_followed_by_the_next_seed():
     assert (shown(session)["seed"], shown(session)["return"]) == ("4", "0.60")
     tap(session, ".")
     assert (shown(session)["seed"], shown(session)["step"]) == ("5", "0")
-    assert session.subject.task.drawn == np.random.RandomState(5).uniform()
+    assert session.subject.env.task.drawn == np.random.RandomState(5).uniform()
     assert overlay.describe(session).notice == "seed 4 returned 0.60 in 2 steps"
 
 
@@ -126,7 +126,7 @@ def test_the_index_wraps_round():
 def test_discrete_actions_start_in_the_middle_and_wrap_round(presses, gear, switches):
     session = mixed()
     tap(session, *presses, ".")
-    action = session.subject.task.action
+    action = session.subject.env.task.action
     assert (action["gear"], action["switches"].tolist()) == (gear, switches)
 
 
