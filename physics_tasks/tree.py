@@ -10,6 +10,7 @@ from dm_env import specs
 # A leaf, such as an array or a spec, or a mapping or tuple of trees. The user's task decides which.
 Tree: TypeAlias = Any
 
+_ARRAYS = (np.ndarray, np.generic)
 _PARTS = (specs.Array, Mapping)
 
 
@@ -55,7 +56,7 @@ def map_leaves(
 
     `mapping` and `sequence` make the result's containers. By default a named tuple stays one.
     """
-    if type(tree) is np.ndarray or (parts := branches(tree)) is None:
+    if isinstance(tree, _ARRAYS) or (parts := branches(tree)) is None:
         return function(tree, *others)
     mapped = []
     for key, part in parts:

@@ -123,7 +123,7 @@ def _broadcast(value: object, physics: Physics, role: str = "reward") -> Array:
     if array.dtype.kind not in "biuf" or array.shape not in ((), physics.batch_shape):
         raise ValueError(f"the {role} function must give one value an environment, got {value!r}")
     # One value for a whole batch is a constant: `_try_on_rows` has refused a sum over the rows.
-    return np.broadcast_to(array, physics.batch_shape)[()]
+    return array[()] if array.shape == physics.batch_shape else np.full(physics.batch_shape, array)
 
 
 @per_model

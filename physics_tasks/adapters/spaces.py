@@ -1,6 +1,7 @@
 """`dm_env` specs as Gymnasium spaces."""
 
 import functools
+import operator
 from collections.abc import Callable
 
 import mujoco
@@ -13,6 +14,8 @@ from physics_tasks.tree import Tree, map_leaves
 
 with needs_extra("gymnasium"):
     from gymnasium import spaces
+
+Converter = Callable[[Tree], Tree]
 
 _MOST_CHOICES = 2**31  # A wider range is a quantity, and its count may overflow.
 
@@ -57,16 +60,28 @@ def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.full(spec.shape, low, spec.dtype), np.full(spec.shape, high, spec.dtype)
 
 
-def converter(spec: Tree) -> Callable[[Tree], Tree]:
+def converter(spec: Tree) -> Converter:
     """Gives a spec's values, or a batch of them, the containers and types of Gymnasium's."""
 
-    parts = map_leaves(_array_space, spec)
-    return functools.partial(map_leaves, _to_element, parts, mapping=dict, sequence=tuple)
+    return map_leaves(
+        lambda array: functools.partial(_to_array, _array_space(array)),
+        spec,
+        mapping=lambda parts: functools.partial(_to_dict, parts),
+        sequence=lambda parts: functools.partial(_to_tuple, parts),
+    )
 
 
-def _to_element(space: spaces.Space, value: Array) -> Array:
+def _to_array(space: spaces.Space, value: Array) -> Array:
     array = np.asarray(value, space.dtype)
     return array[()] if type(space) is spaces.Discrete else array
+
+
+def _to_dict(parts: list[tuple[str, Converter]], value: Tree) -> dict[str, Tree]:
+    return {key: convert(value[key]) for key, convert in parts}
+
+
+def _to_tuple(parts: list[Converter], value: Tree) -> tuple[Tree, ...]:
+    return tuple(map(operator.call, parts, value))
 
 
 def unbounded(*shape: int) -> spaces.Box:

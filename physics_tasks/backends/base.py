@@ -59,12 +59,11 @@ class Backend(abc.ABC, Handle):
     """
 
     batch_shape: tuple[int, ...] = ()
-    raises = True
-    starting = False
 
     def __init__(self, model: mujoco.MjModel, baseline: Baseline) -> None:
         self.model, self.baseline = model, baseline
         self.on_demand = OnDemand(model)
+        self.raises, self.starting = True, False
 
     @functools.cached_property
     def components(self) -> dict[str, slice]:

@@ -14,7 +14,7 @@ from mujoco import batch
 
 from physics_tasks.backends.base import BatchBackend, Row, describe_warnings
 from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
-from physics_tasks.backends.flags import ACTUATION
+from physics_tasks.backends.flags import ACTUATION, INTEGRATION
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
 from physics_tasks.models.edits import delays
@@ -215,7 +215,7 @@ class MujocoBatch(BatchBackend):
         self.rows.save(row, scratch.upkeep)
 
     def store_state(self, row: int, scratch: SingleBackend) -> None:
-        self.engine.state[row], data = scratch.read_state(), scratch.raw
+        mujoco.mj_getState(scratch.model, data := scratch.raw, self.engine.state[row], INTEGRATION)
         for name, output in self._outputs.items():
             output[row] = getattr(data, name)
         if self._demanded:

@@ -167,7 +167,8 @@ class SingleBackend(Backend):
             self._run(mujoco.mj_forward, solves=True)
         finally:
             self._options.disableflags = flags
-        self._catch_up()  # A field that is computed on demand has the actuators on.
+        if self._demanded:  # A field that is computed on demand has the actuators on.
+            self._catch_up()
 
     def _fill_delays(self) -> None:
         """Starts delayed controls and sensors at their values now, if nothing has used them yet."""

@@ -113,7 +113,7 @@ class ComposedTask(ArrayTask):
 
     def get_termination(self, physics: Physics) -> Array:
         ends = [_condition(physics, end, "a termination") for end in self.definition.terminations]
-        return end_where(functools.reduce(np.logical_or, ends, False)) if ends else None
+        return end_where(functools.reduce(np.logical_or, ends)) if ends else None
 
     def get_info(self, physics: Physics) -> dict[str, Tree]:
         info, reward, success = {}, self.definition.reward, self.definition.success

@@ -34,7 +34,7 @@ class ActionCheck:
         if (
             type(action) is np.ndarray
             and action.shape == self._usual_shape
-            and action.dtype == _FLOAT
+            and action.dtype is _FLOAT
             and math.isfinite(sum(action.tolist()))
         ):
             return action

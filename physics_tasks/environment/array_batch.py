@@ -92,7 +92,7 @@ class ArrayBatch(BatchEnvironment):
             fields.in_hooks = False
 
     def _require_own_streams(self) -> None:
-        if self.task.random is not self._random:
+        if self._task.random is not self._random:
             set_stream(self._task, self._random, None)
             raise SharedStateError(
                 "task.random was replaced, and each row of a batch has a stream of its own",
@@ -145,7 +145,7 @@ class ArrayBatch(BatchEnvironment):
             return self._step(actions, observe)
 
     def _per_row(self, values: np.ndarray, hook: str) -> np.ndarray:
-        if np.shape(values) != (self.num_envs,):
+        if getattr(values, "shape", None) != self.batch_shape:
             raise ValueError(
                 f"{type(self.task).__name__}.{hook} returned shape {np.shape(values)} in a batch "
                 f"of {self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
@@ -154,7 +154,7 @@ class ArrayBatch(BatchEnvironment):
         return values
 
     def _get_observation(self) -> Tree:
-        observation = self.task.get_observation(self.physics)
+        observation = self._task.get_observation(self.physics)
         if not self._shapes_checked:
             self._check_shapes(observation)
         if self._template.flat_observation:

@@ -98,7 +98,8 @@ class RowResets:
                         vars(task.episode).clear()
                         vars(task.episode).update(read_row(episode, row))
                     streams.load(row, scratch.stream)
-                    set_stream(task, scratch.stream.random, task.seeded_with)
+                    if task.random is not scratch.stream.random:  # A hook has replaced it.
+                        set_stream(task, scratch.stream.random, None)
                     try:
                         work(scratch, row)
                     finally:

@@ -15,6 +15,7 @@ import numpy as np
 from physics_tasks.environment import observations, timing
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.base import Core
+from physics_tasks.environment.observations import copy_observation, flatten_observation
 from physics_tasks.environment.stepping import advance
 from physics_tasks.errors import type_name
 from physics_tasks.physics import handles
@@ -68,12 +69,12 @@ class Environment(Core):
             time_limit=time_limit,
             control_timestep=control_timestep,
             n_sub_steps=n_sub_steps,
-            flat_observation=flat_observation,
+            flat_observation=bool(flat_observation),
             legacy_step=legacy_step,
         )
         self._step_count = 0
         self._reset_next_step = True
-        self._check = ActionCheck(())
+        self._check = ActionCheck(()).__call__  # Python calls a method sooner than an object.
         self._identity: tuple[object, Record] | None = None
         randomization.start_model(task, physics)
         _register_with_dm_control()
@@ -97,6 +98,7 @@ class Environment(Core):
         self._n_sub_steps = sub_steps
         if flat_observation is not None:
             self._flat_observation = flat_observation
+            self._finish = flatten_observation if flat_observation else copy_observation
         if legacy_step is not None:
             self._physics.legacy_step = legacy_step
         self._inferred_spec: Tree = None
@@ -129,7 +131,7 @@ class Environment(Core):
     @property
     def info(self) -> dict[str, Tree]:
         """The task's `get_info` for the current state."""
-        return observations.copy_observation(self._task.get_info(self._physics))
+        return copy_observation(self._task.get_info(self._physics))
 
     @property
     def seeds(self) -> list[int]:
@@ -161,7 +163,7 @@ class Environment(Core):
         self._step_count = 0
         randomization.start_episode(self._task, self._physics)
         observation = self._finish(self._task.get_observation(self._physics))
-        self._check = ActionCheck(self.action_spec())  # The hook may have changed the model.
+        self._check = ActionCheck(self.action_spec()).__call__  # The hook may change the model.
         self._reset_next_step = False
         _register_with_dm_control()
         return dm_env.restart(observation)
@@ -196,11 +198,6 @@ class Environment(Core):
         """The observation of the current state. It draws nothing from the random stream."""
         with _stream_kept(self._task):
             return self._finish(self._task.get_observation(self._physics))
-
-    def _finish(self, observation: Tree) -> Tree:
-        if self._flat_observation:
-            return observations.flatten_observation(observation)
-        return observations.copy_observation(observation)
 
     def action_spec(self) -> Tree:
         """The spec of an action. By default its `name` lists the controls, joined by tabs."""
@@ -259,7 +256,7 @@ class Environment(Core):
         self._reset_next_step = True  # Until all of it is in place.
         task_records.restore(self._task, self._physics, [record["task"]])
         physics_records.restore(self._physics, [record["physics"]])
-        self._check = ActionCheck(self.action_spec())
+        self._check = ActionCheck(self.action_spec()).__call__
         self._step_count = record["step_count"]
         self._reset_next_step = record["reset_next_step"]
 

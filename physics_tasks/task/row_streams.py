@@ -65,9 +65,14 @@ class RowStreams:
             one.random.set_state(("MT19937", key, place, 1, spare))
 
     def store(self, row: int, one: "OneStream") -> None:
-        """The reverse of `load`."""
+        """The reverse of `load`. It leaves `one` with no spare number."""
         self._words[row] = one.words
-        self._spares[row] = one.take_spare()
+        place, drawn = one.words.item(_WORDS), one.random.standard_normal()
+        if one.words.item(_WORDS) == place:  # It had one, and used no word.
+            self._spares[row] = drawn
+        else:
+            self._spares[row] = np.nan
+            one.random.standard_normal()
 
     @contextlib.contextmanager
     def masked(self, rows: np.ndarray) -> Iterator[None]:
@@ -161,12 +166,3 @@ class OneStream:
         self.random = np.random.RandomState(self._generator)
         memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._generator.ctypes.state_address)
         self.words = np.ctypeslib.as_array(memory)
-
-    def take_spare(self) -> float:
-        """The normal number that it holds back, or NaN. This draws, and leaves it with none."""
-        place = self.words[_WORDS]
-        spare = self.random.standard_normal()
-        if self.words[_WORDS] == place:
-            return spare
-        self.random.standard_normal()  # The first call drew a pair.
-        return math.nan

@@ -72,7 +72,8 @@ class Adapter:
         return self._to_element(chosen)
 
     def _info(self) -> dict[str, Tree]:
-        return map_leaves(lambda value: value, self._adapted.info, mapping=dict)
+        info = self._adapted.info
+        return map_leaves(lambda value: value, info, mapping=dict) if info else {}
 
     def _picture(self) -> np.ndarray:
         if self.render_mode is None:
