@@ -1,0 +1,135 @@
+"""A snapshot's file names its parts by keys that do not depend on where code lives."""
+
+import importlib
+import json
+import re
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+
+import physics_tasks as pt
+from physics_tasks.snapshots import migrations
+from tests import toys
+from tests.compare import assert_same_future
+from tests.stored import recipes
+
+PROGRAM = """
+import dataclasses, enum
+import dm_env
+import physics_tasks as pt
+
+class Phase(enum.Enum):
+    EARLY, LATE = 1, 2
+
+@dataclasses.dataclass
+class Goal:
+    place: float
+
+def near(distance): return 1 / (1 + distance)
+def far(distance): return distance
+
+class Seek(pt.Task):
+    def initialize_episode(self, physics):
+        self.goal, self.phase, self.score = Goal(self.random.uniform()), Phase.EARLY, near
+
+    def after_step(self, physics):
+        self.phase, self.score = Phase.LATE, far
+
+    def get_observation(self, physics):
+        return {"phase": self.phase.value}
+
+    def get_reward(self, physics):
+        return self.score(abs(physics.data.qpos[0] - self.goal.place))
+
+class Counting(dm_env.Environment):
+    def __init__(self, env): self._env, self.count = env, 0
+    def reset(self): return self._env.reset()
+    def action_spec(self): return self._env.action_spec()
+    def observation_spec(self): return self._env.observation_spec()
+
+    def step(self, action):
+        self.count += 1
+        return self._env.step(action)._replace(discount=1 / self.count)
+
+def make(seed):
+    env = pt.Environment(pt.Physics.from_xml_path(CART), Seek(seed))
+    return pt.make(Counting(env))
+"""
+
+
+def test_a_snapshot_opens_after_its_classes_functions_and_wrappers_have_moved(
+    tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def make_in(name, seed):
+        (tmp_path / f"{name}.py").write_text(f"CART = {str(recipes.CART)!r}\n{PROGRAM}")
+        importlib.invalidate_caches()
+        return importlib.import_module(name).make(seed)
+
+    env = make_in("old_home", 0)
+    recipes.play(env, 3)
+    env.snapshot().save(tmp_path / "file")
+    expected = [env.step([0.5]) for _ in range(3)]
+    monkeypatch.delitem(sys.modules, "old_home")
+
+    moved = make_in("new_home", 1)
+    moved.restore(pt.Snapshot.load(tmp_path / "file"))
+    assert type(moved.task.goal).__module__ == moved.task.score.__module__ == "new_home"
+    assert [moved.step([0.5]) for _ in range(3)] == expected
+
+
+@pytest.mark.parametrize("name", recipes.RECIPES)
+def test_a_file_has_no_module_path_and_none_of_the_packages_private_names(name, tmp_path):
+    env = recipes.RECIPES[name](0)
+    recipes.play(env, 2)
+    env.snapshot().save(tmp_path / "file")
+    content = json.loads(zipfile.ZipFile(tmp_path / "file").read("snapshot.json"))
+    text = json.dumps([content["rows"], content["identity"]])
+    assert not re.findall(r"physics_tasks|tests\.stored", text)
+    assert set(re.findall(r'"(_\w+)"', text)) <= {"_wind", "_trail"}  # The plain task's own.
+
+
+class Counted(toys.Classic):
+    """Written for dm_control, where `episode` is a free name."""
+
+    def initialize_episode(self, physics):
+        self.episode = vars(self).get("episode", 0) + 1
+        super().initialize_episode(physics)
+        physics.data.qpos[0] = self.episode / 10
+
+
+def test_a_task_may_have_an_episode_attribute_of_its_own(tmp_path):
+    env, other = (pt.Environment(toys.slider(), Counted(), time_limit=0.05) for _ in range(2))
+    env.reset(), env.reset()
+    env.snapshot().save(tmp_path / "file")
+    other.restore(pt.Snapshot.load(tmp_path / "file"))
+    assert other.task.episode == 2
+    assert_same_future(env, other, toys.actions(12))
+
+
+def test_an_older_file_may_hold_the_stream_and_the_variables_under_a_second_name():
+    stream = {"kind": "RandomState", "state": np.random.RandomState(3).get_state(legacy=False)}
+    variables = {"goal": {"kind": "scalar", "value": np.array(0.25)}}
+    task = {
+        "rng": stream,
+        "_random": {"kind": "same", "path": "self.rng"},
+        "_seed": 3,
+        "vars": {
+            "kind": "object",
+            "class": "physics_tasks.task.episode:Episode",
+            "attributes": variables,
+        },
+        "episode": {"kind": "same", "path": "self.vars"},
+    }
+    env = pt.Environment(toys.slider(), Counted())
+    taken = env.snapshot()
+    taken.rows[0]["task"] = task
+    migrations.STEPS[1](vars(taken))
+    env.restore(taken)
+    assert env.task.rng is env.task.random
+    assert env.task.vars is env.task.episode
+    assert env.task.episode.goal == 0.25
+    assert env.task.random.uniform() == np.random.RandomState(3).uniform()
