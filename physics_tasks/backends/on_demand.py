@@ -70,10 +70,8 @@ class OnDemand:
 
     def poses(self, state: np.ndarray) -> mujoco.MjData:
         """Data that holds every pose for a state, even with sleep enabled, until the next call."""
-        flags, self._options.enableflags = (
-            self._options.enableflags,
-            self._options.enableflags & ~SLEEP,
-        )
+        flags = self._options.enableflags
+        self._options.enableflags = flags & ~SLEEP
         try:
             return self.compute(state, ())
         finally:

@@ -177,9 +177,8 @@ class RowModels:
     def _written(self, active: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each field that was written, a mask of the rows."""
         written, count = {}, self._engine.nsim
-        for name, old, new in zip(
-            self.writable, self._accepted_bytes, self._live_bytes, strict=True
-        ):
+        watched = zip(self.writable, self._accepted_bytes, self._live_bytes, strict=True)
+        for name, old, new in watched:
             if old != new:
                 differs = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
                 rows = differs.reshape(count, -1).any(axis=1) & (True if active is None else active)

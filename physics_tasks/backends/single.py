@@ -210,12 +210,9 @@ class SingleBackend(Backend):
         self.follow_edits()
         views = self.upkeep.views
         edited = sorted({*self.baseline.edited(views), *declared})
-        row = Row(
-            state=self.by_component(self.read_state()),
-            derived={name: getattr(self.raw, name).copy() for name in derived},
-            model={name: views[name].copy() for name in edited},
-        )
-        return [row]
+        computed = {name: getattr(self.raw, name).copy() for name in derived}
+        model = {name: views[name].copy() for name in edited}
+        return [Row(state=self.by_component(self.read_state()), derived=computed, model=model)]
 
     def write_rows(self, rows: Sequence[Row]) -> None:
         (row,) = rows

@@ -15,7 +15,7 @@ from physics_tasks.environment.state_watch import StateWatch
 from physics_tasks.environment.stepping import Stepped, advance
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
-from physics_tasks.snapshots import identity, physics_records, task_records
+from physics_tasks.snapshots import identity, records
 from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task import state
 from physics_tasks.task.row_streams import RowStreams
@@ -189,24 +189,17 @@ class ArrayBatch(BatchEnvironment):
 
     def _capture(self) -> Snapshot:
         self._require_own_streams()
-        parts = zip(
-            physics_records.capture(self.physics),
-            task_records.capture(self._task, self.physics, self.seeds),
-            self._step_counts.tolist(),
-            strict=True,
-        )
-        records = [{"physics": p, "task": task, "step_count": count} for p, task, count in parts]
-        return Snapshot(self._template.identity(), records, batched=True)
+        rows = records.capture(self._task, self.physics, self.seeds, self._step_counts.tolist())
+        return Snapshot(self._template.identity(), rows, batched=True)
 
     def _restore(self, snapshot: Snapshot) -> None:
         self._require_own_streams()
         identity.check(snapshot.identity, self._template.identity())
-        records = snapshot.rows_for(self.num_envs)
-        task_records.check(self._task, tasks := [record["task"] for record in records])
+        rows = snapshot.rows_for(self.num_envs)
+        records.check(self._task, rows)
         self._needs_reset[:] = True  # Until all of it is in place.
-        task_records.restore(self._task, self.physics, tasks)
-        physics_records.restore(self.physics, [record["physics"] for record in records])
-        self._step_counts = np.array([record["step_count"] for record in records])
+        records.restore(self._task, self.physics, rows)
+        self._step_counts = np.array([row["step_count"] for row in rows])
 
     def __reduce__(self) -> tuple[object, ...]:
         old = self._template.task  # The new one has the settings as they are now.

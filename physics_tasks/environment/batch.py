@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable
 
 import dm_env
 import mujoco
@@ -112,17 +111,14 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
     @property
     def terminated(self) -> np.ndarray:
         """A mask of the rows whose latest step ended the episode for good: LAST, discount 0."""
-        return self._ended_with(lambda discount: discount == 0)
+        if self._latest is None:
+            return np.zeros(self.num_envs, bool)
+        return (self._latest.step_type == LAST) & (self._latest.discount == 0)
 
     @property
     def truncated(self) -> np.ndarray:
         """A mask of the rows whose latest step cut the episode short, as a time limit does."""
-        return self._ended_with(lambda discount: discount != 0)
-
-    def _ended_with(self, condition: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        if self._latest is None:
-            return np.zeros(self.num_envs, bool)
-        return (self._latest.step_type == LAST) & condition(self._latest.discount)
+        return ~self.terminated & (self._latest is not None and self._latest.step_type == LAST)
 
     def reset(self, mask: npt.ArrayLike | None = None, seed: Seeds = None) -> dm_env.TimeStep:  # type: ignore[override]
         """Starts new episodes.
@@ -219,8 +215,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
             record["seed"] = self.seeds[row]
             record["diverged"] = bool(self.diverged[row])
             if latest is not None:
-                values = take(tuple(latest), (row, ...))
-                record["time_step"] = encoding.encode(values)
+                record["time_step"] = encoding.encode(take(tuple(latest), (row, ...)))
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -240,11 +235,8 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
             return dm_env.TimeStep(*stack(rows))
         if self._needs_reset.all():
             return None
-        kind = MID if records[0]["step_count"] else FIRST
-        shape = self.num_envs
-        return dm_env.TimeStep(
-            np.full(shape, kind), np.zeros(shape), np.ones(shape), self._observe()
-        )
+        kinds = np.full(self.num_envs, MID if records[0]["step_count"] else FIRST)
+        return dm_env.TimeStep(kinds, np.zeros(kinds.shape), np.ones(kinds.shape), self._observe())
 
     def action_spec(self) -> Tree:
         """The spec of one row's action."""

@@ -7,11 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.environment.adapted import (
-    EnvLike,
-    adapt,
-    is_physics_error,
-)
+from physics_tasks.environment.adapted import EnvLike, adapt, is_physics_error
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.layer import restore_through

@@ -21,7 +21,7 @@ from physics_tasks.errors import type_name
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed, as_seed
-from physics_tasks.snapshots import decoding, encoding, identity, physics_records, task_records
+from physics_tasks.snapshots import decoding, encoding, identity, records
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.snapshots.snapshot import Snapshot, check_type
 from physics_tasks.task import randomization
@@ -209,9 +209,8 @@ class Environment(Core):
             spec = self._task.observation_spec(self._physics)
         except NotImplementedError:
             if self._inferred_spec is None:
-                self._inferred_spec = observations.infer_spec(
-                    self._finish(self.trial_observation())
-                )
+                example = self._finish(self.trial_observation())
+                self._inferred_spec = observations.infer_spec(example)
             return copy.copy(self._inferred_spec)
         return observations.flatten_spec(spec) if self._flat_observation else spec
 
@@ -239,23 +238,18 @@ class Environment(Core):
 
     def snapshot(self) -> Snapshot:
         """Saves everything that the future of this environment depends on."""
-        record = {
-            "physics": physics_records.capture(self._physics, self._task.edited_fields())[0],
-            "task": task_records.capture(self._task, self._physics, [self._task.seeded_with])[0],
-            "step_count": self._step_count,
-            "reset_next_step": self._reset_next_step,
-        }
-        return Snapshot(self.identity(), [record])
+        seed = self._task.seeded_with
+        (record,) = records.capture(self._task, self._physics, [seed], [self._step_count])
+        return Snapshot(self.identity(), [record | {"reset_next_step": self._reset_next_step}])
 
     def restore(self, snapshot: Snapshot) -> None:
         """Returns to a snapshot of this environment, or of one with the same model and task."""
         check_type(snapshot)
         identity.check(snapshot.identity, self.identity())
         (record,) = snapshot.rows_for(None)
-        task_records.check(self._task, [record["task"]])
+        records.check(self._task, [record])
         self._reset_next_step = True  # Until all of it is in place.
-        task_records.restore(self._task, self._physics, [record["task"]])
-        physics_records.restore(self._physics, [record["physics"]])
+        records.restore(self._task, self._physics, [record])
         self._check = ActionCheck(self.action_spec()).__call__
         self._step_count = record["step_count"]
         self._reset_next_step = record["reset_next_step"]
@@ -274,9 +268,8 @@ class Environment(Core):
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         other = memo[id(self)] = object.__new__(type(self))
         physics = copy.deepcopy(self._physics, memo)
-        other.__dict__.update(
-            vars(handles.moved(self._physics, physics, types.SimpleNamespace(**vars(self)), memo))
-        )
+        attributes = types.SimpleNamespace(**vars(self))
+        vars(other).update(vars(handles.moved(self._physics, physics, attributes, memo)))
         return other
 
     def __getstate__(self) -> dict[str, object]:

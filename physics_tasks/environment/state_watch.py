@@ -18,14 +18,9 @@ from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ROW_ATTRIBUTES, Task
 
 _MISSING = object()
-_FIXED = (
-    tuple,
-    frozenset,
-    types.MethodType,
-    types.BuiltinMethodType,
-    functools.partial,
-    objects.Code,
-)
+_METHODS = (types.MethodType, types.BuiltinMethodType, functools.partial)
+_FIXED = (tuple, frozenset, objects.Code, *_METHODS)
+_SIZED = (dict, *objects.COLLECTIONS)
 _LONG, _LARGE = 256, 2**16  # In items, and in bytes.
 
 
@@ -67,8 +62,8 @@ class StateWatch:
     """
 
     def __init__(self, task: Task, physics: Physics, *, quick: bool = False) -> None:
-        self._owners = {"self": task, "physics": physics}
-        self._attributes = _attributes(task, physics)
+        self._task, self._physics = task, physics
+        self._attributes = self._owners()
         self._holders: list[tuple[str, object, dict[str, object]]] = []
         self._leaves: list[tuple[str, object, object]] = []
         seen: dict[int, object] = {id(task): task}
@@ -83,13 +78,20 @@ class StateWatch:
         self._others = [h for h, view in zip((task, *holders), views, strict=True) if view is None]
         self._held = self._now()
 
+    def _owners(self) -> list[tuple[str, object, dict[str, object]]]:
+        """The task and the physics, each with the start of its paths and with what it keeps."""
+        own = objects.attributes(self._task).items()
+        settings = {name: value for name, value in own if name not in ROW_ATTRIBUTES}
+        physics = self._physics
+        return [("self.", self._task, settings), ("physics.", physics, physics.own_attributes())]
+
     def _roots(self) -> Iterator[tuple[str, object]]:
-        for (prefix, owner), held in zip(self._owners.items(), self._attributes, strict=True):
-            yield from ((f"{prefix}.{name}", value) for name, value in held.items())
+        for prefix, owner, held in self._attributes:
+            yield from ((prefix + name, value) for name, value in held.items())
             for kind in type(owner).__mro__:  # `self.goal[:] = ...` writes to a class's array too.
                 for name, value in vars(kind).items():
                     if isinstance(value, dict | np.ndarray) and not name.startswith("__"):
-                        yield f"{prefix}.{name}", value
+                        yield prefix + name, value
 
     def _add(self, path: str, part: object) -> None:
         if isinstance(part, _FIXED) or objects.is_handle(part):
@@ -117,11 +119,8 @@ class StateWatch:
 
     def _replaced(self) -> list[Change]:
         found: list[Change] = []
-        now = _attributes(*self._owners.values())  # type: ignore[arg-type]
-        for (name, owner), old, new in zip(
-            self._owners.items(), self._attributes, now, strict=True
-        ):
-            found += _differences(f"{name}.", old, new, owner)
+        for (prefix, owner, old), (*_, new) in zip(self._attributes, self._owners(), strict=True):
+            found += _differences(prefix, old, new, owner)
         for path, holder, old in self._holders:
             found += _differences(path, old, objects.members(holder) or {}, holder)
         self._held = self._held if found else self._now()  # Only the row's own were replaced.
@@ -129,7 +128,7 @@ class StateWatch:
 
 
 def _is_large(part: object) -> bool:
-    if isinstance(part, (dict, *objects.COLLECTIONS)):
+    if isinstance(part, _SIZED):
         return len(part) > _LONG
     if objects.members(part) is not None or callable(part) or objects.is_handle(part):
         return False
@@ -146,13 +145,6 @@ def _live_view(holder: object) -> Collection[object] | None:
     return vars(holder).values() if in_dict and hasattr(holder, "__dict__") else None
 
 
-def _attributes(task: Task, physics: Physics) -> tuple[dict[str, object], dict[str, object]]:
-    settings = objects.attributes(task)
-    for name in ROW_ATTRIBUTES:
-        settings.pop(name, None)
-    return settings, physics.own_attributes()
-
-
 def _identical(old: Collection[object], new: Collection[object]) -> bool:
     return len(old) == len(new) and all(map(operator.is_, old, new))
 
@@ -164,20 +156,12 @@ def _differences(
         before, after = old.get(step, _MISSING), new.get(step, _MISSING)
         if before is after:
             continue
-        cached = isinstance(
-            getattr(type(holder), step.lstrip("."), None), functools.cached_property
-        )
         if before is _MISSING or after is _MISSING:
-            differs = not cached
+            member = getattr(type(holder), step.lstrip("."), None)
+            differs = not isinstance(member, functools.cached_property)
         else:
-            differs = not encoding.same(
-                *(encoding.encode(one, path + step) for one in (before, after))
-            )
-        empty = before is _MISSING or before is None or _is_empty(before)
-        yield Change(
-            path + step, after, differs, empty and not isinstance(holder, objects.COLLECTIONS)
-        )
-
-
-def _is_empty(value: object) -> bool:
-    return isinstance(value, (dict, *objects.COLLECTIONS)) and not value
+            plain = encoding.encode(before, path + step), encoding.encode(after, path + step)
+            differs = not encoding.same(*plain)
+        empty = before is _MISSING or before is None or (isinstance(before, _SIZED) and not before)
+        first = empty and not isinstance(holder, objects.COLLECTIONS)
+        yield Change(path + step, after, differs, first)

@@ -81,9 +81,8 @@ class Decoder:
         changed = bool(extra)
         for name, plain in captured.items():
             value = self.decode(plain, held.get(name), f"{path}.{name}")
-            if (value is not None or plain is None) and not (
-                name in held and _is(value, held[name])
-            ):
+            is_unchanged = name in held and _is(value, held[name])
+            if (value is not None or plain is None) and not is_unchanged:
                 objects.set_attribute(owner, name, value)
                 changed = True
         return changed
@@ -162,10 +161,8 @@ class Decoder:
         return [self.decode(item, old, f"{path}[{i}]") for i, (item, old) in enumerate(pairs)]
 
     def _collection(self, plain: Plain, current: Any, path: str) -> object:
-        kind, items = (
-            self._find_class(plain["class"], current, path),
-            self._items(plain, current, path),
-        )
+        kind = self._find_class(plain["class"], current, path)
+        items = self._items(plain, current, path)
         if type(current) is kind and _all_are(items, list(current)) and self._claim(current):
             return current
         if self._is_own and isinstance(current, list | set | collections.deque):
@@ -207,7 +204,7 @@ class Decoder:
     @functools.cached_property
     def _choices(self) -> set[int]:
         """The members of the containers that the owner's code can name."""
-        containers = [value for value in self._names.in_reach() if isinstance(value, _CONTAINERS)]
+        containers = [one for one in self._names.in_reach() if isinstance(one, list | tuple | dict)]
         return {id(m) for c in containers for m in (c.values() if isinstance(c, dict) else c)}
 
     def _code(self, plain: Plain, code: objects.Code, path: str) -> None:
@@ -297,9 +294,6 @@ class Decoder:
             f"the snapshot holds a {name.rpartition(':')[2]} in {path}, and this environment "
             "holds none: reset it before restoring"
         )
-
-
-_CONTAINERS = (list, tuple, dict)
 
 
 def _is(a: object, b: object) -> bool:

@@ -18,7 +18,7 @@ from physics_tasks import objects
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import leaves
-from physics_tasks.snapshots.leaves import KEPT, Live, Plain, class_name
+from physics_tasks.snapshots.leaves import KEPT, Live, Plain
 from physics_tasks.task.state import State
 
 SOURCES = "$sources"  # Among captured attributes: the objects that they came from, by path.
@@ -134,6 +134,7 @@ class Encoder:
         return objects.is_handle(value) and not isinstance(value, type)
 
     def _container(self, value: object, path: str) -> dict[str, Plain] | None:
+        kind = type(value).__qualname__  # Without its module, so that the class may move.
         if isinstance(value, dict):
             items = [
                 [self.encode(key, f"{path}<{i}>"), self.encode(item, f"{path}[{i}]")]
@@ -142,7 +143,7 @@ class Encoder:
             ordered = type(value) is collections.OrderedDict
             return {"kind": "dict", "ordered": ordered, "items": items}
         if isinstance(value, objects.COLLECTIONS):
-            plain = {"kind": "collection", "class": class_name(value)}
+            plain = {"kind": "collection", "class": kind}
             limit = {"maxlen": value.maxlen} if isinstance(value, collections.deque) else {}
             return plain | limit | {"items": self._items(value, path)}
         if type(value) is np.ndarray and value.dtype == object:
@@ -161,8 +162,7 @@ class Encoder:
         if isinstance(value, State):
             return {"kind": "state", "attributes": self._attributes(value, path)}
         if objects.is_plain(value):
-            attributes = self._attributes(value, path)
-            return {"kind": "object", "class": class_name(value), "attributes": attributes}
+            return {"kind": "object", "class": kind, "attributes": self._attributes(value, path)}
         return None
 
     def _callable(self, value: object, path: str) -> dict[str, Plain] | None:

@@ -52,11 +52,6 @@ class Live:
             raise SharedStateError(finding, _USE_AN_INDEX)
 
 
-def class_name(value: object) -> str:
-    """How plain data names the class of an object: without its module, so that it may move."""
-    return type(value).__qualname__
-
-
 def digest(content: bytes) -> str:
     """A short stand-in for some bytes."""
     return hashlib.sha256(content).hexdigest()[:16]
@@ -69,18 +64,15 @@ def encode_constant(value: Any) -> Plain:
     if isinstance(value, bytes):
         return {"kind": "bytes", "hex": value.hex()}
     if isinstance(value, enum.Enum) or hasattr(type(value), "__members__"):  # Or one of MuJoCo's.
-        return {"kind": "enum", "class": class_name(value), "name": value.name}
+        return {"kind": "enum", "class": type(value).__qualname__, "name": value.name}
     if isinstance(value, range | slice):
-        ends = [end if end is None else np.asarray(end).item() for end in _ends(value)]
+        ends = [np.asarray(end).item() for end in (value.start, value.stop, value.step)]
         return {"kind": type(value).__name__, "ends": ends}
     if type(value) is type(pathlib.Path()):
         return {"kind": "path", "text": str(value)}
     if type(value) in (datetime.datetime, datetime.date):
         return {"kind": type(value).__name__, "text": value.isoformat()}
     return None
-
-
-_ends = operator.attrgetter("start", "stop", "step")
 
 
 def encode(value: object, path: str) -> Plain:

@@ -140,9 +140,7 @@ class RowStreams:
             raise ValueError(rule)
 
     def _draw(self, kernel: str, out: np.ndarray, *more: np.ndarray) -> np.ndarray:
-        from physics_tasks.task import (
-            twister,  # It loads Numba, and most tasks draw only at resets.
-        )
+        from physics_tasks.task import twister  # Loads Numba, which most tasks never need.
 
         getattr(twister, kernel)(self._words, self._active.nonzero()[0], _by_row(out), *more)
         return out
