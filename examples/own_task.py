@@ -10,7 +10,6 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks.compose import ComposedTask, Scene, arenas, initializers, props, terms
-from physics_tasks.tools.video import Recorder
 
 
 def make_env() -> pt.Environment:
@@ -45,7 +44,7 @@ def chase(observation: dict[str, np.ndarray]) -> np.ndarray:
 def main(video: str | Path = "rovers.mp4", steps: int = 200) -> np.ndarray:
     """Films four rovers, and returns what each earned."""
     env = pt.randomize(make_env(), mass=(0.5, 2), friction=(0.5, 1.5), colour=(-0.2, 0.2))
-    with pt.batch(env, 4, seed=0) as envs, Recorder(envs, video) as record:
+    with pt.batch(env, 4, seed=0) as envs, pt.Recorder(envs, video) as record:
         time_step, returns = envs.reset(), np.zeros(envs.num_envs)
         for _ in range(steps):
             record(time_step)

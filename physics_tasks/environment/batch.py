@@ -40,7 +40,7 @@ class _WrappedToo(abc.ABCMeta):
 
 
 class BatchEnvironment(Core, metaclass=_WrappedToo):
-    """Many environments behind one call. `pt.batch` and `suite.load_batch` make one.
+    """An `Env` of many environments behind one call. `pt.batch` and `suite.load_batch` make one.
 
     Every field of a time step has a leading axis of `num_envs`. Each row runs its own episodes:
     the step after its LAST ignores its action and returns FIRST, with reward 0 and discount 1.

@@ -33,7 +33,7 @@ _time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # Skips its cons
 
 
 class Environment(Core):
-    """Runs episodes of a task."""
+    """An `Env` that runs episodes of a task."""
 
     def __init__(
         self,
