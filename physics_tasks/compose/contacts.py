@@ -6,7 +6,7 @@ import mujoco
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose.names import SEPARATOR, with_entities
-from physics_tasks.compose.term import Term, term
+from physics_tasks.compose.term import term
 from physics_tasks.errors import unknown
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
@@ -20,16 +20,6 @@ _REPORTS = {
     "count": [1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1],
     "force": [1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), _NET_FORCE, 1],
 }
-
-
-def touching(spec: mujoco.MjSpec, part: str, other: str | None) -> Term:
-    """Adds the sensors for `Scene.touching`, and returns its term."""
-    return _any_found(_add_sensors(spec, "count", part, other))
-
-
-def force(spec: mujoco.MjSpec, part: str, other: str | None) -> Term:
-    """Adds the sensors for `Scene.contact_force`, and returns its term."""
-    return _net_force(_add_sensors(spec, "force", part, other))
 
 
 def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
@@ -51,7 +41,8 @@ def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
     return pieces
 
 
-def _add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None) -> tuple[str, ...]:
+def add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None) -> tuple[str, ...]:
+    """Adds sensors of the "count" or the "force" of two parts' contacts, and returns the names."""
     others = [(_OBJECT.mjOBJ_UNKNOWN, "")] if other is None else _pieces(spec, other)
     names: list[str] = []
     for (kind, name), (other_kind, other_name) in itertools.product(_pieces(spec, part), others):
@@ -90,10 +81,12 @@ def _summed(physics: Physics, sensors: tuple[str, ...]) -> Array:
 
 
 @term
-def _any_found(physics: Physics, sensors: tuple[str, ...]) -> Array:
+def any_found(physics: Physics, sensors: tuple[str, ...]) -> Array:
+    """Whether any of these "count" sensors finds a contact."""
     return _summed(physics, sensors)[..., 0] > 0
 
 
 @term
-def _net_force(physics: Physics, sensors: tuple[str, ...]) -> Array:
+def net_force(physics: Physics, sensors: tuple[str, ...]) -> Array:
+    """The sum of these "force" sensors."""
     return _summed(physics, sensors)

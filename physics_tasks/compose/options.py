@@ -3,7 +3,6 @@
 MuJoCo's own policies for `attach` either drop an entity's options or blend them, with a warning.
 """
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,17 +10,15 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import unknown
+from physics_tasks.models import layout
 
 _ROOM = ("memory", "nuserdata", "nconmax", "njmax", "nstack")
 _USER_DATA = ("body", "jnt", "geom", "site", "cam", "tendon", "actuator", "sensor")
 
 
-@functools.cache
 def _names() -> tuple[str, ...]:
     """The options, in the order of their bits in `MjSpec.authored`."""
-    from mujoco.introspect import structs  # Slow to import.
-
-    return tuple(field.name for field in structs.STRUCTS["mjOption"].fields)
+    return layout.record_type("mjOption").names or ()
 
 
 def _stated(spec: mujoco.MjSpec) -> dict[str, Any]:

@@ -98,11 +98,11 @@ class Scene:
 
     def touching(self, part: str, other: str | None = None) -> Term:
         """A term: whether a body, geom or entity touches another, or anything at all."""
-        return contacts.touching(self.spec, part, other)
+        return contacts.any_found(contacts.add_sensors(self.spec, "count", part, other))
 
     def contact_force(self, part: str, other: str | None = None) -> Term:
         """A term: the force on `part` from `other`, or from anything, along the world's axes."""
-        return contacts.force(self.spec, part, other)
+        return contacts.net_force(contacts.add_sensors(self.spec, "force", part, other))
 
     def compile(self) -> Physics:
         """The physics of the scene as it is now."""

@@ -3,14 +3,13 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose.initializers import Initializer
-from physics_tasks.compose.scores import one_a_row
-from physics_tasks.compose.term import Reader, Term
+from physics_tasks.compose.term import Reader, Term, one_number
 from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
@@ -30,7 +29,7 @@ class Definition(Code):
 
 
 def _condition(physics: Physics, reader: Reader, role: str) -> Array:
-    value = one_a_row(physics, reader, role)
+    value = one_number(physics, reader, role)
     if np.result_type(value) != np.bool_:
         raise TypeError(f"{role} must be true or false, got {value!r}: compare it with a limit")
     return value
@@ -70,11 +69,7 @@ class ComposedTask(ArrayTask):
             f"observations[{key!r}]": reader for key, reader in observations.items()
         }
         roles |= {"reward": reward} | ({} if success is None else {"success": success})
-        lists: dict[str, Sequence[Callable[..., object]]] = {
-            "terminations": terminations,
-            "initializers": initializers,
-        }
-        for name, functions in lists.items():
+        for name, functions in (("terminations", terminations), ("initializers", initializers)):
             if callable(functions):
                 raise TypeError(f"{name} must be a list of functions: put {functions!r} in one")
             roles |= {f"{name}[{i}]": function for i, function in enumerate(functions)}
@@ -109,7 +104,7 @@ class ComposedTask(ArrayTask):
         return Observation([(key, reader(physics)) for key, reader in readers.items()])
 
     def get_reward(self, physics: Physics) -> Array:
-        return one_a_row(physics, self.definition.reward, "the reward")
+        return one_number(physics, self.definition.reward, "the reward")
 
     def get_termination(self, physics: Physics) -> Array:
         ends = [_condition(physics, end, "a termination") for end in self.definition.terminations]

@@ -1,10 +1,13 @@
-"""`term`: gives a plain function its settings, and keeps the result picklable."""
+"""`Term`: a plain function with its settings, which can be weighted, combined and pickled."""
 
 import functools
 import inspect
 import numbers
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.objects import Code
@@ -33,7 +36,7 @@ class Term(Code):
         return {}
 
     def __mul__(self, weight: float) -> "Term":
-        return _scaled(self, weight) if isinstance(weight, numbers.Real) else NotImplemented
+        return _weighted(self, weight) if isinstance(weight, numbers.Real) else NotImplemented
 
     __rmul__ = __mul__
 
@@ -85,3 +88,61 @@ def _scaled(physics: Physics, reader: Reader, weight: float) -> Array:
 @term
 def _below(physics: Physics, reader: Reader, limit: float) -> Array:
     return reader(physics) < limit
+
+
+def one_number(physics: Physics, reader: Reader, role: str) -> Array:
+    """A term's value, which must be one number for each environment."""
+    value = reader(physics)
+    if getattr(value, "shape", ()) != physics.batch_shape:
+        raise ValueError(
+            f"{role} has shape {np.shape(value)}, not {physics.batch_shape}: it needs one number "
+            "for each environment. Index from the end and reduce over axis=-1; for a fixed "
+            "number, use terms.constant"
+        )
+    return value
+
+
+@term
+def _combined(
+    physics: Physics, combine: Callable[[Array, Array], Array], parts: Mapping[str, Reader]
+) -> Array:
+    # As floats, since NumPy's sum of two booleans is their `or`.
+    values = [1.0 * one_number(physics, part, f"the part {name!r}") for name, part in parts.items()]
+    return functools.reduce(combine, values)
+
+
+class Combination(Term):
+    """A sum or product whose parts have names."""
+
+    __slots__ = ()
+
+    def parts(self, physics: Physics) -> dict[str, Array]:
+        """Each part's value, with those of a nested combination as "outer/inner" after it."""
+        values = {}
+        for name, part in self._args[1].items():
+            values[name] = 1.0 * part(physics)
+            if isinstance(part, Term):
+                values |= {f"{name}/{inner}": v for inner, v in part.parts(physics).items()}
+        return values
+
+
+def _weighted(reader: Reader, weight: float) -> Term:
+    """The weight goes to each part of a sum, or the first of a product, so that they stay named."""
+    if not isinstance(reader, Combination):
+        return _scaled(reader, weight)
+    combine, parts = reader._args
+    chosen = list(parts)[: None if combine is operator.add else 1]
+    return combination(combine, parts | {name: _weighted(parts[name], weight) for name in chosen})
+
+
+def combination(combine: Callable[..., Array], parts: dict[str, Reader]) -> Combination:
+    """Joins named terms by `operator.add` or `operator.mul`."""
+    if not parts:
+        raise ValueError("a sum or product needs parts, given as name=term")
+    for name, part in parts.items():
+        if not callable(part):
+            raise TypeError(
+                f"the part {name!r} must be a function of the physics, got {part!r}: for a "
+                "fixed number, use terms.constant"
+            )
+    return Combination(_combined, (combine, parts), {})

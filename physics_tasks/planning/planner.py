@@ -1,7 +1,7 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
+import contextlib
 import math
-from typing import Self
 
 import dm_env
 import numpy as np
@@ -25,7 +25,7 @@ FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
 
 
-class Planner:
+class Planner(contextlib.AbstractContextManager["Planner"]):
     """A policy that tries smooth action sequences on copies of `env`, and follows the best.
 
     Call it once a step with the latest time step. It reads the state from `env`, and changes
@@ -112,9 +112,6 @@ class Planner:
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
         self._rollouts.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
