@@ -6,16 +6,9 @@ import math
 import physics_tasks as pt
 from physics_tasks.arrays import Array, distance
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask
 
 _SINES_AND_COSINES = pt.key[["upper_arm", "lower_arm"] * 2, ["xz", "xz", "zz", "zz"]]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("acrobot.xml")
 
 
 class Physics(pt.Physics):
@@ -62,10 +55,7 @@ class Balance(SuiteTask):
         return tolerance(physics.to_target(), (0, radius), margin=0 if self.sparse else 1)
 
 
-def _make(sparse: bool) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, Balance(sparse), time_limit=10)
-
-
-swingup = define("acrobot swingup", "benchmarking", _make, False)
-swingup_sparse = define("acrobot swingup_sparse", "benchmarking", _make, True)
+_domain = Domain("acrobot", Physics, time_limit=10)
+get_model_and_assets = _domain.get_model_and_assets
+swingup = _domain.define("swingup", "benchmarking", Balance, sparse=False)
+swingup_sparse = _domain.define("swingup_sparse", "benchmarking", Balance, sparse=True)

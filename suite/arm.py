@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.compose import initializers, props, terms
-from physics_tasks.suite.arm_base import ArmTask, make_scene
+from physics_tasks.compose import Scene, initializers, props, terms
+from physics_tasks.suite.arm_base import ArmTask, make
 from physics_tasks.suite.registry import define
 
 _BLOCK = 0.025  # Half its side.
@@ -62,23 +62,14 @@ class Push(ArmTask):
         self.define(block, terms.position("goal"), senses, [start, _goal_near_block])
 
 
-def _make(
-    kind: type[ArmTask],
-    steps: int,
-    /,
-    action_type: str = "end_effector",
-    use_dof: str = "arm",
-    observation_type: str = "state",
-    reward_type: str = "sparse",
-    distance_threshold: float = 0.05,
-) -> pt.Environment:
-    task = kind(action_type, use_dof, observation_type, reward_type, distance_threshold)
-    scene = make_scene()
+def _add_goal(scene: Scene) -> None:
     scene.attach("goal", props.marker(radius=0.025), position=(0.47, 0.15, _BLOCK))
-    if kind is Push:
-        scene.attach("block", props.box([_BLOCK] * 3, mass=0.2), position=(0.47, 0, _BLOCK))
-    return task.environment(scene, steps)
 
 
-reach = define("arm reach", "own", _make, Reach, 50)
-push = define("arm push", "own", _make, Push, 100)
+def _add_goal_and_block(scene: Scene) -> None:
+    _add_goal(scene)
+    scene.attach("block", props.box([_BLOCK] * 3, mass=0.2), position=(0.47, 0, _BLOCK))
+
+
+reach = define("arm reach", "own", make, Reach, _add_goal, 50)
+push = define("arm push", "own", make, Push, _add_goal_and_block, 100)

@@ -1,6 +1,7 @@
 """What the tasks of the 7-joint arm share: its scene, its senses and its three kinds of action."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 from dm_env import specs
@@ -16,9 +17,7 @@ from physics_tasks.suite.base import Built
 
 TIMESTEPS_A_STEP = 20
 STRIDE = 0.025  # The metres that an end-effector action of 1 moves the grip.
-WORKSPACE = np.array(
-    [(0.25, -0.34, 0.012), (0.68, 0.34, 0.33)]
-)  # The corners that it stays within.
+WORKSPACE = np.array([(0.25, -0.34, 0.012), (0.68, 0.34, 0.33)])  # The corners of the grip's box.
 
 _LEASH = 0.05  # How far the servo's aim may run ahead of a grip that is held back.
 _TOP_SPEED = 1.5  # The rad/s of a velocity action of 1.
@@ -43,7 +42,7 @@ _CHOICES = {
 }
 
 
-def make_scene() -> compose.Scene:
+def _scene() -> compose.Scene:
     """The arm on a floor, with a camera that faces it and one that looks down on its work."""
     scene = compose.Scene(arenas.floor(size=4))
     scene.attach("arm", arenas.XML / "arm.xml")
@@ -109,12 +108,6 @@ class ArmTask(Built, compose.GoalTask):
             initializers=[_hold_still, *starts],
         )
 
-    def environment(self, scene: compose.Scene, steps: int) -> pt.Environment:
-        """This task in a scene, with episodes of so many steps."""
-        scene.spec.option.disableactuator = DISABLED[self.action_type]
-        seconds = steps * TIMESTEPS_A_STEP * scene.spec.option.timestep
-        return pt.Environment(scene.compile(), self, seconds, n_sub_steps=TIMESTEPS_A_STEP)
-
     def action_spec(self, physics: pt.Physics) -> specs.BoundedArray:
         names = [] if self.use_dof == "gripper" else _ACTUATORS[self.action_type]
         names = names if self.use_dof == "arm" else [*names, "arm/gripper"]
@@ -134,3 +127,23 @@ class ArmTask(Built, compose.GoalTask):
             aim = data.ctrl[AIM] + STRIDE * action
             action = aim.clip(grip - _LEASH, grip + _LEASH).clip(*WORKSPACE)
         data.ctrl[_CONTROLS[self.action_type]] = action
+
+
+def make(
+    kind: type[ArmTask],
+    add_entities: Callable[[compose.Scene], None],
+    steps: int,
+    /,
+    action_type: str = "end_effector",
+    use_dof: str = "arm",
+    observation_type: str = "state",
+    reward_type: str = "sparse",
+    distance_threshold: float = 0.05,
+) -> pt.Environment:
+    """A task in the arm's scene, with episodes of so many steps. The options are `ArmTask`'s."""
+    task = kind(action_type, use_dof, observation_type, reward_type, distance_threshold)
+    scene = _scene()
+    add_entities(scene)
+    scene.spec.option.disableactuator = DISABLED[action_type]
+    seconds = steps * TIMESTEPS_A_STEP * scene.spec.option.timestep
+    return pt.Environment(scene.compile(), task, seconds, n_sub_steps=TIMESTEPS_A_STEP)

@@ -1,18 +1,9 @@
 """Ball in cup: a planar cup with a ball on a string."""
 
-import dataclasses
-
 import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, components
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("ball_in_cup.xml")
+from physics_tasks.suite.base import Domain, SuiteTask
 
 
 class Physics(pt.Physics):
@@ -30,7 +21,6 @@ class Physics(pt.Physics):
         return 1.0 * ((abs(x) < width - radius) & (abs(z) < height - radius))
 
 
-@dataclasses.dataclass
 class BallInCup(SuiteTask):
     """Swing the ball into the cup.
 
@@ -54,9 +44,6 @@ class BallInCup(SuiteTask):
         return physics.in_target()
 
 
-def _make() -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, BallInCup(), time_limit=20, control_timestep=0.02)
-
-
-catch = define("ball_in_cup catch", "benchmarking easy", _make)
+_domain = Domain("ball_in_cup", Physics, time_limit=20, control_timestep=0.02)
+get_model_and_assets = _domain.get_model_and_assets
+catch = _domain.define("catch", "benchmarking easy", BallInCup)

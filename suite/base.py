@@ -1,20 +1,24 @@
-"""What the Control Suite's tasks share: a constructor, senses and reward terms."""
+"""What the Control Suite's tasks share: a constructor, a factory, senses and reward terms."""
 
 import dataclasses
 import math
 import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array, mean
+from physics_tasks.environment.factory import Factory
+from physics_tasks.environment.single import Environment
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 from physics_tasks.rewards import tolerance
+from physics_tasks.suite import common, registry
 from physics_tasks.task.task import ArrayTask, Seed, Task
 
-__all__ = ["Built", "HingedPhysics", "SuiteTask", "Task", "at_least", "small_control"]
+__all__ = ["Built", "Domain", "HingedPhysics", "SuiteTask", "Task", "at_least", "small_control"]
 
 
 # The settings that dm_control's tasks keep under these names with a leading underscore.
@@ -43,7 +47,8 @@ class Built:
 class SuiteTask(Built, ArrayTask):
     """A dataclass of settings that also takes `random`, as dm_control's tasks do.
 
-    A setting also goes by dm_control's private name for it, such as `_move_speed`.
+    A subclass needs `@dataclass` only to add settings. Each also goes by dm_control's private name
+    for it, such as `_move_speed`.
     """
 
     if not TYPE_CHECKING:
@@ -63,6 +68,30 @@ def _other_name(name: str) -> property:
 
 
 del SuiteTask.random  # The keyword's default, which would hide the property of that name.
+
+
+@dataclasses.dataclass(frozen=True)
+class Domain:
+    """Tasks that all run on the model file of the domain's name, unedited, with one timing."""
+
+    name: str
+    physics: type[Physics]
+    time_limit: float
+    control_timestep: float | None = None
+
+    def get_model_and_assets(self) -> common.ModelAndAssets:
+        """The model and the files that it includes."""
+        return common.with_assets(f"{self.name}.xml")
+
+    def define(
+        self, task_name: str, tags: str, task: Callable[..., Task], **settings: object
+    ) -> Factory[Environment]:
+        """Registers an environment of `task(**settings)`, with tags separated by spaces."""
+        return registry.define(f"{self.name} {task_name}", tags, self._make, task, settings)
+
+    def _make(self, task: Callable[..., Task], settings: dict[str, object]) -> Environment:
+        physics = self.physics.from_xml_string(*self.get_model_and_assets())
+        return Environment(physics, task(**settings), self.time_limit, self.control_timestep)
 
 
 class HingedPhysics(Physics):

@@ -1,7 +1,5 @@
 """Cheetah: a planar runner on two legs."""
 
-import dataclasses
-
 import physics_tasks as pt
 from physics_tasks.arrays import Array, components
 from physics_tasks.models import log
@@ -21,7 +19,6 @@ class Physics(pt.Physics):
         return components(self.named.data.sensordata["torso_subtreelinvel"])[0]
 
 
-@dataclasses.dataclass
 class Cheetah(SuiteTask):
     """Run forward at 10 m/s.
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -186,7 +187,6 @@ class Move(Stand):
         return join(super().get_reward_factors(physics), vector((1 + 4 * pace) / 5))
 
 
-@dataclasses.dataclass
 class Fetch(Stand):
     """Bring a thrown ball to the target.
 
@@ -225,18 +225,18 @@ class Fetch(Stand):
         return join(super().get_reward_factors(physics), vector(reached, (1 + brought) / 2))
 
 
-def _make(task: Stand, floor_size: float) -> pt.Environment:
-    model = get_model_and_assets(floor_size, remove_ball=not isinstance(task, Fetch))
+def _make(task: Callable[[], Stand], floor_size: float) -> pt.Environment:
+    model = get_model_and_assets(floor_size, remove_ball=task is not Fetch)
     physics = Physics.from_xml_string(*model)
-    return pt.Environment(physics, task, time_limit=_TIME_LIMIT, control_timestep=0.015)
+    return pt.Environment(physics, task(), time_limit=_TIME_LIMIT, control_timestep=0.015)
 
 
 def _make_move(speed: float) -> pt.Environment:
-    return _make(Move(speed), floor_size=_TIME_LIMIT * speed)
+    return _make(lambda: Move(speed), floor_size=_TIME_LIMIT * speed)
 
 
-stand = define("dog stand", "no_reward_visualization", lambda: _make(Stand(), _TIME_LIMIT))
+stand = define("dog stand", "no_reward_visualization", _make, Stand, _TIME_LIMIT)
 walk = define("dog walk", "no_reward_visualization", _make_move, 1)
 trot = define("dog trot", "no_reward_visualization", _make_move, 3)
 run = define("dog run", "no_reward_visualization", _make_move, 9)
-fetch = define("dog fetch", "no_reward_visualization hard", lambda: _make(Fetch(), 10))
+fetch = define("dog fetch", "no_reward_visualization hard", _make, Fetch, 10)

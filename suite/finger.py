@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -10,18 +9,11 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, components, vector
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask
 
 _TOUCH = pt.key[["touchtop", "touchbottom"]]
 _VELOCITIES = pt.key[["proximal_velocity", "distal_velocity", "hinge_velocity"]]
 _POSITIONS = pt.key[["proximal", "distal", "spinner", "tip", "target"]]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("finger.xml")
 
 
 class Physics(pt.Physics):
@@ -77,7 +69,6 @@ class _Finger(SuiteTask):
         )
 
 
-@dataclasses.dataclass
 class Spin(_Finger):
     """Keep the spinner turning.
 
@@ -130,11 +121,8 @@ class Turn(_Finger):
         return tolerance(physics.dist_to_target(), (-math.inf, 0))
 
 
-def _make(task: Callable[..., _Finger], *settings: float) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, task(*settings), time_limit=20, control_timestep=0.02)
-
-
-spin = define("finger spin", "benchmarking", _make, Spin)
-turn_easy = define("finger turn_easy", "benchmarking", _make, Turn, 0.07)
-turn_hard = define("finger turn_hard", "benchmarking", _make, Turn, 0.03)
+_domain = Domain("finger", Physics, time_limit=20, control_timestep=0.02)
+get_model_and_assets = _domain.get_model_and_assets
+spin = _domain.define("spin", "benchmarking", Spin)
+turn_easy = _domain.define("turn_easy", "benchmarking", Turn, target_radius=0.07)
+turn_hard = _domain.define("turn_hard", "benchmarking", Turn, target_radius=0.03)

@@ -1,23 +1,14 @@
 """Fish: a swimmer with a tail and two fins, free in a fluid."""
 
-import dataclasses
-
 import numpy as np
 
 import physics_tasks as pt
 from physics_tasks.arrays import Array, distance, in_frame, unit
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask
 
 _FINS = [f"fin{side}_{axis}" for side in ("right", "left") for axis in ("roll", "pitch")]
 _JOINTS = pt.key[["tail1", "tail_twist", "tail2", *_FINS]]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("fish.xml")
 
 
 class Physics(pt.Physics):
@@ -48,7 +39,6 @@ def _randomize_pose(physics: Physics, random: np.random.RandomState) -> None:
     physics.named.data.qpos[_JOINTS] = random.uniform(-0.2, 0.2, 7)
 
 
-@dataclasses.dataclass
 class Upright(SuiteTask):
     """Turn the right way up, from any orientation.
 
@@ -75,7 +65,6 @@ class Upright(SuiteTask):
         return tolerance(physics.upright(), (1, 1), margin=1)
 
 
-@dataclasses.dataclass
 class Swim(SuiteTask):
     """Swim to a target.
 
@@ -109,10 +98,7 @@ class Swim(SuiteTask):
         return (7 * near + (1 + physics.upright()) / 2) / 8
 
 
-def _make(task: type[SuiteTask]) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, task(), time_limit=40, control_timestep=0.04)
-
-
-upright = define("fish upright", "benchmarking", _make, Upright)
-swim = define("fish swim", "benchmarking", _make, Swim)
+_domain = Domain("fish", Physics, time_limit=40, control_timestep=0.04)
+get_model_and_assets = _domain.get_model_and_assets
+upright = _domain.define("upright", "benchmarking", Upright)
+swim = _domain.define("swim", "benchmarking", Swim)

@@ -8,16 +8,9 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, components
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask, at_least, small_control
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask, at_least, small_control
 
 _TOUCH = pt.key[["touch_toe", "touch_heel"]]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("hopper.xml")
 
 
 class Physics(pt.Physics):
@@ -64,10 +57,7 @@ class Hopper(SuiteTask):
         return standing * small_control(physics)
 
 
-def _make(hopping: bool) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, Hopper(hopping), time_limit=20, control_timestep=0.02)
-
-
-stand = define("hopper stand", "benchmarking", _make, False)
-hop = define("hopper hop", "benchmarking", _make, True)
+_domain = Domain("hopper", Physics, time_limit=20, control_timestep=0.02)
+get_model_and_assets = _domain.get_model_and_assets
+stand = _domain.define("stand", "benchmarking", Hopper, hopping=False)
+hop = _domain.define("hop", "benchmarking", Hopper, hopping=True)

@@ -6,13 +6,15 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks import randomizers
-from physics_tasks.arrays import Array
+from physics_tasks.arrays import Array, distance, join
+from physics_tasks.physics.named import Key
 from physics_tasks.rewards import tolerance
 from physics_tasks.suite import common
 from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.planar_arm import ArmPhysics, observe_arm, randomize_arm
 from physics_tasks.suite.registry import define
 
+_HAND = ["finger", "fingertip", "thumb", "thumbtip"]
+_ARM_JOINTS = pt.key[[*(f"arm_{part}" for part in ("root", "shoulder", "elbow", "wrist")), *_HAND]]
 _RECEPTACLES = {"ball": "cup", "peg": "slot"}
 _PROP_JOINTS = {prop: pt.key[[f"{prop}_{axis}" for axis in "xzy"]] for prop in _RECEPTACLES}
 _PADS = ("palm", "finger", "thumb", "fingertip", "thumbtip")
@@ -28,8 +30,51 @@ def make_model(use_peg: bool, insert: bool) -> common.ModelAndAssets:
     return common.with_assets(root)
 
 
-class Physics(ArmPhysics):
+class Physics(pt.Physics):
     touch_sensors = pt.key[[f"{pad}_touch" for pad in _PADS]]
+
+    def bounded_joint_pos(self, joint_names: list[str] | Key) -> Array:
+        """The sine and cosine of each joint's angle, `(..., joints, 2)`."""
+        angles = self.named.data.qpos[joint_names][..., None]
+        return join(np.sin(angles), np.cos(angles))
+
+    def joint_vel(self, joint_names: list[str] | Key) -> Array:
+        """The joints' velocities."""
+        return self.named.data.qvel[joint_names]
+
+    def body_2d_pose(self, body_names: str | list[str], orientation: bool = True) -> Array:
+        """The x and z of a body or of each of several, and with `orientation` its qw and qy."""
+        position = self.named.data.xpos[body_names][..., ::2]
+        if not orientation:
+            return position.copy()
+        return join(position, self.named.data.xquat[body_names][..., ::2])
+
+    def touch(self) -> Array:
+        """log(1 + force) at the hand's five touch sensors."""
+        return np.log1p(self.named.data.sensordata[self.touch_sensors])
+
+    def site_distance(self, site1: str, site2: str) -> Array:
+        """The distance between two sites."""
+        sites = self.named.data.site_xpos
+        return distance(sites[site1], sites[site2])
+
+
+def randomize_arm(physics: Physics, random: np.random.RandomState) -> None:
+    """Draws the arm's joints within their ranges, with the finger mirroring the thumb."""
+    model, qpos = physics.named.model, physics.named.data.qpos
+    limited = model.jnt_limited[_ARM_JOINTS].astype(bool)[:, None]
+    ranges = np.where(limited, model.jnt_range[_ARM_JOINTS], [-np.pi, np.pi])
+    qpos[_ARM_JOINTS] = random.uniform(*ranges.T)
+    qpos["finger"] = qpos["thumb"]
+
+
+def observe_arm(physics: Physics) -> pt.Observation:
+    """What the arm senses of itself."""
+    return pt.Observation(
+        arm_pos=physics.bounded_joint_pos(_ARM_JOINTS),
+        arm_vel=physics.joint_vel(_ARM_JOINTS),
+        touch=physics.touch(),
+    )
 
 
 @dataclasses.dataclass

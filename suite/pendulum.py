@@ -1,6 +1,5 @@
 """Pendulum: one pole on a weak motor."""
 
-import dataclasses
 import math
 
 import numpy as np
@@ -8,17 +7,10 @@ import numpy as np
 import physics_tasks as pt
 from physics_tasks.arrays import Array
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask
 
 _COSINE_AND_SINE = pt.key["pole", ["zz", "xz"]]
 _NEARLY_UPRIGHT = math.cos(math.radians(8))
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("pendulum.xml")
 
 
 class Physics(pt.Physics):
@@ -35,7 +27,6 @@ class Physics(pt.Physics):
         return self.named.data.qvel["hinge"].copy()
 
 
-@dataclasses.dataclass
 class SwingUp(SuiteTask):
     """Swing the pole up and hold it, with a motor too weak to lift it straight.
 
@@ -55,9 +46,6 @@ class SwingUp(SuiteTask):
         return tolerance(physics.pole_vertical(), (_NEARLY_UPRIGHT, 1))
 
 
-def _make() -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, SwingUp(), time_limit=20)
-
-
-swingup = define("pendulum swingup", "benchmarking", _make)
+_domain = Domain("pendulum", Physics, time_limit=20)
+get_model_and_assets = _domain.get_model_and_assets
+swingup = _domain.define("swingup", "benchmarking", SwingUp)

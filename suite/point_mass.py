@@ -6,14 +6,7 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, distance, dot, join, unit
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask, small_control
-from physics_tasks.suite.registry import define
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("point_mass.xml")
+from physics_tasks.suite.base import Domain, SuiteTask, small_control
 
 
 class Physics(pt.Physics):
@@ -62,10 +55,7 @@ class PointMass(SuiteTask):
         return near * small_control(physics)
 
 
-def _make(randomize_gains: bool) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, PointMass(randomize_gains), time_limit=20)
-
-
-easy = define("point_mass easy", "benchmarking easy", _make, False)
-hard = define("point_mass hard", "", _make, True)
+_domain = Domain("point_mass", Physics, time_limit=20)
+get_model_and_assets = _domain.get_model_and_assets
+easy = _domain.define("easy", "benchmarking easy", PointMass, randomize_gains=False)
+hard = _domain.define("hard", "", PointMass, randomize_gains=True)

@@ -181,7 +181,6 @@ def _bowl(cells: int) -> np.ndarray:
     return 0.5 - np.cos(2 * np.pi * radius) / 2
 
 
-@dataclasses.dataclass
 class Escape(_Quadruped):
     """Climb out of a bowl of hills, which is new in each episode.
 
@@ -215,7 +214,6 @@ class Escape(_Quadruped):
         return _upright(physics, 20) * at_least(physics.origin_distance(), radius, margin=radius)
 
 
-@dataclasses.dataclass
 class Fetch(_Quadruped):
     """Bring a thrown ball to the middle of the arena.
 

@@ -9,16 +9,9 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, distance
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask
 
 _TARGET, _FINGER = pt.key["target", :2], pt.key["finger", :2]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("reacher.xml")
 
 
 class Physics(pt.Physics):
@@ -68,10 +61,7 @@ class Reacher(SuiteTask):
         return tolerance(gap, (-math.inf, 0))
 
 
-def _make(target_size: float) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, Reacher(target_size), time_limit=20)
-
-
-easy = define("reacher easy", "benchmarking easy", _make, 0.05)
-hard = define("reacher hard", "benchmarking", _make, 0.015)
+_domain = Domain("reacher", Physics, time_limit=20)
+get_model_and_assets = _domain.get_model_and_assets
+easy = _domain.define("easy", "benchmarking easy", Reacher, target_size=0.05)
+hard = _domain.define("hard", "benchmarking", Reacher, target_size=0.015)

@@ -1,6 +1,7 @@
 """Rope: the 7-joint arm, and a rope of 15 links to bring into a shape."""
 
 import dataclasses
+import functools
 import math
 
 import mujoco
@@ -103,17 +104,9 @@ class Shape(arm_base.ArmTask):
         data.mocap_pos[_GHOST], data.mocap_quat[_GHOST] = positions, orientations
 
 
-def _make(
-    action_type: str = "torque",
-    use_dof: str = "both",
-    observation_type: str = "state",
-    reward_type: str = "sparse",
-    distance_threshold: float = 0.05,
-) -> pt.Environment:
-    task = Shape(action_type, use_dof, observation_type, reward_type, distance_threshold)
-    scene = arm_base.make_scene()
+def _add_rope(scene: compose.Scene) -> None:
     scene.attach("rope", arenas.XML / "rope.xml.mako", (0.47, 0, 0), template_args={"links": LINKS})
-    return task.environment(scene, steps=200)
 
 
-shape = define("rope shape", "own", _make)
+_make = functools.partial(arm_base.make, action_type="torque", use_dof="both")
+shape = define("rope shape", "own", _make, Shape, _add_rope, 200)

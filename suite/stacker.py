@@ -9,9 +9,8 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, least
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
+from physics_tasks.suite import common, manipulator
 from physics_tasks.suite.base import SuiteTask
-from physics_tasks.suite.planar_arm import ArmPhysics, observe_arm, randomize_arm
 from physics_tasks.suite.registry import define
 
 _BOXES = [f"box{i}" for i in range(4)]
@@ -25,8 +24,8 @@ def make_model(n_boxes: int) -> common.ModelAndAssets:
     return common.with_assets(root)
 
 
-class Physics(ArmPhysics):
-    """The arm and its boxes."""
+class Physics(manipulator.Physics):
+    touch_sensors = pt.key[:]
 
 
 @dataclasses.dataclass
@@ -50,7 +49,7 @@ class Stack(SuiteTask):
         model, random = physics.named.model, self.random
 
         def place_all() -> None:
-            randomize_arm(physics, random)
+            manipulator.randomize_arm(physics, random)
             level = random.randint(self.n_boxes)
             model.body_pos["target", "z"] = model.geom_size["target", 0] * (2 * level + 1)
             model.body_pos["target", "x"] = random.uniform(-0.37, 0.37)
@@ -63,7 +62,7 @@ class Stack(SuiteTask):
         super().initialize_episode(physics)
 
     def get_observation(self, physics: Physics) -> pt.Observation:
-        observation = observe_arm(physics)
+        observation = manipulator.observe_arm(physics)
         if self.fully_observable:
             observation.update(
                 hand_pos=physics.body_2d_pose("hand"),

@@ -1,7 +1,5 @@
 """Swimmer: a planar chain of links in a fluid."""
 
-import dataclasses
-
 import numpy as np
 
 import physics_tasks as pt
@@ -62,7 +60,6 @@ class Physics(pt.Physics):
         return self.data.qpos[..., 3:].copy()
 
 
-@dataclasses.dataclass
 class Swimmer(SuiteTask):
     """Swim until the nose is in the target. One episode in five has it close by.
 

@@ -7,16 +7,9 @@ import physics_tasks as pt
 from physics_tasks import randomizers
 from physics_tasks.arrays import Array, components, ravel
 from physics_tasks.rewards import tolerance
-from physics_tasks.suite import common
-from physics_tasks.suite.base import SuiteTask, at_least
-from physics_tasks.suite.registry import define
+from physics_tasks.suite.base import Domain, SuiteTask, at_least
 
 _PITCHES = pt.key[1:, ["xx", "xz"]]
-
-
-def get_model_and_assets() -> common.ModelAndAssets:
-    """The model and the files that it includes."""
-    return common.with_assets("walker.xml")
 
 
 class Physics(pt.Physics):
@@ -69,11 +62,8 @@ class PlanarWalker(SuiteTask):
         return standing * (1 + 5 * pace) / 6
 
 
-def _make(move_speed: float) -> pt.Environment:
-    physics = Physics.from_xml_string(*get_model_and_assets())
-    return pt.Environment(physics, PlanarWalker(move_speed), time_limit=25, control_timestep=0.025)
-
-
-stand = define("walker stand", "benchmarking", _make, 0)
-walk = define("walker walk", "benchmarking", _make, 1)
-run = define("walker run", "benchmarking", _make, 8)
+_domain = Domain("walker", Physics, time_limit=25, control_timestep=0.025)
+get_model_and_assets = _domain.get_model_and_assets
+stand = _domain.define("stand", "benchmarking", PlanarWalker, move_speed=0)
+walk = _domain.define("walk", "benchmarking", PlanarWalker, move_speed=1)
+run = _domain.define("run", "benchmarking", PlanarWalker, move_speed=8)

@@ -109,6 +109,15 @@ def test_task_lists_match(name):
         assert getattr(suite, name) == getattr(reference.suite, name)
 
 
+@pytest.mark.parametrize("domain", reference.suite.TASKS_BY_DOMAIN)
+def test_a_domain_has_dm_controls_classes_and_functions(domain):
+    theirs = getattr(reference.suite, domain)
+    defined = {
+        n for n, v in vars(theirs).items() if getattr(v, "__module__", "") == theirs.__name__
+    }
+    assert {name for name in defined if name[0] != "_"} <= vars(getattr(suite, domain)).keys()
+
+
 def test_tasks_by_domain_match():
     assert reference.suite.TASKS_BY_DOMAIN.items() <= suite.TASKS_BY_DOMAIN.items()
 

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 import physics_tasks as pt
@@ -41,6 +43,11 @@ def test_a_name_cannot_be_taken_twice(slider):
 def test_an_unknown_name_suggests_the_nearest(arguments, nearest):
     with pytest.raises((ValueError, TypeError), match=f"did you mean '{nearest}'"):
         suite.load(*arguments)
+
+
+@pytest.mark.parametrize("pair", suite.ALL_TASKS, ids=" ".join)
+def test_a_factory_can_be_sent_to_another_process(pair):
+    assert pickle.loads(pickle.dumps(registry.find(*pair))).name == "-".join(pair)
 
 
 def test_without_dm_control_the_error_names_the_command(monkeypatch):
