@@ -46,7 +46,16 @@ def _clearance(physics: pt.Physics, ground_below: Reader) -> Array:
     return -ground_below(physics)[..., 0]
 
 
-class _Ant(compose.ComposedTask):
+class Run(compose.ComposedTask):
+    """Run along +x. The episode ends if the torso leaves the heights of 0.13 to 0.9 m.
+
+    Observations: `joint_angles`, `joint_velocities`, the torso's `height`, `orientation` (a
+    rotation matrix) and `velocity` (linear and angular, in its own frame), and `contacts` (the
+    force on the torso and on each shin, in units of 10 N, clipped to ±1).
+
+    Reward: the forward speed in m/s, less 0.005 |action|² and 0.0005 |contacts|², plus 0.05.
+    """
+
     def __init__(self, scene: compose.Scene, height: Reader, **senses: Reader) -> None:
         parts = ["ant/torso", *(f"ant/{leg}_shin" for leg in _LEGS)]
         contacts = _contacts(terms.joined(*map(scene.contact_force, parts)))
@@ -74,19 +83,8 @@ class _Ant(compose.ComposedTask):
         )
 
 
-class Run(_Ant):
-    """Run along +x. The episode ends if the torso leaves the heights of 0.13 to 0.9 m.
-
-    Observations: `joint_angles`, `joint_velocities`, the torso's `height`, `orientation` (a
-    rotation matrix) and `velocity` (linear and angular, in its own frame), and `contacts` (the
-    force on the torso and on each shin, in units of 10 N, clipped to ±1).
-
-    Reward: the forward speed in m/s, less 0.005 |action|² and 0.0005 |contacts|², plus 0.05.
-    """
-
-
 @dataclasses.dataclass
-class Hill(Built, _Ant):
+class Hill(Built, Run):
     """Run along +x over hills that rise to `difficulty` times half a metre.
 
     The episode ends if the torso leaves the heights of 0.13 to 0.9 m above the ground, as it does
@@ -117,7 +115,7 @@ def _scene(arena: compose.scene.Source) -> compose.Scene:
     return scene
 
 
-def _environment(scene: compose.Scene, task: _Ant) -> pt.Environment:
+def _environment(scene: compose.Scene, task: Run) -> pt.Environment:
     return pt.Environment(scene.compile(), task, time_limit=25, control_timestep=0.05)
 
 

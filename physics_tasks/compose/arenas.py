@@ -18,7 +18,7 @@ _CELLS_A_BUMP = 4
 
 def floor(size: float = 5) -> mujoco.MjSpec:
     """An endless plane, the geom "floor", that is drawn out to `size` metres from the origin."""
-    _require_positive(size=size)
+    require_positive("size", size)
     spec = files.load_spec(XML / "outdoors.xml")
     spec.worldbody.add_geom(
         name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(size, size, 1), material="ground"
@@ -28,7 +28,8 @@ def floor(size: float = 5) -> mujoco.MjSpec:
 
 def walls(size: float = 2, height: float = 0.5) -> mujoco.MjSpec:
     """A floor, and the body "walls", whose inner faces are `size` metres from the origin."""
-    _require_positive(size=size, height=height)
+    require_positive("size", size)
+    require_positive("height", height)
     spec = floor(size + _WALL_THICKNESS)
     body = spec.worldbody.add_body(name="walls")
     half = _WALL_THICKNESS / 2
@@ -56,7 +57,9 @@ def rough_terrain(
         bump_width: The distance between independent heights.
         seed: Chooses the bumps.
     """
-    _require_positive(size=size, height=height, bump_width=bump_width)
+    require_positive("size", size)
+    require_positive("height", height)
+    require_positive("bump_width", bump_width)
     bumps = math.ceil(2 * size / bump_width)
     knots = np.random.RandomState(as_seed(seed)).rand(bumps + 1, bumps + 1)
     gaps = np.linspace(0, bumps, bumps * _CELLS_A_BUMP + 1)[:, None] - np.arange(bumps + 1)
@@ -77,8 +80,3 @@ def rough_terrain(
         material="ground",
     )
     return spec
-
-
-def _require_positive(**lengths: float) -> None:
-    for name, value in lengths.items():
-        require_positive(name, value)

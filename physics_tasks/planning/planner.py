@@ -81,9 +81,8 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
         self._env = env
-        self._shape = env.batch_shape
         self._rollouts = Rollouts(env, self.samples, num_threads)
-        seeds = row_seeds(seed, math.prod(self._shape))
+        seeds = row_seeds(seed, math.prod(env.batch_shape))
         self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
 
@@ -98,7 +97,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
                 self._plan(row, afresh=first[row])
         self._waits -= 1
         units = np.array([search.take_step() for search in self._searches])
-        return self._actions.decode(units if self._shape else units[0])
+        return self._actions.decode(units if self._env.batch_shape else units[0])
 
     def _plan(self, row: int, afresh: bool) -> None:
         search = self._searches[row]
