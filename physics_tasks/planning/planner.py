@@ -1,7 +1,7 @@
 """`Planner`: a sampling model-predictive controller for any task."""
 
+import contextlib
 import math
-from typing import Self
 
 import dm_env
 import numpy as np
@@ -25,7 +25,7 @@ FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
 
 
-class Planner:
+class Planner(contextlib.AbstractContextManager["Planner"]):
     """A policy that tries smooth action sequences on copies of `env`, and follows the best.
 
     Call it once a step with the latest time step. It reads the state from `env`, and changes
@@ -81,9 +81,8 @@ class Planner:
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
         self._env = env
-        self._shape = env.batch_shape
         self._rollouts = Rollouts(env, self.samples, num_threads)
-        seeds = row_seeds(seed, math.prod(self._shape))
+        seeds = row_seeds(seed, math.prod(env.batch_shape))
         self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
 
@@ -98,7 +97,7 @@ class Planner:
                 self._plan(row, afresh=first[row])
         self._waits -= 1
         units = np.array([search.take_step() for search in self._searches])
-        return self._actions.decode(units if self._shape else units[0])
+        return self._actions.decode(units if self._env.batch_shape else units[0])
 
     def _plan(self, row: int, afresh: bool) -> None:
         search = self._searches[row]
@@ -112,9 +111,6 @@ class Planner:
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
         self._rollouts.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
