@@ -55,7 +55,7 @@ class Balance(SuiteTask):
         return tolerance(physics.to_target(), (0, radius), margin=0 if self.sparse else 1)
 
 
-_domain = Domain("acrobot", Physics, time_limit=10)
+_domain = Domain(__name__, time_limit=10)
 get_model_and_assets = _domain.get_model_and_assets
 swingup = _domain.define("swingup", "benchmarking", Balance, sparse=False)
 swingup_sparse = _domain.define("swingup_sparse", "benchmarking", Balance, sparse=True)

@@ -44,6 +44,6 @@ class BallInCup(SuiteTask):
         return physics.in_target()
 
 
-_domain = Domain("ball_in_cup", Physics, time_limit=20, control_timestep=0.02)
+_domain = Domain(__name__, time_limit=20, control_timestep=0.02)
 get_model_and_assets = _domain.get_model_and_assets
 catch = _domain.define("catch", "benchmarking easy", BallInCup)

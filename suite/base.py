@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
@@ -72,12 +73,19 @@ del SuiteTask.random  # The keyword's default, which would hide the property of 
 
 @dataclasses.dataclass(frozen=True)
 class Domain:
-    """Tasks that all run on the model file of the domain's name, unedited, with one timing."""
+    """The tasks of a module, which all run on the model file of its name, with one timing.
 
-    name: str
-    physics: type[Physics]
+    They use its `Physics` and `get_model_and_assets`, which programs for dm_control may replace.
+    """
+
+    module: str
     time_limit: float
     control_timestep: float | None = None
+
+    @property
+    def name(self) -> str:
+        """Such as "walker"."""
+        return self.module.rpartition(".")[2]
 
     def get_model_and_assets(self) -> common.ModelAndAssets:
         """The model and the files that it includes."""
@@ -90,7 +98,8 @@ class Domain:
         return registry.define(f"{self.name} {task_name}", tags, self._make, task, settings)
 
     def _make(self, task: Callable[..., Task], settings: dict[str, object]) -> Environment:
-        physics = self.physics.from_xml_string(*self.get_model_and_assets())
+        module = sys.modules[self.module]
+        physics = module.Physics.from_xml_string(*module.get_model_and_assets())
         return Environment(physics, task(**settings), self.time_limit, self.control_timestep)
 
 

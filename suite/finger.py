@@ -121,7 +121,7 @@ class Turn(_Finger):
         return tolerance(physics.dist_to_target(), (-math.inf, 0))
 
 
-_domain = Domain("finger", Physics, time_limit=20, control_timestep=0.02)
+_domain = Domain(__name__, time_limit=20, control_timestep=0.02)
 get_model_and_assets = _domain.get_model_and_assets
 spin = _domain.define("spin", "benchmarking", Spin)
 turn_easy = _domain.define("turn_easy", "benchmarking", Turn, target_radius=0.07)

@@ -98,7 +98,7 @@ class Swim(SuiteTask):
         return (7 * near + (1 + physics.upright()) / 2) / 8
 
 
-_domain = Domain("fish", Physics, time_limit=40, control_timestep=0.04)
+_domain = Domain(__name__, time_limit=40, control_timestep=0.04)
 get_model_and_assets = _domain.get_model_and_assets
 upright = _domain.define("upright", "benchmarking", Upright)
 swim = _domain.define("swim", "benchmarking", Swim)

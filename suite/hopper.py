@@ -57,7 +57,7 @@ class Hopper(SuiteTask):
         return standing * small_control(physics)
 
 
-_domain = Domain("hopper", Physics, time_limit=20, control_timestep=0.02)
+_domain = Domain(__name__, time_limit=20, control_timestep=0.02)
 get_model_and_assets = _domain.get_model_and_assets
 stand = _domain.define("stand", "benchmarking", Hopper, hopping=False)
 hop = _domain.define("hop", "benchmarking", Hopper, hopping=True)

@@ -90,7 +90,7 @@ class Humanoid(SuiteTask):
         return tall * upright * small_control(physics) * pace
 
 
-_domain = Domain("humanoid", Physics, time_limit=25, control_timestep=0.025)
+_domain = Domain(__name__, time_limit=25, control_timestep=0.025)
 get_model_and_assets = _domain.get_model_and_assets
 stand = _domain.define("stand", "benchmarking", Humanoid, move_speed=0)
 walk = _domain.define("walk", "benchmarking", Humanoid, move_speed=1)

@@ -14,7 +14,7 @@ class Physics(humanoid.Physics):
 
 HumanoidCMU = humanoid.Humanoid
 
-_domain = Domain("humanoid_CMU", Physics, time_limit=20, control_timestep=0.02)
+_domain = Domain(__name__, time_limit=20, control_timestep=0.02)
 get_model_and_assets = _domain.get_model_and_assets
 stand = _domain.define("stand", "", HumanoidCMU, move_speed=0)
 walk = _domain.define("walk", "", HumanoidCMU, move_speed=1)

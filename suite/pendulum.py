@@ -46,6 +46,6 @@ class SwingUp(SuiteTask):
         return tolerance(physics.pole_vertical(), (_NEARLY_UPRIGHT, 1))
 
 
-_domain = Domain("pendulum", Physics, time_limit=20)
+_domain = Domain(__name__, time_limit=20)
 get_model_and_assets = _domain.get_model_and_assets
 swingup = _domain.define("swingup", "benchmarking", SwingUp)

@@ -55,7 +55,7 @@ class PointMass(SuiteTask):
         return near * small_control(physics)
 
 
-_domain = Domain("point_mass", Physics, time_limit=20)
+_domain = Domain(__name__, time_limit=20)
 get_model_and_assets = _domain.get_model_and_assets
 easy = _domain.define("easy", "benchmarking easy", PointMass, randomize_gains=False)
 hard = _domain.define("hard", "", PointMass, randomize_gains=True)

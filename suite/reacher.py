@@ -61,7 +61,7 @@ class Reacher(SuiteTask):
         return tolerance(gap, (-math.inf, 0))
 
 
-_domain = Domain("reacher", Physics, time_limit=20)
+_domain = Domain(__name__, time_limit=20)
 get_model_and_assets = _domain.get_model_and_assets
 easy = _domain.define("easy", "benchmarking easy", Reacher, target_size=0.05)
 hard = _domain.define("hard", "benchmarking", Reacher, target_size=0.015)

@@ -62,7 +62,7 @@ class PlanarWalker(SuiteTask):
         return standing * (1 + 5 * pace) / 6
 
 
-_domain = Domain("walker", Physics, time_limit=25, control_timestep=0.025)
+_domain = Domain(__name__, time_limit=25, control_timestep=0.025)
 get_model_and_assets = _domain.get_model_and_assets
 stand = _domain.define("stand", "benchmarking", PlanarWalker, move_speed=0)
 walk = _domain.define("walk", "benchmarking", PlanarWalker, move_speed=1)

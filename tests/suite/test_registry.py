@@ -54,3 +54,12 @@ def test_without_dm_control_the_error_names_the_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(ModuleNotFoundError, match="pip install --no-deps dm_control"):
         suite.load("walker", "walk")
+
+
+def test_a_domains_tasks_use_the_model_and_the_physics_that_a_program_puts_there(monkeypatch):
+    model, assets = suite.walker.get_model_and_assets()
+    renamed = model.replace(b'model="planar walker"', b'model="mine"')
+    monkeypatch.setattr(suite.walker, "get_model_and_assets", lambda: (renamed, assets))
+    monkeypatch.setattr(suite.walker, "Physics", type("Mine", (suite.walker.Physics,), {}))
+    physics = suite.load("walker", "walk").physics
+    assert (physics.model.name, type(physics).__name__) == ("mine", "Mine")
