@@ -6,15 +6,12 @@ import sys
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from physics_tasks.adapters.foreign import gym_copies, ids
+from physics_tasks.adapters.foreign import ids
 from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.adapters.foreign.dm import DmEnvironment
-from physics_tasks.adapters.foreign.gym_env import GymEnvironment
+from physics_tasks.adapters.foreign.gym_env import GymEnvironment, chain
 from physics_tasks.adapters.model_file import load_model
-from physics_tasks.environment.adapted import (
-    AdaptedEnvironment,
-    adapt,
-)
+from physics_tasks.environment.adapted import AdaptedEnvironment, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.factory import Factory
 from physics_tasks.errors import unknown
@@ -101,7 +98,7 @@ def _adapt(env: Any) -> Env:
         raise TypeError(
             f"{type(env).__name__} holds many environments: give pt.make one, and then use pt.batch"
         )
-    if _uses_bullet(gym_copies.chain(env)[-1]):
+    if _uses_bullet(chain(env)[-1]):
         from physics_tasks.adapters.foreign.bullet import BulletEnvironment
 
         return BulletEnvironment(env)

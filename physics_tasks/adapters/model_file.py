@@ -9,10 +9,7 @@ import numpy.typing as npt
 
 from physics_tasks.adapters.model_physics import ModelPhysics, add_sensors, custom_numbers
 from physics_tasks.adapters.model_task import Function, ModelTask
-from physics_tasks.environment.adapted import (
-    EnvLike,
-    adapt,
-)
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment

@@ -15,7 +15,6 @@ import numpy as np
 
 from physics_tasks.environment.base import Core, Env
 from physics_tasks.environment.layer import Forwarding, Layer, default_key, layers_of
-from physics_tasks.errors import type_name
 from physics_tasks.seeds import Seed, as_seed, stream_seed
 from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
@@ -86,8 +85,21 @@ class AdaptedWrapper(Layer):
         decoding.restore(self._env, records[0], _INNER)
 
 
-class AdaptedEnvironment(Forwarding, Core):
-    """Another library's environment, such as dm_control's."""
+class ForeignCore(Core):
+    """An environment of any other library."""
+
+    def snapshot(self) -> NoReturn:
+        raise NotImplementedError(
+            f"snapshots need a physics_tasks environment. {self.name} belongs to another library, "
+            "which offers no exact snapshots: replay its seed and actions"
+        )
+
+    def restore(self, snapshot: object) -> NoReturn:
+        self.snapshot()
+
+
+class AdaptedEnvironment(Forwarding, ForeignCore):
+    """Another library's `dm_env` environment, such as dm_control's."""
 
     def __init__(self, env: dm_env.Environment) -> None:
         self._env = env
@@ -145,14 +157,6 @@ class AdaptedEnvironment(Forwarding, Core):
         from physics_tasks import render  # Slow to import.
 
         return render.render(self._env.physics, *args, **kwargs)
-
-    def snapshot(self) -> NoReturn:
-        raise NotImplementedError(
-            f"snapshots need a physics_tasks environment, and this is a {type_name(self._env)}"
-        )
-
-    def restore(self, snapshot: object) -> NoReturn:
-        self.snapshot()
 
 
 def is_physics_error(error: RuntimeError) -> bool:

@@ -8,9 +8,7 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment.adapted import (
-    EnvLike,
-)
+from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.tree import Tree

@@ -322,6 +322,19 @@ def test_a_dm_env_keeps_its_discount_and_gives_observations_that_last():
     assert (first.observation["observations"] != second.observation["observations"]).all()
 
 
+class GlobalDice(Dice):
+    def step(self, action):
+        return dm_env.transition(1.0, np.random.rand(2))
+
+
+def test_a_refused_action_leaves_a_seeded_episode_as_it_was():
+    env, other = (pt.make(GlobalDice(), random=0) for _ in range(2))
+    assert_same_step(env.reset(), other.reset())
+    with pytest.raises(ValueError, match="range is 0 to 1"):
+        env.step(2)
+    assert_same_step(env.step(0), other.step(0))
+
+
 def test_a_dm_control_task_keeps_its_numbers_and_its_limit():
     env = pt.make(reference.load("cartpole", "swingup", 0, time_limit=0.05), random=7)
     assert (env.step_limit, env.control_timestep()) == (5, 0.01)

@@ -2,9 +2,11 @@
 
 import abc
 import collections
-import math
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+import contextlib
+import random
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import dm_env
 import mujoco
@@ -12,15 +14,18 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.backends.single import BorrowedBackend
-from physics_tasks.environment.base import Core
+from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.adapted import ForeignCore
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
 from physics_tasks.physics.physics import Physics
 from physics_tasks.render.request import make_request
 from physics_tasks.seeds import Seed, as_seed, stream_seed
 from physics_tasks.tree import Tree, leaves
 
+_global_streams_lock = threading.RLock()
 
-class ForeignEnvironment(Core):
+
+class ForeignEnvironment(ForeignCore):
     """Another library's environment, with this package's seeding, drawing and `info`.
 
     An observation is always one `OrderedDict` of arrays, which every wrapper takes. A lone array
@@ -32,12 +37,14 @@ class ForeignEnvironment(Core):
         seeded_with: The seed that it was last given here, if any.
     """
 
-    step_limit: float = math.inf
+    step_limit: float
     seeded_with: int | None = None
 
-    def __init__(self, source: Any, name: str) -> None:
-        self.source = source
-        self.name = name
+    def __init__(self, source: Any, name: str, observation_spec: Tree) -> None:
+        self.source, self.name = source, name
+        self._nested_spec = observation_spec
+        self._spec = by_path(observation_spec, observation_spec)
+        self._next_seed: int | None = None
         self._stream = np.random.RandomState()  # Wrappers derive their seeds from it.
         self._physics: Physics | None = None
         self._reset_next_step = True
@@ -45,16 +52,12 @@ class ForeignEnvironment(Core):
         self._closed = False
 
     @abc.abstractmethod
-    def _start(self) -> dm_env.TimeStep:
-        """Resets the source."""
+    def _start(self, seed: int | None) -> dm_env.TimeStep:
+        """Resets the source, with a seed if it has had one since the last reset."""
 
     @abc.abstractmethod
     def _advance(self, action: Tree) -> dm_env.TimeStep:
-        """Steps the source."""
-
-    @abc.abstractmethod
-    def _seed(self, seed: int) -> None:
-        """Seeds the source's next episodes."""
+        """Steps the source with a checked action."""
 
     @abc.abstractmethod
     def _mujoco_data(self) -> mujoco.MjData | None:
@@ -68,12 +71,18 @@ class ForeignEnvironment(Core):
     def _draw(self, height: int, width: int) -> Array:
         """The picture of a source that does not run on MuJoCo, of any size."""
 
-    def _with_names(self, spec: Tree, names: Callable[[mujoco.MjModel], Sequence[str]]) -> Tree:
-        """An action spec that has an entry for each control takes the controls' names."""
-        data = self._mujoco_data()
-        if data is None or getattr(spec, "shape", None) != (data.model.nu,):
-            return spec
-        return spec.replace(name="\t".join(names(data.model)))
+    def _set_action_spec(self, spec: Tree, names: Callable[[mujoco.MjModel], list[str]]) -> None:
+        """An unnamed one that has an entry for each control takes the controls' names."""
+        model = self.mujoco_model
+        if model and getattr(spec, "shape", None) == (model.nu,) and not spec.name:
+            spec = spec.replace(name="\t".join(names(model)))
+        self._check = ActionCheck(spec)
+
+    def action_spec(self) -> Tree:
+        return self._check.spec
+
+    def observation_spec(self) -> Tree:
+        return self._spec.copy()
 
     @property
     def seeds(self) -> list[int]:
@@ -85,27 +94,24 @@ class ForeignEnvironment(Core):
 
     def reseed(self, seed: Seed) -> None:
         """Seeds the episodes from the next reset on."""
-        self.seeded_with = as_seed(seed)
+        self.seeded_with = self._next_seed = as_seed(seed)
         self._stream.seed(self.seeded_with)
-        self._seed(self.seeded_with)
 
     def reset(self, seed: Seed | None = None) -> dm_env.TimeStep:
-        """Starts an episode, after reseeding if `seed` is given."""
         self._require_open()
         if seed is not None:
             self.reseed(seed)
         self._reset_next_step = True  # Until the source has returned.
-        time_step = self._start()
+        time_step, self._next_seed = self._start(self._next_seed), None
         self._reset_next_step = self._episode_lost = False
         return time_step
 
     def step(self, action: Tree) -> dm_env.TimeStep:
-        """Applies an action. At first and after a LAST step, ignores it and starts an episode."""
         self._require_open()
         if self._reset_next_step:
             return self.reset()
         self._require_episode()
-        time_step = self._advance(action)
+        time_step = self._advance(self._check(action))
         self._reset_next_step = time_step.last()
         return time_step
 
@@ -120,15 +126,12 @@ class ForeignEnvironment(Core):
             self._physics = Physics(BorrowedBackend(data))
         return self._physics
 
-    @property
-    def control_timestep(self) -> Callable[[], float]:
-        """A method that gives the time between actions. It is missing if the source states none."""
-        seconds = self._seconds_a_step()
-        if seconds is None:
+    def control_timestep(self) -> float:
+        if (seconds := self._seconds_a_step()) is None:
             raise AttributeError(
                 f"{self.name} does not state how long a step takes: give it an attribute dt"
             )
-        return lambda: float(seconds)
+        return float(seconds)
 
     def render(
         self,
@@ -156,25 +159,10 @@ class ForeignEnvironment(Core):
             )
         return _resize(np.asarray(picture)[..., :3], height, width)
 
-    def snapshot(self) -> NoReturn:
-        """Raises `NotImplementedError`."""
-        raise NotImplementedError(
-            f"{self.name} belongs to another library, which offers no exact snapshots. "
-            "Replay its seed and actions"
-        )
-
-    def restore(self, snapshot: object) -> NoReturn:
-        """Raises `NotImplementedError`."""
-        self.snapshot()
-
     def close(self) -> None:
         """Closes the source. Later use raises."""
-        if not self._closed:
-            self._closed = True
-            self._close()
-
-    def _close(self) -> None:
-        if hasattr(self.source, "close"):
+        was_closed, self._closed = self._closed, True
+        if not was_closed and hasattr(self.source, "close"):
             self.source.close()
 
     def _require_open(self) -> None:
@@ -210,6 +198,21 @@ def _resize(picture: np.ndarray, height: int, width: int) -> np.ndarray:
             counts = np.diff(starts, append=old).clip(1).reshape(-1, *[1] * (2 - axis))
             picture = np.add.reduceat(picture, starts, axis, np.float32) / counts
     return picture.round().astype(np.uint8)
+
+
+@contextlib.contextmanager
+def drawing_from(stream: np.random.RandomState) -> Iterator[None]:
+    """Seeds `np.random` and `random` from a stream for the block, and then puts them back."""
+    with _global_streams_lock:
+        python, numpy = random.getstate(), np.random.get_state()
+        seed = int(stream.randint(2**31))
+        random.seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
 
 
 def comes_from(value: object, module: str) -> bool:

@@ -6,17 +6,15 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 
+import dm_env
 import numpy as np
 import pybullet
 from pybullet_utils.bullet_client import BulletClient
 
 from physics_tasks import copies
 from physics_tasks.adapters.foreign import bullet_clients as clients
-from physics_tasks.adapters.foreign import gym_copies
-from physics_tasks.adapters.foreign.base import comes_from
-from physics_tasks.adapters.foreign.global_streams import drawing_from
-from physics_tasks.adapters.foreign.gym_copies import GymEnv, Step
-from physics_tasks.adapters.foreign.gym_env import GymEnvironment
+from physics_tasks.adapters.foreign.base import comes_from, drawing_from
+from physics_tasks.adapters.foreign.gym_env import GymEnv, GymEnvironment, chain
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
 _KUKA = "pybullet_envs.bullet.kuka"
@@ -29,7 +27,7 @@ def construct(make: Callable[[], GymEnv]) -> GymEnv:
     with clients.connecting(), clients.redirected(client):
         with drawing_from(np.random.RandomState()):
             env = make()
-        _isolate(gym_copies.chain(env)[-1])
+        _isolate(chain(env)[-1])
     return env
 
 
@@ -68,9 +66,9 @@ class BulletEnvironment(GymEnvironment):
         with contextlib.nullcontext() if connected else clients.connecting(), self._on_own_client():
             return super()._reset_source(seed)
 
-    def _step_source(self, action: object) -> Step:
+    def _advance(self, action: object) -> dm_env.TimeStep:
         with self._on_own_client():
-            return super()._step_source(action)
+            return super()._advance(action)
 
     def _ran_out_of_time(self) -> bool:
         """Kuka and Racecar have time limits of their own, which they report as ends."""
@@ -109,8 +107,8 @@ class BulletEnvironment(GymEnvironment):
         pixels = client.getCameraImage(width, height, view, lens)[2]
         return np.reshape(np.asarray(pixels, np.uint8), (height, width, 4))
 
-    def _close(self) -> None:
-        super()._close()
+    def close(self) -> None:
+        super().close()
         for client in clients.clients_of(self._core):  # Several never let go of theirs.
             if client._client >= 0:
                 client.disconnect()

@@ -1,20 +1,41 @@
 """A Gymnasium environment, or one with the old gym's interface."""
 
-import collections
 import copyreg
 import inspect
 import math
 import sys
+from typing import Any, Protocol, SupportsFloat
 
 import dm_env
 import mujoco
 import numpy as np
 
+from physics_tasks import copies, objects
 from physics_tasks.adapters import controls
-from physics_tasks.adapters.foreign import base, gym_copies
-from physics_tasks.adapters.foreign.gym_copies import GymEnv, Step
+from physics_tasks.adapters.foreign import base
 from physics_tasks.adapters.foreign.specs import to_native, to_spec
-from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.backends.pickling import portable
+
+# The old gym has one flag for the end, and Gymnasium two.
+Step = tuple[object, SupportsFloat, *tuple[bool, ...], dict[str, object]]
+
+
+class GymEnv(Protocol):
+    """What the environments and wrappers of Gymnasium and of the old gym have in common."""
+
+    action_space: object
+    observation_space: object
+    render_mode: str | None  # Only Gymnasium's have it.
+
+    def reset(self, *, seed: int = ...) -> object: ...
+
+    def step(self, action: object) -> Step: ...
+
+
+def chain(env: GymEnv) -> list[GymEnv]:
+    """The wrappers, outermost first, and then the environment within them."""
+    is_wrapper = hasattr(vars(env).get("env"), "action_space")
+    return [env, *chain(vars(env)["env"])] if is_wrapper else [env]
 
 
 class GymEnvironment(base.ForeignEnvironment):
@@ -25,51 +46,36 @@ class GymEnvironment(base.ForeignEnvironment):
     """
 
     def __init__(self, source: GymEnv) -> None:
-        core = gym_copies.chain(source)[-1]
-        super().__init__(source, getattr(getattr(core, "spec", 0), "id", type(core).__name__))
+        core = chain(source)[-1]
+        name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
+        super().__init__(source, name, to_spec(source.observation_space))
+        self._spec.update({path: spec.replace(name=path) for path, spec in self._spec.items()})
+        self._set_action_spec(to_spec(source.action_space), controls.telling_names)
         self.info: dict[str, object] = {}
-        limits = (vars(layer).get("_max_episode_steps") for layer in gym_copies.chain(source))
+        limits = (vars(layer).get("_max_episode_steps") for layer in chain(source))
         self.step_limit = min(filter(None, limits), default=math.inf)
-        self._nested_spec = to_spec(source.observation_space)
-        self._spec = collections.OrderedDict(
-            (path, spec.replace(name=path))
-            for path, spec in base.by_path(self._nested_spec, self._nested_spec).items()
-        )
-        spec = self._with_names(to_spec(source.action_space), controls.telling_names)
-        self._check = ActionCheck(spec)
-        self._next_seed: int | None = None
         self._drawable = False  # Most sources have nothing to draw before a reset.
 
         parameters = inspect.signature(core.reset).parameters
         self._reset_takes_seed = "seed" in parameters or (
-            _is_a(core, "gymnasium", "Env") and "kwargs" in parameters
+            base.comes_from(core, "gymnasium.core") and "kwargs" in parameters
         )
         self._reset_gives_info = self._reset_takes_seed and "return_info" not in parameters
 
     @property
     def _core(self) -> GymEnv:
-        return gym_copies.chain(self.source)[-1]
+        return chain(self.source)[-1]
 
     @property
     def defined_by(self) -> object:
         return self._core
 
-    def observation_spec(self) -> dict[str, dm_env.specs.Array]:
-        return self._spec.copy()
-
-    def action_spec(self) -> object:
-        return self._check.spec
-
-    def _seed(self, seed: int) -> None:
-        self._next_seed = seed
-
-    def _start(self) -> dm_env.TimeStep:
-        result, self._next_seed = self._reset_source(self._next_seed), None
-        match result:
+    def _start(self, seed: int | None) -> dm_env.TimeStep:
+        match self._reset_source(seed):
             case tuple((observation, dict() as info)) if self._reset_gives_info:
                 self.info = info
-            case _:
-                observation, self.info = result, {}
+            case observation:
+                self.info = {}
         return dm_env.restart(self._convert(observation))
 
     def _reset_source(self, seed: int | None) -> object:
@@ -81,16 +87,13 @@ class GymEnvironment(base.ForeignEnvironment):
         return self.source.reset()
 
     def _advance(self, action: object) -> dm_env.TimeStep:
-        observation, reward, *ends, self.info = self._step_source(to_native(self._check(action)))
+        observation, reward, *ends, self.info = self.source.step(to_native(action))
         if len(ends) == 1:  # The old gym's `done`.
             ends = [ends[0] and not self._ran_out_of_time(), ends[0]]
         terminated, truncated = ends
         kind = dm_env.StepType.LAST if terminated or truncated else dm_env.StepType.MID
         reward = np.float64(np.asarray(reward).item())
         return dm_env.TimeStep(kind, reward, float(not terminated), self._convert(observation))
-
-    def _step_source(self, action: object) -> Step:
-        return self.source.step(action)
 
     def _ran_out_of_time(self) -> bool:
         return bool(self.info.get("TimeLimit.truncated"))
@@ -135,8 +138,8 @@ class GymEnvironment(base.ForeignEnvironment):
     def _copy_of_core(self) -> tuple[object, bool]:
         """What to copy in place of the innermost environment, and whether the episode survives."""
         core = self._core
-        if _is_a(core, "gymnasium.envs.mujoco.mujoco_env", "MujocoEnv"):
-            return gym_copies.mujoco_proxy(core), True
+        if base.comes_from(core, "gymnasium.envs.mujoco.mujoco_env"):
+            return _mujoco_proxy(core), True
         return core, not hasattr(core, "_ezpickle_args")  # EzPickle calls the constructor again.
 
     def __getstate__(self) -> dict[str, object]:
@@ -144,13 +147,25 @@ class GymEnvironment(base.ForeignEnvironment):
         # The old gym's generator pickles in a way that NumPy no longer reads.
         if old := getattr(sys.modules.get("gym.utils.seeding"), "RandomNumberGenerator", None):
             copyreg.pickle(old, lambda random: (type(random), (random.bit_generator,)))
-        core, continues = self._copy_of_core()
-        state["source"] = gym_copies.around(self.source, core)
+        state["source"], continues = self._copy_of_core()
+        for wrapper in reversed(chain(self.source)[:-1]):
+            state["source"] = objects.shallow_copy(wrapper, env=state["source"])
         if not continues:
             state |= {"_episode_lost": not self._reset_next_step, "_drawable": False}
         return state
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance`, for a class that need not be installed."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+def _mujoco_proxy(core: GymEnv) -> copies.Proxy:
+    """Gymnasium's own copy of a `MujocoEnv` loses the episode and every edit to the model."""
+    state = vars(core) | {"model": None, "data": portable(vars(core)["data"])}
+    state["mujoco_renderer"] = objects.shallow_copy(  # OpenGL contexts are not copied.
+        state["mujoco_renderer"], model=None, data=None, viewer=None, _viewers={}
+    )
+    return copies.Proxy(lambda: (_revive_mujoco, (type(core), state)))
+
+
+def _revive_mujoco(kind: type[GymEnv], state: dict[str, Any]) -> GymEnv:
+    core, data = object.__new__(kind), state["data"]  # A copy of the data brings its own model.
+    vars(core).update(state, model=data.model)
+    vars(state["mujoco_renderer"]).update(model=data.model, data=data)
+    return core

@@ -8,7 +8,7 @@ import re
 import sys
 import types
 
-from physics_tasks.adapters.foreign.gym_copies import GymEnv
+from physics_tasks.adapters.foreign.gym_env import GymEnv
 from physics_tasks.errors import needs_extra, unknown
 
 _VERSION = re.compile(r"-v\d+$")
