@@ -4,8 +4,7 @@ import mujoco
 
 from physics_tasks.physics.axes import control_names
 
-_TRANSMISSION = mujoco.mjtTrn
-_ON_JOINT = (int(_TRANSMISSION.mjTRN_JOINT), int(_TRANSMISSION.mjTRN_JOINTINPARENT))
+ON_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 
 
 def actuators(model: mujoco.MjModel) -> list[int]:
@@ -18,7 +17,7 @@ def telling_names(model: mujoco.MjModel) -> list[str]:
     names = control_names(model)
     offered = [
         model.joint(model.actuator_trnid[actuator, 0]).name
-        if not model.actuator(actuator).name and model.actuator_trntype[actuator] in _ON_JOINT
+        if not model.actuator(actuator).name and model.actuator_trntype[actuator] in ON_JOINT
         else ""
         for actuator in actuators(model)
     ]

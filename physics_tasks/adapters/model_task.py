@@ -73,9 +73,9 @@ class ModelTask(ComposedTask):
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_function = name in ("reward", "termination", "observation")
-        super().__setattr__(
-            name, _Given(value, name) if is_function and value is not None else value
-        )
+        if is_function and value is not None:
+            value = _Given(value, name)
+        super().__setattr__(name, value)
         if is_function:
             reward = _Reward(_one_a_row, (self.reward,), {}) if self.reward else terms.constant(0)
             ends = (_one_a_row(self.termination),) if isinstance(self.termination, _Given) else ()

@@ -5,15 +5,12 @@ import numpy as np
 
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.adapted import EnvLike
-from physics_tasks.environment.base import core_of
-from physics_tasks.environment.layer import layers_of
 from physics_tasks.physics.action_specs import usable_bounds
-from physics_tasks.task.noise import NoiseStreams
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper, key="action_noise"):
+class Wrapper(base.NoiseWrapper, key="action_noise"):
     """Adds Gaussian noise of `scale` times each action's range, and clips to the bounds.
 
     An unlimited control counts as having a range of 2. The noise follows from the environment's
@@ -28,10 +25,7 @@ class Wrapper(base.Wrapper, key="action_noise"):
         self._check = ActionCheck(spec, self.batch_shape)
         low, high = usable_bounds(spec)
         self._deviation = scale * (high - low)
-        depth = len(layers_of(self.inner))  # Two of these in one stack must not draw alike.
-        self._noise = NoiseStreams(
-            self.row_state, core_of(self).seeds, int(np.prod(spec.shape)), salt=depth
-        )
+        self._start_noise(low.size)
 
     def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         spec = self._check.spec
@@ -43,6 +37,3 @@ class Wrapper(base.Wrapper, key="action_noise"):
         used = np.logical_not(time_step.first())
         self._noise.advance(used if mask is None else used & mask)
         return time_step
-
-    def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
-        self._noise.restart(seeds, rows)

@@ -6,10 +6,11 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.adapted import EnvLike, adapt
-from physics_tasks.environment.base import Env
-from physics_tasks.environment.layer import Layer, default_key
+from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.layer import Layer, default_key, layers_of
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.task import state
+from physics_tasks.task.noise import NoiseStreams
 
 Mask = np.ndarray | None
 
@@ -54,6 +55,17 @@ class Wrapper(Layer):
                     f"{name!r} has the shape {saved}, and this one's {shape}"
                 )
         state.load(self.row_state, records)
+
+
+class NoiseWrapper(Wrapper):
+    """Draws from streams of its own, which follow from the environment's seeds."""
+
+    def _start_noise(self, size: int) -> None:
+        depth = len(layers_of(self.inner))  # No two wrappers in one stack may draw alike.
+        self._noise = NoiseStreams(self.row_state, core_of(self).seeds, size, salt=depth)
+
+    def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
+        self._noise.restart(seeds, rows)
 
 
 def bounded_actions(env: EnvLike, wrapper: str) -> specs.BoundedArray:

@@ -3,7 +3,6 @@
 import collections
 from collections.abc import Iterable
 
-import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.adapted import EnvLike
@@ -18,6 +17,8 @@ class Wrapper(History, key="frame_stack", only_observes=True):
     In a batch that axis follows the batch axis. An episode starts with its first frame repeated.
     With `keys`, only those arrays are stacked.
     """
+
+    _shown = slice(None)
 
     def __init__(self, env: EnvLike, num_frames: int, keys: Iterable[str] | None = None) -> None:
         keys = [keys] if isinstance(keys, str) else keys if keys is None else list(keys)
@@ -34,6 +35,3 @@ class Wrapper(History, key="frame_stack", only_observes=True):
                 one.replace(shape=shape) if bounded else specs.Array(shape, one.dtype, one.name)
             )
         return spec
-
-    def _shown(self, queue: np.ndarray) -> np.ndarray:
-        return queue

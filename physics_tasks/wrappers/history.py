@@ -1,6 +1,5 @@
 """The base of the wrappers that remember recent observations."""
 
-import abc
 import collections
 from collections.abc import Mapping
 
@@ -15,6 +14,8 @@ from physics_tasks.wrappers import base
 class History(base.Wrapper):
     """Keeps the latest values of some arrays. An episode starts with its first one repeated."""
 
+    _shown: int | slice  # Which of the values are observed.
+
     def _remember(self, lengths: Mapping[str, int] | int) -> None:
         """Sets how many values to keep, of every array or of those that a mapping names."""
         inner = self._env.observation_spec()
@@ -28,10 +29,6 @@ class History(base.Wrapper):
             shape = (*(self.batch_shape or (1,)), length, *inner[key].shape)
             vars(self.row_state)[key] = np.zeros(shape, inner[key].dtype)  # Oldest first.
 
-    @abc.abstractmethod
-    def _shown(self, queue: np.ndarray) -> np.ndarray:
-        """What the rows observe of a queue."""
-
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         observation = collections.OrderedDict(time_step.observation)
         rows = slice(None) if mask is None else mask
@@ -41,6 +38,6 @@ class History(base.Wrapper):
             queue[rows, :-1] = queue[rows, 1:]
             queue[rows, -1] = newest[rows]
             queue[first] = newest[first, None]
-            shown = self._shown(queue)
+            shown = queue[:, self._shown]
             observation[key] = (shown if self.batch_shape else shown[0]).copy()
         return time_step._replace(observation=observation)

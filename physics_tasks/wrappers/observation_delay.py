@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.errors import require_count
 from physics_tasks.wrappers.history import History
@@ -16,12 +14,11 @@ class Wrapper(History, key="observation_delay", only_observes=True):
     episode is that old, it repeats its first observation.
     """
 
+    _shown = 0  # The oldest.
+
     def __init__(self, env: EnvLike, steps: int | Mapping[str, int] = 1) -> None:
         super().__init__(env, steps=dict(steps) if isinstance(steps, Mapping) else steps)
         if isinstance(steps, Mapping):
             self._remember({key: 1 + require_count("steps", n, 0) for key, n in steps.items()})
         else:
             self._remember(1 + require_count("steps", steps, 0))
-
-    def _shown(self, queue: np.ndarray) -> np.ndarray:
-        return queue[:, 0]

@@ -10,14 +10,11 @@ import numpy.typing as npt
 from dm_env import specs
 
 from physics_tasks.environment.adapted import EnvLike
-from physics_tasks.environment.base import core_of
-from physics_tasks.environment.layer import layers_of
 from physics_tasks.errors import unknown
-from physics_tasks.task.noise import NoiseStreams
 from physics_tasks.wrappers import base
 
 
-class Wrapper(base.Wrapper, key="observation_noise", only_observes=True):
+class Wrapper(base.NoiseWrapper, key="observation_noise", only_observes=True):
     """Adds Gaussian noise with the standard deviation `scale`, and clips to any bounds.
 
     One number applies to every floating-point array. A mapping gives a number or an array for
@@ -41,8 +38,7 @@ class Wrapper(base.Wrapper, key="observation_noise", only_observes=True):
             spec, start = inner[key], size
             size += math.prod(spec.shape)
             self._parts.append((key, spec, _deviation(scales[key], key, spec), slice(start, size)))
-        depth = len(layers_of(self.inner))  # No two wrappers in one stack may draw alike.
-        self._noise = NoiseStreams(self.row_state, core_of(self).seeds, size, salt=depth)
+        self._start_noise(size)
         self.row_state.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
@@ -59,9 +55,6 @@ class Wrapper(base.Wrapper, key="observation_noise", only_observes=True):
                 noisy = noisy.clip(spec.minimum, spec.maximum)
             observation[key] = noisy.astype(spec.dtype, copy=False)
         return time_step._replace(observation=observation)
-
-    def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
-        self._noise.restart(seeds, rows)
 
 
 def _deviation(scale: npt.ArrayLike, key: str, spec: specs.Array) -> np.ndarray:

@@ -231,6 +231,12 @@ def test_a_bad_action_is_refused_and_the_episode_goes_on(change, message):
     env.step(zeros(env))
 
 
+def test_a_model_without_controls_has_no_configurations(tmp_path):
+    (tmp_path / "bare.xml").write_text("<mujoco/>")
+    with pytest.raises(ValueError, match=r"unknown configuration '1x1'\. There are none"):
+        pt.to_pettingzoo(tmp_path / "bare.xml", "1x1")
+
+
 def test_what_cannot_be_split_is_refused():
     with pytest.raises(TypeError, match="only a MuJoCo environment"):
         pt.to_pettingzoo("Pendulum-v1", "1x1")

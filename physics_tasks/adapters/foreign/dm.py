@@ -73,9 +73,10 @@ class DmEnvironment(base.ForeignEnvironment):
         return dm_env.TimeStep(*time_step[:3], observation)
 
     def reseed(self, seed: Seed) -> None:
-        super().reseed(seed := as_seed(seed))
+        seed = as_seed(seed)
+        super().reseed(seed)
         if "seed" in inspect.signature(self.source.reset).parameters:
-            return
+            return  # The next reset passes it on.
         self._next_seed = None
         if callable(getattr(self.source, "seed", None)):
             self.source.seed(seed)

@@ -7,16 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from physics_tasks.environment.adapted import EnvLike, adapt
-from physics_tasks.errors import needs_extra
+from physics_tasks.errors import needs_extra, require_count
 
 with needs_extra("gymnasium"):
     import gymnasium
 
 from physics_tasks import suite
-from physics_tasks.adapters.gymnasium import goals
-from physics_tasks.adapters.gymnasium.single import GoalEnv, GymnasiumEnv
-from physics_tasks.adapters.gymnasium.vector import GoalVectorEnv, GymnasiumVectorEnv
-from physics_tasks.errors import require_count
+from physics_tasks.adapters.gymnasium.single import GymnasiumEnv
+from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
 
 __all__ = ["register_tasks", "to_gymnasium"]
 
@@ -35,13 +33,8 @@ def to_gymnasium(env: EnvLike, **options: Any) -> Any:
             the camera is the model's first, and an observed picture is 84 by 84.
         autoreset_mode: For a batch: a `gymnasium.vector.AutoresetMode`, or its value.
     """
-    adapted = adapt(env, "to_gymnasium")
-    has_goals = (
-        goals.find_task(adapted) is not None and options.get("observation", "dict") == "dict"
-    )
-    if adapted.batch_shape:
-        return (GoalVectorEnv if has_goals else GymnasiumVectorEnv)(env, **options)
-    return (GoalEnv if has_goals else GymnasiumEnv)(env, **options)
+    kind = GymnasiumVectorEnv if adapt(env, "to_gymnasium").batch_shape else GymnasiumEnv
+    return kind(env, **options)
 
 
 def make_env(

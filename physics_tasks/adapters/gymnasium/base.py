@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from physics_tasks.adapters.gymnasium import goals
 from physics_tasks.adapters.spaces import converter, to_space
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import core_of, default_camera, step_seconds
@@ -61,21 +62,22 @@ class Adapter:
         self._flat_shape = (*self._adapted.batch_shape, -1)
         self._key, spec = _KEYS[observation], described.observation_spec()
         spec = spec[self._key] if self._key else spec
-        self._observation_space, self._to_element = to_space(spec), converter(spec)
-        self._action_space = to_space(described.action_spec())
+        self.observation_space, self._to_element = to_space(spec), converter(spec)
+        self.action_space = to_space(described.action_spec())
+        if observation == "dict":  # Libraries know a goal task by these, so no other has them.
+            vars(self).update(goals.methods_for(self._adapted))
 
     def _observation(self, observation: Tree) -> Tree:
         if self._flat_order:
             parts = [np.asarray(observation[k]).reshape(self._flat_shape) for k in self._flat_order]
-            return np.concatenate(parts, -1, dtype=self._observation_space.dtype)
-        chosen = observation[self._key] if self._key else observation
-        return self._to_element(chosen)
+            return np.concatenate(parts, -1, dtype=self.observation_space.dtype)
+        return self._to_element(observation[self._key] if self._key else observation)
 
     def _info(self) -> dict[str, Tree]:
         info = self._adapted.info
         return map_leaves(lambda value: value, info, mapping=dict) if info else {}
 
-    def _picture(self) -> np.ndarray:
+    def render(self) -> Tree:
         if self.render_mode is None:
             raise ValueError("to render, make the environment with render_mode='rgb_array'")
         return self._adapted.render(**self._view)

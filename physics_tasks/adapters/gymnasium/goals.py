@@ -1,5 +1,6 @@
 """Gymnasium's convention for goal tasks, on which hindsight replay relies."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
@@ -18,15 +19,6 @@ class _ComputesReward(Protocol):
     def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: object) -> Array: ...
 
 
-def find_task(env: Env) -> _ComputesReward | None:
-    """Whatever has `compute_reward` in an environment that observes goals, or else None."""
-    spec = env.observation_spec()
-    if not isinstance(spec, Mapping) or not {"achieved_goal", "desired_goal"} <= spec.keys():
-        return None
-    owners = (core_of(env).defined_by, core_of(env))
-    return next((owner for owner in owners if isinstance(owner, _ComputesReward)), None)
-
-
 def _may_end(task: object) -> bool:
     hook = getattr(type(task), "get_termination", None)
     if isinstance(task, ComposedTask) and hook is ComposedTask.get_termination:
@@ -34,37 +26,40 @@ def _may_end(task: object) -> bool:
     return hook is not Task.get_termination
 
 
+@dataclasses.dataclass
 class Goals:
     """What a step would have given under another goal. Goals may have leading axes."""
 
-    _adapted: Env
-
-    @property
-    def _task(self) -> _ComputesReward:
-        task = find_task(self._adapted)
-        assert task is not None
-        return task
+    task: _ComputesReward
+    goal_ndim: int
 
     def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: object) -> Array:
         """The task's reward."""
-        return self._task.compute_reward(achieved_goal, desired_goal, info)
+        return self.task.compute_reward(achieved_goal, desired_goal, info)
 
     def compute_terminated(self, achieved_goal: Array, desired_goal: Array, info: object) -> Array:
         """False, unless the task ends episodes: then it needs this method too."""
-        task = self._task
-        if hasattr(task, "compute_terminated"):
-            return task.compute_terminated(achieved_goal, desired_goal, info)
-        if _may_end(task):
+        if hasattr(self.task, "compute_terminated"):
+            return self.task.compute_terminated(achieved_goal, desired_goal, info)
+        if _may_end(self.task):
             raise NotImplementedError(
-                f"{type(task).__name__} may end its episodes: give it a method "
+                f"{type(self.task).__name__} may end its episodes: give it a method "
                 "compute_terminated(achieved_goal, desired_goal, info)"
             )
-        return self._never(achieved_goal)
+        return self.compute_truncated(achieved_goal, desired_goal, info)
 
     def compute_truncated(self, achieved_goal: Array, desired_goal: Array, info: object) -> Array:
         """False: the time limit does not depend on the goal."""
-        return self._never(achieved_goal)
+        leading = np.ndim(achieved_goal) - self.goal_ndim
+        return np.zeros(np.shape(achieved_goal)[:leading], bool) if leading else False
 
-    def _never(self, goal: Array) -> Array:
-        leading = np.ndim(goal) - len(self._adapted.observation_spec()["achieved_goal"].shape)
-        return np.zeros(np.shape(goal)[:leading], bool) if leading else False
+
+def methods_for(env: Env) -> dict[str, object]:
+    """The `METHODS` by name, if the environment observes goals and can compute their reward."""
+    spec = env.observation_spec()
+    if isinstance(spec, Mapping) and {"achieved_goal", "desired_goal"} <= spec.keys():
+        for owner in (core_of(env).defined_by, core_of(env)):
+            if isinstance(owner, _ComputesReward):
+                goals = Goals(owner, len(spec["achieved_goal"].shape))
+                return {name: getattr(goals, name) for name in METHODS}
+    return {}

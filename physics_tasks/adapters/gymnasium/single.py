@@ -1,14 +1,10 @@
 """One environment as a `gymnasium.Env`."""
 
 import numbers
-from typing import Any
 
 import gymnasium
 
 from physics_tasks.adapters.gymnasium import base
-from physics_tasks.adapters.gymnasium.goals import Goals
-from physics_tasks.arrays import Array
-from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.environment.base import core_of
 from physics_tasks.tree import Tree
 
@@ -17,11 +13,7 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
     """A last step with discount 0 is `terminated`, and any other last step is `truncated`."""
 
     metadata = {"render_modes": base.RENDER_MODES}  # noqa: RUF012 - Each instance has its own.
-
-    def __init__(self, env: EnvLike, **options: Any) -> None:
-        super().__init__(env, **options)
-        self.observation_space, self.action_space = self._observation_space, self._action_space
-        self._running = False
+    _running = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Tree] | None = None
@@ -50,12 +42,5 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
         observation, reward = self._observation(time_step.observation), float(time_step.reward)
         return observation, reward, terminated, ended and not terminated, self._info()
 
-    def render(self) -> Array:
-        return self._picture()
-
     def close(self) -> None:
         self.env.close()
-
-
-class GoalEnv(Goals, GymnasiumEnv):
-    """The same for a goal task. Libraries recognise one by its `compute_reward`."""

@@ -9,7 +9,6 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from physics_tasks.adapters.gymnasium import base
-from physics_tasks.adapters.gymnasium.goals import Goals
 from physics_tasks.arrays import Array
 from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.environment.batch import LAST, BatchEnvironment
@@ -40,14 +39,12 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         self._batch = cast(BatchEnvironment, self._adapted)
         self.num_envs = self._batch.num_envs
         self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
-        self.single_observation_space = self._observation_space
-        self.single_action_space = self._action_space
-        self.observation_space = batch_space(self._observation_space, self.num_envs)
-        self.action_space = batch_space(self._action_space, self.num_envs)
+        self.single_observation_space = self.observation_space
+        self.single_action_space = self.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all = np.ones(self.num_envs, bool)
-        self._needs_reset = (
-            self._all.copy()
-        )  # The rows that the caller must reset before the next step.
+        self._needs_reset = self._all.copy()  # The rows that the caller must reset before a step.
 
     def reset(
         self,
@@ -124,14 +121,10 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         return final
 
     def render(self) -> tuple[Tree, ...]:
-        return tuple(self._picture())
+        return tuple(super().render())
 
     def close_extras(self, **kwargs: Any) -> None:
         self.env.close()
-
-
-class GoalVectorEnv(Goals, GymnasiumVectorEnv):
-    """The same for a goal task."""
 
 
 def _with_masks(info: Info, rows: np.ndarray) -> Info:

@@ -13,26 +13,28 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.multi_agent.tree import Tree
+from physics_tasks.adapters.multi_agent.kinematic_tree import KinematicTree
 
 Groups = list[list[int]]
 
 
-def find(tree: Tree) -> dict[str, Groups]:
+def find(tree: KinematicTree) -> dict[str, Groups]:
     """Each configuration that fits the robot, as indices of `ctrl`, from the root outwards."""
     order = sorted(range(len(tree.driven)), key=lambda i: tree.driven[i][:1] or [tree.model.njnt])
     found = plain(order)
-    if not all(tree.driven):
+    if not order or not all(tree.driven):
         return found
     link_of = {control: tree.link_of(tree.driven[control][0]) for control in order}
     limbs = _limbs(tree, link_of)
     pose = mujoco.MjData(tree.model)
     mujoco.mj_kinematics(tree.model, pose)
+    mujoco.mj_comPos(tree.model, pose)
+    tips = pose.subtree_com[[link_of[limb[-1]] for limb in limbs]]  # With all that they carry.
     sizes = {len(limb) for limb in limbs}
     if len(sizes) == 1 and len(limbs) * len(limbs[0]) == len(order):
         found |= {_name(groups): groups for groups in _parts(limbs)}
-        found |= dict(_rings(_around(limbs, [_tip(tree, pose, link_of[m[-1]]) for m in limbs])))
-    elif legs := _legs(tree, pose, link_of, limbs):
+        found |= dict(_rings(_around(limbs, tips)))
+    elif legs := _legs(tree, link_of, limbs[np.argmin(tips[:, 2])]):
         upper = [control for control in order if control not in legs]
         found[f"{len(upper)}|{len(legs)}"] = [upper, legs]
     return found
@@ -51,7 +53,7 @@ def _divisors(number: int) -> list[int]:
     return [i for i in range(1, number + 1) if number % i == 0]
 
 
-def _limbs(tree: Tree, link_of: dict[int, int]) -> Groups:
+def _limbs(tree: KinematicTree, link_of: dict[int, int]) -> Groups:
     links = set(link_of.values())
     tips = sorted(links - {above for link in links for above in tree.ancestry(link)[1:]})
     limbs: dict[int, list[int]] = {tip: [] for tip in tips}
@@ -67,14 +69,7 @@ def _parts(limbs: Groups) -> Iterator[Groups]:
         yield [limb[i : i + size] for limb in limbs for i in range(0, len(limb), size)]
 
 
-def _tip(tree: Tree, pose: mujoco.MjData, link: int) -> np.ndarray:
-    """The centre of mass of a link and all that it carries, in the model's initial pose."""
-    bodies = range(tree.model.nbody)
-    carried = [body for body in bodies if link in tree.ancestry(tree.model.body_weldid[body])]
-    return np.average(pose.xipos[carried], 0, tree.model.body_mass[carried] + mujoco.mjMINVAL)
-
-
-def _around(limbs: Groups, tips: list[np.ndarray]) -> Groups:
+def _around(limbs: Groups, tips: np.ndarray) -> Groups:
     """The limbs anticlockwise from the x axis, as seen from above."""
     x, y, _ = np.round(tips - np.mean(tips, axis=0), 9).T
     return [limbs[i] for i in np.argsort(np.arctan2(y, x) % math.tau, kind="stable")]
@@ -87,9 +82,8 @@ def _rings(ring: Groups) -> Iterator[tuple[str, Groups]]:
         yield f"{_name(adjacent)}d", [np.ravel(ring[i::agents]).tolist() for i in range(agents)]
 
 
-def _legs(tree: Tree, pose: mujoco.MjData, link_of: dict[int, int], limbs: Groups) -> list[int]:
+def _legs(tree: KinematicTree, link_of: dict[int, int], lowest: list[int]) -> list[int]:
     """The controls below the first fork above the lowest limb, if that is not the whole robot."""
-    lowest = min(limbs, key=lambda limb: _tip(tree, pose, link_of[limb[-1]])[2])
     hips = tree.parent(link_of[lowest[0]])
     legs = [control for control, link in link_of.items() if hips in tree.ancestry(link)[1:]]
     return legs if len(lowest) < len(legs) < len(link_of) else []

@@ -4,8 +4,7 @@ import dm_env
 import numpy as np
 
 from physics_tasks.adapters.make import make
-from physics_tasks.adapters.multi_agent.partition import Agents
-from physics_tasks.adapters.multi_agent.split import SplitView
+from physics_tasks.adapters.multi_agent.split import Agents, SplitView
 from physics_tasks.environment.base import Env, core_of, default_camera
 from physics_tasks.errors import needs_extra, unknown
 from physics_tasks.tree import Tree
@@ -109,6 +108,3 @@ class ParallelEnv(SplitView, pettingzoo.ParallelEnv):
         if self.render_mode is None:
             return None
         return self.env.render(camera_id=default_camera(core_of(self.env).mujoco_model))
-
-    def close(self) -> None:
-        self.env.close()

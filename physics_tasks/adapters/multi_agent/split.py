@@ -1,18 +1,18 @@
 """`Split`: one environment's, or a batch's, actions and observations, agent by agent."""
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import dm_env
 import mujoco
 import numpy as np
 from dm_env import specs
 
-from physics_tasks import tree as trees
 from physics_tasks.adapters import controls
 from physics_tasks.adapters.foreign.base import by_path
-from physics_tasks.adapters.multi_agent import configurations, partition
-from physics_tasks.adapters.multi_agent.tree import Tree
+from physics_tasks.adapters.multi_agent import configurations
+from physics_tasks.adapters.multi_agent.kinematic_tree import KinematicTree
 from physics_tasks.arrays import Array
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.base import Env, core_of
@@ -20,6 +20,10 @@ from physics_tasks.environment.observations import flat_order
 from physics_tasks.errors import require_count, unknown
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.physics.axes import control_names
+from physics_tasks.tree import Tree
+
+T = TypeVar("T")
+Agents = str | Sequence[Sequence[str]] | Mapping[str, Sequence[str]]
 
 
 class Split:
@@ -33,19 +37,24 @@ class Split:
         state_size: The length of the environment's whole observation.
     """
 
-    def __init__(self, env: Env, agents: partition.Agents, agent_obsk: int | None) -> None:
+    def __init__(self, env: Env, agents: Agents, agent_obsk: int | None) -> None:
         if agent_obsk is not None:
             require_count("agent_obsk", agent_obsk, least=0)
         self._env, self._shape = env, env.batch_shape
         self._spec = spec = env.action_spec()
         if not isinstance(spec, specs.BoundedArray) or len(spec.shape) != 1:
             raise ValueError(f"only a vector of controls can be split among agents, got {spec}")
-        tree = Tree(_model(env))
-        names, control_of = _match(action_names(spec), tree.model)
+        core = core_of(env)
+        if (model := core.mujoco_model) is None:
+            raise TypeError(
+                f"only a MuJoCo environment can be split among agents, and {core.name} is none"
+            )
+        tree = KinematicTree(model)
+        names, control_of = _match(action_names(spec), model)
         if isinstance(agents, str):
-            self.entries = partition.number(_configuration(agents, tree, control_of))
+            self.entries = _numbered(_configuration(agents, tree, control_of))
         else:
-            self.entries = partition.by_names(agents, names)
+            self.entries = _by_names(agents, names)
 
         self.controls = {a: [names[i] for i in own] for a, own in self.entries.items()}
         low, high = (np.broadcast_to(bound, spec.shape) for bound in (spec.minimum, spec.maximum))
@@ -57,8 +66,7 @@ class Split:
 
         self._observed = env.observation_spec()
         leaves = by_path(self._observed, self._observed)
-        is_mapping = not isinstance(self._observed, specs.Array | tuple | list)
-        flat = is_mapping and list(leaves) == list(self._observed)
+        flat = isinstance(self._observed, Mapping) and list(leaves) == list(self._observed)
         self._order = flat_order(self._observed) if flat else list(leaves)
         self.state_size = sum(int(np.prod(leaf.shape)) for leaf in leaves.values())
 
@@ -91,7 +99,7 @@ class Split:
                 raise ValueError(f"{agent}: {error}") from None
         return joined
 
-    def state(self, observation: trees.Tree) -> np.ndarray:
+    def state(self, observation: Tree) -> np.ndarray:
         """The whole observation as one float32 vector (a row)."""
         parts = by_path(self._observed, observation)
         rows = [np.reshape(parts[path], (*self._shape, -1)) for path in self._order]
@@ -114,7 +122,7 @@ class SplitView(abc.ABC):
         controls: Each agent's controls by name, in the order of its action.
     """
 
-    def __init__(self, env: Env, agents: partition.Agents, agent_obsk: int | None) -> None:
+    def __init__(self, env: Env, agents: Agents, agent_obsk: int | None) -> None:
         self.env, self.split = env, Split(env, agents, agent_obsk)
         self.controls = self.split.controls
 
@@ -122,16 +130,44 @@ class SplitView(abc.ABC):
     def observe(self, time_step: dm_env.TimeStep) -> dict[str, np.ndarray]:
         """What this view's policy sees of a time step."""
 
-    def by_agent(self, action: trees.Tree) -> dict[str, Array]:
+    def by_agent(self, action: Tree) -> dict[str, Array]:
         """What that policy returns, as an action for each agent."""
         return dict(action)
 
+    def close(self) -> None:
+        """Closes the environment."""
+        self.env.close()
 
-def _model(env: Env) -> mujoco.MjModel:
-    if (model := core_of(env).mujoco_model) is None:
-        name = core_of(env).name
-        raise TypeError(f"only a MuJoCo environment can be split among agents, and {name} is none")
-    return model
+
+def _numbered(groups: Sequence[T]) -> dict[str, T]:
+    return {f"agent_{i}": group for i, group in enumerate(groups)}
+
+
+def _by_names(agents: Agents, names: list[str]) -> dict[str, list[int]]:
+    """Checks that lists of names hold each of `names` exactly once, and returns their indices."""
+    if isinstance(agents, list | tuple):
+        agents = _numbered(agents)
+    if not isinstance(agents, Mapping):
+        raise TypeError(
+            f'agents must be a configuration such as "2x4", or a list of control names for each '
+            f"agent; got {agents!r}"
+        )
+    owners: dict[str, str] = {}
+    for agent, group in agents.items():
+        if isinstance(group, str) or not hasattr(group, "__len__") or not len(group):
+            raise ValueError(f"{agent} needs a list of one or more control names, got {group!r}")
+        for name in group:
+            if name not in names:
+                raise ValueError(f"{agent} has an {unknown('control', name, names)}")
+            if name in owners:
+                raise ValueError(
+                    f"the control {name!r} is given to {owners[name]} and to {agent}: "
+                    "list each control once"
+                )
+            owners[name] = agent
+    if missed := [name for name in names if name not in owners]:
+        raise ValueError(f"no agent has {', '.join(map(repr, missed))}: give each control to one")
+    return {agent: [names.index(name) for name in group] for agent, group in agents.items()}
 
 
 def _match(names: list[str], model: mujoco.MjModel) -> tuple[list[str], list[int | None]]:
@@ -145,7 +181,7 @@ def _match(names: list[str], model: mujoco.MjModel) -> tuple[list[str], list[int
     return [name if i is None else telling[i] for name, i in zip(names, found, strict=True)], found
 
 
-def _configuration(name: str, tree: Tree, control_of: list[int | None]) -> configurations.Groups:
+def _configuration(name: str, tree: KinematicTree, control_of: list[int | None]) -> list[list[int]]:
     if None in control_of or len(control_of) != tree.model.nu:
         known = configurations.plain(list(range(len(control_of))))
     else:
@@ -160,7 +196,7 @@ def _configuration(name: str, tree: Tree, control_of: list[int | None]) -> confi
     return known[name]
 
 
-def _view(tree: Tree, own_controls: list[int], hops: int) -> np.ndarray:
+def _view(tree: KinematicTree, own_controls: list[int], hops: int) -> np.ndarray:
     """Indices into `qpos` and `qvel` joined: own joints, then neighbours, then the root."""
     model = tree.model
     own = list(dict.fromkeys(joint for control in own_controls for joint in tree.driven[control]))

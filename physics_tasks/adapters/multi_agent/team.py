@@ -6,8 +6,7 @@ import dm_env
 import numpy as np
 
 from physics_tasks.adapters.make import make
-from physics_tasks.adapters.multi_agent.partition import Agents
-from physics_tasks.adapters.multi_agent.split import SplitView
+from physics_tasks.adapters.multi_agent.split import Agents, SplitView
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.errors import needs_extra
@@ -67,9 +66,8 @@ class Team(SplitView):
         self._static_seed: int | None = None
 
     def _padded_action_space(self) -> spaces.Box:
-        parts: list[Tree] = [
-            to_space(s.replace(dtype=float)) for s in self.split.action_specs.values()
-        ]
+        specs = self.split.action_specs.values()
+        parts: list[Tree] = [to_space(spec.replace(dtype=float)) for spec in specs]
         high = np.ones((self.num_agents, max(part.shape[0] for part in parts)), np.float32)
         low = -high
         for i, part in enumerate(parts):
@@ -132,9 +130,8 @@ class Team(SplitView):
             if [np.shape(part) for part in action] == shapes:
                 return dict(zip(sizes, action, strict=True))
         shape = self._shape + self.action_space.shape
-        if (
-            found := np.shape(np.asarray(action, object) if type(action) is list else action)
-        ) != shape:
+        found = np.shape(np.asarray(action, object) if type(action) is list else action)
+        if found != shape:
             raise ValueError(
                 f"the action has shape {found}; expected {shape}, or a list of arrays of the "
                 f"lengths {list(sizes.values())}"
@@ -148,7 +145,3 @@ class Team(SplitView):
         for i, seen in enumerate(self.split.observe(state).values()):
             padded[..., i, : seen.shape[-1]] = seen
         return {"agent_state": padded, "global_state": state}
-
-    def close(self) -> None:
-        """Closes the environment."""
-        self.env.close()

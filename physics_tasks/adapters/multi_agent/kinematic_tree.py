@@ -11,7 +11,7 @@ _TRANSMISSION, _WRAP = mujoco.mjtTrn, mujoco.mjtWrap
 _WORLD = 0
 
 
-class Tree:
+class KinematicTree:
     """Bodies that are welded together count as one link. A joint connects two links."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
@@ -53,7 +53,8 @@ class Tree:
         model = self.model
         kind = _TRANSMISSION(model.actuator_trntype[actuator])
         target, other = model.actuator_trnid[actuator].tolist()
-        if kind in (_TRANSMISSION.mjTRN_JOINT, _TRANSMISSION.mjTRN_JOINTINPARENT):
+        on_ball_joint = kind == _TRANSMISSION.mjTRN_SO3 and other < 0  # And not on two sites.
+        if on_ball_joint or int(kind) in controls.ON_JOINT:
             return [target]
         if kind == _TRANSMISSION.mjTRN_BODY:
             return self._between([target])
@@ -64,8 +65,6 @@ class Tree:
             joints = [index for wrap, index in wraps if wrap == _WRAP.mjWRAP_JOINT]
             sites = [index for wrap, index in wraps if wrap == _WRAP.mjWRAP_SITE]
             return sorted(joints) or self._between(model.site_bodyid[sites])
-        if kind == _TRANSMISSION.mjTRN_SO3 and other < 0:  # On a ball joint, not on two sites.
-            return [target]
         return self._between(model.site_bodyid[[site for site in (target, other) if site >= 0]])
 
     def _between(self, bodies: Iterable[int]) -> list[int]:
