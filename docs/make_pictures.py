@@ -13,7 +13,7 @@ from PIL import Image
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.environment.layers import default_camera
+from physics_tasks.environment.base import default_camera
 from physics_tasks.tools import episodes
 from physics_tasks.tools.plot import Plotter
 

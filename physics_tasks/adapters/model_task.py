@@ -13,7 +13,7 @@ import numpy as np
 from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
 from physics_tasks.arrays import Array
 from physics_tasks.backends import BatchBackend
-from physics_tasks.compose import ComposedTask, Term, term, terms
+from physics_tasks.compose import ComposedTask, term, terms
 from physics_tasks.compose.task import Definition
 from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
@@ -42,18 +42,12 @@ class _Given(Code):
 
 
 @term
-def _one_a_row(physics: Physics, given: _Given) -> Array:
+def _value(physics: Physics, given: _Given) -> Array:
     """A condition, or a reward, which may be a mapping of parts."""
     value = given(physics)
     if given.role == "termination":
         return _broadcast(value, physics, given.role).astype(bool)
     return _broadcast(sum(value.values()) if isinstance(value, Mapping) else value, physics)
-
-
-class _Reward(Term):
-    def parts(self, physics: Physics) -> dict[str, Array]:
-        parts = value.items() if isinstance(value := self._args[0](physics), Mapping) else ()
-        return {name: _broadcast(part, physics) for name, part in parts}
 
 
 @dataclasses.dataclass(eq=False)
@@ -77,8 +71,8 @@ class ModelTask(ComposedTask):
             value = _Given(value, name)
         super().__setattr__(name, value)
         if is_function:
-            reward = _Reward(_one_a_row, (self.reward,), {}) if self.reward else terms.constant(0)
-            ends = (_one_a_row(self.termination),) if isinstance(self.termination, _Given) else ()
+            reward = _value(self.reward) if isinstance(self.reward, _Given) else terms.constant(0)
+            ends = (_value(self.termination),) if isinstance(self.termination, _Given) else ()
             self.definition = Definition({}, reward, ends, (), None, None)
 
     @contextlib.contextmanager
@@ -116,6 +110,11 @@ class ModelTask(ComposedTask):
             return Observation(physics.full_observation(), com_change=self.episode.com_change)
         seen = self.observation(physics)
         return Observation(seen) if isinstance(seen, Mapping) else Observation(observations=seen)
+
+    def get_info(self, physics: ModelPhysics) -> dict[str, Tree]:
+        if not self.reward or not isinstance(parts := self.reward(physics), Mapping):
+            return {}
+        return {"reward_parts": {name: _broadcast(part, physics) for name, part in parts.items()}}
 
 
 def _broadcast(value: object, physics: Physics, role: str = "reward") -> Array:

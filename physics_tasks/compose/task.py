@@ -9,7 +9,7 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose.initializers import Initializer
-from physics_tasks.compose.term import Reader, Term, one_number
+from physics_tasks.compose.term import Combination, Reader, one_number
 from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
@@ -114,6 +114,6 @@ class ComposedTask(ArrayTask):
         info, reward, success = {}, self.definition.reward, self.definition.success
         if success is not None:
             info["is_success"] = _condition(physics, success, "success")
-        if isinstance(reward, Term) and (parts := reward.parts(physics)):
-            info["reward_parts"] = parts
+        if isinstance(reward, Combination):
+            info["reward_parts"] = reward.parts(physics)
         return info

@@ -31,10 +31,6 @@ class Term(Code):
     def __call__(self, physics: Physics) -> Array:
         return self._function(physics, *self._args, **self._kwargs)
 
-    def parts(self, physics: Physics) -> dict[str, Array]:
-        """The values of the named parts that it is made of, if it has any."""
-        return {}
-
     def __mul__(self, weight: float) -> "Term":
         return _weighted(self, weight) if isinstance(weight, numbers.Real) else NotImplemented
 
@@ -121,7 +117,7 @@ class Combination(Term):
         values = {}
         for name, part in self._args[1].items():
             values[name] = 1.0 * part(physics)
-            if isinstance(part, Term):
+            if isinstance(part, Combination):
                 values |= {f"{name}/{inner}": v for inner, v in part.parts(physics).items()}
         return values
 

@@ -8,15 +8,19 @@ from dm_env import specs
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.layer import Layer, default_key, layers_of
+from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.task import state
 from physics_tasks.task.noise import NoiseStreams
 
 Mask = np.ndarray | None
 
+_NOT_STATE = ("_env", "_settings", "batch_shape", "inner", "row_state")
+_ATTRIBUTES = "$attributes"  # Beside the variables in a record.
+
 
 class Wrapper(Layer):
-    """Passes everything on to the environment within. Subclasses override `_step` or `_observe`.
+    """An `Env` that passes all on to the one within. Subclasses override `_step` or `_observe`.
 
     `reset` and `step` take the arguments of whichever it wraps: one environment or a batch.
     `reseed`, `snapshot` and `restore` reach the environment and every wrapper.
@@ -26,11 +30,12 @@ class Wrapper(Layer):
             rows in front, which has length 1 around one environment.
     """
 
-    snapshot_key = "base"
+    snapshot_key, _declares_state = "base", True
 
     def __init_subclass__(cls, key: str | None = None, only_observes: bool = False) -> None:
-        """Neither is inherited. `key` names it in snapshots, in place of its class's name."""
+        """Neither is inherited. With a `key` to name it, snapshots hold only its `row_state`."""
         super().__init_subclass__()
+        cls._declares_state = key is not None
         cls.snapshot_key, cls.only_observes = key or default_key(cls), only_observes
 
     def __init__(self, env: EnvLike, **settings: object) -> None:
@@ -43,9 +48,14 @@ class Wrapper(Layer):
         return type(self)(env, **self._settings)
 
     def save_state(self) -> list[Record]:
-        return state.save(self.row_state)
+        if self._declares_state:
+            return state.save(self.row_state)
+        others = [list(self.batch_shape), encoding.capture(self, _NOT_STATE)]
+        return [row | {_ATTRIBUTES: others} for row in state.save(self.row_state)]
 
     def load_state(self, records: list[Record]) -> None:
+        batch_shape, others = records[0].get(_ATTRIBUTES, (None, {}))
+        records = [{k: v for k, v in row.items() if k != _ATTRIBUTES} for row in records]
         own = vars(self.row_state)
         for name in own.keys() | records[0].keys() if own else ():
             saved = records[0][name].shape if name in records[0] else None
@@ -55,6 +65,8 @@ class Wrapper(Layer):
                     f"{name!r} has the shape {saved}, and this one's {shape}"
                 )
         state.load(self.row_state, records)
+        if batch_shape == list(self.batch_shape):  # Nothing tells which of them have rows.
+            decoding.restore(self, others, _NOT_STATE)
 
 
 class NoiseWrapper(Wrapper):

@@ -11,6 +11,7 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks.snapshots import migrations
+from physics_tasks.wrappers import base, observation_noise
 from tests import toys
 from tests.compare import assert_same_future
 from tests.stored import recipes
@@ -133,3 +134,35 @@ def test_an_older_file_may_hold_the_stream_and_the_variables_under_a_second_name
     assert env.task.vars is env.task.episode
     assert env.task.episode.goal == 0.25
     assert env.task.random.uniform() == np.random.RandomState(3).uniform()
+
+
+class Fading(base.Wrapper):
+    """Keeps a plain attribute, and an age for each row."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.calls, self.row_state.age = 0, np.zeros(self.batch_shape or 1)
+
+    def _observe(self, time_step, mask):
+        self.calls += 1
+        self.row_state.age += 1
+        return time_step._replace(discount=np.full(self.batch_shape, 1 / self.calls))
+
+
+class Noisier(observation_noise.Wrapper):
+    pass
+
+
+@pytest.mark.parametrize("rows", [(), (3,)])
+def test_a_users_own_wrapper_has_its_attributes_saved_and_its_rows_can_part(rows, tmp_path):
+    def make(seed):
+        env = Fading(Noisier(toys.make(random=seed)))
+        return pt.batch(env, *rows) if rows else env
+
+    env, other, alone = make(0), make(1), Fading(Noisier(toys.make()))
+    recipes.play(env, 3)
+    env.snapshot().save(tmp_path / "file")
+    other.restore(pt.Snapshot.load(tmp_path / "file"))
+    alone.restore(env.snapshot().row(0))
+    assert (other.calls, alone.row_state.age.tolist()) == (3, [3])
+    assert_same_future(env, other, toys.actions(12, *rows))
