@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import logging
 import os
 import tempfile
 from collections.abc import Iterator
@@ -11,11 +10,10 @@ from pathlib import Path
 import platformdirs
 
 from physics_tasks import atomic
+from physics_tasks.log import logger
 
 _NAME = "physics_tasks"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-
-_log = logging.getLogger(__name__)
 
 
 class Entry:
@@ -34,7 +32,7 @@ class Entry:
         self._pattern = f"{Path(name).stem}-*{Path(name).suffix}"
         self._name = self._pattern.replace("*", self._key.hex()[:16])
         self._announcement = announcement
-        self._destination: Path | None = None
+        self._target: Path | None = None
 
     def load(self) -> bytes | None:
         """The code. If there is none to trust, this logs why, and the caller compiles it."""
@@ -54,22 +52,22 @@ class Entry:
                     return code
                 findings.append(f"{path} is damaged.")
             if os.access(folder, os.W_OK | os.X_OK):
-                self._destination = path
+                self._target = path
                 findings.append(f"Later runs load it from {folder}.")
                 break
         else:
             findings.append("Set NUMBA_CACHE_DIR to a writable folder to keep it for later runs.")
-        _log.warning("%s %s", self._announcement, " ".join(findings))
+        logger.warning("%s %s", self._announcement, " ".join(findings))
         return None
 
     def store(self, code: bytes) -> None:
         """Keeps the code where `load` said that it would be. A full disk only costs a warning."""
-        if self._destination is None:
+        if self._target is None:
             return
         try:
-            atomic.write(self._destination, self._checksum(code) + code)
+            atomic.write(self._target, self._checksum(code) + code)
         except OSError as error:
-            _log.warning("The compiled code could not be kept in %s: %s", self._destination, error)
+            logger.warning("The compiled code could not be kept in %s: %s", self._target, error)
 
     def _checksum(self, code: bytes) -> bytes:
         return hashlib.sha256(self._key + code).digest()

@@ -1,18 +1,16 @@
 """Loads model files and strings."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import mujoco
 
 from physics_tasks.models import binary
 from physics_tasks.models.edits import conventions
-from physics_tasks.models.reading import decoding, diagnosis, urdf
+from physics_tasks.models.reading import decoding, diagnosis, stl, urdf
 from physics_tasks.models.reading.sources import Sources
-
-T = TypeVar("T")
 
 Assets = Mapping[str, bytes]
 FilePath = str | os.PathLike[str]
@@ -26,9 +24,9 @@ def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjM
     if not urdf.is_urdf(text):
         return conventions.compile_spec(mujoco.MjSpec.from_string(text, assets, assets))
     # As for MuJoCo, the text counts as a file in the working directory.
-    adapted = urdf.adapt(text, Path.cwd() / "<text>", "the URDF, line {}".format, assets)
-    spec = mujoco.MjSpec.from_string(adapted.text, assets=assets)
-    adapted.fill_meshes(spec)
+    text, corners = urdf.adapt(text, Path.cwd() / "<text>", "the URDF, line {}".format, assets)
+    spec = mujoco.MjSpec.from_string(text, assets=assets)
+    stl.fill_meshes(spec, corners)
     model = conventions.compile_spec(spec)
     if not model.nu:
         urdf.warn_of_no_actuator("the URDF")
@@ -79,14 +77,17 @@ class ModelFile:
         """A new spec of the model."""
         if self.path.suffix.lower() == ".mjb":
             raise ValueError(f"{self.path} is compiled and cannot be edited: give its XML instead")
-        return self._explaining(self._parse)
+        with self._explained():
+            return self._sources.parse() if self._sources else _read_archive(self.path)
 
     def compile(self, spec: mujoco.MjSpec | None = None) -> mujoco.MjModel:
         """The model, or an edited `spec` of it."""
         if self.path.suffix.lower() == ".mjb":
-            return self._explaining(lambda: binary.from_bytes(self.path.read_bytes()))
+            with self._explained():
+                return binary.from_bytes(self.path.read_bytes())
         source = spec or self.spec()
-        model = self._explaining(lambda: conventions.compile_spec(source))
+        with self._explained():
+            model = conventions.compile_spec(source)
         self.check_actuators(model.nu)
         return model
 
@@ -95,21 +96,20 @@ class ModelFile:
         if not count and self._sources and urdf.is_urdf(self._sources.main.text):
             urdf.warn_of_no_actuator(self.path)
 
-    def _parse(self) -> mujoco.MjSpec:
-        if self._sources:
-            return self._sources.parse()
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return mujoco.MjSpec.from_file(str(self.path))
+            yield
         except ValueError as error:
-            if "no model XML found" not in str(error):
-                raise
-        return mujoco.MjSpec.from_zip(str(self.path))  # MuJoCo's other layout of an archive.
+            if self._sources:
+                raise ValueError(diagnosis.explain(self._sources, str(error))) from None
+            raise ValueError(f"{self.path}: {str(error).strip()}") from None
 
-    def _explaining(self, load: Callable[[], T]) -> T:
-        try:
-            return load()
-        except ValueError as error:
-            message = str(error)
-        if self._sources:
-            raise ValueError(diagnosis.explain(self._sources, message))
-        raise ValueError(f"{self.path}: {message.strip()}")
+
+def _read_archive(path: Path) -> mujoco.MjSpec:
+    try:
+        return mujoco.MjSpec.from_file(str(path))
+    except ValueError as error:
+        if "no model XML found" not in str(error):
+            raise
+    return mujoco.MjSpec.from_zip(str(path))  # MuJoCo's other layout of an archive.

@@ -30,8 +30,7 @@ def decode(raw: bytes, name: object) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """The file's contents, unless it is too large to be a model's XML."""
-    if path.stat().st_size > limits.BYTES:
-        raise limits.too_large(path)
+    limits.check_size(path.stat().st_size, path)
     return path.read_bytes()
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import mujoco
 
-from physics_tasks.models.reading import sources, tags
+from physics_tasks.models.reading import mesh_files, sources, tags
 from physics_tasks.models.reading.sources import Source, Sources
 from physics_tasks.models.reading.tags import Tag
 
@@ -67,21 +67,17 @@ def _opening(files: Sources) -> Iterator[tuple[Source, Tag]]:
 
 def _naming(files: Sources, name: str) -> str:
     """The place of the only tag with this name, or else just the main file."""
-    found = [one.place_of(tag) for one, tag in _opening(files) if name and tag.get("name") == name]
+    found = [one.place(t.line) for one, t in _opening(files) if name and t.get("name") == name]
     return found[0] if len(found) == 1 else str(files.main.path)
 
 
 def _asking_for(files: Sources, path: str) -> str:
     """The place of the tag whose file shares the longest ending with `path`."""
-    place, longest = str(files.main.path), 0
-    wanted = re.split(r"[/\\]+", path)
+    places = {0: str(files.main.path)}  # The first for each length of ending.
     for source, tag in _opening(files):
-        for attribute in re.findall(r"\bfile\w*", tag.text) if tag not in source.links else ():
-            parts = re.split(r"[/\\]+", tag.get(attribute))
-            shared = sum(parts[-n:] == wanted[-n:] for n in range(1, len(parts) + 1))
-            if shared > longest:
-                place, longest = source.place_of(tag), shared
-    return place
+        for name in re.findall(r"\bfile\w*", tag.text) if tag not in source.links else ():
+            places.setdefault(mesh_files.shared_ending(tag.get(name), path), source.place(tag.line))
+    return places[max(places)]
 
 
 class _Pasted:
@@ -89,7 +85,7 @@ class _Pasted:
 
     def __init__(self, files: Sources) -> None:
         self._files = files
-        self._places: list[tuple[Source, int]] = []
+        self._places: list[str] = []
         self._texts: dict[str, bytes] = {}
         links = (link for source in files.all for link in source.links.items())
         for model in [files.main, *(linked for tag, linked in links if tag.name == "model")]:
@@ -99,9 +95,7 @@ class _Pasted:
     def _paste(self, source: Source, included: bool) -> Iterator[str]:
         """Gives the tags, each on one new line."""
         found = list(tags.scan(source.text))
-        line, counted = 1, 0
         for tag in found[1:-1] if included else found:
-            line, counted = line + source.text.count("\n", counted, tag.start), tag.start
             text = tag.text
             if tag.name == "include" and tag in source.links:
                 yield from self._paste(source.links[tag], True)
@@ -113,7 +107,7 @@ class _Pasted:
             elif included and tag.name in _ASSETS:
                 beside = sources.find(tag.get("file"), [source.path.parent])
                 text = tag.replace("file", str(beside)) if beside else text
-            self._places.append((source, line))
+            self._places.append(source.place(tag.line))
             yield text.replace("\n", " ")
 
     def locate(self, message: str) -> str | None:
@@ -125,8 +119,7 @@ class _Pasted:
         except ValueError as error:
             lines = [int(found[2]) for found in _ELEMENT.finditer(str(error)) if found[2]]
             if _reason(str(error)) == _reason(message) and lines and lines[0]:
-                source, line = self._places[lines[0] - 1]
-                return source.place(line)
+                return self._places[lines[0] - 1]
         return None
 
     def _number_the_rest(self, spec: mujoco.MjSpec) -> None:

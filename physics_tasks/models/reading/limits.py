@@ -7,9 +7,10 @@ FILES = 2_000
 FILE_DEPTH = 50
 
 
-def too_large(what: object) -> ValueError:
-    """The error for text that passes `BYTES`."""
-    return ValueError(
-        f"{what} takes the model's XML over the limit of {BYTES // 2**20} MiB: "
-        "keep meshes and height fields in files of their own"
-    )
+def check_size(size: int, what: object) -> None:
+    """Raises `ValueError` if `what` has brought the text to over `BYTES`."""
+    if size > BYTES:
+        raise ValueError(
+            f"{what} takes the model's XML over the limit of {BYTES // 2**20} MiB: "
+            "keep meshes and height fields in files of their own"
+        )

@@ -71,7 +71,7 @@ def base_name(name: str) -> str:
 
 def find_asset(name: str, assets: Iterable[str]) -> str | None:
     """The asset with the same base name and, among several, the longest ending in common."""
-    shared = {key: _shared_ending(name, key) for key in assets}
+    shared = {key: shared_ending(name.lower(), key.lower()) for key in assets}
     most = max(shared.values(), default=0)
     best = [key for key, count in shared.items() if count == most > 0]
     if len(best) > 1 and name not in best:
@@ -79,8 +79,9 @@ def find_asset(name: str, assets: Iterable[str]) -> str | None:
     return name if name in best else next(iter(best), None)
 
 
-def _shared_ending(one: str, other: str) -> int:
-    ours, theirs = (_slashed(path).lower().split("/") for path in (one, other))
+def shared_ending(one: str, other: str) -> int:
+    """How many of their last parts two paths have in common."""
+    ours, theirs = (re.split(r"[/\\]+", path) for path in (one, other))
     return sum(ours[-n:] == theirs[-n:] for n in range(1, len(ours) + 1))
 
 

@@ -75,11 +75,8 @@ _is_file = os.path.isfile  # Unlike Path's, it does not raise in another user's 
 
 
 def _folders(paths: Iterable[Path]) -> Iterator[Path]:
-    return (path for path in filter(os.path.isdir, paths) if not _is_ignored(path))
-
-
-def _is_ignored(folder: Path) -> bool:
-    return any(_is_file(folder / mark) for mark in _IGNORE_MARKS)
+    folders = filter(os.path.isdir, paths)
+    return (one for one in folders if not any(_is_file(one / mark) for mark in _IGNORE_MARKS))
 
 
 def _crawl(folder: Path, depth: int) -> Iterator[tuple[str, Path]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mujoco
 
-from physics_tasks.models.reading import decoding, limits, tags, urdf
+from physics_tasks.models.reading import decoding, limits, stl, tags, urdf
 from physics_tasks.models.reading.tags import Tag
 
 
@@ -35,10 +35,6 @@ class Source:
         path, line = self.origins[line - 1] if self.origins else (self.path, line)
         return f"{path}, line {line}"
 
-    def place_of(self, tag: Tag) -> str:
-        """Where a tag of `text` starts in the user's file."""
-        return self.place(self.text.count("\n", 0, tag.start) + 1)
-
     def relinked(self, name: Callable[["Source"], str]) -> str:
         """The text, with each linked file called `name(file)`."""
         edits = {(t.start, t.end): t.replace("file", name(to)) for t, to in self.links.items()}
@@ -51,7 +47,7 @@ class Sources:
     def __init__(self, path: Path, template_args: Mapping[str, object] | None) -> None:
         """Runs the main file as a template, unless `template_args` is None."""
         self.all: list[Source] = []
-        self._urdfs: list[urdf.Urdf] = []
+        self._corners: stl.Corners = {}
         self._bytes = self._elements = 0
         if template_args is None:
             self.main = self._read(path)
@@ -68,8 +64,7 @@ class Sources:
         if texts is None and not all(source.as_saved for source in self.all):
             texts = {one.alias: one.relinked(lambda to: to.alias).encode() for one in self.all}
         spec = mujoco.MjSpec.from_file(self.main.alias if texts else str(self.main.path), texts)
-        for one in self._urdfs:
-            one.fill_meshes(spec)
+        stl.fill_meshes(spec, self._corners)
         return spec
 
     def _read(self, path: Path) -> Source:
@@ -80,8 +75,7 @@ class Sources:
 
     def _add(self, path: Path, text: str, size: int) -> Source:
         self._bytes += size
-        if self._bytes > limits.BYTES:
-            raise limits.too_large(path)
+        limits.check_size(self._bytes, path)
         self.all.append(Source(path, text, f"{path}.{len(self.all)}.xml"))
         return self.all[-1]
 
@@ -111,9 +105,10 @@ class Sources:
             if tag.closes and len(copies) > len(around):
                 copies.pop()
         if is_urdf:
-            self._urdfs.append(adapted := urdf.adapt(source.text, source.path, source.place, {}))
-            source.as_saved &= adapted.text == source.text
-            source.text = adapted.text
+            text, corners = urdf.adapt(source.text, source.path, source.place, {})
+            source.as_saved &= text == source.text
+            source.text = text
+            self._corners |= corners
 
     def _link(
         self, tag: Tag, chain: list[Source], model: Source, included: set[Path], around: list[int]
@@ -151,4 +146,4 @@ def _count(tag: Tag) -> int:
 
 
 def _error(source: Source, tag: Tag, fault: str, remedy: str = "that is the limit") -> ValueError:
-    return ValueError(f"{source.place_of(tag)}: {fault}: {remedy}")
+    return ValueError(f"{source.place(tag.line)}: {fault}: {remedy}")

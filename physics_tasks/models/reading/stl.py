@@ -11,6 +11,8 @@ _VERTEX = re.compile(
     rb"^[ \t]*vertex[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.IGNORECASE | re.MULTILINE
 )
 
+Corners = dict[str, np.ndarray]  # What `refused_corners` gave, for each file by its name.
+
 
 def refused_corners(content: bytes) -> np.ndarray | None:
     """The corners of the faces, three rows a face, or None to leave the file to MuJoCo."""
@@ -27,7 +29,10 @@ def refused_corners(content: bytes) -> np.ndarray | None:
     return np.array([[float(number) for number in corner] for corner in corners], np.float32)
 
 
-def fill(mesh: mujoco.MjsMesh, corners: np.ndarray) -> None:
-    """Gives a mesh these faces in place of its file."""
-    vertices, faces = np.unique(corners, axis=0, return_inverse=True)
-    mesh.file, mesh.uservert, mesh.userface = "", vertices.ravel().tolist(), faces.ravel().tolist()
+def fill_meshes(spec: mujoco.MjSpec, corners: Corners) -> None:
+    """Gives each mesh whose file is named in `corners` those faces in place of the file."""
+    for mesh in spec.meshes:
+        if mesh.file in corners:
+            vertices, faces = np.unique(corners[mesh.file], axis=0, return_inverse=True)
+            mesh.file = ""
+            mesh.uservert, mesh.userface = vertices.ravel().tolist(), faces.ravel().tolist()

@@ -27,6 +27,7 @@ class Tag(NamedTuple):
     text: str
     start: int
     end: int
+    line: int
     opens: bool
     closes: bool
 
@@ -58,7 +59,10 @@ def splice(text: str, edits: Edits) -> str:
 
 def scan(text: str) -> Iterator[Tag]:
     """The tags in order, without those in comments."""
+    line, counted = 1, 0
     for match in _MARKUP.finditer(text):
         slash, name, rest = match.groups()
         if name:
-            yield Tag(name, match[0], *match.span(), not slash, bool(slash) or rest.endswith("/"))
+            line, counted = line + text.count("\n", counted, match.start()), match.start()
+            closes = bool(slash) or rest.endswith("/")
+            yield Tag(name, match[0], *match.span(), line, not slash, closes)

@@ -1,6 +1,5 @@
 """Runs Mako templates, in memory, and remembers which line wrote what."""
 
-import logging
 import re
 import sys
 import traceback
@@ -11,11 +10,11 @@ from types import FrameType
 from mako import exceptions, lookup, runtime
 from mako.template import ModuleInfo, Template
 
+from physics_tasks.log import logger
 from physics_tasks.models.reading import decoding, limits
 
 Origin = tuple[Path, int]
 
-_log = logging.getLogger(__name__)
 _MAKO_NAMES = frozenset(
     ["context", "loop", "self", "local", "parent", "next", "caller", "capture", "pageargs", "opts"]
 )
@@ -38,7 +37,7 @@ def render(path: Path, arguments: Mapping[str, object]) -> tuple[str, list[Origi
         raise ValueError(templates.explain(error, path)) from error
     words = set(re.findall(r"\w+", " ".join(one.source for one in templates.loaded.values())))
     if unused := [name for name in arguments if name not in words]:
-        _log.warning("%s never mentions the template_args %s", path, unused)
+        logger.warning("%s never mentions the template_args %s", path, unused)
     return "".join(output.parts), output.origins
 
 
@@ -117,8 +116,7 @@ class _Output:
 
     def write(self, text: str) -> None:
         self._size += len(text)
-        if self._size > limits.BYTES:
-            raise limits.too_large("the template's output")
+        limits.check_size(self._size, "the template's output")
         self.parts.append(text)
         frame = sys._getframe(1)
         while not (origin := self._templates.locate(frame, frame.f_lineno)):

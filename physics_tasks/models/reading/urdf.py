@@ -1,14 +1,12 @@
 """Turns a URDF as ROS reads it into one that MuJoCo reads, with every line where it was."""
 
-import dataclasses
-import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-import mujoco
 import numpy as np
 
+from physics_tasks.log import logger
 from physics_tasks.models.reading import mesh_files, stl, tags
 from physics_tasks.models.reading.tags import Tag
 
@@ -17,21 +15,6 @@ XACRO_REMEDY = "expand it first, as in `xacro robot.urdf.xacro > robot.urdf`, an
 
 _HARMLESS_XACRO = ("xacro:property", "xacro:arg")  # Any use of one is caught where it stands.
 _SUBSTITUTION = re.compile(r"\$\{|\$\((arg|env|optenv|eval) ")
-_log = logging.getLogger(__name__)
-
-
-@dataclasses.dataclass
-class Urdf:
-    """The text for MuJoCo, and the faces of the files in it that MuJoCo cannot read."""
-
-    text: str
-    corners: dict[str, np.ndarray]
-
-    def fill_meshes(self, spec: mujoco.MjSpec) -> None:
-        """Completes a spec that was parsed from the text, or that attaches it."""
-        for mesh in spec.meshes:
-            if mesh.file in self.corners:
-                stl.fill(mesh, self.corners[mesh.file])
 
 
 def is_urdf(text: str) -> bool:
@@ -39,22 +22,22 @@ def is_urdf(text: str) -> bool:
     return next((tag.name for tag in tags.scan(text)), None) == "robot"
 
 
-def adapt(text: str, file: Path, place: Callable[[int], str], assets: Mapping[str, bytes]) -> Urdf:
-    """Finds the meshes of the URDF in `file`, first among `assets`. `place` words a line."""
+def adapt(
+    text: str, file: Path, place: Callable[[int], str], assets: Mapping[str, bytes]
+) -> tuple[str, stl.Corners]:
+    """The text for MuJoCo, and the faces of the files in it that MuJoCo cannot read.
 
-    def error(tag: Tag, fault: object) -> ValueError:
-        line = text.count("\n", 0, tag.start) + 1
-        return ValueError(f"{place(line)}: {fault}")
-
+    It finds the meshes of the URDF in `file`, first among `assets`. `place` words a line.
+    """
     elements = list(_elements(text))
     for path, tag, _ in elements:
         if _needs_xacro(path, tag):
-            raise error(tag, f"{tag.text} is xacro, not URDF: {XACRO_REMEDY}")
+            raise ValueError(f"{place(tag.line)}: {tag.text} is xacro, not URDF: {XACRO_REMEDY}")
     compiler = next((tag for path, tag, _ in elements if path == ("mujoco", "compiler")), None)
     setting = compiler.get if compiler else lambda attribute: ""
     meshes, edits = _meshes(text, elements, setting("discardvisual") == "false")
     if edits:
-        _log.warning(
+        logger.warning(
             "%s: left out %d visual meshes that MuJoCo cannot read: convert them to STL or OBJ",
             place(text.count("\n", 0, min(edits)[0]) + 1),
             len(edits),
@@ -64,7 +47,7 @@ def adapt(text: str, file: Path, place: Callable[[int], str], assets: Mapping[st
     meshdir, strips = setting("meshdir") or setting("assetdir"), setting("strippath") == "true"
     files = mesh_files.MeshFiles(file, meshdir, strips, names)
     found: dict[str, str] = {}
-    corners: dict[str, np.ndarray] = {}
+    corners: stl.Corners = {}
     as_written = True
     for tag, name in zip(meshes, names, strict=True):
         if name in found:
@@ -76,7 +59,7 @@ def adapt(text: str, file: Path, place: Callable[[int], str], assets: Mapping[st
             if (faces := _refused_corners(found[name], assets)) is not None:
                 corners[found[name]] = faces
         except ValueError as fault:
-            raise error(tag, fault) from None
+            raise ValueError(f"{place(tag.line)}: {fault}") from None
         as_written &= found[name] in (name, str(files.as_mujoco(name))) and not corners
     # A model records its meshes' paths, so those that MuJoCo finds by itself stay relative.
     if not as_written:
@@ -84,12 +67,12 @@ def adapt(text: str, file: Path, place: Callable[[int], str], assets: Mapping[st
             edits[tag.start, tag.end] = tag.replace("filename", found[name])
         if compiler and strips:
             edits[compiler.start, compiler.end] = compiler.replace("strippath", "false")
-    return Urdf(tags.splice(text, edits), corners)
+    return tags.splice(text, edits), corners
 
 
 def warn_of_no_actuator(name: object) -> None:
     """Says how to get some."""
-    _log.warning(
+    logger.warning(
         "%s yields no actuator, since URDF has none and MuJoCo ignores <transmission>. To drive "
         'its joints, load an MJCF file that attaches it: <mujoco><asset><model name="robot" '
         'file="robot.urdf"/></asset><worldbody><attach model="robot" prefix="robot/"/></worldbody>'
