@@ -53,9 +53,8 @@ def settings() -> dict[str, tuple[int, np.dtype]]:
 @functools.cache
 def small_arrays() -> frozenset[str]:
     """The arrays that are cheap to compare: all but the points and pixels of assets."""
-    extents = layout.array_extents("mjModel")
-    per_asset = {name for name, (count, *_) in extents.items() if count in _ASSET_COUNTS}
-    return frozenset(per_asset.union(name for name in extents if not is_asset(name)))
+    counts = {name: extent[0] for name, extent in layout.array_extents("mjModel").items()}
+    return frozenset(name for name in counts if counts[name] in _ASSET_COUNTS or not is_asset(name))
 
 
 @functools.cache
@@ -76,10 +75,10 @@ def is_asset(name: str) -> bool:
     return name in _ASSET_ARRAYS or (name.startswith(_ASSET_PREFIXES) and name != "bvh_aabb")
 
 
-def memory(model: mujoco.MjModel, start: int, size: int) -> np.ndarray:
-    """A live view of `size` bytes of a model from an address, which keeps the model alive."""
+def memory(owner: object, start: int, size: int) -> np.ndarray:
+    """A live view of `size` bytes from an address, which keeps their `owner` alive."""
     interface = {"data": (start, False), "shape": (size,), "typestr": "|u1", "version": 3}
-    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=model))
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=owner))
 
 
 def read(model: mujoco.MjModel, name: str) -> np.ndarray:

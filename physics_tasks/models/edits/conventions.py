@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
 import numpy as np
+from mujoco import MjData, MjModel, MjSpec
 
 from physics_tasks.models import layout
 
@@ -27,21 +28,13 @@ _INERTIA = _POSES.union(
     ["body_ipos", "body_iquat", "body_mass", "body_inertia", "dof_armature"],
     ["tendon_armature", "actuator_armature", "actuator_gear", "actuator_cranklength"],
 )
-# Each range, its flag, and the spec's list and attribute that say whether the flag is automatic.
+# Each range, and the spec's list of its elements. Its flag ends in "limited" in place of "range".
 LIMITS = {
-    "jnt_range": ("jnt_limited", "joints", "limited"),
-    "jnt_actfrcrange": ("jnt_actfrclimited", "joints", "actfrclimited"),
-    "tendon_range": ("tendon_limited", "tendons", "limited"),
-    "tendon_actfrcrange": ("tendon_actfrclimited", "tendons", "actfrclimited"),
-    "actuator_ctrlrange": ("actuator_ctrllimited", "actuators", "ctrllimited"),
-    "actuator_forcerange": ("actuator_forcelimited", "actuators", "forcelimited"),
-    "actuator_actrange": ("actuator_actlimited", "actuators", "actlimited"),
+    **dict.fromkeys(["jnt_range", "jnt_actfrcrange"], "joints"),
+    **dict.fromkeys(["tendon_range", "tendon_actfrcrange"], "tendons"),
+    **dict.fromkeys([f"actuator_{kind}range" for kind in ("ctrl", "force", "act")], "actuators"),
 }
-_KEYS = {
-    "key_qpos": ("qpos", "qpos0"),
-    "key_mpos": ("mpos", "body_pos"),
-    "key_mquat": ("mquat", "body_quat"),
-}
+_KEYS = {"key_qpos": "qpos0", "key_mpos": "body_pos", "key_mquat": "body_quat"}
 _OFF_IN_SEARCH = sum(
     int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{name}"))
     for name in ("FRICTIONLOSS", "CONTACT", "SPRING", "DAMPER", "GRAVITY", "ACTUATION")
@@ -66,17 +59,17 @@ class Convention:
     field: str
     places: np.ndarray
     inputs: frozenset[str]
-    compute: Callable[[mujoco.MjModel, mujoco.MjData], np.ndarray]
+    compute: Callable[[MjModel, MjData], np.ndarray]
     needs_constants: bool = True
     sources: np.ndarray | slice = dataclasses.field(default_factory=lambda: slice(None))
     reproducible: bool = True
 
 
 # The conventions that only a model's source shows, for as long as the model lives.
-OF_SOURCE: weakref.WeakKeyDictionary[mujoco.MjModel, list[Convention]] = weakref.WeakKeyDictionary()
+OF_SOURCE: weakref.WeakKeyDictionary[MjModel, list[Convention]] = weakref.WeakKeyDictionary()
 
 
-def compile_spec(spec: mujoco.MjSpec) -> mujoco.MjModel:
+def compile_spec(spec: MjSpec) -> MjModel:
     """`spec.compile()`, with the model's conventions put in `OF_SOURCE`."""
     model = spec.compile()
     OF_SOURCE[model] = [
@@ -85,14 +78,14 @@ def compile_spec(spec: mujoco.MjSpec) -> mujoco.MjModel:
     return model
 
 
-def of_model(model: mujoco.MjModel, loaded: Mapping[str, np.ndarray]) -> Iterator[Convention]:
+def of_model(model: MjModel, loaded: Mapping[str, np.ndarray]) -> Iterator[Convention]:
     """The conventions that a compiled model shows. `loaded` has its fields before any edit."""
     if (free := np.flatnonzero(model.jnt_type == _FREE)).size:
         places = model.jnt_qposadr[free, None] + np.arange(7)
         bodies = model.jnt_bodyid[free]
         pose = functools.partial(_body_poses, bodies)
         yield Convention("qpos0", places, frozenset(["body_pos", "body_quat"]), pose, False, bodies)
-        rest = functools.partial(_default_positions, places)
+        rest = functools.partial(_entries, "qpos0", places)
         yield Convention("qpos_spring", places, frozenset(["qpos0"]), rest, False)
     between_bodies, data = model.eq_objtype == _BODY, loaded.get("eq_data", model.eq_data)
     computed_welds = (model.eq_type == _WELD) & (data[:, _WELD_IS_COMPUTED] != 0)
@@ -103,7 +96,7 @@ def of_model(model: mujoco.MjModel, loaded: Mapping[str, np.ndarray]) -> Iterato
             yield Convention("eq_data", places, inputs, functools.partial(_equalities, places))
 
 
-def _inertial(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+def _inertial(spec: MjSpec, model: MjModel) -> Iterator[Convention]:
     inertia = _INERTIA | _PATHS if model.ntendon else _INERTIA
     if springs := {j.id: j.springdamper for j in spec.joints if (j.springdamper > 0).all()}:
         joints, (time, ratio) = np.array(list(springs)), np.transpose(list(springs.values()))
@@ -124,7 +117,7 @@ def _inertial(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention
         yield Convention("actuator_biasprm", places, inputs | {"actuator_biasprm"}, damping)
 
 
-def _lengths(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+def _lengths(spec: MjSpec, model: MjModel) -> Iterator[Convention]:
     if tendons := [t.id for t in spec.tendons if (t.springlength == -1).all()]:
         places = 2 * np.array(tendons)[:, None] + np.arange(2)
         lengths = functools.partial(_resting_lengths, tendons)
@@ -139,21 +132,24 @@ def _lengths(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]
         yield Convention("actuator_lengthrange", places, inputs, search, reproducible=False)
 
 
-def _keyframes(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
+def _keyframes(spec: MjSpec, model: MjModel) -> Iterator[Convention]:
     """A keyframe that leaves a pose out has the model's."""
-    for field, (attribute, source) in _KEYS.items():
-        keys = [k.id for k in spec.keys if not len(getattr(k, attribute))]
+    for field, source in _KEYS.items():
+        keys = [k.id for k in spec.keys if not len(getattr(k, field.removeprefix("key_")))]
         width = getattr(model, field).shape[1]
         if keys and width:
             rows = slice(None) if source == "qpos0" else np.flatnonzero(model.body_mocapid >= 0)
             places = width * np.array(keys)[:, None] + np.arange(width)
-            default = functools.partial(_default_pose, source, rows, len(keys))
+            poses = getattr(model, source)
+            entries = np.arange(poses.size).reshape(poses.shape)[rows].ravel()
+            default = functools.partial(_entries, source, np.tile(entries, (len(keys), 1)))
             yield Convention(field, places, frozenset([source]), default, False, rows)
 
 
-def _ranges(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
-    for limits, (flag, elements, attribute) in LIMITS.items():
-        owners = getattr(spec, elements)
+def _ranges(spec: MjSpec, model: MjModel) -> Iterator[Convention]:
+    for limits, elements in LIMITS.items():
+        flag = limits.replace("range", "limited")
+        owners, attribute = getattr(spec, elements), flag.partition("_")[2]
         automatic = np.array([getattr(one, attribute) == _AUTOMATIC for one in owners], bool)
         if flag == "actuator_ctrllimited":
             automatic = automatic.repeat(model.actuator_ctrlnum)
@@ -170,22 +166,16 @@ def _ranges(spec: mujoco.MjSpec, model: mujoco.MjModel) -> Iterator[Convention]:
         yield Convention(field, 2 * row + np.array([[0, 1]]), frozenset([source]), inherited, False)
 
 
-def _body_poses(bodies: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+def _body_poses(bodies: np.ndarray, model: MjModel, _: MjData) -> np.ndarray:
     return np.hstack([model.body_pos[bodies], model.body_quat[bodies]])
 
 
-def _default_positions(places: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:
-    return model.qpos0[places]
-
-
-def _default_pose(
-    field: str, rows: np.ndarray | slice, count: int, model: mujoco.MjModel, _: mujoco.MjData
-) -> np.ndarray:
-    return np.tile(getattr(model, field)[rows].ravel(), (count, 1))
+def _entries(field: str, places: np.ndarray, model: MjModel, _: MjData) -> np.ndarray:
+    return getattr(model, field).take(places)
 
 
 def _length_ranges(
-    muscles: list[int], options: Mapping[str, float], model: mujoco.MjModel, data: mujoco.MjData
+    muscles: list[int], options: Mapping[str, float], model: MjModel, data: MjData
 ) -> np.ndarray:
     """As the compiler finds them: by pushing each actuator to both ends, in a bare simulation."""
     search, bare = mujoco.MjLROpt(), copy.copy(model)
@@ -197,18 +187,18 @@ def _length_ranges(
     return bare.actuator_lengthrange[bare.actuator_outadr[muscles]]
 
 
-def _has_range(field: str, rows: np.ndarray, model: mujoco.MjModel, _: mujoco.MjData) -> np.ndarray:
+def _has_range(field: str, rows: np.ndarray, model: MjModel, _: MjData) -> np.ndarray:
     return getattr(model, field)[rows].any(axis=-1)
 
 
 def _inherited_range(
-    field: str, target: int, share: float, model: mujoco.MjModel, data: mujoco.MjData
+    field: str, target: int, share: float, model: MjModel, _: MjData
 ) -> np.ndarray:
     low, high = getattr(model, field)[target]
     return (low + high) / 2 + (high - low) / 2 * share * np.array([[-1, 1]])
 
 
-def _equalities(places: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+def _equalities(places: np.ndarray, model: MjModel, data: MjData) -> np.ndarray:
     """What `mj_setConst` would write: the poses at which the constraints hold in `qpos0`."""
     kept = model.eq_data.copy()
     mujoco.mj_setConst(model, data)
@@ -217,32 +207,30 @@ def _equalities(places: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData) 
     return computed
 
 
-def joint_inertias(model: mujoco.MjModel, inverse_weights: np.ndarray) -> np.ndarray:
+def joint_inertias(model: MjModel, inverse_weights: np.ndarray) -> np.ndarray:
     """Each joint's inertia in `qpos0`: 1 over the mean `dof_invweight0` of its degrees."""
     return np.bincount(model.dof_jntid) / np.bincount(model.dof_jntid, inverse_weights)
 
 
-def _by_inertia(
-    joints: np.ndarray, factors: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData
-) -> np.ndarray:
+def _by_inertia(joints: np.ndarray, factors: np.ndarray, model: MjModel, _: MjData) -> np.ndarray:
     """For a time constant τ and a ratio ζ, the stiffness is I / (τ ζ)² and the damping 2 I / τ."""
     return (joint_inertias(model, model.dof_invweight0)[joints] * factors)[:, None]
 
 
-def _pose(model: mujoco.MjModel, data: mujoco.MjData, qpos: np.ndarray) -> None:
+def _pose(model: MjModel, data: MjData, qpos: np.ndarray) -> None:
     mujoco.mj_resetData(model, data)
     data.qpos[:] = qpos
     for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_tendon):
         stage(model, data)
 
 
-def _resting_lengths(tendons: list[int], model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+def _resting_lengths(tendons: list[int], model: MjModel, data: MjData) -> np.ndarray:
     _pose(model, data, model.qpos_spring)
     return data.ten_length[tendons, None].repeat(2, axis=1)
 
 
 def _servo_damping(
-    servos: np.ndarray, ratios: np.ndarray, model: mujoco.MjModel, data: mujoco.MjData
+    servos: np.ndarray, ratios: np.ndarray, model: MjModel, data: MjData
 ) -> np.ndarray:
     """-2 ζ √(kp m), where 1 / m is J M⁻¹ Jᵀ in `qpos0`, averaged over a servo's outputs."""
     _pose(model, data, model.qpos0)

@@ -26,8 +26,6 @@ _FREE_INTEGERS = re.compile(
 )
 _UNIT_LENGTH = re.compile(r"(body|geom|site|cam)_i?quat|jnt_axis|light_dir")
 _NO_EFFECT = re.compile(r"mesh_(scale|pos|quat)|oct_.*|mesh_polynormal")
-_MESH_PARTS = {"mesh_vert": "mesh_vertadr", "mesh_face": "mesh_faceadr"}
-_MESH_PARTS |= {"mesh_normal": "mesh_normaladr"}
 _REFERRED = {"matid": "nmat", "texid": "ntex", "targetbodyid": "nbody"}
 _COUNTS = {"BODY": "nbody", "XBODY": "nbody", "GEOM": "ngeom", "SITE": "nsite", "CAMERA": "ncam"}
 _FRAME_COUNTS = {int(getattr(mujoco.mjtObj, f"mjOBJ_{kind}")): n for kind, n in _COUNTS.items()}
@@ -142,8 +140,8 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
             held = getattr(model, name.replace("delay", "history"))[:, 0] * model.opt.timestep
             too_long = new > held * (1 + _ROUNDING)
             yield where(too_long), "is longer than its buffer", "raise nsample in the file"
-        case _ if name in _MESH_PARTS:
-            meshes = getattr(model, _MESH_PARTS[name]).searchsorted(range(len(new)), "right") - 1
+        case "mesh_vert" | "mesh_face" | "mesh_normal":
+            meshes = getattr(model, f"{name}adr").searchsorted(range(len(new)), "right") - 1
             collides = _collides(model)[meshes]
             yield where(True) & collides, "belongs to a mesh that collides", RECOMPILE
 

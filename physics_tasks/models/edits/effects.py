@@ -47,11 +47,12 @@ def check(
     idle = []
     for name, request in requests.items():
         felt = _felt(model, values, name, ranges[name])
+        no_change = 0 if variations.KINDS[name].width else 1  # As an offset, or as a factor.
         for pattern, bounds in variations.patterns(request):
             one = {pattern: bounds} if isinstance(request, Mapping) else request
             asked = variations.element_ranges(model, name, one)
             chosen = ~np.isnan(asked[:, 0])
-            if (chosen & felt).any() or _is_neutral(name, asked[chosen]):
+            if (chosen & felt).any() or (asked[chosen] == no_change).all():
                 continue
             what = name if pattern == "*" else f"the {name} of {pattern!r}"
             idle.append(RefusalError(f"varying {what} would change nothing", _REASONS[name]))
@@ -61,11 +62,6 @@ def check(
         raise idle[0]
     for refusal in idle:  # One set of ranges may serve many models. The rest of it takes effect.
         logger.warning("%s", refusal)
-
-
-def _is_neutral(name: str, ranges: np.ndarray) -> bool:
-    """Whether ranges ask for no change."""
-    return bool((ranges == (0 if variations.KINDS[name].width else 1)).all())
 
 
 def _felt(model: mujoco.MjModel, values: Originals, name: str, ranges: np.ndarray) -> np.ndarray:
@@ -112,7 +108,9 @@ def _friction_felt(model: mujoco.MjModel, friction: np.ndarray, ranges: np.ndarr
         others = _can_touch(model, geom)
         overruling = others & (priority > priority[geom]) & has_friction & ~varies
         if overruling.any() and (ranges[geom] != 1).any():
-            own, other = (_geom(model, i) for i in (geom, np.argmax(overruling)))
+            pair = (int(geom), int(np.argmax(overruling)))
+            named = (edit_rules.element(model, "geom_friction", i) for i in pair)
+            own, other = (name.removeprefix("geom_") for name in named)
             raise RefusalError(
                 f"the {own} does not count against the {other}, whose geom has a higher priority",
                 "vary that friction instead or as well. A factor of 1 leaves it as it is",
@@ -127,10 +125,6 @@ def _friction_felt(model: mujoco.MjModel, friction: np.ndarray, ranges: np.ndarr
         alone = (priority < priority[geom]) & has_friction[geom] & high[geom].any()
         felt[geom] |= (others & (mixed | alone)).any() or model.nflex > 0
     return felt
-
-
-def _geom(model: mujoco.MjModel, geom: int | np.integer) -> str:
-    return edit_rules.element(model, "geom_friction", int(geom)).removeprefix("geom_")
 
 
 def _can_touch(model: mujoco.MjModel, geom: int | np.integer) -> np.ndarray:

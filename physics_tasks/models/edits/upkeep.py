@@ -65,9 +65,8 @@ class Upkeep:
     def check_assets(self) -> None:
         """Raises `ImpossibleEditError`, and undoes the writes, if an asset's edit cannot work."""
         if not self._pauses and self._asset_watch.differs():
-            with _undone_on_error(self._asset_watch):
+            with _accepted_or_undone(self._asset_watch):
                 self._check(self._old_values(self._asset_watch))
-            self._asset_watch.accept()
 
     def accept(self) -> None:
         """Takes the model as it is for consistent."""
@@ -90,7 +89,7 @@ class Upkeep:
         """
         if self._pauses or not (written := self._old_values(self.watch)):
             return {}
-        with _undone_on_error(self.watch):
+        with _accepted_or_undone(self.watch):
             if checked:
                 self._check(written)
                 for name in written:
@@ -109,17 +108,14 @@ class Upkeep:
                 self.followed.update(followed.keys() - written.keys())
                 fields_of = (c.field for c in conventions if c.field in followed)
                 written |= {name: self._typed(name, followed[name]) for name in fields_of}
-        self.watch.accept()
         return written
 
     def mend(self) -> bool:
         """Works out the constants anew, for edits that it did not see. Returns if any changed."""
         self.refresh()
-        with _undone_on_error(self.watch):
+        with _accepted_or_undone(self.watch):
             self._follow_up({}, [], checked=False)
-        changed = self.watch.changed()
-        self.watch.accept()
-        return bool(changed)
+            return bool(self.watch.changed())
 
     def _set_constants(self) -> None:
         """`mj_setConst`, which here leaves the equalities' poses to their conventions."""
@@ -203,9 +199,10 @@ def _close(a: np.ndarray, b: np.ndarray, tolerance: float = _ROUNDING) -> np.nda
 
 
 @contextlib.contextmanager
-def _undone_on_error(watch: Watch) -> Iterator[None]:
+def _accepted_or_undone(watch: Watch) -> Iterator[None]:
     try:
         yield
     except BaseException:
         watch.undo()
         raise
+    watch.accept()

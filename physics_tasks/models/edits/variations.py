@@ -19,6 +19,7 @@ Write = Callable[[MjModel, Originals, np.ndarray, np.ndarray], None]
 _NO_COLOUR = (0.5, 0.5, 0.5, 1)  # A geom with any other shows it in place of its material's.
 _GEOM, _GAIN = mujoco.mjtGeom, mujoco.mjtGain
 _UNSIZED = [_GEOM.mjGEOM_PLANE, _GEOM.mjGEOM_HFIELD, _GEOM.mjGEOM_MESH, _GEOM.mjGEOM_SDF]
+_COUNTS = {"joint": "njnt", "camera": "ncam"}  # The others are named as "nbody" is.
 _DAMPINGS = ("dof_damping", "dof_dampingpoly", "actuator_damping", "actuator_dampingpoly")
 
 
@@ -27,7 +28,7 @@ class Kind:
     """One quantity that can vary.
 
     Attributes:
-        element: The type of element that has it, and `count` the model's number of those.
+        element: The type of element that has it.
         edits: The fields that it writes, and `reads` any others that it starts from.
         width: 0 for a factor. Otherwise the number of offsets that each element draws.
         able: A mask of the elements that can vary in this way.
@@ -35,7 +36,6 @@ class Kind:
     """
 
     element: str
-    count: str
     edits: tuple[str, ...]
     write: Write
     width: int = 0
@@ -44,14 +44,14 @@ class Kind:
     positive: bool = False
 
 
-def _scaled(element: str, count: str, *edits: str, positive: bool = False) -> Kind:
+def _scaled(element: str, *edits: str, positive: bool = False) -> Kind:
     def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
         for name in edits:
             owners = joints(model, name) if element == "joint" else slice(None)
             picked = np.append(chosen, False)[owners] if element == "joint" else chosen
             getattr(model, name)[picked] = (originals[name].T * draws[owners, 0]).T[picked]
 
-    return Kind(element, count, edits, write, positive=positive)
+    return Kind(element, edits, write, positive=positive)
 
 
 def joints(model: MjModel, field: str) -> np.ndarray:
@@ -62,11 +62,11 @@ def joints(model: MjModel, field: str) -> np.ndarray:
     return np.where(on_joint, model.actuator_trnid[:, 0], -1)
 
 
-def _shifted(element: str, count: str, field: str) -> Kind:
+def _shifted(element: str, field: str) -> Kind:
     def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
         getattr(model, field)[chosen] = (originals[field] + draws)[chosen]
 
-    return Kind(element, count, (field,), write, width=3)
+    return Kind(element, (field,), write, width=3)
 
 
 def _friction(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
@@ -121,21 +121,19 @@ def _has_fovy(model: MjModel) -> np.ndarray:
 
 # A kind's place in this table seeds its draws: add new ones at the end.
 KINDS = {
-    "mass": _scaled("body", "nbody", "body_mass", "body_inertia", positive=True),
-    "friction": Kind("geom", "ngeom", ("geom_friction", "pair_friction"), _friction),
-    "damping": replace(_scaled("joint", "njnt", *_DAMPINGS), reads=("dof_invweight0",)),
-    "armature": _scaled("joint", "njnt", "dof_armature", "actuator_armature"),
-    "gain": Kind(
-        "actuator", "nactuator", ("actuator_gainprm", "actuator_biasprm"), _gain, able=_has_gain
-    ),
-    "size": replace(_scaled("geom", "ngeom", "geom_size", positive=True), able=_has_size),
-    "gravity": Kind("", "", ("opt.gravity",), _gravity),
-    "colour": Kind("geom", "ngeom", ("geom_rgba",), _colour, width=3, reads=("mat_rgba",)),
-    "light": _scaled("light", "nlight", "light_ambient", "light_diffuse", "light_specular"),
-    "light_position": _shifted("light", "nlight", "light_pos"),
-    "camera_position": _shifted("camera", "ncam", "cam_pos"),
-    "camera_angle": Kind("camera", "ncam", ("cam_quat",), _camera_angle, width=3),
-    "camera_fovy": replace(_scaled("camera", "ncam", "cam_fovy", positive=True), able=_has_fovy),
+    "mass": _scaled("body", "body_mass", "body_inertia", positive=True),
+    "friction": Kind("geom", ("geom_friction", "pair_friction"), _friction),
+    "damping": replace(_scaled("joint", *_DAMPINGS), reads=("dof_invweight0",)),
+    "armature": _scaled("joint", "dof_armature", "actuator_armature"),
+    "gain": Kind("actuator", ("actuator_gainprm", "actuator_biasprm"), _gain, able=_has_gain),
+    "size": replace(_scaled("geom", "geom_size", positive=True), able=_has_size),
+    "gravity": Kind("", ("opt.gravity",), _gravity),
+    "colour": Kind("geom", ("geom_rgba",), _colour, width=3, reads=("mat_rgba",)),
+    "light": _scaled("light", "light_ambient", "light_diffuse", "light_specular"),
+    "light_position": _shifted("light", "light_pos"),
+    "camera_position": _shifted("camera", "cam_pos"),
+    "camera_angle": Kind("camera", ("cam_quat",), _camera_angle, width=3),
+    "camera_fovy": replace(_scaled("camera", "cam_fovy", positive=True), able=_has_fovy),
 }
 
 
@@ -152,7 +150,7 @@ def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     kind = KINDS[name]
     if not kind.element:
         return np.array([_range(name, request)])
-    count = getattr(model, kind.count)
+    count = getattr(model, _COUNTS.get(kind.element, f"n{kind.element}"))
     able, ranges = np.broadcast_to(kind.able(model), count), np.full((count, 2), np.nan)
     names = [getattr(model, kind.element)(i).name for i in range(count)]
     for pattern, bounds in patterns(request):

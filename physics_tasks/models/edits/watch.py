@@ -42,10 +42,8 @@ def _find_runs(model: mujoco.MjModel, names: Iterable[str]) -> list[_Run]:
         if not groups or start - groups[-1][-1][1] >= _ALIGNMENT:
             groups.append([])
         groups[-1].append((start, start + size, name))
-    runs = []
-    for starts, ends, members in (zip(*group, strict=True) for group in groups):
-        runs.append(_Run(list(members), np.array([starts, ends]) - starts[0]))
-    return runs
+    columns = (zip(*group, strict=True) for group in groups)
+    return [_Run(list(run), np.array([starts, ends]) - starts[0]) for starts, ends, run in columns]
 
 
 class ArrayWatch:
