@@ -3,22 +3,9 @@
 Only the outside of a surface is hit, as with OpenGL's back-face culling. A miss gives t = FAR_AWAY.
 """
 
-from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin import lanes, layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import (
-    Lanes,
-    Vec,
-    bits,
-    clamp,
-    dot,
-    first,
-    maximum,
-    minimum,
-    spread,
-    sqrt,
-    vec,
-    where,
-)
+from physics_tasks.render.builtin.lanes import Lanes, Vec, clamp, dot, vec, where
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Mesh, Shape, Triangle
 from physics_tasks.render.builtin.maths import cross
 
@@ -38,11 +25,11 @@ def _chord(o: Vec, d: Vec) -> tuple[Lanes, Lanes, Lanes]:
 
     Solved from the point of closest approach, which keeps a small, distant shape accurate.
     """
-    inverse = 1.0 / maximum(dot(d, d), 1e-20)
+    inverse = 1.0 / max(dot(d, d), 1e-20)
     middle = -dot(o, d) * inverse
     closest = o + d * middle
     inside = 1.0 - dot(closest, closest)
-    return middle, sqrt(maximum(inside, 0.0) * inverse), inside
+    return middle, lanes.sqrt(max(inside, 0.0) * inverse), inside
 
 
 @inlined
@@ -66,8 +53,8 @@ def _cylinder(o: Vec, d: Vec) -> tuple[Lanes, Lanes]:
     middle, half, inside = _chord(vec(o.x, o.y, 0.0), vec(d.x, d.y, 0.0))
     inverse = 1.0 / where(d.z == 0.0, 1e-20, d.z)
     cap = -o.z * inverse - abs(inverse)
-    enter = maximum(middle - half, cap)
-    leave = minimum(middle + half, -o.z * inverse + abs(inverse))
+    enter = max(middle - half, cap)
+    leave = min(middle + half, -o.z * inverse + abs(inverse))
     hit = (inside > 0.0) & (enter <= leave)
     return where(hit, enter, FAR_AWAY), where(cap > middle - half, 1.0, 0.0)
 
@@ -84,9 +71,9 @@ def _reciprocal(d: Vec) -> Vec:
 def _slabs(low: Vec, high: Vec, o: Vec, reciprocal: Vec) -> tuple[Vec, Lanes, Lanes]:
     """A ray is in a box from its last entry into an axis's slab to its first exit from one."""
     a, b = (low - o) * reciprocal, (high - o) * reciprocal
-    entries, exits = minimum(a, b), maximum(a, b)
-    enter = maximum(maximum(entries.x, entries.y), entries.z)
-    return entries, enter, minimum(minimum(exits.x, exits.y), exits.z)
+    entries, exits = min(a, b), max(a, b)
+    enter = max(max(entries.x, entries.y), entries.z)
+    return entries, enter, min(min(exits.x, exits.y), exits.z)
 
 
 @inlined
@@ -112,7 +99,7 @@ def _line(frame: Frame, shape: Shape, o: Vec, d: Vec) -> Lanes:
     offset = vec(o.x, o.y, o.z - clamp(o.z + d.z * middle, 0.0, 2.0 * shape.half.z))
     t = -dot(offset, d) / dot(d, d)
     gap = offset + d * t
-    radius = spread(0.5 * shape.geom.size[0] * frame.settings.line_width * frame.pixel_height)
+    radius = lanes.spread(0.5 * shape.geom.size[0] * frame.settings.line_width * frame.pixel_height)
     if not frame.views[layout.CAMERA_VIEW].orthographic:
         radius = radius * t
     return where(dot(gap, gap) <= radius * radius, t, FAR_AWAY)
@@ -137,18 +124,18 @@ def _mesh(
 ) -> tuple[Lanes, Lanes]:
     """Walks the tree with all 16 rays at once, nearer child first. The part is the triangle."""
     reciprocal = _reciprocal(d)
-    nearest, part = spread(FAR_AWAY), spread(0.0)
+    nearest, part = lanes.spread(FAR_AWAY), lanes.spread(0.0)
     frame.stack[0] = 1
     size = 1
     while size:
         size -= 1
         index = frame.stack[size]
         _, enter, leave = _slabs(mesh.nodes[index].low, mesh.nodes[index].high, o, reciprocal)
-        if not bits(maximum(enter, near) <= minimum(leave + abs(leave) * _SEAM, far)):
+        if not lanes.bits(max(enter, near) <= min(leave + abs(leave) * _SEAM, far)):
             continue
         if index < mesh.leaf_count:
             a, b = mesh.nodes[2 * index], mesh.nodes[2 * index + 1]
-            swap = first(dot(b.low + b.high - a.low - a.high, d)) < 0.0
+            swap = lanes.first(dot(b.low + b.high - a.low - a.high, d)) < 0.0
             frame.stack[size] = 2 * index + 1 - swap
             frame.stack[size + 1] = 2 * index + swap
             size += 2
@@ -159,7 +146,7 @@ def _mesh(
             hit = (t > near) & (t <= far)
             nearest, part = where(hit, t, nearest), where(hit, number, part)
             # Any hit settles a shadow ray, so it leaves the search.
-            far = where(hit, spread(-FAR_AWAY) if shadow else t, far)
+            far = where(hit, lanes.spread(-FAR_AWAY) if shadow else t, far)
     return nearest, part
 
 
@@ -172,7 +159,7 @@ def intersect(
     The back of a plane or a triangle stops a `shadow` ray too.
     """
     o, d = to_shape(shape, origin - shape.position), to_shape(shape, direction)
-    part = spread(0.0)
+    part = lanes.spread(0.0)
     if shape.kind == layout.PLANE:
         t = _plane(shape, o, d, 0.0 if shadow else shape.facing)
     elif shape.kind == layout.CAPSULE:

@@ -3,8 +3,8 @@
 Each operation is emitted as an LLVM vector instruction, so a kernel reads like a shader and is
 vectorised by construction. LLVM splits the vectors to fit the CPU's registers.
 
-Operators and the functions below take any mix of scalars, `Lanes` and `Vec`, and broadcast.
-They exist only inside compiled code.
+Operators, `abs`, `min`, `max` and the functions below take any mix of scalars, `Lanes` and `Vec`,
+and broadcast. They exist only inside compiled code.
 """
 
 import functools
@@ -152,6 +152,11 @@ def _arithmetic(name: str) -> Emitter:
     return emit
 
 
+def _pick(symbol: str, builder: IRBuilder, a: Value, b: Value) -> Value:
+    """`a` if it compares so with `b`, else `b`. So `min` and `max` give `b` if either is NaN."""
+    return builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
 def _compare(symbol: str, builder: IRBuilder, a: Value, b: Value) -> Value:
     return (builder.icmp_signed if a.type == _INTS else builder.fcmp_ordered)(symbol, a, b)
 
@@ -168,6 +173,8 @@ _operator(IRBuilder.shl, operator.lshift)
 _operator(IRBuilder.fneg, operator.neg)
 _operator(lambda builder, a: builder.xor(a, _EVERY_LANE), operator.invert)
 _operator(lambda builder, a: _call(builder, "llvm.fabs.v16f32", _FLOATS, a), abs)
+_operator(functools.partial(_pick, "<"), min)
+_operator(functools.partial(_pick, ">"), max)
 for _name, _symbol in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").items():  # noqa: C408
     _operator(functools.partial(_compare, _symbol), getattr(operator, _name), gives=MASK)
 
@@ -213,26 +220,10 @@ def where(builder: IRBuilder, mask: Value, a: Value, b: Value) -> Value:
     return builder.select(mask, a, b)
 
 
-def _pick(builder: IRBuilder, symbol: str, a: Value, b: Value) -> Value:
-    return builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
-
-
-@_by_component
-def minimum(builder: IRBuilder, a: Value, b: Value) -> Value:
-    """The smaller; `b` if either is NaN."""
-    return _pick(builder, "<", a, b)
-
-
-@_by_component
-def maximum(builder: IRBuilder, a: Value, b: Value) -> Value:
-    """The larger; `b` if either is NaN."""
-    return _pick(builder, ">", a, b)
-
-
 @_by_component
 def clamp(builder: IRBuilder, x: Value, low: Value, high: Value) -> Value:
     """`x` held to [low, high]. NaN gives `low`, so the result is always safe as an index."""
-    return _pick(builder, "<", _pick(builder, ">", x, low), high)
+    return _pick("<", builder, _pick(">", builder, x, low), high)
 
 
 @primitive(VEC)
@@ -258,7 +249,7 @@ def dot(builder: IRBuilder, a: Value, b: Value) -> Value:
 
 
 @primitive(LANES)
-def lane_numbers(builder: IRBuilder) -> Value:
+def numbers(builder: IRBuilder) -> Value:
     """0, 1, ... 15."""
     return ir.Constant(_FLOATS, [float(number) for number in range(WIDTH)])
 
@@ -321,7 +312,7 @@ def lowest_bit(builder: IRBuilder, number: Value) -> Value:
 
 def _reduce(builder: IRBuilder, symbol: str, x: Value) -> Value:
     for step in (8, 4, 2, 1):
-        x = _pick(builder, symbol, x, _shuffle(builder, x, [i ^ step for i in range(WIDTH)]))
+        x = _pick(symbol, builder, x, _shuffle(builder, x, [i ^ step for i in range(WIDTH)]))
     return builder.extract_element(x, _I32(0))
 
 
@@ -347,23 +338,20 @@ class _Addresses(ir.Instruction):
         text.append(f"getelementptr i32, {operands}\n")
 
 
-def _gather(builder: IRBuilder, pointer: Value, indices: Value) -> Value:
+@primitive(INTS)
+def gather_ints(builder: IRBuilder, pointer: Value, indices: Value) -> Value:
+    """pointer[indices]. Every lane is read, so every index must be in range."""
     addresses = _Addresses(builder.block, builder.bitcast(pointer, _I32.as_pointer()), indices)
     builder._insert(addresses)
     operands = addresses, _I32(4), _EVERY_LANE, ir.Constant(_INTS, None)
     return _call(builder, "llvm.masked.gather.v16i32.v16p0", _INTS, *operands)
 
 
-@primitive(INTS)
-def gather_ints(builder: IRBuilder, pointer: Value, indices: Value) -> Value:
-    """pointer[indices]. Every lane is read, so every index must be in range."""
-    return _gather(builder, pointer, indices)
-
-
-@primitive(LANES)
-def gather(builder: IRBuilder, pointer: Value, indices: Value) -> Value:
-    """pointer[indices]. Every lane is read, so every index must be in range."""
-    return builder.bitcast(_gather(builder, pointer, indices), _FLOATS)
+@primitive(VEC)
+def gather_vecs(builder: IRBuilder, pointer: Value, indices: Value) -> Value:
+    """As `gather_ints`, the three floats that start at each index."""
+    parts = (gather_ints(builder, builder.gep(pointer, [_I32(axis)]), indices) for axis in range(3))
+    return vec(builder, *(builder.bitcast(part, _FLOATS) for part in parts))
 
 
 @primitive(INTS)

@@ -6,6 +6,7 @@ far from the origin the model has walked.
 
 from physics_tasks.render.builtin.lanes import Ints, Lanes, Vec
 from physics_tasks.render.builtin.structs import Byte, Float, Int, Pointer, Struct, Triple
+from physics_tasks.render.request import FLAGS
 
 TILE = 4  # pixels a side; a tile fills the lanes
 MAX_SAMPLES = 4
@@ -18,6 +19,9 @@ PLANE, SPHERE, CAPSULE, CYLINDER, BOX, MESH, LINE = range(7)  # Shape.kind
 UNTEXTURED, PROJECTED, WRAPPED, PER_VERTEX, CUBE = range(5)  # Shape.mapping
 CAMERA_VIEW, MIRROR_VIEW, FIRST_LIGHT_VIEW = range(3)  # indices of Frame.views
 DRAWN, NEEDS_TESSELLATION, HAS_LABELS, HAS_UNKNOWN_GEOM = range(4)  # what drawing a frame returns
+# Indices of Settings.flags.
+SHADOW, REFLECTION, ADDITIVE = FLAGS["shadow"], FLAGS["reflection"], FLAGS["additive"]
+SKYBOX, HAZE, FOG = FLAGS["skybox"], FLAGS["haze"], FLAGS["fog"]
 
 
 class SceneGeom(Struct, mirrors="mjvGeom"):

@@ -6,17 +6,9 @@ mark the bands of rows that they depend on, and only those are checked, after th
 
 import numpy as np
 
+from physics_tasks.render.builtin import lanes
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import (
-    WIDTH,
-    Ints,
-    bits,
-    int_at,
-    lane_numbers,
-    load_ints,
-    spread,
-    to_ints,
-)
+from physics_tasks.render.builtin.lanes import WIDTH, Ints
 from physics_tasks.render.builtin.layout import BAND_ROWS, Frame, Level, Texture
 from physics_tasks.render.builtin.sampling import bilinear
 
@@ -34,10 +26,11 @@ def _checksum(texture: Texture, band: int) -> Ints:
     row_bytes = base.width * texture.channels
     position = band * BAND_ROWS * row_bytes
     end = min((band + 1) * BAND_ROWS, base.height * texture.faces) * row_bytes
-    even, odd = to_ints(spread(1.0)), to_ints(spread(2.0))  # two chains hide the multiply's latency
+    # Two chains hide the multiply's latency.
+    even, odd = lanes.to_ints(lanes.spread(1.0)), lanes.to_ints(lanes.spread(2.0))
     while position + 128 <= end:
-        even = _mix(even + load_ints(texture.source, position))
-        odd = _mix(odd + load_ints(texture.source, position + 64))
+        even = _mix(even + lanes.load_ints(texture.source, position))
+        odd = _mix(odd + lanes.load_ints(texture.source, position + 64))
         position += 128
     while position < end:
         even = _mix(even + texture.source[position])
@@ -61,14 +54,15 @@ def _copy_base(frame: Frame, texture: Texture) -> None:
 def _halve(larger: Level, level: Level, faces: int) -> None:
     """Each texel is a bilinear lookup of the level above, at its centre."""
     for row in range(faces * level.height):
-        face, v = spread(row // level.height), spread((row % level.height + 0.5) / level.height)
+        face = lanes.spread(row // level.height)
+        v = lanes.spread((row % level.height + 0.5) / level.height)
         for start in range(0, level.width, WIDTH):
-            u = (lane_numbers() + (start + 0.5)) / level.width
+            u = (lanes.numbers() + (start + 0.5)) / level.width
             colour, alpha = bilinear(larger, face, u, v, False)
-            words = to_ints(colour.x + 0.5) | (to_ints(colour.y + 0.5) << 8)
-            words |= (to_ints(colour.z + 0.5) << 16) | (to_ints(alpha + 0.5) << 24)
+            words = lanes.to_ints(colour.x + 0.5) | (lanes.to_ints(colour.y + 0.5) << 8)
+            words |= (lanes.to_ints(colour.z + 0.5) << 16) | (lanes.to_ints(alpha + 0.5) << 24)
             for lane in range(min(WIDTH, level.width - start)):
-                level.texels[row * level.width + start + lane] = int_at(words, lane)
+                level.texels[row * level.width + start + lane] = lanes.int_at(words, lane)
 
 
 @kernel
@@ -90,7 +84,7 @@ def _was_edited(texture: Texture) -> bool:
         # Distances wrap around, as a texture repeats.
         for near in range(band - reach, band + reach + 1):
             if texture.bands[near % count].sampled:
-                if bits(_checksum(texture, band) != texture.bands[band].checksum):
+                if lanes.bits(_checksum(texture, band) != texture.bands[band].checksum):
                     return True
                 break
     return False

@@ -4,9 +4,9 @@ import math
 
 import mujoco
 
-from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin import lanes, layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import Vec, dot, first, maximum, minimum, vec
+from physics_tasks.render.builtin.lanes import Vec, dot, vec
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Mesh, SceneGeom, Shape
 from physics_tasks.render.builtin.structs import Float, Pointer
 
@@ -42,7 +42,7 @@ def _column(geom: SceneGeom, axis: int) -> Vec:
 
 @inlined
 def _is_underside(frame: Frame, geom: SceneGeom) -> bool:
-    return geom.type == _PLANE and first(dot(frame.eye - geom.pos, _column(geom, 2))) < 0.0
+    return geom.type == _PLANE and lanes.first(dot(frame.eye - geom.pos, _column(geom, 2))) < 0.0
 
 
 @inlined
@@ -53,7 +53,7 @@ def _distance(frame: Frame, geom: SceneGeom) -> float:
     radius = geom.modelrbound
     if radius <= 0.0:
         radius = max(geom.size[0], geom.size[1], geom.size[2])
-    return math.sqrt(first(dot(geom.pos - frame.eye, geom.pos - frame.eye))) - radius
+    return math.sqrt(lanes.first(dot(geom.pos - frame.eye, geom.pos - frame.eye))) - radius
 
 
 @kernel
@@ -107,15 +107,15 @@ def _fit_boxes(mesh: Mesh) -> None:
     for index in range(2 * mesh.leaf_count - 1, 0, -1):
         if index < mesh.leaf_count:
             a, b = mesh.nodes[2 * index], mesh.nodes[2 * index + 1]
-            low, high = minimum(a.low, b.low), maximum(a.high, b.high)
+            low, high = min(a.low, b.low), max(a.high, b.high)
         else:
             low = vec(FAR_AWAY, FAR_AWAY, FAR_AWAY)
             high = -low
             start = (index - mesh.leaf_count) * mesh.leaf_size
             for number in range(start, start + mesh.leaf_size):
                 each = mesh.triangles[number]
-                low = minimum(minimum(each.a, each.b), minimum(each.c, low))
-                high = maximum(maximum(each.a, each.b), maximum(each.c, high))
+                low = min(min(each.a, each.b), min(each.c, low))
+                high = max(max(each.a, each.b), max(each.c, high))
         mesh.nodes[index].low, mesh.nodes[index].high = low, high
 
 
@@ -169,7 +169,7 @@ def _place(frame: Frame, shape: Shape) -> None:
         root = shape.mesh.nodes[1]
         scale = scale if shape.mesh.is_unit else shape.half
         shape.centre, shape.half = (root.high + root.low) * 0.5, (root.high - root.low) * 0.5
-    scale = maximum(abs(scale), 1e-7)
+    scale = max(abs(scale), vec(1e-7, 1e-7, 1e-7))
     x, y, z = _column(geom, 0) * scale.x, _column(geom, 1) * scale.y, _column(geom, 2) * scale.z
     shape.position = geom.pos - frame.eye
     shape.axis_x, shape.axis_y, shape.axis_z = x, y, z

@@ -4,36 +4,22 @@ As in MuJoCo's OpenGL renderer, the sky is a closed cylinder around the camera. 
 hides what lies beyond it.
 """
 
-import mujoco
-
+from physics_tasks.render.builtin import lanes
 from physics_tasks.render.builtin.compilation import inlined
-from physics_tasks.render.builtin.lanes import (
-    Lanes,
-    Mask,
-    Vec,
-    clamp,
-    dot,
-    maximum,
-    minimum,
-    spread,
-    sqrt,
-    vec,
-    where,
-)
-from physics_tasks.render.builtin.layout import CAMERA_VIEW, FAR_AWAY, Frame
+from physics_tasks.render.builtin.lanes import Lanes, Mask, Vec, clamp, dot, vec, where
+from physics_tasks.render.builtin.layout import CAMERA_VIEW, FAR_AWAY, FOG, Frame
 from physics_tasks.render.builtin.sampling import sample
 from physics_tasks.render.builtin.views import ray
 
 _SKY_RADIUS = 0.7  # of the distance to the far plane
-_FOG = int(mujoco.mjtRndFlag.mjRND_FOG)
 
 
 @inlined
 def sky_depth(frame: Frame, d: Vec) -> Lanes:
     """The depth of the background: radius / max(|d_xy|, |d_z|), or the far plane with no sky."""
     if not frame.has_sky:
-        return spread(frame.far)
-    return (_SKY_RADIUS * frame.far) / sqrt(maximum(d.x * d.x + d.y * d.y, d.z * d.z))
+        return lanes.spread(frame.far)
+    return (_SKY_RADIUS * frame.far) / lanes.sqrt(max(d.x * d.x + d.y * d.y, d.z * d.z))
 
 
 @inlined
@@ -48,7 +34,7 @@ def _cube_direction(frame: Frame, x: Lanes, y: Lanes) -> Vec:
 def fogged(frame: Frame, colour: Vec, depth: Lanes) -> Vec:
     """Fades linearly to the fog's colour between its start and its end."""
     settings = frame.settings
-    if not settings.flags[_FOG]:
+    if not settings.flags[FOG]:
         return colour
     clear = clamp((settings.fog_end - depth) / (settings.fog_end - settings.fog_start), 0.0, 1.0)
     return settings.fog_colour + (colour - settings.fog_colour) * clear
@@ -74,8 +60,8 @@ def haze(frame: Frame, d: Vec) -> tuple[Lanes, Lanes]:
     r, radius = frame.settings.haze, _SKY_RADIUS * frame.far
     rise = dot(d, floor.axis_z)
     slope = rise / -dot(floor.position, floor.axis_z)  # of h, along the ray
-    depth = radius / (sqrt(maximum(dot(d, d) - rise * rise, 0.0)) - radius * r * slope)
+    depth = radius / (lanes.sqrt(max(dot(d, d) - rise * rise, 0.0)) - radius * r * slope)
     h, peak = 1.0 + depth * slope, r / (1.0 + r)
     hit = (slope < 0.0) & (h > 0.0)
-    opacity = minimum(h / peak, (1.0 - h) / (1.0 - peak))
+    opacity = min(h / peak, (1.0 - h) / (1.0 - peak))
     return where(hit, depth, FAR_AWAY), where(hit, opacity, 0.0)

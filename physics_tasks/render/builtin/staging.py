@@ -4,16 +4,14 @@ import math
 
 import mujoco
 
-from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin import lanes, layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import Vec, dot, first, vec
+from physics_tasks.render.builtin.lanes import Vec, dot, vec
 from physics_tasks.render.builtin.layout import FAR_AWAY, MAX_LIGHTS, Frame, Light
 from physics_tasks.render.builtin.maths import cross, normalise
 from physics_tasks.render.builtin.shapes import make_shape, sort_geoms
 from physics_tasks.render.builtin.views import outline
 
-_SHADOW, _REFLECTION = int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)
-_SKYBOX, _HAZE = int(mujoco.mjtRndFlag.mjRND_SKYBOX), int(mujoco.mjtRndFlag.mjRND_HAZE)
 _SPOT = int(mujoco.mjtLightType.mjLIGHT_SPOT)
 _DIRECTIONAL = int(mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
 _DECOR = int(mujoco.mjtCatBit.mjCAT_DECOR)
@@ -58,7 +56,7 @@ def _find_mirror(frame: Frame) -> int:
             view.origin, view.forward = normal * (-2.0 * height), _reflect(camera.forward, normal)
             view.right, view.up = _reflect(camera.right, normal), _reflect(camera.up, normal)
             view.orthographic, view.is_mirror = camera.orthographic, 1
-            return index if first(height) >= 0.0 else -1
+            return index if lanes.first(height) >= 0.0 else -1
     return -1
 
 
@@ -76,7 +74,7 @@ def _aim_shadow(frame: Frame, light: Light) -> None:
     """The square frustum that OpenGL's shadow map would cover."""
     view, settings = light.frustum, frame.settings
     across = cross(light.direction, vec(1.0, 0.0, 0.0))
-    if first(dot(across, across)) <= 0.01:
+    if lanes.first(dot(across, across)) <= 0.01:
         across = cross(light.direction, vec(0.0, 1.0, 0.0))
     view.origin, view.forward, view.up = light.position, light.direction, normalise(across)
     view.right, view.orthographic = cross(view.forward, view.up), not light.is_spot
@@ -88,7 +86,7 @@ def _aim_shadow(frame: Frame, light: Light) -> None:
 def _gather_lights(frame: Frame) -> None:
     """Like MuJoCo's OpenGL renderer, this one has directional and spot lights only."""
     settings = frame.settings
-    count = 0
+    count, has_shadows = 0, settings.flags[layout.SHADOW] != 0 and settings.shadow_size > 0
     for index in range(settings.light_count):
         source = settings.scene_lights[index]
         if count == MAX_LIGHTS or not (source.type == _SPOT or source.type == _DIRECTIONAL):
@@ -98,7 +96,7 @@ def _gather_lights(frame: Frame) -> None:
         light.position, light.direction = source.pos - frame.eye, normalise(source.dir)
         light.is_spot = source.type == _SPOT
         light.cos_cutoff = math.cos(math.radians(source.cutoff))
-        light.casts_shadow = source.castshadow * settings.flags[_SHADOW] * settings.shadow_size > 0
+        light.casts_shadow = has_shadows and source.castshadow != 0
         _aim_shadow(frame, light)
         count += 1
     frame.light_count = count
@@ -133,11 +131,10 @@ def stage(frame: Frame) -> int:
         make_shape(frame, index)
 
     in_colour = settings.output == layout.COLOUR
-    frame.has_sky = (
-        settings.output != layout.SEGMENTATION and frame.skybox >= 0 and settings.flags[_SKYBOX] > 0
-    )
-    frame.horizon = _find_horizon(frame) if frame.has_sky and settings.flags[_HAZE] else -1
-    frame.mirror = _find_mirror(frame) if in_colour and settings.flags[_REFLECTION] else -1
+    shows_sky = settings.output != layout.SEGMENTATION and settings.flags[layout.SKYBOX] > 0
+    frame.has_sky = shows_sky and frame.skybox >= 0
+    frame.horizon = _find_horizon(frame) if frame.has_sky and settings.flags[layout.HAZE] else -1
+    frame.mirror = _find_mirror(frame) if in_colour and settings.flags[layout.REFLECTION] else -1
     _gather_lights(frame)
     for index in range(frame.shape_count):
         _outline_everywhere(frame, index)

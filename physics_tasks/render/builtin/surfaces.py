@@ -1,37 +1,19 @@
 """Normals and texture coordinates at a point `q` of a shape, given in the shape's own frame."""
 
-from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin import lanes, layout
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import (
-    Ints,
-    Lanes,
-    Vec,
-    clamp,
-    dot,
-    floor,
-    gather,
-    maximum,
-    sqrt,
-    to_ints,
-    vec,
-    where,
-)
+from physics_tasks.render.builtin.lanes import Lanes, Vec, clamp, dot, vec, where
 from physics_tasks.render.builtin.layout import Mesh, Shape
 from physics_tasks.render.builtin.maths import cross, normalise, turns
 from physics_tasks.render.builtin.structs import Float, Pointer
 
 
-@inlined
-def _gather_vec(values: Pointer[Float], index: Ints) -> Vec:
-    return vec(gather(values, index), gather(values, index + 1), gather(values, index + 2))
-
-
 @kernel
 def _corners(values: Pointer[Float], part: Lanes) -> tuple[Vec, Vec, Vec]:
     """A triangle's value at its first corner, and the steps to the other two."""
-    index = to_ints(maximum(part, 0.0)) * 9
-    a = _gather_vec(values, index)
-    return a, _gather_vec(values, index + 3) - a, _gather_vec(values, index + 6) - a
+    index = lanes.to_ints(max(part, 0.0)) * 9
+    a = lanes.gather_vecs(values, index)
+    return a, lanes.gather_vecs(values, index + 3) - a, lanes.gather_vecs(values, index + 6) - a
 
 
 @kernel
@@ -88,11 +70,12 @@ def _wrapped(shape: Shape, q: Vec, part: Lanes, centre: Vec) -> Vec:
         return vec(0.5 + 0.5 * across, 0.5 - 0.5 * down, 0.0)
     longitude = turns(centre.y, centre.x)
     step = turns(q.y * centre.x - q.x * centre.y, q.x * centre.x + q.y * centre.y)
-    u = longitude - floor(longitude) + step
+    u = longitude - lanes.floor(longitude) + step
     if shape.kind == layout.CYLINDER:
         return where(part == 1.0, vec(q.x, q.y, -1.0) * 0.5 + 0.5, vec(u, 0.5 - 0.5 * q.z, 0.0))
     length = shape.half.z - 1.0
-    latitude = turns(q.z - where(centre.z > 0.0, length, -length), sqrt(q.x * q.x + q.y * q.y))
+    radius = lanes.sqrt(q.x * q.x + q.y * q.y)
+    latitude = turns(q.z - where(centre.z > 0.0, length, -length), radius)
     if shape.kind == layout.SPHERE:
         return vec(u, 0.5 - 2.0 * latitude, 0.0)
     cap = where(centre.z > 0.0, 1.0, 0.0) - 4.0 * latitude
@@ -109,7 +92,7 @@ def texture_coordinates(shape: Shape, q: Vec, part: Lanes, centre: Vec) -> Vec:
     elif shape.mapping == layout.CUBE:
         coordinates = q
         if shape.kind == layout.CAPSULE:  # It is textured as if its half-length were its radius.
-            length = maximum(shape.half.z - 1.0, 1e-9)
+            length = max(shape.half.z - 1.0, 1e-9)
             on_axis = clamp(q.z, -length, length)
             coordinates = vec(q.x, q.y, q.z - on_axis + on_axis / length)
     else:

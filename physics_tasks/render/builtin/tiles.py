@@ -1,26 +1,9 @@
 """Draws a frame, a tile of 4x4 pixels at a time. Importing this compiles or loads the kernels."""
 
-import mujoco
-
-from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin import lanes, layout
 from physics_tasks.render.builtin.compilation import entry_point, inlined, kernel
 from physics_tasks.render.builtin.intersection import intersect
-from physics_tasks.render.builtin.lanes import (
-    Lanes,
-    bits,
-    clamp,
-    first,
-    float_bits,
-    floor,
-    int_at,
-    lane_numbers,
-    minimum,
-    spread,
-    store_rgb,
-    to_ints,
-    vec,
-    where,
-)
+from physics_tasks.render.builtin.lanes import Lanes, clamp, vec, where
 from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE, Frame, View
 from physics_tasks.render.builtin.mipmaps import refresh
 from physics_tasks.render.builtin.painting import paint
@@ -32,13 +15,13 @@ from physics_tasks.render.builtin.views import cull, ray
 # The standard pattern of 4x multisampling, in pixels from the centre with y up.
 _SAMPLE_X = (-0.125, 0.375, -0.375, 0.125)
 _SAMPLE_Y = (-0.375, -0.125, 0.125, 0.375)
-_ADDITIVE = int(mujoco.mjtRndFlag.mjRND_ADDITIVE)
 _frame_at = at_address(Frame)
 
 
 @inlined
 def _cull_tile(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
-    left, bottom = first(x) - 0.5 * frame.pixel_width, first(y) - 0.5 * frame.pixel_height
+    left = lanes.first(x) - 0.5 * frame.pixel_width
+    bottom = lanes.first(y) - 0.5 * frame.pixel_height
     right, top = left + TILE * frame.pixel_width, bottom + TILE * frame.pixel_height
     cull(frame, view, left, right, bottom, top)
 
@@ -54,14 +37,14 @@ def _launch(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
             x + offset * _SAMPLE_X[number] * frame.pixel_width,
             y + offset * _SAMPLE_Y[number] * frame.pixel_height,
         )
-        each.shape, each.colour = spread(-1.0), vec(0.0, 0.0, 0.0)
+        each.shape, each.colour = lanes.spread(-1.0), vec(0.0, 0.0, 0.0)
         if view.is_mirror:
             direct = frame.views[layout.CAMERA_VIEW].samples[number]
             top = 0.0 if frame.shapes[frame.mirror].kind == layout.PLANE else 2.0
             on_mirror = (direct.shape == frame.mirror) & (direct.part == top)
             each.near, each.depth = direct.depth, where(on_mirror, frame.far, -1.0)
         else:
-            each.near, each.depth = spread(frame.near), sky_depth(frame, each.direction)
+            each.near, each.depth = lanes.spread(frame.near), sky_depth(frame, each.direction)
 
 
 @kernel
@@ -73,7 +56,7 @@ def _trace(frame: Frame, view: View, index: int) -> int:
         each.pending_depth, each.pending_part = intersect(
             frame, frame.shapes[index], each.origin, each.direction, each.near, each.depth, False
         )
-        hits |= bits(each.pending_part >= 0.0)
+        hits |= lanes.bits(each.pending_part >= 0.0)
     return hits
 
 
@@ -102,7 +85,7 @@ def _paint_sky(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
     open_sky = view.samples[0].shape < 0.0
     for number in range(1, frame.sample_count):
         open_sky |= view.samples[number].shape < 0.0
-    if bits(open_sky):
+    if lanes.bits(open_sky):
         colour = fogged(frame, sky_colour(frame, x, y, open_sky), view.samples[0].depth)
         for number in range(frame.sample_count):
             each = view.samples[number]
@@ -116,7 +99,7 @@ def _paint_haze(frame: Frame, view: View) -> None:
         depth, opacity = haze(frame, each.direction)
         veil = fogged(frame, frame.settings.haze_colour, depth)
         each.colour += (veil - each.colour) * where(depth <= each.depth, opacity, 0.0)
-        each.depth = minimum(depth, each.depth)
+        each.depth = min(depth, each.depth)
 
 
 @kernel
@@ -139,7 +122,7 @@ def _paint_view(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
         if frame.horizon >= 0:
             _paint_haze(frame, view)
     count = view.candidate_count - opaque
-    for step in range(count if frame.settings.flags[_ADDITIVE] else 2 * count):
+    for step in range(count if frame.settings.flags[layout.ADDITIVE] else 2 * count):
         index = view.candidates[opaque + min(step, 2 * count - 1 - step)]
         if _trace(frame, view, index):
             paint(frame, view, index, x, y)
@@ -149,7 +132,7 @@ def _paint_view(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
 def _sees_mirror(frame: Frame) -> bool:
     shown = 0
     for number in range(frame.sample_count):
-        shown |= bits(frame.views[layout.CAMERA_VIEW].samples[number].shape == frame.mirror)
+        shown |= lanes.bits(frame.views[layout.CAMERA_VIEW].samples[number].shape == frame.mirror)
     return shown != 0
 
 
@@ -164,8 +147,8 @@ def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
         return True
     if view.candidate_count == 0 and frame.horizon < 0:
         return False
-    x = x + (x - (first(x) + 1.5 * frame.pixel_width)) * (1.0 / 3.0)
-    y = y + (y - (first(y) + 1.5 * frame.pixel_height)) * (1.0 / 3.0)
+    x = x + (x - (lanes.first(x) + 1.5 * frame.pixel_width)) * (1.0 / 3.0)
+    y = y + (y - (lanes.first(y) + 1.5 * frame.pixel_height)) * (1.0 / 3.0)
     origin, direction = ray(view, x, y)
     depth = sky_depth(frame, direction)
     if view.candidate_count:
@@ -175,11 +158,11 @@ def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
         if index == frame.mirror and frame.views[layout.MIRROR_VIEW].candidate_count:
             return True
         depth, part = intersect(
-            frame, frame.shapes[index], origin, direction, spread(frame.near), depth, False
+            frame, frame.shapes[index], origin, direction, lanes.spread(frame.near), depth, False
         )
-        if bits(part < 0.0):
+        if lanes.bits(part < 0.0):
             return True
-    return frame.horizon >= 0 and bits(haze(frame, direction)[0] <= depth) != 0
+    return frame.horizon >= 0 and lanes.bits(haze(frame, direction)[0] <= depth) != 0
 
 
 @inlined
@@ -216,25 +199,26 @@ def _store(frame: Frame, column: int, row: int) -> None:
         for number in range(1, frame.sample_count):
             colour += view.samples[number].colour
         colour = clamp(colour * (255.0 / frame.sample_count) + 0.5, 0.0, 255.0)
-        words = to_ints(colour.x) | (to_ints(colour.y) << 8) | (to_ints(colour.z) << 16)
+        red, green, blue = lanes.to_ints(colour.x), lanes.to_ints(colour.y), lanes.to_ints(colour.z)
+        words = red | (green << 8) | (blue << 16)
         if column + TILE <= settings.width and row + TILE <= settings.height:
             start = (settings.height - 1 - row) * settings.width + column
-            store_rgb(settings.image_bytes, 3 * start, -3 * settings.width, words)
+            lanes.store_rgb(settings.image_bytes, 3 * start, -3 * settings.width, words)
             return
     elif settings.output == layout.DEPTH:
-        words = float_bits(view.samples[0].depth)
+        words = lanes.float_bits(view.samples[0].depth)
     else:
-        words = to_ints(view.samples[0].shape)
+        words = lanes.to_ints(view.samples[0].shape)
     for j in range(min(TILE, settings.height - row)):
         start = (settings.height - 1 - row - j) * settings.width + column
         for i in range(min(TILE, settings.width - column)):
-            _store_pixel(frame, start + i, int_at(words, TILE * j + i))
+            _store_pixel(frame, start + i, lanes.int_at(words, TILE * j + i))
 
 
 @inlined
 def _draw_tile(frame: Frame, column: int, row: int) -> None:
-    j = floor(lane_numbers() * (1.0 / TILE))
-    x = (lane_numbers() - j * TILE + (column + 0.5)) * frame.pixel_width + frame.left
+    j = lanes.floor(lanes.numbers() * (1.0 / TILE))
+    x = (lanes.numbers() - j * TILE + (column + 0.5)) * frame.pixel_width + frame.left
     y = (j + (row + 0.5)) * frame.pixel_height + frame.bottom
     camera, mirror = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
     _cull_tile(frame, camera, x, y)

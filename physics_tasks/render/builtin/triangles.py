@@ -28,6 +28,7 @@ class Triangles(NamedTuple):
     corners: np.ndarray
     normals: np.ndarray
     texcoords: np.ndarray | None = None
+    vertex_numbers: np.ndarray | None = None  # (triangle, corner), if the vertices move.
 
 
 def _faceted(corners: np.ndarray, texcoords: np.ndarray | None = None) -> Triangles:
@@ -81,7 +82,7 @@ def height_field_faces(rows: int, columns: int) -> np.ndarray:
     return np.concatenate([_from_grid(grid) for grid in (grids[0], wall, underside)])
 
 
-def turned(profile: list[tuple[float, float]]) -> Triangles:
+def _turned(profile: list[tuple[float, float]]) -> Triangles:
     """The surface swept by a line of (radius, z) points, which runs upwards on the outside."""
     radius, z = np.array(profile, float).T[:, :, None]
     angle = np.linspace(0, 2 * np.pi, _SLICES + 1)
@@ -91,13 +92,21 @@ def turned(profile: list[tuple[float, float]]) -> Triangles:
 
 def disc(inner_radius: float) -> Triangles:
     """Both sides of a ring with an outer radius of 1."""
-    return turned([(inner_radius, 0), (1, 0), (inner_radius, 0)])
+    return _turned([(inner_radius, 0), (1, 0), (inner_radius, 0)])
 
 
-def right_triangle() -> Triangles:
-    """Both sides, each lit as the upper one."""
+def unit(kind: int) -> Triangles:
+    """An arrow, or else both sides of a right triangle, each lit as the upper one."""
+    if kind in ARROW_PROFILES:
+        return _turned(ARROW_PROFILES[kind])
     corners = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
     return Triangles(np.stack([corners, corners[::-1]]), np.tile([0.0, 0, 1], (2, 3, 1)))
+
+
+def skin(vertices: np.ndarray, texcoords: np.ndarray, faces: np.ndarray) -> Triangles:
+    """The corners stand in for the normals, which the kernels look up in the scene."""
+    corners, at_corners = vertices[faces], texcoords[faces] if texcoords.size else None
+    return Triangles(corners, corners, at_corners, faces % len(vertices))
 
 
 def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:

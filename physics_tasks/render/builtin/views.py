@@ -1,22 +1,8 @@
 """Rays from a view, and the culling of the shapes that a tile of them cannot meet."""
 
+from physics_tasks.render.builtin import lanes
 from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import (
-    WIDTH,
-    Lanes,
-    Vec,
-    bits,
-    dot,
-    highest,
-    lane_numbers,
-    load,
-    lowest,
-    lowest_bit,
-    to_floats,
-    to_ints,
-    vec,
-    where,
-)
+from physics_tasks.render.builtin.lanes import WIDTH, Lanes, Vec, dot, vec, where
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Shape, View
 
 
@@ -43,9 +29,9 @@ def to_world(shape: Shape, q: Vec) -> Vec:
 @inlined
 def _box_edges() -> tuple[Vec, Vec]:
     """The two ends of the 12 edges of the cube [−1, 1]³, one edge a lane, four of them twice."""
-    lane = lane_numbers()
-    a = to_floats(to_ints(lane) & 1) * 2.0 - 1.0
-    b = to_floats(to_ints(lane) & 2) - 1.0
+    lane = lanes.numbers()
+    a = lanes.to_floats(lanes.to_ints(lane) & 1) * 2.0 - 1.0
+    b = lanes.to_floats(lanes.to_ints(lane) & 2) - 1.0
     start = where(lane < 4.0, vec(-1.0, a, b), where(lane < 8.0, vec(a, -1.0, b), vec(a, b, -1.0)))
     end = where(lane < 4.0, vec(1.0, a, b), where(lane < 8.0, vec(a, 1.0, b), vec(a, b, 1.0)))
     return start, end
@@ -64,10 +50,10 @@ def outline(frame: Frame, view: View, index: int, margin: float) -> None:
     p, q = where(p.z < frame.near, cut, p), where(q.z < frame.near, cut, q)
     if not view.orthographic:
         p, q = p / p.z, q / q.z
-    view.lefts[index] = lowest(where(seen, where(p.x < q.x, p.x, q.x), FAR_AWAY)) - margin
-    view.rights[index] = highest(where(seen, where(p.x < q.x, q.x, p.x), -FAR_AWAY)) + margin
-    view.bottoms[index] = lowest(where(seen, where(p.y < q.y, p.y, q.y), FAR_AWAY)) - margin
-    view.tops[index] = highest(where(seen, where(p.y < q.y, q.y, p.y), -FAR_AWAY)) + margin
+    view.lefts[index] = lanes.lowest(where(seen, where(p.x < q.x, p.x, q.x), FAR_AWAY)) - margin
+    view.rights[index] = lanes.highest(where(seen, where(p.x < q.x, q.x, p.x), -FAR_AWAY)) + margin
+    view.bottoms[index] = lanes.lowest(where(seen, where(p.y < q.y, p.y, q.y), FAR_AWAY)) - margin
+    view.tops[index] = lanes.highest(where(seen, where(p.y < q.y, q.y, p.y), -FAR_AWAY)) + margin
 
 
 @inlined
@@ -75,15 +61,15 @@ def cull(frame: Frame, view: View, left: float, right: float, bottom: float, top
     """Lists the shapes whose outlines overlap a rectangle, testing 16 at a time."""
     count = 0
     for start in range(0, frame.shape_count, WIDTH):
-        overlapping = bits(
-            (load(view.lefts, start) <= right)
-            & (load(view.rights, start) >= left)
-            & (load(view.bottoms, start) <= top)
-            & (load(view.tops, start) >= bottom)
-            & (lane_numbers() < frame.shape_count - start)
+        overlapping = lanes.bits(
+            (lanes.load(view.lefts, start) <= right)
+            & (lanes.load(view.rights, start) >= left)
+            & (lanes.load(view.bottoms, start) <= top)
+            & (lanes.load(view.tops, start) >= bottom)
+            & (lanes.numbers() < frame.shape_count - start)
         )
         while overlapping:
-            view.candidates[count] = start + lowest_bit(overlapping)
+            view.candidates[count] = start + lanes.lowest_bit(overlapping)
             count += 1
             overlapping &= overlapping - 1
     view.candidate_count = count
