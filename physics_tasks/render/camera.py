@@ -106,13 +106,7 @@ def render(
         (height, width, 2) int32 for segmentation.
     """
     request = make_request(
-        height,
-        width,
-        depth=depth,
-        segmentation=segmentation,
-        render_flag_overrides=render_flag_overrides,
-        overlays=overlays,
-        renderer=renderer,
+        height, width, depth, segmentation, render_flag_overrides, renderer, overlays
     )
     model, option = physics.model.ptr, check_option(scene_option)
     viewpoint = make_viewpoint(model, camera_index(model, camera_id))
@@ -148,21 +142,13 @@ class Camera:
         renderer: str | None = None,
     ) -> None:
         request = make_request(height, width, renderer=renderer)
-        self._height, self._width = request.height, request.width
+        self.height, self.width = request.height, request.width
         self._physics, self._model = physics, physics.model.ptr
         self._camera_id, self._max_geom = camera_id, max_geom
         self._scene_callback, self._renderer = scene_callback, renderer
         self._viewpoint = make_viewpoint(self._model, camera_index(self._model, camera_id))
         self._option = default_option()
         self._scene = Scene(self._model, max_geom)
-
-    @property
-    def height(self) -> int:
-        return self._height
-
-    @property
-    def width(self) -> int:
-        return self._width
 
     @property
     def option(self) -> mujoco.MjvOption:
@@ -188,15 +174,8 @@ class Camera:
         render_flag_overrides: FlagOverrides | None = None,
     ) -> np.ndarray:
         """Draws the physics as it is now. See `render` for the arguments and the result."""
-        request = make_request(
-            self._height,
-            self._width,
-            depth=depth,
-            segmentation=segmentation,
-            render_flag_overrides=render_flag_overrides,
-            overlays=overlays,
-            renderer=self._renderer,
-        )
+        size, flags = (self.height, self.width), render_flag_overrides
+        request = make_request(*size, depth, segmentation, flags, self._renderer, overlays)
         image = request.new_image()
         with _borrow(self._physics) as workspace:
             self._update(workspace, scene_option)
@@ -215,15 +194,15 @@ class Camera:
         rotation[:3, :3] = np.cross(eye.forward, eye.up), eye.up, -eye.forward
 
         # Pixels for each unit of the near plane. The camera looks along −z, and rows count down.
-        down = self._height / (eye.frustum_top - eye.frustum_bottom)
-        across = 0.5 * self._width / eye.frustum_width if eye.frustum_width else down
+        down = self.height / (eye.frustum_top - eye.frustum_bottom)
+        across = 0.5 * self.width / eye.frustum_width if eye.frustum_width else down
         focal = np.zeros((3, 4))
         if eye.orthographic:
             focal[0, 0], focal[1, 1], focal[2, 3] = across, -down, 1.0
         else:
             focal[:, :3] = np.diag([-across * eye.frustum_near, down * eye.frustum_near, 1.0])
-        image[0, 2] = (self._width - 1) / 2 - across * eye.frustum_center
-        image[1, 2] = (self._height - 1) / 2 + down * (eye.frustum_top + eye.frustum_bottom) / 2
+        image[0, 2] = (self.width - 1) / 2 - across * eye.frustum_center
+        image[1, 2] = (self.height - 1) / 2 + down * (eye.frustum_top + eye.frustum_bottom) / 2
         return CameraMatrices(image, focal, rotation, translation)
 
     @property
@@ -236,7 +215,7 @@ class Camera:
         point, ids = np.zeros(3), np.full((3, 1), -1, np.int32)
         with _borrow(self._physics) as workspace:
             self._update(workspace, None)
-            view = (self._option, self._width / self._height, *cursor_position, self._scene)
+            view = (self._option, self.width / self.height, *cursor_position, self._scene)
             body = mujoco.mjv_select(self._model, workspace.poser.data, *view, point, *ids)
         body, geom, flex, skin = (None if i < 0 else int(i) for i in (body, *ids.flat))
         return Selected(body, geom, flex, skin, None if body is None else point)

@@ -6,17 +6,8 @@ import mujoco
 
 from physics_tasks.errors import unknown
 
-_STYLES = {
-    "normal": mujoco.mjtFont.mjFONT_NORMAL,
-    "shadow": mujoco.mjtFont.mjFONT_SHADOW,
-    "big": mujoco.mjtFont.mjFONT_BIG,
-}
-_POSITIONS = {
-    "top left": mujoco.mjtGridPos.mjGRID_TOPLEFT,
-    "top right": mujoco.mjtGridPos.mjGRID_TOPRIGHT,
-    "bottom left": mujoco.mjtGridPos.mjGRID_BOTTOMLEFT,
-    "bottom right": mujoco.mjtGridPos.mjGRID_BOTTOMRIGHT,
-}
+_STYLES = ("normal", "shadow", "big")
+_POSITIONS = ("top left", "top right", "bottom left", "bottom right")
 
 
 @dataclasses.dataclass
@@ -35,5 +26,6 @@ class TextOverlay:
             raise ValueError(unknown("overlay position", self.position, _POSITIONS))
 
     def draw(self, context: "mujoco.MjrContext", rect: "mujoco.MjrRect") -> None:
-        style, position = _STYLES[self.style], _POSITIONS[self.position]
+        style = getattr(mujoco.mjtFont, f"mjFONT_{self.style.upper()}")
+        position = getattr(mujoco.mjtGridPos, "mjGRID_" + self.position.upper().replace(" ", ""))
         mujoco.mjr_overlay(style, position, rect, self.title, self.body, context)

@@ -5,21 +5,9 @@ import numpy as np
 
 _STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-_FLAG = mujoco.mjtVisFlag
-_RANGEFINDER = int(_FLAG.mjVIS_RANGEFINDER)
-_SHOW_DYNAMICS = [
-    int(flag)
-    for flag in (
-        _FLAG.mjVIS_CONTACTPOINT,
-        _FLAG.mjVIS_CONTACTFORCE,
-        _FLAG.mjVIS_ISLAND,
-        _FLAG.mjVIS_ACTUATOR,
-        _FLAG.mjVIS_CONSTRAINT,
-        _FLAG.mjVIS_BODYBVH,
-        _FLAG.mjVIS_MESHBVH,
-        _FLAG.mjVIS_SDFITER,
-    )
-]
+_RANGEFINDER = int(mujoco.mjtVisFlag.mjVIS_RANGEFINDER)
+_DYNAMICS = "CONTACTPOINT CONTACTFORCE ISLAND ACTUATOR CONSTRAINT BODYBVH MESHBVH SDFITER"
+_SHOW_DYNAMICS = [int(getattr(mujoco.mjtVisFlag, f"mjVIS_{name}")) for name in _DYNAMICS.split()]
 _CONTACT_FRAMES = int(mujoco.mjtFrame.mjFRAME_CONTACT)
 _RANGE_SENSOR = int(mujoco.mjtSensor.mjSENS_RANGEFINDER)
 

@@ -47,12 +47,11 @@ class Request(NamedTuple):
 def make_request(
     height: int,
     width: int,
-    *,
     depth: bool = False,
     segmentation: bool = False,
     render_flag_overrides: FlagOverrides | None = None,
-    overlays: Sequence[TextOverlay] = (),
     renderer: str | None = None,
+    overlays: Sequence[TextOverlay] = (),
 ) -> Request:
     if depth and segmentation:
         raise ValueError("depth and segmentation are both True; render one at a time")
@@ -63,16 +62,9 @@ def make_request(
         )
     flags = {_flag_index(flag): bool(on) for flag, on in (render_flag_overrides or {}).items()}
     named = _named_renderer(renderer)
-    return Request(
-        _check_size("height", height),
-        _check_size("width", width),
-        bool(depth),
-        bool(segmentation),
-        flags,
-        tuple(overlays or ()),
-        named or _default_renderer(),
-        may_switch=named is None,
-    )
+    size = _check_size("height", height), _check_size("width", width)
+    chosen, may_switch = named or _default_renderer(), named is None
+    return Request(*size, depth, segmentation, flags, tuple(overlays or ()), chosen, may_switch)
 
 
 def choose_renderer(renderer: str | None = None) -> str:

@@ -78,14 +78,7 @@ def render_rows(
         num_threads: The most to use. OpenGL draws on one.
         rows: A slice, indices or a mask that chooses the rows to draw. The default is all.
     """
-    request = make_request(
-        height,
-        width,
-        depth=depth,
-        segmentation=segmentation,
-        render_flag_overrides=render_flag_overrides,
-        renderer=renderer,
-    )
+    request = make_request(height, width, depth, segmentation, render_flag_overrides, renderer)
     camera, option = camera_index(model, camera_id), check_option(scene_option)
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)

@@ -1,10 +1,9 @@
 """The list of geoms, lights and cameras that both renderers draw."""
 
-import ctypes
-
 import mujoco
 import numpy as np
 
+from physics_tasks.models.fields import memory
 from physics_tasks.models.layout import record_type
 from physics_tasks.objects import address
 
@@ -46,11 +45,6 @@ def _address(first: mujoco.MjvGeom | mujoco.MjvLight | mujoco.MjvGLCamera, layou
     return address(first.pos) - layout.fields["pos"][1]  # type: ignore[index]
 
 
-def _records(start: int, layout: np.dtype, count: int) -> np.ndarray:
-    memory = (ctypes.c_uint8 * (count * layout.itemsize)).from_address(start)
-    return np.frombuffer(memoryview(memory), layout)
-
-
 class Scene(mujoco.MjvScene):
     """An `MjvScene`, with its geoms also as the NumPy record array `records`."""
 
@@ -66,8 +60,9 @@ class Scene(mujoco.MjvScene):
         self.lights_address = _address(self.lights[0], _LIGHT)
         self.cameras_address = _address(self.camera[0], _CAMERA)
         self.flags_address = address(self.flags)
-        self.records = _records(self.geoms_address, _GEOM, max_geom)
-        self._eyes = _records(self.cameras_address, _CAMERA, 2).view(np.uint8)
+        # With the scene as their owner, these would form a cycle that is never collected.
+        self.records = memory(None, self.geoms_address, max_geom * _GEOM.itemsize).view(_GEOM)
+        self._eyes = memory(None, self.cameras_address, 2 * _CAMERA.itemsize)
         self.default_flags = self.flags.tobytes()
 
     @property

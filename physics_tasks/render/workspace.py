@@ -1,6 +1,5 @@
 """Everything that one thread needs to draw one model."""
 
-import importlib
 import os
 import threading
 from typing import TYPE_CHECKING
@@ -79,6 +78,6 @@ class Workspace:
     def _builtin_renderer(self) -> "BuiltinRenderer":
         if self._builtin is None:
             with _loading:
-                module = importlib.import_module("physics_tasks.render.builtin.renderer")
-            self._builtin = module.BuiltinRenderer(self.model)
+                from physics_tasks.render.builtin.renderer import BuiltinRenderer
+            self._builtin = BuiltinRenderer(self.model)
         return self._builtin

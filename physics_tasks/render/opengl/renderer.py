@@ -1,7 +1,6 @@
 """Draws a scene with `mjr_render`, and keeps what OpenGL holds in step with the model."""
 
 import functools
-import itertools
 import weakref
 from collections.abc import Callable
 
@@ -17,16 +16,14 @@ from physics_tasks.render.request import FLAGS, Request, requested_backend
 from physics_tasks.render.scene import Scene
 
 _FONT_SCALE = 150
-_keys = itertools.count()
 
 
 class OpenGLRenderer:
     """Usable from any thread. Its context is released when it is dropped."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        key = next(_keys)
-        weakref.finalize(self, WORKER.unregister, key).atexit = False
-        self._context = _Context(model, key)
+        self._context = _Context(model)
+        weakref.finalize(self, WORKER.unregister, self._context.release).atexit = False
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
         WORKER.run(lambda: self._context.draw(scene, request, image))
@@ -35,8 +32,8 @@ class OpenGLRenderer:
 class _Context:
     """An OpenGL context and the model's assets in it. Its methods run on the OpenGL thread."""
 
-    def __init__(self, model: mujoco.MjModel, key: int) -> None:
-        self._model, self._key = model, key
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model
         self._assets: mujoco.MjrContext | None = None
         self._built_from: tuple[object, ...] = ()
         self._uploads: list[tuple[ArrayWatch, Callable[..., None], int]] = []
@@ -44,7 +41,7 @@ class _Context:
     @functools.cached_property
     def _gl(self) -> "mujoco.GLContext":
         context = backends.make_context()
-        WORKER.register(self._key, self._release)
+        WORKER.register(self.release)
         return context
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
@@ -107,14 +104,23 @@ class _Context:
         if self._assets is not None:
             self._assets.free()
         self._assets, self._built_from = None, ()
-        self._uploads = _watch_uploads(self._model)
+        kinds = (
+            (self._model.ntex, texture_arrays, mujoco.mjr_uploadTexture),
+            (self._model.nmesh, mesh_arrays, mujoco.mjr_uploadMesh),
+            (self._model.nhfield, hfield_arrays, mujoco.mjr_uploadHField),
+        )
+        self._uploads = [
+            (ArrayWatch(arrays(self._model, index)), upload, index)
+            for count, arrays, upload in kinds
+            for index in range(count)
+        ]
         try:
             self._assets = mujoco.MjrContext(self._model, _FONT_SCALE)
         except mujoco.FatalError as error:
             failure = f"{requested_backend() or 'the default back end'}: {error}"
             raise RuntimeError(backends.no_backend_message((failure,))) from error
 
-    def _release(self) -> None:
+    def release(self) -> None:
         self._gl.make_current()
         if self._assets is not None:
             self._assets.free()
@@ -143,16 +149,3 @@ def _fixed_at_build(model: mujoco.MjModel) -> tuple[object, ...]:
         *(scales.fogstart, scales.fogend, scales.shadowclip, scales.shadowscale),
         *(array.tobytes() for array in arrays),
     )
-
-
-def _watch_uploads(model: mujoco.MjModel) -> list[tuple[ArrayWatch, Callable[..., None], int]]:
-    kinds = (
-        (model.ntex, texture_arrays, mujoco.mjr_uploadTexture),
-        (model.nmesh, mesh_arrays, mujoco.mjr_uploadMesh),
-        (model.nhfield, hfield_arrays, mujoco.mjr_uploadHField),
-    )
-    return [
-        (ArrayWatch(arrays(model, index)), upload, index)
-        for count, arrays, upload in kinds
-        for index in range(count)
-    ]

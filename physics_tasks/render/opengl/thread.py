@@ -26,7 +26,7 @@ class _Worker:
         self._driver_ran_before_fork = False
         self._refusal: str | None = None
         # Holding these also keeps a forked child from destroying its parent's contexts.
-        self._releases: dict[int, Callable[[], None]] = {}
+        self._releases: list[Callable[[], None]] = []
 
     def run(self, job: Callable[[], object]) -> None:
         """Runs `job` on the thread and waits for it."""
@@ -44,17 +44,17 @@ class _Worker:
         finally:
             done.exception()  # Even if interrupted, wait: the job is using the caller's scene.
 
-    def register(self, key: int, release: Callable[[], None]) -> None:
-        """Has `release` called on the thread after `unregister(key)`, or at exit."""
-        self._releases[key] = release
+    def register(self, release: Callable[[], None]) -> None:
+        """Has `release` called on the thread after `unregister`, or at exit."""
+        self._releases.append(release)
         # Exit handlers run last to first, and this must precede the back end's own.
         atexit.unregister(self._shut_down)
         atexit.register(self._shut_down)
 
-    def unregister(self, key: int) -> None:
+    def unregister(self, release: Callable[[], None]) -> None:
         """Does not wait, so it is safe to call from the garbage collector."""
         if self._started and not self._refusal:
-            self._jobs.put((lambda: self._release(key), Future()))
+            self._jobs.put((lambda: self._release(release), Future()))
 
     def before_fork(self) -> None:
         self._driver_ran_before_fork = self._started or _mesa_is_running()
@@ -72,14 +72,15 @@ class _Worker:
         while True:
             _complete(*self._jobs.get())
 
-    def _release(self, key: int) -> None:
-        if release := self._releases.pop(key, None):
+    def _release(self, release: Callable[[], None]) -> None:
+        if release in self._releases:
+            self._releases.remove(release)
             release()
 
     def _shut_down(self) -> None:
         if not self._refusal:
-            for key in list(self._releases):
-                self.run(functools.partial(self._release, key))
+            for release in list(self._releases):
+                self.run(functools.partial(self._release, release))
             self._refusal = "OpenGL has been shut down, because the interpreter is exiting."
 
 
