@@ -4,6 +4,66 @@ A `Session` holds the logic, and knows nothing of Studio. `Driver` runs it on th
 `Controls` takes the input and draws the panels on Studio's thread.
 """
 
-from physics_tasks.tools.viewer.launch import view
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Mapping
 
-__all__ = ["view"]
+from physics_tasks.tools.viewer import cameras
+from physics_tasks.tools.viewer.keys import KeyActions
+from physics_tasks.tools.viewer.session import Session
+from physics_tasks.tools.viewer.subjects import Policy, Subject
+
+
+def view(
+    env: object,
+    policy: Policy | None = None,
+    *,
+    seed: int = 0,
+    key_actions: KeyActions | None = None,
+    planner_options: Mapping[str, object] | None = None,
+    camera: int | str | None = None,
+    paused: bool = False,
+    web: bool | None = None,
+    port: int | None = None,
+) -> None:
+    """Shows an environment and lets you steer it, until Esc or Ctrl-C.
+
+    Args:
+        env: Anything on MuJoCo that `pt.make` takes, or what `pt.to_pettingzoo` or `pt.to_team`
+            gives. It is reseeded and reset, and stays open.
+        policy: A function from a time step to an action, or "plan", "random", "zero" or
+            "module:function". Without one, the keys set the action.
+        seed: Of the first episode. Each later episode takes the next seed.
+        key_actions: Adds to the task's: `{"left": {"slide": -1}}` holds the action "slide" at -1
+            while the left arrow is down.
+        planner_options: For "plan": the `samples`, `horizon` and `replan` of `pt.Planner`.
+        camera: One of the model's, by name or id, or "follow" or "free".
+        paused: Whether to start paused.
+        web: True for a page in a browser and False for a window. By default, a window if there is
+            a display and no `port` is given.
+        port: Of the page, on loopback. By default, the first free one from 8080.
+    """
+    from physics_tasks.tools.viewer import controls, driver, window  # They load Studio.
+
+    if port is not None and (type(port) is not int or not 0 <= port <= 65535):
+        raise ValueError(f"the port must be a whole number from 0 to 65535, got {port!r}")
+    if web is None:
+        web = port is not None or not window.can_open()
+    elif not web and port is not None:
+        raise ValueError(f"a window has no port, got {port}: ask for the web page")
+    elif not web and not window.can_open():
+        raise OSError("there is no display with OpenGL for a window: ask for the web page")
+
+    session = Session(Subject(env), policy, seed, key_actions, paused, planner_options)
+    model = session.subject.model
+    inputs = controls.Controls(session.key_actions, cameras.find(model, camera))
+    make: Callable[..., object] = window.make
+    cleanup = contextlib.ExitStack()
+    if web:
+        from physics_tasks.tools.viewer import page  # Not every platform's wheel has it.
+
+        make = functools.partial(page.make, port=port or 0, cleanup=cleanup)
+    make = functools.partial(make, "physics_tasks", model=copy.copy(model), plugins=[inputs])
+    with cleanup:
+        driver.Driver(session).run(make)

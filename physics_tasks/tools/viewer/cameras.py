@@ -4,30 +4,25 @@ import mujoco
 
 from physics_tasks.errors import unknown
 
-_FOLLOW, _FREE = "follow", "free"
-
 
 def names(model: mujoco.MjModel) -> list[str]:
     """A camera's place in this list is its id."""
     own = [model.camera(i).name or f"camera {i}" for i in range(model.ncam)]
-    return [*own, _FOLLOW, _FREE]
+    return [*own, "follow", "free"]
 
 
 def find(model: mujoco.MjModel, camera: int | str | None) -> int:
     """The place of a camera given by name or id. By default it is the first of `names`."""
     known = names(model)
     if camera is None:
-        roams = (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any() or _slides_freely(model)
+        slides = (model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & (model.jnt_limited == 0)
+        roams = slides.any() or (model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any()
         return 0 if model.ncam or roams else len(known) - 1
     if camera in known:
         return known.index(str(camera))
     if isinstance(camera, int) and -1 <= camera < model.ncam:
         return camera % len(known)
     raise ValueError(unknown("camera", camera, known))
-
-
-def _slides_freely(model: mujoco.MjModel) -> bool:
-    return ((model.jnt_type == mujoco.mjtJoint.mjJNT_SLIDE) & (model.jnt_limited == 0)).any()
 
 
 def aim(camera: mujoco.MjvCamera, model: mujoco.MjModel, place: int) -> None:

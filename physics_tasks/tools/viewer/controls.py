@@ -6,7 +6,7 @@ from mujoco.studio import messages, plugin, ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from physics_tasks.tools.viewer import cameras, keys, overlay, panels
-from physics_tasks.tools.viewer.messages import KeyEvent, OverlaySnapshot, PushSnapshot
+from physics_tasks.tools.viewer.driver import KeyEvent, OverlaySnapshot, PushSnapshot
 from physics_tasks.tools.viewer.mouse import Grip
 
 _BUTTONS = (imgui.MouseButton.Left, imgui.MouseButton.Right)

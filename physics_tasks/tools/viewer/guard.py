@@ -44,11 +44,6 @@ _SCRIPT = b"""<script>{
 }</script>"""
 
 
-def secret_prefix() -> str:
-    """A start for every path, which nobody can guess."""
-    return f"/{secrets.token_hex(16)}/"
-
-
 def answer(
     prefix: str, route: Router, connection: ServerConnection, request: Request
 ) -> Response | None:

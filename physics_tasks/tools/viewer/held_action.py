@@ -1,6 +1,6 @@
 """The action that the viewer holds between steps, and the cursor that edits it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from dm_env import specs
@@ -30,19 +30,11 @@ class Part:
             values[ranged] = (self.low[ranged] + self.high[ranged] + 1) // 2
         return values
 
-    def nudge(self, index: int, direction: int) -> None:
-        """Moves one value up or down. A discrete one wraps round, and a continuous one stops."""
-        low, high = self.low[index], self.high[index]
-        # Rounded, so that as many steps down as up return to zero exactly.
-        value = round(self.values[index] + direction * (1 if self.discrete else INCREMENT), 9)
-        if self.discrete and np.isfinite(high - low):
-            value = low + (value - low) % (high - low + 1)
-        self.values[index] = np.clip(value, low, high)
-
     def overridden(self, overrides: Mapping[str, float]) -> np.ndarray:
-        """The values, with those that `overrides` names replaced."""
+        """The values in the spec's shape, with those that `overrides` names replaced."""
         pairs = zip(self.names, self.values, strict=True)
-        return np.array([overrides.get(name, value) for name, value in pairs], float)
+        values = [overrides.get(name, value) for name, value in pairs]
+        return np.array(values, float).reshape(self.spec.shape)
 
 
 def _parts(spec: Tree) -> Tree:
@@ -56,6 +48,7 @@ class HeldAction:
     def __init__(self, specs_by_agent: Mapping[str, Tree]) -> None:
         self._trees = {agent: _parts(spec) for agent, spec in specs_by_agent.items()}
         self._check = ActionCheck(specs_by_agent)
+        self._all: list[Part] = [part for _, part in leaves(self._trees)]
         self.agents = list(self._trees)
         self.agent = self.type = self.index = 0
 
@@ -69,9 +62,6 @@ class HeldAction:
         """The selected part."""
         return self.types[self.type]
 
-    def _all(self) -> Iterator[Part]:
-        return (part for _, part in leaves(self._trees))
-
     def move(self, agent: int = 0, type: int = 0, index: int = 0) -> None:
         """Moves the cursor, wrapping round. In another agent or type it starts at the first."""
         before = self.agent, self.type
@@ -82,34 +72,35 @@ class HeldAction:
         self.index = (self.index + index) % max(1, len(self.part.names))
 
     def nudge(self, direction: int) -> None:
-        """Moves the selected value up or down, if the model has any."""
-        if self.part.names:
-            self.part.nudge(self.index, direction)
+        """Moves the selected value up or down. A discrete one wraps round, and any other stops."""
+        part, index = self.part, self.index
+        if not part.names:  # A model may have no controls.
+            return
+        low, high = part.low[index], part.high[index]
+        # Rounded, so that as many steps down as up return to zero exactly.
+        value = round(part.values[index] + direction * (1 if part.discrete else INCREMENT), 9)
+        if part.discrete and np.isfinite(high - low):
+            value = low + (value - low) % (high - low + 1)
+        part.values[index] = np.clip(value, low, high)
 
     def neutralize(self) -> None:
         """Returns every value to its neutral one."""
-        for part in self._all():
+        for part in self._all:
             part.values = part.neutral()
 
     def take(self, actions: Mapping[str, Tree]) -> None:
         """Holds a policy's actions from now on."""
-        for part, (_, value) in zip(self._all(), leaves(self._check(actions)), strict=True):
+        for part, (_, value) in zip(self._all, leaves(self._check(actions)), strict=True):
             part.values = np.array(value, float).ravel()
 
     def actions(self, overrides: Mapping[str, float]) -> dict[str, Tree]:
         """Each agent's action, shaped as its spec, with the named values replaced."""
-
-        def shaped(part: Part) -> np.ndarray:
-            return part.overridden(overrides).astype(part.spec.dtype).reshape(part.spec.shape)
-
-        return map_leaves(shaped, self._trees)
+        return map_leaves(lambda p: p.overridden(overrides).astype(p.spec.dtype), self._trees)
 
     def check_overrides(self, overrides: Mapping[str, float]) -> None:
         """Raises `ValueError` unless each is the name of an action, with a value that it takes."""
-        names = [name for part in self._all() for name in part.names]
+        names = [name for part in self._all for name in part.names]
         for name in overrides:
             if name not in names:
                 raise ValueError(unknown("action", name, names))
-        self._check(
-            map_leaves(lambda p: p.overridden(overrides).reshape(p.spec.shape), self._trees)
-        )
+        self._check(map_leaves(lambda part: part.overridden(overrides), self._trees))

@@ -47,7 +47,7 @@ def describe(session: Session) -> Overlay:
         ("type", _place(part.name, held.type, len(held.types))),
         ("index", index),
     ]
-    values = part.overridden(session.overrides)
+    values = part.overridden(session.overrides).flat
     shown = [f"{value:.0f}" if part.discrete else f"{value + 0.0:+.2f}" for value in values]
     action = list(zip(part.names, shown, strict=True))
     return Overlay(facts, action, held.index, session.notice, list(session.history), session.steps)

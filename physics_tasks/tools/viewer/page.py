@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import secrets
 import sys
 import tempfile
 import threading
@@ -32,7 +33,7 @@ def make(
     config = viewer_protocol.ViewerConfig(
         title=title, gfx="web", http_port=port, private=True, open_browser=False
     )
-    prefix = guard.secret_prefix()
+    prefix = f"/{secrets.token_hex(16)}/"  # A start for every path, which nobody can guess.
     # Studio's banner would give the address without its secret.
     quiet = mock.patch.object(web_viewer, "_print_url_banner", create=True)
     with quiet, _guarding(prefix) as guarded:

@@ -10,7 +10,6 @@ from physics_tasks.errors import PhysicsError
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools.viewer import keys
 from physics_tasks.tools.viewer.held_action import HeldAction
-from physics_tasks.tools.viewer.push import pushed
 from physics_tasks.tools.viewer.subjects import Policy, Subject
 
 SPEEDS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
@@ -45,7 +44,7 @@ class Session:
         self.key_actions = {**subject.key_actions, **(key_actions or {})}
         self.has_policy = self.policy_drives = policy is not None
         self.history: collections.deque[dict[str, float]] = collections.deque(maxlen=PLOTTED_STEPS)
-        self.resets, self._reset_seconds = 0, 0.0
+        self.resets, self.mean_reset_seconds = 0, 0.0
         self.perturb = mujoco.MjvPerturb()
         self._policy, self._planner_options = policy, planner_options or {}
         self._over = False
@@ -56,11 +55,6 @@ class Session:
         for key, overrides in self.key_actions.items():
             keys.check_free(key)
             self.held.check_overrides(overrides)
-
-    @property
-    def mean_reset_seconds(self) -> float:
-        """Over all the resets so far."""
-        return self._reset_seconds / self.resets
 
     @property
     def overrides(self) -> dict[str, float]:
@@ -113,20 +107,20 @@ class Session:
         actions = self.held.actions(self.overrides)
         self._tapped.clear()
         try:
-            with pushed(self.subject.model, self.subject.data, self.perturb):
-                reward, self._over = self.subject.step(actions)
+            rewards, self._over = self.subject.step(actions, self.perturb)
         except PhysicsError as error:
             self.notice, self._over, self.paused = str(error), True, True
             return
         self.steps += 1
-        self.episode_return += reward
-        self.history.append(self.subject.reward_parts() | {"reward": reward})
+        self.episode_return += rewards["reward"]
+        self.history.append(rewards)
 
     def _start(self, seed: int) -> None:
         began = time.perf_counter()
         self.subject.reset(seed)
-        self._reset_seconds += time.perf_counter() - began
         self.resets += 1
+        seconds = time.perf_counter() - began
+        self.mean_reset_seconds += (seconds - self.mean_reset_seconds) / self.resets
         self.seed, self.steps, self.episode_return, self.notice = seed, 0, 0.0, ""
         self._over = False
         self.history.clear()

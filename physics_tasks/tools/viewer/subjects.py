@@ -1,6 +1,7 @@
 """Gives the viewer one interface to whatever it shows."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
 import numpy as np
@@ -8,28 +9,28 @@ import numpy as np
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.split import SplitView
 from physics_tasks.arrays import Array
-from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.base import core_of
 from physics_tasks.environment.single import Environment
-from physics_tasks.tools import policies
+from physics_tasks.tools.policies import make_policy
 from physics_tasks.tree import Tree, leaves
 
 Policy = str | Callable[[Tree], Tree]
-Decider = Callable[[], Mapping[str, Tree]]
 
 
 class Subject:
-    """A `dm_env` environment with a MuJoCo `physics`, as a team of one."""
+    """What `pt.to_pettingzoo` or `pt.to_team` gives, or what `pt.make` takes as a team of one."""
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, shown: object) -> None:
+        self._team = shown if isinstance(shown, SplitView) else None
+        self.env = env = make(shown) if self._team is None else self._team.env
         if env.batch_shape:
             raise ValueError("the viewer shows one environment, and this is a batch")
-        self.env, self._core = env, core_of(env)
+        self._core = core_of(env)
         if self._core.mujoco_model is None:
             raise TypeError(
                 f"{self._core.name} does not run on MuJoCo, so it cannot be viewed: record a video"
             )
-        is_ours = isinstance(self._core, Environment)
-        self.key_actions = env.task.key_actions if is_ours else {}
+        self.key_actions = env.task.key_actions if isinstance(self._core, Environment) else {}
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -43,61 +44,55 @@ class Subject:
 
     def action_specs(self) -> dict[str, Tree]:
         """The spec of each agent's action."""
-        return {"agent": self.env.action_spec()}
+        return self._team.split.action_specs if self._team else {"agent": self.env.action_spec()}
 
     def reset(self, seed: int) -> None:
         """Starts the episode that a new environment with this seed starts with."""
         self._time_step = self.env.reset(seed)
 
-    def step(self, actions: Mapping[str, Tree]) -> tuple[float, bool]:
-        """Returns the reward, and whether the episode is over."""
-        self._time_step = self.env.step(self._joined(actions))
-        rewards = [reward for _, reward in leaves(self._time_step.reward)]
-        return float(np.mean(rewards)), self._time_step.last()
+    def step(
+        self, actions: Mapping[str, Tree], perturb: mujoco.MjvPerturb
+    ) -> tuple[dict[str, float], bool]:
+        """Returns the reward with its named parts, and whether the episode is over."""
+        action = self._team.split.join(actions) if self._team else actions["agent"]
+        with self._pushed(perturb):
+            self._time_step = self.env.step(action)
+        reward = np.mean([reward for _, reward in leaves(self._time_step.reward)])
+        rewards = {**self._core.info.get("reward_parts", {}), "reward": reward}
+        return {name: float(value) for name, value in rewards.items()}, self._time_step.last()
 
-    def reward_parts(self) -> dict[str, float]:
-        """The named parts of the latest reward."""
-        parts = self._core.info.get("reward_parts", {})
-        return {name: float(value) for name, value in parts.items()}
+    @contextlib.contextmanager
+    def _pushed(self, perturb: mujoco.MjvPerturb) -> Iterator[None]:
+        """Adds the force of a spring to the pointer within the block. A task's own forces stay."""
+        if not (perturb.active and 0 < perturb.select < self.model.nbody):
+            yield
+            return
+        wrench = self.data.xfrc_applied[perturb.select]
+        before = wrench.copy()
+        wrench[:] = 0
+        mujoco.mjv_applyPerturbForce(self.model, self.data, perturb)
+        wrench += before
+        during = wrench.copy()
+        yield
+        untouched = wrench == during
+        wrench[untouched] = before[untouched]
 
-    def decider(self, policy: Policy, seed: int, options: Mapping[str, Array]) -> Decider:
-        """A function that gives each agent's next action under a policy."""
-        if isinstance(policy, str):
-            policy = policies.make_policy(policy, self.env, seed, **options)
-        return lambda: self._by_agent(policy(self._time_step))
+    def decider(
+        self, policy: Policy, seed: int, options: Mapping[str, Array]
+    ) -> Callable[[], Tree]:
+        """A function that gives each agent's next action under a policy.
 
-    def _by_agent(self, action: Tree) -> dict[str, Tree]:
-        return {"agent": action}
+        Our policies drive the whole robot. A user's sees and acts as in the team's own loop.
+        """
+        team, is_ours = self._team, isinstance(policy, str) and ":" not in policy
+        act = policy if callable(policy) else make_policy(policy, self.env, seed, **options)
 
-    def _joined(self, actions: Mapping[str, Tree]) -> Tree:
-        return actions["agent"]
+        def decide() -> dict[str, Tree]:
+            if team is None:
+                return {"agent": act(self._time_step)}
+            if not is_ours:
+                return team.by_agent(act(team.observe(self._time_step)))
+            action = act(self._time_step)
+            return {agent: action[entries] for agent, entries in team.split.entries.items()}
 
-
-class TeamSubject(Subject):
-    """What `pt.to_pettingzoo` or `pt.to_team` gives."""
-
-    def __init__(self, team: SplitView) -> None:
-        super().__init__(team.env)
-        self._team, self._split = team, team.split
-
-    def action_specs(self) -> dict[str, Tree]:
-        return self._split.action_specs
-
-    def decider(self, policy: Policy, seed: int, options: Mapping[str, Array]) -> Decider:
-        """Our policies drive the whole robot. A user's sees and acts as in the team's own loop."""
-        if isinstance(policy, str) and ":" not in policy:
-            return super().decider(policy, seed, options)
-        if isinstance(policy, str):
-            policy = policies.make_policy(policy, self.env, seed, **options)
-        return lambda: self._team.by_agent(policy(self._team.observe(self._time_step)))
-
-    def _by_agent(self, action: Tree) -> dict[str, Tree]:
-        return {agent: action[entries] for agent, entries in self._split.entries.items()}
-
-    def _joined(self, actions: Mapping[str, Tree]) -> Tree:
-        return self._split.join(actions)
-
-
-def subject_of(env: object) -> Subject:
-    """The subject for a team, or for anything that `pt.make` takes."""
-    return TeamSubject(env) if isinstance(env, SplitView) else Subject(make(env))
+        return decide

@@ -12,7 +12,7 @@ from physics_tasks.tools import episodes, policies
 from physics_tasks.tools.viewer import cameras, keys, overlay
 from physics_tasks.tools.viewer.scene import Scene
 from physics_tasks.tools.viewer.session import Session
-from physics_tasks.tools.viewer.subjects import subject_of
+from physics_tasks.tools.viewer.subjects import Subject
 from physics_tasks.wrappers import action_noise
 from tests.tools.viewer import puck
 
@@ -32,7 +32,7 @@ class Mixed(puck.Puck):
 
 
 def start(env=None, **settings):
-    return Session(subject_of(env or puck.make()), **settings)
+    return Session(Subject(env or puck.make()), **settings)
 
 
 def mixed():
