@@ -11,6 +11,7 @@ from dm_env import specs
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.cli.main import main
+from physics_tasks.errors import SharedStateError
 from physics_tasks.suite import registry
 from physics_tasks.tools.check import Kind, TaskCheckError, find_problems
 from physics_tasks.wrappers import action_noise
@@ -298,6 +299,17 @@ def test_each_mistake_is_found_alone_with_its_remedy(task, kind, words):
     assert [problem.kind for problem in caught.value.problems] == [kind]
     for phrase in words:
         assert phrase in str(pickle.loads(pickle.dumps(caught.value)))
+
+
+def test_a_refusal_is_known_by_its_type_whatever_it_says():
+    class OwnError(SharedStateError):
+        pass
+
+    class Refuses(Sound):
+        def get_reward(self, physics):
+            raise OwnError("declare model_edits", "it diverged")
+
+    assert [problem.kind for problem in find_problems(toys.make(Refuses))] == [Kind.STATE]
 
 
 def test_an_inferred_spec_must_hold_in_later_steps():

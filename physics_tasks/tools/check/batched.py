@@ -16,7 +16,7 @@ from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.outputs import Outputs
 from physics_tasks.tools.check.problems import Kind, Problem, describe_error, of_refusal
 from physics_tasks.tools.policies import UniformActions
-from physics_tasks.tree import Tree, map_leaves
+from physics_tasks.tree import take
 
 _SEEDS = [0, 1, 2]
 _TOLERANCE = 1e-6  # A task may round otherwise on a batch.
@@ -83,12 +83,9 @@ def _episodes(envs: ArrayBatch, singles: list[Environment], steps: int) -> Itera
             time_step = envs.reset(np.arange(len(singles)) == 0)
             continue
         action = actions.draw(len(singles))
-        latest = [env.step(_row(action, row)) for row, env in enumerate(singles)]
+        own = copy.deepcopy(action)  # A task may write to its action.
+        latest = [env.step(take(own, row)) for row, env in enumerate(singles)]
         time_step = envs.step(action)
-
-
-def _row(tree: Tree, row: int) -> Tree:
-    return map_leaves(lambda array: array[row].copy(), tree)
 
 
 def _scrambles(envs: ArrayBatch, singles: list[Environment]) -> Iterator[Pair]:

@@ -47,24 +47,22 @@ class TaskCheckError(ValueError):
         return "\n".join(map(str, self.problems))
 
 
+_REFUSALS = {
+    errors.SharedStateError: Kind.STATE,
+    errors.UndeclaredEditError: Kind.MODEL,
+    errors.ImpossibleEditError: Kind.IMPOSSIBLE,
+}
+
+
 def of_refusal(error: errors.RefusalError) -> Problem:
     """What the package itself refused to do."""
-    kinds = {
-        errors.SharedStateError: Kind.STATE,
-        errors.UndeclaredEditError: Kind.MODEL,
-        errors.ImpossibleEditError: Kind.IMPOSSIBLE,
-    }
-    return Problem(kinds.get(type(error), Kind.ERROR), f"{error.finding}.", f"{error.remedy}.")
+    kind = next((kind for cls, kind in _REFUSALS.items() if isinstance(error, cls)), Kind.ERROR)
+    return Problem(kind, f"{error.finding}.", f"{error.remedy}.")
 
 
 def is_library(module: str) -> bool:
     """Whether a module is other than the author's own code."""
     return module.partition(".")[0] in _LIBRARIES
-
-
-def describe_suspects(names: list[str]) -> str:
-    """A sentence to add to a finding, or nothing if no variable changed."""
-    return f" These changed along the way: {', '.join(names)}." if names else ""
 
 
 def describe_error(error: Exception) -> str:

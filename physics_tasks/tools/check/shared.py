@@ -1,42 +1,38 @@
-"""Names the state that a task keeps outside itself: on its class, in a global or in a closure."""
+"""Notices changes outside a task: to its class, a global, a closure or the program's streams."""
 
+import random
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from physics_tasks import objects
 from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import Task
-from physics_tasks.tools.check.problems import Kind, Problem, describe_suspects, is_library
+from physics_tasks.tools.check.problems import is_library
 
 _DATA = (*objects.SCALARS, *objects.COLLECTIONS, dict, np.ndarray, np.random.Generator)
 
 
-class Outside:
-    """Compares what a task's code can reach outside the task with the time when it was made."""
+def watch(read: Callable[[], dict[str, object]]) -> Callable[[], list[str]]:
+    """Gives a function that names those of the values from `read` that have changed since now."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._before = self._values()
+    def encoded() -> dict[str, object]:
+        return {name: encoding.encode(value) for name, value in read().items()}
 
-    def _values(self) -> dict[str, object]:
-        reached = _reached(self._task)
-        return {n: encoding.encode(v) for n, v in reached if isinstance(v, _DATA) or _is_own(v)}
+    before = encoded()
+    return lambda: [n for n, value in encoded().items() if not encoding.same(before.get(n), value)]
 
-    def changed(self) -> list[str]:
-        """The names of the variables that differ now."""
-        now = self._values().items()
-        return [name for name, value in now if not encoding.same(self._before.get(name), value)]
 
-    def problem(self, difference: str) -> Problem:
-        """The problem of a task whose environments disturb each other in some output."""
-        return Problem(
-            Kind.SHARED,
-            f"running one environment changes the {difference} of another."
-            + describe_suspects(self.changed()),
-            "keep nothing of an episode in a global, a closure or the class: use self.episode.",
-        )
+def streams() -> dict[str, object]:
+    """The states of the random streams that the whole program shares."""
+    numpy_state = np.random.get_state(legacy=False)
+    return {"np.random": numpy_state, "Python's random module": random.getstate()}
+
+
+def variables(task: Task) -> dict[str, object]:
+    """The data that a task's code can reach outside the task."""
+    return {name: v for name, v in _reached(task) if isinstance(v, _DATA) or _is_own(v)}
 
 
 def _is_own(value: object) -> bool:

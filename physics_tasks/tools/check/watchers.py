@@ -3,7 +3,6 @@
 import random
 import re
 from collections.abc import Iterator
-from typing import Protocol
 
 import dm_env
 import numpy as np
@@ -13,7 +12,6 @@ from physics_tasks.environment.single import Environment
 from physics_tasks.environment.state_watch import Change, StateWatch
 from physics_tasks.models import fields, layout
 from physics_tasks.models.edits.watch import Watch
-from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ArrayTask
 from physics_tasks.tools.check import outputs
 from physics_tasks.tools.check.problems import Kind, Problem
@@ -21,45 +19,32 @@ from physics_tasks.tools.check.problems import Kind, Problem
 USE_SELF_RANDOM = "draw everything from self.random, which the environment's seed controls."
 
 _STREAMS = (np.random.RandomState, np.random.Generator, random.Random)
-
-
-class Watcher(Protocol):
-    def look(self, time_step: dm_env.TimeStep) -> None: ...
-    def problems(self) -> Iterator[Problem]: ...
+_SPEC_REMEDIES = {
+    "observation": "make get_observation agree with observation_spec, in every step.",
+    "reward": "return one finite number from get_reward.",
+    "discount": "return a discount from 0 to 1 from get_termination, as pt.end_where does.",
+}
+_FINITE_REMEDY = "look for a division by zero, or the root or logarithm of a negative number."
 
 
 class Specs:
-    """Holds observations and rewards to their specs, and to being finite."""
+    """Holds observations, rewards and discounts to their specs, and to being finite."""
 
     def __init__(self, env: Environment) -> None:
-        self._observation = dict(outputs.leaves("observation", env.observation_spec()))
-        self._reward = dict(outputs.leaves("reward", env.reward_spec()))
-        self._discount = {"discount": env.discount_spec()}
-        self._found: dict[str, Problem] = {}
+        self._specs = {field: getattr(env, f"{field}_spec")() for field in _SPEC_REMEDIES}
+        self.problems: dict[str, Problem] = {}
 
     def look(self, time_step: dm_env.TimeStep) -> None:
-        remedy = "make get_observation agree with observation_spec, in every step."
-        self._hold(outputs.table(observation=time_step.observation), self._observation, remedy)
-        if not time_step.first():
-            remedy = "return one finite number from get_reward."
-            self._hold(outputs.table(reward=time_step.reward), self._reward, remedy)
-            remedy = "return a discount from 0 to 1 from get_termination, as pt.end_where does."
-            self._hold(outputs.table(discount=time_step.discount), self._discount, remedy)
-
-    def _hold(self, values: outputs.Outputs, wanted: dict[str, specs.Array], remedy: str) -> None:
-        for name in {**wanted, **values}:
-            value = values.get(name)
-            if value is not None and value.dtype.kind == "f" and not np.isfinite(value).all():
-                guard = (
-                    "look for a division by zero, or the root or logarithm of a negative number."
-                )
-                problem = Problem(Kind.SPEC, f"{name} holds NaN or infinity.", guard)
-                self._found.setdefault(name, problem)
-            elif fault := _fault(value, wanted.get(name)):
-                self._found.setdefault(name, Problem(Kind.SPEC, f"{name} {fault}.", remedy))
-
-    def problems(self) -> Iterator[Problem]:
-        yield from self._found.values()
+        for field in ["observation"] if time_step.first() else self._specs:
+            wanted = dict(outputs.leaves(field, self._specs[field]))
+            values = outputs.table(**{field: getattr(time_step, field)})
+            for name in {**wanted, **values}:
+                value = values.get(name)
+                fault, remedy = _fault(value, wanted.get(name)), _SPEC_REMEDIES[field]
+                if value is not None and value.dtype.kind == "f" and not np.isfinite(value).all():
+                    fault, remedy = "holds NaN or infinity", _FINITE_REMEDY
+                if fault:
+                    self.problems.setdefault(name, Problem(Kind.SPEC, f"{name} {fault}.", remedy))
 
 
 def _fault(value: np.ndarray | None, spec: specs.Array | None) -> str | None:
@@ -88,7 +73,7 @@ class Attributes:
         self._filled: set[str] = set()
         self.changed: dict[str, Change] = {}
 
-    def look(self, time_step: dm_env.TimeStep) -> None:
+    def look(self) -> None:
         for change in self._watch.changes():
             if change.differs and (not change.first or change.path in self._filled):
                 self.changed.setdefault(re.sub(r"\[\d+\]$", "", change.path), change)
@@ -126,7 +111,7 @@ class ModelEdits:
         self._large = Watch(model, layout.array_extents("mjModel").keys() - fields.small())
         self.edited: set[str] = set()
 
-    def look(self, time_step: dm_env.TimeStep) -> None:
+    def look(self) -> None:
         self.edited.update(self._small.changed())
 
     def problems(self) -> Iterator[Problem]:
@@ -140,25 +125,3 @@ class ModelEdits:
                 f"declare model_edits = {(*self._task.model_edits, *edited)!r} on "
                 f"{type(self._task).__name__}.",
             )
-
-
-class GlobalStreams:
-    """Notices draws from the streams that the whole program shares."""
-
-    def __init__(self) -> None:
-        self._before = self._states()
-
-    @staticmethod
-    def _states() -> dict[str, object]:
-        return {
-            "np.random": encoding.encode(np.random.get_state(legacy=False)),
-            "Python's random module": encoding.encode(random.getstate()),
-        }
-
-    def look(self, time_step: dm_env.TimeStep) -> None:
-        """A stream never returns to an earlier state, so one look at the end is enough."""
-
-    def problems(self) -> Iterator[Problem]:
-        for name, state in self._states().items():
-            if not encoding.same(state, self._before[name]):
-                yield Problem(Kind.RANDOM, f"the task draws from {name}.", USE_SELF_RANDOM)
