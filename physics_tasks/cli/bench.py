@@ -8,11 +8,11 @@ from tabulate import tabulate
 
 from physics_tasks.cli import options
 from physics_tasks.environment.make_batch import usable_processors
-from physics_tasks.tools import episodes, targets
+from physics_tasks.tools import bench, episodes, targets
 from physics_tasks.tools.bench import rendering, stepping
 
-# Each column's key, heading and format.
-_STEPPING = (
+# Each column's key, heading and format. A table has those that were measured.
+_COLUMNS = (
     ("single", "one env\nsteps/s", "{:,.0f}"),
     ("dm_control", "dm_control\nsteps/s", "{:,.0f}"),
     ("bare_mujoco", "mj_step\nsteps/s", "{:,.0f}"),
@@ -23,8 +23,6 @@ _STEPPING = (
     ("batch_vs_envpool", "vs\nEnvPool", "{:.2f}x"),
     ("batch_vs_bare", "of\nBatch.step", "{:.0%}"),
     ("reset_share", "time in\nresets", "{:.1%}"),
-)
-_RENDERING = (
     ("builtin_ms", "built-in\nCPU ms", "{:.3f}"),
     ("dm_control_ms", "dm_control\nCPU ms", "{:.1f}"),
     ("vs_dm_control", "vs\ndm_control", "{:.1f}x"),
@@ -49,47 +47,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=count, help="stop early (default: run whole episodes)")
     add("--size", type=count, nargs=2, metavar=("HEIGHT", "WIDTH"), help="render (default: 84 84)")
     add("--frames", type=count, help="states to render for each task (default: 5)")
-    options.add_threads(parser)
-    options.add_json(parser)
+    add("--threads", type=count, help="for a batch (default: one a processor)")
 
 
-def execute(args: argparse.Namespace) -> None:
+def execute(args: argparse.Namespace) -> options.Report:
     renders = args.targets[:1] == ["render"]
     for name in ("steps",) if renders else ("size", "frames"):
         if getattr(args, name):
             raise ValueError(f"--{name} is for `bench{'' if renders else ' render'}`: leave it out")
     chosen = targets.find_many(args.targets[renders:] or ["benchmarking"])
-    setup = {
-        "num_envs": args.envs or (64 if renders else 256),
-        "num_threads": args.threads or usable_processors(),
-    }
-    bar = episodes.progress_bar(not args.json, iterable=chosen, unit="task")
-    if renders:
-        height, width = args.size or (84, 84)
-        setup |= {"height": height, "width": width, "frames": args.frames or 5}
-        rows = [rendering.measure(target, **setup) for target in bar]
-    else:
-        rows = [stepping.measure(target, max_steps=args.steps, **setup) for target in bar]
-    means = stepping.geometric_means(rows)
-    if args.json:
-        results = {"mujoco": mujoco.__version__, "tasks": rows, "geometric_mean": means}
-        options.print_json(args, setup | results)
-        return
-    columns = _RENDERING if renders else _STEPPING
-    print(_table([*rows, {"task": "geometric mean", **means}], columns))
-    print(
-        "\nBatches of {num_envs} on {num_threads} threads. ".format(**setup)
-        + "A peer that is not installed, or cannot run here, is left out."
+    envs, threads = args.envs or (64 if renders else 256), args.threads or usable_processors()
+    (height, width), frames = args.size or (84, 84), args.frames or 5
+    figures = []
+    for target in episodes.progress_bar(not args.json, iterable=chosen, unit="task"):
+        if renders:
+            row = rendering.measure_single(target, height, width, frames)
+            row |= rendering.measure_batch(target, height, width, frames, envs, threads)
+        else:
+            row = stepping.measure_single(target, args.steps)
+            row |= stepping.measure_batch(target, envs, threads, args.steps)
+        figures.append(bench.with_ratios(row))
+    rows = [{"task": target.name, **row} for target, row in zip(chosen, figures, strict=True)]
+    means = bench.geometric_means(figures)
+    pictures = {"height": height, "width": width, "frames": frames} if renders else {}
+    setup = {"num_envs": envs, "num_threads": threads, **pictures, "mujoco": mujoco.__version__}
+    table = _table([*rows, {"task": "geometric mean", **means}])
+    return options.Report(
+        {**setup, "tasks": rows, "geometric_mean": means},
+        f"{table}\n\nBatches of {envs} on {threads} threads. A peer that is not installed, or "
+        "cannot run here, is left out.",
     )
 
 
-def _table(rows: list[dict[str, Any]], columns: tuple[tuple[str, str, str], ...]) -> str:
-    shown = [column for column in columns if column[0] in rows[-1]]
+def _table(rows: list[dict[str, Any]]) -> str:
+    shown = [column for column in _COLUMNS if column[0] in rows[-1]]
     cells = [
         [row["task"], *(form.format(row[key]) if key in row else "" for key, _, form in shown)]
         for row in rows
     ]
     headings = ["\ntask", *(heading for _, heading, _ in shown)]
-    return tabulate(
-        cells, headings, disable_numparse=True, colalign=["left", *["right"] * len(shown)]
-    )
+    alignment = ["left", *["right"] * len(shown)]
+    return tabulate(cells, headings, disable_numparse=True, colalign=alignment)

@@ -1,12 +1,11 @@
 """`collect`: evaluate a policy over tasks and seeds, and keep the episodes if asked."""
 
 import argparse
-import sys
 
 from tabulate import tabulate
 
 from physics_tasks.cli import options
-from physics_tasks.tools.collect import PolicyError, Summary, collect
+from physics_tasks.tools.collect import Summary, collect
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,40 +21,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ray", metavar="ADDRESS", help="local, auto or HOST:PORT (default: run in this process)")
     add("--batch-size", type=options.count, metavar="N", help="the episodes stepped together")
     add("--threads", type=options.count, help="for a batch (default: all, and 1 a Ray worker)")
-    options.add_json(parser)
 
 
-def execute(args: argparse.Namespace) -> int:
+def execute(args: argparse.Namespace) -> options.Report:
     if args.camera is not None and not args.pixels:
         raise ValueError("--camera chooses the view of the pixels: give --pixels too")
     camera = {} if args.camera is None else {"camera_id": args.camera}
-    try:
-        summaries = collect(
-            args.target,
-            args.episodes,
-            args.seed,
-            args.dataset,
-            args.policy,
-            pixels=args.pixels and {"height": args.pixels, "width": args.pixels, **camera},
-            task_kwargs=dict(args.settings),
-            max_steps=args.max_steps,
-            ray=args.ray,
-            batch_size=args.batch_size,
-            num_threads=args.threads,
-            progress=not args.json,
-        )
-    except PolicyError as error:
-        print(f"physics-tasks: error: {error}", file=sys.stderr, end="")
-        return 1
-    if args.json:
-        keys = ("task", "episodes", "steps", "diverged", "mean_return", "interval", "dataset")
-        options.print_json(args, [{key: getattr(one, key) for key in keys} for one in summaries])
-    else:
-        headings = ["task", "episodes", "mean return", "95% interval", "diverged", "dataset"]
-        shown = len(headings) - (args.dataset is None)
-        rows = [_row(summary)[:shown] for summary in summaries]
-        print(tabulate(rows, headings[:shown], disable_numparse=True))
-    return 0
+    names = ("episodes", "seed", "dataset", "policy", "max_steps", "ray", "batch_size")
+    settings = {name: getattr(args, name) for name in names}
+    settings["task_kwargs"] = dict(args.set)
+    settings["pixels"] = args.pixels and {"height": args.pixels, "width": args.pixels, **camera}
+    summaries = collect(args.target, num_threads=args.threads, progress=not args.json, **settings)
+    keys = ("task", "episodes", "steps", "diverged", "mean_return", "interval", "dataset")
+    content = [{key: getattr(summary, key) for key in keys} for summary in summaries]
+    headings = ["task", "episodes", "mean return", "95% interval", "diverged", "dataset"]
+    shown = len(headings) - (args.dataset is None)
+    rows = [_row(summary)[:shown] for summary in summaries]
+    return options.Report(content, tabulate(rows, headings[:shown], disable_numparse=True))
 
 
 def _row(summary: Summary) -> list[object]:

@@ -10,16 +10,12 @@ from physics_tasks.tools.description import describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_target(parser)
-    options.add_json(parser)
 
 
-def execute(args: argparse.Namespace) -> None:
+def execute(args: argparse.Namespace) -> options.Report:
     target = options.target(args)
     with target() as env:
         facts = describe(env)
-    if args.json:
-        options.print_json(args, {"task": target.name, **facts})
-        return
     steps, interval = facts["episode_steps"], facts["control_timestep"]
     timesteps = {"physics timestep": facts["physics_timestep"], "control timestep": interval}
     timing = [(name, f"{seconds:g} s") for name, seconds in timesteps.items() if seconds]
@@ -37,4 +33,4 @@ def execute(args: argparse.Namespace) -> None:
         tabulate(observations, ("observation", "shape", "type"), disable_numparse=True),
         tabulate(timing, tablefmt="plain"),
     )
-    print("\n\n".join(filter(None, sections)))
+    return options.Report({"task": target.name, **facts}, "\n\n".join(filter(None, sections)))

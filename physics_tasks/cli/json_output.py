@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -33,12 +32,6 @@ def reserved(until_exit: bool) -> Iterator[TextIO]:
                 _flush(stream)
                 os.dup2(original.fileno(), _STDOUT)
                 sys.stdout = stream
-
-
-def write(content: object, stream: TextIO) -> None:
-    """JSON has no infinity or NaN, so they become null."""
-    strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
-    print(json.dumps(strict, indent=2), file=stream)
 
 
 def _flush(stream: TextIO) -> None:

@@ -9,13 +9,12 @@ from physics_tasks.suite import registry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_json(parser)
+    """It takes only those that every command takes."""
 
 
-def execute(args: argparse.Namespace) -> None:
+def execute(args: argparse.Namespace) -> options.Report:
     rows = [(*pair, sorted(registry.find(*pair).tags)) for pair in registry.tasks()]
-    if args.json:
-        options.print_json(args, [{"domain": d, "task": t, "tags": tags} for d, t, tags in rows])
-    else:
-        table = [(domain, task, ", ".join(tags)) for domain, task, tags in rows]
-        print(tabulate(table, ("domain", "task", "tags"), disable_numparse=True))
+    content = [{"domain": domain, "task": task, "tags": tags} for domain, task, tags in rows]
+    cells = [(domain, task, ", ".join(tags)) for domain, task, tags in rows]
+    table = tabulate(cells, ("domain", "task", "tags"), disable_numparse=True)
+    return options.Report(content, table)

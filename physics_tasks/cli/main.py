@@ -1,16 +1,18 @@
 """Chooses the subcommand, and turns any failure into one line."""
 
 import argparse
-import contextlib
+import json
 import os
+import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import physics_tasks
 from physics_tasks.cli import bench, check, collect, info, json_output, list_tasks, run, view
 from physics_tasks.errors import PhysicsError, unknown
 from physics_tasks.tools import user_code
+from physics_tasks.tools.collect import PolicyError
 
 _COMMANDS = {
     "list": list_tasks,
@@ -46,46 +48,49 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         summary = (module.__doc__ or "").partition(": ")[2]
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
-        command.add_argument(
-            "--import",
-            dest="imports",
-            action="append",
-            default=[],
-            metavar="FILE",
-            help="a .py file or a module to import first, which may register tasks",
-        )
-        command.add_argument("--debug", action="store_true", help="show the traceback of an error")
+        add = command.add_argument
+        if module is not view:
+            add("--json", action="store_true", help="print only JSON on standard output")
+        imports = "a .py file or a module to import first, which may register tasks"
+        add("--import", dest="imports", action="append", default=[], metavar="FILE", help=imports)
+        add("--debug", action="store_true", help="show the traceback of an error")
     if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
         parser.error(unknown("command", words[0], _COMMANDS))
     args, extra = parser.parse_known_args(words)
     if extra:
-        options = commands.choices[args.command]._option_string_actions
-        parser.error(unknown("argument", extra[0], options))
+        options = re.findall(r"--[-\w]+", commands.choices[args.command].format_usage())
+        parser.error(unknown("argument", extra[0], ["--help", *options]))
     return args
+
+
+def _run(args: argparse.Namespace, stream: TextIO) -> int:
+    for name in args.imports:
+        user_code.import_module(name)
+    content, text, status = _COMMANDS[args.command].execute(args)
+    if args.json:  # JSON has no infinity or NaN, so they become null.
+        text = json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=2)
+    print(text, end="\n" if text else "", file=stream, flush=True)
+    return status
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Runs the command line, and returns its exit status. Without `words` it is the program."""
     args = _parse(sys.argv[1:] if words is None else words)
     try:
-        with contextlib.ExitStack() as stack:
-            if args.json:
-                reserved = json_output.reserved(until_exit=words is None)
-                args.json_stream = stack.enter_context(reserved)
-            for name in args.imports:
-                user_code.import_module(name)
-            status = _COMMANDS[args.command].execute(args)
-        sys.stdout.flush()
+        if not args.json:
+            return _run(args, sys.stdout)
+        with json_output.reserved(until_exit=words is None) as stream:
+            return _run(args, stream)
     except KeyboardInterrupt:
         print("physics-tasks: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:  # Whatever read the output has had enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+    except PolicyError as error:  # Its message is a traceback, which keeps its lines.
+        print(f"physics-tasks: error: {error}", file=sys.stderr, end="")
     except Exception as error:
         if args.debug:
             raise
         kind = "" if isinstance(error, _SELF_EXPLAINING) else f"{type(error).__name__}: "
         print(f"physics-tasks: error: {kind}{' '.join(str(error).split())}", file=sys.stderr)
-        return 1
-    return status or 0
+    return 1

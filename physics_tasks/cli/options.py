@@ -1,15 +1,22 @@
-"""Arguments that several subcommands take."""
+"""What subcommands have in common: the arguments that several take, and what each returns."""
 
 import argparse
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
-from physics_tasks.cli import json_output
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.factory import Factory
 from physics_tasks.tools import targets
 
 _AS_JSON = {"True": "true", "False": "false", "None": "null", "inf": "Infinity"}
+
+
+class Report(NamedTuple):
+    """What `main` prints with `--json` and without it, and the exit status."""
+
+    content: object = None
+    text: str = ""
+    status: int = 0
 
 
 def count(text: str) -> int:
@@ -36,26 +43,16 @@ def _setting(text: str) -> tuple[str, object]:
 
 def add_target(parser: argparse.ArgumentParser) -> None:
     """One task, and its keywords. `target` reads them."""
-    parser.add_argument(
-        "target",
-        nargs="+",
-        metavar="TASK",
-        help="a task (walker walk), a model file (robot.xml) or a Gymnasium id (Hopper-v5)",
-    )
-    parser.add_argument(
-        "--set",
-        dest="settings",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a keyword for whatever makes it, such as time_limit=5",
-    )
+    add = parser.add_argument
+    kinds = "a task (walker walk), a model file (robot.xml) or a Gymnasium id (Hopper-v5)"
+    add("target", nargs="+", metavar="TASK", help=kinds)
+    keyword = "a keyword for whatever makes it, such as time_limit=5"
+    add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help=keyword)
 
 
 def target(args: argparse.Namespace) -> Factory[Env]:
     """The task that `add_target`'s arguments name."""
-    return targets.find_one(args.target).given(dict(args.settings))
+    return targets.find_one(args.target).given(dict(args.set))
 
 
 def add_planning(parser: argparse.ArgumentParser) -> None:
@@ -70,18 +67,3 @@ def planning(args: argparse.Namespace) -> dict[str, Any]:
     """Those of the planner's options that were given."""
     values = {name: getattr(args, name) for name in ("samples", "horizon", "replan")}
     return {name: value for name, value in values.items() if value is not None}
-
-
-def add_threads(parser: argparse.ArgumentParser) -> None:
-    """The size of a batch's thread pool."""
-    parser.add_argument("--threads", type=count, help="for a batch (default: one a processor)")
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    """Output for programs. `print_json` prints it."""
-    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
-
-
-def print_json(args: argparse.Namespace, content: object) -> None:
-    """Prints what `--json` asks for, on the stream that `main` has reserved for it."""
-    json_output.write(content, args.json_stream)

@@ -19,8 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", type=int, help="of the web page (default: the first free one from 8080)")
 
 
-def execute(args: argparse.Namespace) -> None:
+def execute(args: argparse.Namespace) -> options.Report:
     settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
     with options.target(args)() as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
         pt.view(shown, args.policy, planner_options=options.planning(args), **settings)
+    return options.Report()

@@ -9,7 +9,6 @@ import dm_env
 import numpy as np
 import tqdm
 
-from physics_tasks.arrays import Array
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.batch import BatchEnvironment
@@ -38,8 +37,10 @@ class Results:
         return sum(self.lengths) / self.seconds
 
 
-def episode_steps(env: Env) -> int:
-    """The environment's step limit, or `STEPS_WITHOUT_LIMIT` if it has none."""
+def episode_steps(env: Env, max_steps: int | None = None) -> int:
+    """`max_steps` if given, or else the environment's step limit or `STEPS_WITHOUT_LIMIT`."""
+    if max_steps is not None:
+        return require_count("max_steps", max_steps)
     return STEPS_WITHOUT_LIMIT if math.isinf(env.step_limit) else int(env.step_limit)
 
 
@@ -58,8 +59,7 @@ def run_episodes(
     require_count("episodes", episodes)
     env = adapt(env, "run_episodes")
     envs = env if isinstance(env, BatchEnvironment) else None
-    steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)
-    shape, watchers = env.batch_shape, list(watchers)
+    steps, shape, watchers = episode_steps(env, max_steps), env.batch_shape, list(watchers)
     returns, lengths = np.zeros((episodes, *shape)), np.zeros((episodes, *shape), int)
     diverged = np.zeros((episodes, *shape), bool)
     rows, start = math.prod(shape), time.perf_counter()
@@ -84,11 +84,8 @@ def run_episodes(
             diverged[episode] = envs.diverged if envs else False
             bar.update((episode + 1) * steps * rows - bar.n)
     seconds = time.perf_counter() - start
-    return Results(_by_row(returns), _by_row(lengths), _by_row(diverged), seconds)
-
-
-def _by_row(table: np.ndarray) -> list[Array]:
-    return table.T.ravel().tolist()
+    returns, lengths, diverged = returns.T.ravel(), lengths.T.ravel(), diverged.T.ravel()
+    return Results(returns.tolist(), lengths.tolist(), diverged.tolist(), seconds)
 
 
 def progress_bar(shown: bool, **settings: object) -> tqdm.tqdm:

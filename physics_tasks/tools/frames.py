@@ -45,9 +45,8 @@ def iter_frames(
     source = physics_or_env
     if isinstance(source, mujoco.MjModel):
         source = Physics.from_model(source)
-    play: Callable[..., _Play] = _play_environment
-    if hasattr(source, "set_control"):  # Ours, or dm_control's.
-        play = _play_physics
+    is_physics = hasattr(source, "set_control")  # Ours, or dm_control's.
+    play: Callable[..., _Play] = _play_physics if is_physics else _play_environment
     step, draw, model = play(source, seed)
     if cameras is None:
         cameras = render_kwargs.get("camera_id", default_camera(model))
@@ -72,7 +71,7 @@ _Play = tuple[Callable[[], object], Callable[..., np.ndarray], mujoco.MjModel | 
 
 
 def _play_physics(original: Physics, seed: int | None) -> _Play:
-    if getattr(original, "batch_shape", ()):
+    if isinstance(original, Physics) and original.batch_shape:
         raise TypeError("iter_frames cannot copy a batch's physics: give it the batch itself")
     physics = original.copy()
     actions = UniformActions(action_spec(physics), seed)

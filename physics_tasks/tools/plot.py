@@ -3,8 +3,6 @@
 import io
 import math
 import os
-from pathlib import Path
-from typing import Self
 
 import dm_env
 import numpy as np
@@ -15,21 +13,20 @@ from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import core_of, step_seconds
 from physics_tasks.errors import needs_extra
 from physics_tasks.physics.action_specs import action_names
-from physics_tasks.tools.output_file import check_writable
+from physics_tasks.tools.output_file import OutputFile
 from physics_tasks.tree import Tree, leaves
 
 with needs_extra("plot"):
     import matplotlib
     from matplotlib.figure import Figure
 
-_FORMATS = (".png", ".svg", ".pdf")
 _LINES_A_PANEL = 8  # More than this cannot be told apart.
 _PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
 
 Values = dict[str, float]
 
 
-class Plotter:
+class Plotter(OutputFile):
     """Notes each step, and on closing writes a PNG, an SVG or a PDF.
 
     Call it with each time step and the action that led to it, or list it in the `watchers` of
@@ -37,10 +34,7 @@ class Plotter:
     """
 
     def __init__(self, env: EnvLike, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path).absolute()
-        if self._path.suffix.lower() not in _FORMATS:
-            raise ValueError(f"the plot's name is {str(path)!r}; it must end in .png, .svg or .pdf")
-        check_writable(self._path, "plot")
+        super().__init__(path, "plot", (".png", ".svg", ".pdf"))
         self._core = core_of(env := adapt(env, "Plotter"))
         self._row = (0,) * len(env.batch_shape)
         self._action_spec = env.action_spec()
@@ -64,7 +58,7 @@ class Plotter:
 
     def _named(self, value: Tree, spec: Tree = None) -> Values:
         """The numbers in a structure of arrays, by their keys and by the names in its spec."""
-        parts = {} if spec is None else dict(leaves(spec))
+        parts = dict(leaves(spec))
         named: Values = {}
         for path, leaf in leaves(value, spec):
             numbers = np.asarray(leaf, float)[self._row].ravel().tolist()
@@ -107,14 +101,8 @@ class Plotter:
         if self._steps:
             drawn = io.BytesIO()
             with matplotlib.rc_context(_PLAIN_TEXT):
-                self.figure().savefig(drawn, format=self._path.suffix[1:].lower())
-            atomic.write(self._path, drawn.getvalue())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
+                self.figure().savefig(drawn, format=self.suffix[1:])
+            atomic.write(self.path, drawn.getvalue())
 
 
 def _labels(path: str, spec: specs.Array | None, count: int) -> list[str]:

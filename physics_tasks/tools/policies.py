@@ -8,10 +8,7 @@ import numpy as np
 from dm_env import specs
 
 from physics_tasks.arrays import Array
-from physics_tasks.environment.adapted import (
-    EnvLike,
-    adapt,
-)
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import unknown
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.planning.planner import Planner
@@ -55,9 +52,8 @@ def make_policy(
     if name == "plan":
         return Planner(env, seed, num_threads=num_threads, **options)
     if options:
-        raise ValueError(
-            f"only the policy 'plan' takes {' or '.join(options)}, and this is {name!r}"
-        )
+        given = " or ".join(options)
+        raise ValueError(f"only the policy 'plan' takes {given}, and this is {name!r}")
     spec, shape = env.action_spec(), adapt(env).batch_shape
     if name == "random":
         actions = UniformActions(spec, seed)

@@ -3,7 +3,7 @@
 import math
 import os
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any
 
 import dm_env
 import numpy as np
@@ -18,14 +18,14 @@ MOST_ROWS = 16
 _FRAME_RATE = 30  # Steps are skipped to come near it.
 
 
-class Recorder:
+class Recorder(VideoFile):
     """Writes an mp4 or a gif that plays in real time, frame by frame.
 
     Call it with each time step, or list it in the `watchers` of `run_episodes`. An existing file
-    is kept until the first frame has been drawn.
+    is kept until the first frame has been drawn. `frames` counts them. `close` finishes it.
 
     Args:
-        env: EnvLike environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
+        env: Any environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
         camera_id: By default camera 0, or the free camera if the model has none.
         height, width: Of each row's picture. By default 480 by 640, and half that in a grid.
     """
@@ -56,29 +56,14 @@ class Recorder:
         seconds = step_seconds(env) or 1 / _FRAME_RATE
         self._stride = max(1, round(1 / (_FRAME_RATE * seconds)))
         self._steps = 0
-        self._file = VideoFile(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))
-
-    @property
-    def frames(self) -> int:
-        """The number written so far."""
-        return self._file.frames
+        super().__init__(path, Fraction(1 / (self._stride * seconds)).limit_denominator(1000))
 
     def __call__(self, time_step: dm_env.TimeStep | None = None, action: Tree = None) -> None:
         """Notes one step, and draws the environment if a frame is due."""
         if self._steps % self._stride == 0:
             picture = self._env.render(**self._view)
-            self._file.write(_grid(picture) if picture.ndim == 4 else picture)
+            self.write(_grid(picture) if picture.ndim == 4 else picture)
         self._steps += 1
-
-    def close(self) -> None:
-        """Finishes the file."""
-        self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
 
 def _grid(pictures: np.ndarray) -> np.ndarray:
@@ -88,6 +73,5 @@ def _grid(pictures: np.ndarray) -> np.ndarray:
     down = math.ceil(count / across)
     cells = np.zeros((down * across, height, width, 3), np.uint8)
     cells[:count] = pictures
-    return (
-        cells.reshape(down, across, height, width, 3).swapaxes(1, 2).reshape(down * height, -1, 3)
-    )
+    lines = cells.reshape(down, across, height, width, 3).swapaxes(1, 2)
+    return lines.reshape(down * height, -1, 3)

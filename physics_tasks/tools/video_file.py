@@ -2,13 +2,12 @@
 
 import os
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
-from physics_tasks.tools.output_file import check_writable
+from physics_tasks.tools.output_file import OutputFile
 
 # An mp4 is written in fragments, so that it plays even if the process is killed. Closing it
 # turns it into an ordinary one.
@@ -20,31 +19,27 @@ _H264 = {"preset": "veryfast", "crf": "20", "tune": "zerolatency"}
 _BT601 = 6  # What the conversion from RGB uses. Unless told, players guess by the picture's size.
 
 
-class VideoFile:
+class VideoFile(OutputFile):
     """Checks at once that `path` can be written, and replaces it when the first frame comes."""
 
     def __init__(self, path: str | os.PathLike[str], frame_rate: Fraction) -> None:
-        self.frames = 0
-        self._path, self._rate = Path(path).absolute(), frame_rate
-        self._kind = self._path.suffix.lower()
-        if self._kind not in _CONTAINERS:
-            raise ValueError(f"the video's name is {str(path)!r}; it must end in .mp4 or .gif")
-        check_writable(self._path, "video")
+        super().__init__(path, "video", list(_CONTAINERS))
+        self.frames, self._rate = 0, frame_rate
         self._stream: Any = None
         self._closed = False
 
     def write(self, picture: np.ndarray) -> None:
         """Adds a (height, width, 3) array of bytes."""
         if self._closed:
-            raise ValueError(f"the video {self._path} is closed: make a new one")
-        if self._kind == ".mp4":  # Its colours come in blocks of 2 by 2.
+            raise ValueError(f"the video {self.path} is closed: make a new one")
+        if self.suffix == ".mp4":  # Its colours come in blocks of 2 by 2.
             odd = [(0, size % 2) for size in picture.shape[:2]]
             picture = np.pad(picture, [*odd, (0, 0)], "edge")
         frame: Any = av.VideoFrame.from_ndarray(picture, format="rgb24")
         frame.pts, frame.time_base = self.frames, 1 / self._rate
         if self._stream is None:
             self._open(frame)
-        if self._kind == ".gif":
+        if self.suffix == ".gif":
             self._palettes.push(frame)
             frame = self._palettes.pull()
         self._stream.container.mux(self._stream.encode(frame))
@@ -53,10 +48,10 @@ class VideoFile:
     def _open(self, first: av.VideoFrame) -> None:
         # Without "file:", FFmpeg would take a name with a colon for an address.
         container = av.open(
-            f"file:{self._path}", "w", self._kind[1:], container_options=_CONTAINERS[self._kind]
+            f"file:{self.path}", "w", self.suffix[1:], container_options=_CONTAINERS[self.suffix]
         )
         stream: Any
-        if self._kind == ".mp4":
+        if self.suffix == ".mp4":
             stream = container.add_stream("libx264", self._rate, _H264)
             stream.codec_context.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT601
         else:
@@ -81,10 +76,8 @@ def _palette_filter(like: Any) -> av.filter.Graph:
     )
     split, choose = graph.add("split"), graph.add("palettegen", "stats_mode=single")
     apply = graph.add("paletteuse", "new=1:dither=none")
-    source.link_to(split)
-    split.link_to(apply, 0, 0)
+    graph.link_nodes(source, split, apply, graph.add("buffersink"))
     split.link_to(choose, 1, 0)
     choose.link_to(apply, 0, 1)
-    apply.link_to(graph.add("buffersink"))
     graph.configure()
     return graph

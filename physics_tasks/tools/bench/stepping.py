@@ -3,37 +3,26 @@
 import contextlib
 import dataclasses
 import math
-import statistics
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
 from physics_tasks.backends import profiler
 from physics_tasks.backends.bare import beside
-from physics_tasks.environment.adapted import (
-    adapt,
-)
+from physics_tasks.environment.adapted import adapt
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.factory import Factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.task.task import Task
-from physics_tasks.tools.bench import peers
+from physics_tasks.tools.bench import Figures, peers
 from physics_tasks.tools.episodes import episode_steps
 from physics_tasks.tools.policies import UniformActions
 from physics_tasks.tree import Tree, take
 
 _STEPS_A_TURN = 50
 _SINGLE_EPISODES = 3  # One alone is over in milliseconds.
-
-# Each ratio's numerator and denominator.
-RATIOS = {
-    "single_vs_dm_control": ("single", "dm_control"),
-    "batch_vs_envpool": ("batch", "envpool"),
-    "batch_vs_bare": ("batch", "bare_batch"),
-}
 
 
 @dataclasses.dataclass
@@ -88,61 +77,40 @@ def bare(env: Environment | ArrayBatch) -> Contestant:
     return Contestant(follow, step)
 
 
-def _rates(contestants: dict[str, Contestant], steps: int) -> dict[str, float]:
-    return {name: steps / (c.resetting + c.stepping) for name, c in contestants.items()}
+def _rates(
+    env: Env, contestants: dict[str, Contestant], episodes: int, max_steps: int | None
+) -> Figures:
+    """Each contestant's steps a second, over episodes as long as those of `env`."""
+    actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
+    steps = min(limit, max_steps or limit)
+    for _ in range(episodes):
+        race(contestants.values(), lambda n: actions.draw(n, *env.batch_shape), steps, limit)
+    total = episodes * steps * math.prod(env.batch_shape)
+    return {name: total / (one.resetting + one.stepping) for name, one in contestants.items()}
 
 
-def measure_single(target: Factory[Env], max_steps: int | None = None) -> dict[str, float]:
+def measure_single(target: Factory[Env], max_steps: int | None) -> Figures:
     """Steps a second of one environment: ours, dm_control's and bare MuJoCo."""
     env = adapt(target(random=0))
     contestants = {"single": Contestant(env.reset, env.step)}
     if isinstance(core := core_of(env), Environment):  # No other says how it steps its physics.
         contestants["bare_mujoco"] = bare(core)
-    if theirs := peers.dm_control_env(target, seed=0):
+    if theirs := peers.dm_control_env(target.name):
         contestants["dm_control"] = Contestant(theirs.reset, theirs.step, profiler.running)
-    actions, limit = UniformActions(env.action_spec(), seed=0), episode_steps(env)
-    steps = min(limit, max_steps or limit)
-    for _ in range(_SINGLE_EPISODES):
-        race(contestants.values(), actions.draw, steps, limit)
-    return _rates(contestants, steps * _SINGLE_EPISODES)
+    return _rates(env, contestants, _SINGLE_EPISODES, max_steps)
 
 
 def measure_batch(
-    target: Factory[Env], num_envs: int, num_threads: int | None, max_steps: int | None = None
-) -> dict[str, float]:
+    target: Factory[Env], num_envs: int, threads: int, max_steps: int | None
+) -> Figures:
     """Steps a second of a batch: ours, EnvPool's and a bare Batch. Also our resets' share."""
-    with target.batch(num_envs, 0, num_threads) as envs:
+    with target.batch(num_envs, 0, threads) as envs:
         envs.step(None)  # A batch's first reset also builds its scratch models.
         ours = Contestant(envs.reset, envs.step)
         contestants = {"batch": ours}
         if isinstance(core := core_of(envs), ArrayBatch):
             contestants["bare_batch"] = bare(core)
-        if (pool := peers.envpool_envs(target, num_envs, envs.num_threads, seed=0)) is not None:
+        if (pool := peers.envpool_envs(target.name, num_envs, envs.num_threads)) is not None:
             contestants["envpool"] = Contestant(pool.reset, pool.step)
-        actions, limit = UniformActions(envs.action_spec(), seed=0), episode_steps(envs)
-        steps = min(limit, max_steps or limit)
-        race(contestants.values(), lambda count: actions.draw(count, num_envs), steps, limit)
-    share = ours.resetting / (ours.resetting + ours.stepping)
-    return _rates(contestants, steps * num_envs) | {"reset_share": share}
-
-
-def measure(
-    target: Factory[Env], num_envs: int, num_threads: int | None, max_steps: int | None = None
-) -> dict[str, Any]:
-    """One task's row of the report: steps a second, and the `RATIOS` of those present."""
-    row = measure_single(target, max_steps) | measure_batch(
-        target, num_envs, num_threads, max_steps
-    )
-    ratios = {name: row[a] / row[b] for name, (a, b) in RATIOS.items() if b in row}
-    return {"task": target.name, **row, **ratios}
-
-
-def geometric_means(rows: list[dict[str, Any]]) -> dict[str, float]:
-    """Each column's geometric mean, over the rows that have it."""
-    names = dict.fromkeys(name for row in rows for name in row if name != "task")
-    columns = {name: [row[name] for row in rows if name in row] for name in names}
-    return {
-        name: statistics.geometric_mean(values)
-        for name, values in columns.items()
-        if all(0 < value < math.inf for value in values)
-    }
+        rates = _rates(envs, contestants, 1, max_steps)
+    return rates | {"reset_share": ours.resetting / (ours.resetting + ours.stepping)}

@@ -2,24 +2,17 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from physics_tasks.environment.make_batch import usable_processors
 from physics_tasks.errors import needs_extra, require_count
 from physics_tasks.tools import targets
-from physics_tasks.tools.collect.job import Job, make_job
+from physics_tasks.tools.collect.job import Job
 from physics_tasks.tools.collect.play import Played, PolicyError, play
 from physics_tasks.tools.collect.summary import Summary
 from physics_tasks.tools.episodes import progress_bar
 
-if TYPE_CHECKING:
-    from physics_tasks.tools.collect.dataset import Dataset
-
 __all__ = ["PolicyError", "Summary", "collect"]
-
-# Plays these batches of a job's episodes, each on this many threads, and yields them in order.
-Runner = Callable[[Job, Iterator[range], int], Generator[Played, None, None]]
 
 
 def collect(
@@ -72,55 +65,48 @@ def collect(
     if not names:
         raise ValueError("name at least one task")
     settings = (task_kwargs or {}, episodes, seed, policy, pixels, max_steps, dataset is not None)
-    jobs = [make_job(name, *settings) for name in names]
+    jobs = {name: Job(name, *settings) for name in names}
+    summaries = {name: Summary(name) for name in names}
 
     with contextlib.ExitStack() as stack:
-        stores: list[Dataset | None] = [None] * len(jobs)
+        stores = {}
         if dataset is not None:
-            from physics_tasks.tools.collect import dataset as datasets
+            from physics_tasks.tools.collect.dataset import Dataset, dataset_ids
 
-            pairs = zip(datasets.dataset_ids(dataset, names), jobs, strict=True)
-            stores = [stack.enter_context(datasets.Dataset(*pair)) for pair in pairs]
-        run: Runner = _run_here
+            for name, dataset_id in zip(names, dataset_ids(dataset, names), strict=True):
+                summaries[name].dataset = dataset_id
+                stores[name] = stack.enter_context(Dataset(dataset_id, jobs[name]))
+                stores[name].resume()
         threads, workers = num_threads or usable_processors(), 1
         if ray is not None:
             with needs_extra("ray"):
                 from physics_tasks.tools.collect import cluster
             stack.enter_context(cluster.connected(ray))
-            run, threads = cluster.run, num_threads or 1
+            threads = num_threads or 1
             workers = cluster.workers(threads)
-        bar = stack.enter_context(
-            progress_bar(progress, total=episodes * len(jobs), unit="episode")
-        )
+        bar = progress_bar(progress, total=episodes * len(jobs), unit="episode")
+        stack.enter_context(bar)
 
-        def batches(
-            job: Job, store: "Dataset | None", summary: Summary, stop: int
-        ) -> Iterator[Played]:
+        def play_until(name: str, stop: int) -> Iterator[Played]:
+            """Plays a task's next episodes, and yields the batches in order."""
+            job, summary = jobs[name], summaries[name]
             size = batch_size or min(job.batch_size(threads), math.ceil(job.episodes / workers))
-            size = store.settle_batch_size(size) if store else size
+            size = stores[name].settle_batch_size(size) if stores else size
             parts = (range(i, min(i + size, stop)) for i in range(summary.episodes, stop, size))
-            for played in stack.enter_context(contextlib.closing(run(job, parts, threads))):
+            here = (play(job, part, threads) for part in parts)
+            batches = here if ray is None else cluster.run(job, parts, threads)
+            for played in stack.enter_context(contextlib.closing(batches)):
                 summary.add(played.results)
                 yield played
                 bar.update(len(played.episodes))
 
-        summaries = [
-            Summary(n, dataset=s.id if s else None) for n, s in zip(names, stores, strict=True)
-        ]
-        work = list(zip(jobs, stores, summaries, strict=True))
         # A resumed job starts over, so that the policy is called just as if it had never stopped.
         # Every refusal comes before anything is written.
-        for job, store, summary in work:
-            if store:
-                for played in batches(job, store, summary, store.episodes):
-                    store.require_same(played)
-        for job, store, summary in work:
-            for played in batches(job, store, summary, job.episodes):
-                if store:
-                    store.append(played.files, summary)
-    return summaries
-
-
-def _run_here(job: Job, batches: Iterator[range], threads: int) -> Generator[Played, None, None]:
-    for episodes in batches:
-        yield play(job, episodes, threads)
+        for name, store in stores.items():
+            for played in play_until(name, store.episodes):
+                store.require_same(played)
+        for name, job in jobs.items():
+            for played in play_until(name, job.episodes):
+                if stores:
+                    stores[name].append(played.files, summaries[name])
+    return list(summaries.values())

@@ -62,35 +62,31 @@ def connected(address: str) -> Iterator[None]:
             raise ValueError('this process is connected to Ray already: pass ray="auto" to use it')
         yield
         return
-    options: dict[str, object] = {}
-    if address == "local":
-        options = {"num_cpus": usable_processors(), "include_dashboard": False, **NO_ACCELERATORS}
-        # Ray would save a new one in the home directory, which may be read-only. It keeps the
-        # first that it reads for the life of the process, so the variable stays set.
-        if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
-            os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-    private = address == "local" or (address != "auto" and _reach(address).is_loopback)
     with contextlib.ExitStack() as stack:
-        if private:
+        if address == "local" or (address != "auto" and _reach(address).is_loopback):
             stack.enter_context(loopback_only())
+        options: dict[str, object] = {}
         if address == "local":
-            folder = Path(get_default_ray_temp_dir()).absolute()
-            options["_temp_dir"] = stack.enter_context(_short_path(folder))
+            options = {"num_cpus": usable_processors(), "include_dashboard": False}
+            options |= {"_temp_dir": str(_short_temp_dir(stack)), **NO_ACCELERATORS}
+            # Ray would save a new one in the home directory, which may be read-only. It keeps the
+            # first that it reads for the life of the process, so the variable stays set.
+            if not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True):
+                os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         stack.callback(ray.shutdown)
         ray.init(address, logging_level=logging.ERROR, **options)
         yield
 
 
-@contextlib.contextmanager
-def _short_path(folder: Path) -> Iterator[str]:
-    """A name for the folder that leaves room for Ray's sockets. Its files stay in the folder."""
+def _short_temp_dir(cleanup: contextlib.ExitStack) -> Path:
+    """A name for Ray's folder that leaves room for its sockets. Its files stay in the folder."""
+    folder = Path(get_default_ray_temp_dir()).absolute()
     if len(bytes(folder)) <= _LONGEST_FOLDER:
-        yield str(folder)
-        return
+        return folder
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir="/tmp") as private:
-        (link := Path(private, "ray")).symlink_to(folder)
-        yield str(link)
+    link = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp")), "ray")
+    link.symlink_to(folder)
+    return link
 
 
 def _reach(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
@@ -123,8 +119,10 @@ def run(job: Job, batches: Iterator[range], threads: int) -> Generator[Played, N
                 return
             while order[0] not in finished:  # Whichever fails first ends the job.
                 (ready,), _ = ray.wait([ref for ref in order if ref not in finished])
-                finished[ready] = _result(ready)
+                finished[ready] = ray.get(ready)
             yield finished.pop(order.popleft())
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error  # As it would be in this process.
     finally:
         for ref in order:
             ray.cancel(ref, force=True)
@@ -137,13 +135,6 @@ def _play(shipped: bytes, episodes: range, threads: int) -> Played:
 def workers(threads: int) -> int:
     """How many batches the cluster can play at once."""
     return max(1, int(ray.cluster_resources().get("CPU", 0) // threads))
-
-
-def _result(ref: ray.ObjectRef) -> Played:
-    try:
-        return ray.get(ref)
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause from error  # As it would be in this process.
 
 
 @contextlib.contextmanager

@@ -10,7 +10,6 @@ is this job's only if the job, played again, gives every episode that is stored.
 import dataclasses
 import hashlib
 import json
-import logging
 import re
 import tempfile
 from collections.abc import Mapping
@@ -21,6 +20,7 @@ from physics_tasks import atomic
 from physics_tasks.adapters import make, recover
 from physics_tasks.environment.base import core_of
 from physics_tasks.errors import needs_extra
+from physics_tasks.log import logger
 from physics_tasks.models import binary
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.tools.collect import combining  # noqa: F401 - It extends Minari.
@@ -46,7 +46,6 @@ KEY = "physics_tasks"  # Of our part of the metadata.
 VERSION = 2  # Version 1 has no batch_size. It resumes as it is.
 
 _CAUSES = "the task or the policy has changed, or is not seeded, or keeps state between episodes"
-_log = logging.getLogger(__name__)
 
 
 def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
@@ -72,11 +71,11 @@ def _plain(task: str) -> str:
 
 
 class Dataset:
-    """Opens the job's dataset, which it creates with the first episodes if there is none.
+    """The job's dataset, locked within a `with` block. The first episodes create it.
 
     Attributes:
         id: Minari's name for it.
-        episodes: How many it held when it was opened. Each must pass `require_same`.
+        episodes: How many it held at `resume`. Each must pass `require_same`.
     """
 
     def __init__(self, dataset_id: str, job: Job) -> None:
@@ -86,7 +85,7 @@ class Dataset:
         self.id, self.episodes, self._job = dataset_id, 0, job
         self._spaces = {f"{name}_space": to_space(spec) for name, spec in specs.items()}
         self._folder = minari.storage.get_dataset_path(dataset_id)
-        self._record = _record(job)
+        self._data, self._record = self._folder / "data", _record(job)
         self._metadata: dict[str, Any] = {}
         self._batch_size: int | None = None
         lock = hashlib.sha256(dataset_id.encode()).hexdigest()[:16]
@@ -97,21 +96,17 @@ class Dataset:
             self._lock.acquire()
         except filelock.Timeout:
             raise RuntimeError(f"another job is writing the dataset {self.id}") from None
-        try:
-            if self._folder.exists():
-                self._resume()
-        except BaseException:
-            self._lock.release()
-            raise
         return self
 
     def __exit__(self, *error: object) -> None:
         self._lock.release()
 
-    def _resume(self) -> None:
-        data = self._folder / "data"
-        if (data / METADATA_FILE_NAME).is_file():
-            self._metadata = MinariStorage.read_raw_metadata(data)
+    def resume(self) -> None:
+        """Takes up what is stored, if anything. Raises `FileExistsError` if it is another job's."""
+        if not self._folder.exists():
+            return
+        if (self._data / METADATA_FILE_NAME).is_file():
+            self._metadata = MinariStorage.read_raw_metadata(self._data)
         if difference := self._difference(self._metadata.get(KEY)):
             raise self._refusal(f"is from a different job ({difference})")
         self.episodes = self._metadata["total_episodes"]
@@ -146,22 +141,18 @@ class Dataset:
         """
         self._batch_size = self._batch_size or wanted
         if self._batch_size != wanted:
-            _log.info("%s keeps its batch size of %d", self.id, self._batch_size)
+            logger.info("%s keeps its batch size of %d", self.id, self._batch_size)
         return self._batch_size
 
     def require_same(self, played: Played) -> None:
         """Raises `FileExistsError` unless these are the episodes that are stored."""
-        data = self._folder / "data"
-        if all(
-            (data / n).is_file() and (data / n).read_bytes() == c for n, c in played.files.items()
-        ):
+        paths = {self._data / name: content for name, content in played.files.items()}
+        if all(path.is_file() and path.read_bytes() == content for path, content in paths.items()):
             return
-        stored = MinariStorage.read(data)
+        stored = MinariStorage.read(self._data)
         with tempfile.TemporaryDirectory() as folder:
             again = new_storage(Path(folder), self._job.env)
-            for name, content in played.files.items():
-                Path(folder, name).parent.mkdir(exist_ok=True)
-                Path(folder, name).write_bytes(content)
+            _write(Path(folder), played.files)
             for index in played.episodes:
                 try:
                     difference = first_difference(stored, again, index)
@@ -174,10 +165,7 @@ class Dataset:
         """Adds the next episodes. The summary is of all episodes, with these."""
         if not self._metadata:
             self._create()
-        data = self._folder / "data"
-        for name, content in files.items():
-            (data / name).parent.mkdir(exist_ok=True)
-            atomic.write(data / name, content)
+        _write(self._data, files)
         own = self._metadata[KEY]
         own["bytes"] += sum(map(len, files.values()))
         own["summary"] = dataclasses.asdict(summary)
@@ -186,7 +174,7 @@ class Dataset:
             total_steps=summary.steps,
             dataset_size=round(own["bytes"] / 1e6, 1),
         )
-        atomic.write(data / METADATA_FILE_NAME, json.dumps(self._metadata).encode())
+        atomic.write(self._data / METADATA_FILE_NAME, json.dumps(self._metadata).encode())
 
     def _create(self) -> None:
         job, namespace = self._job, parse_dataset_id(self.id)[0]
@@ -200,19 +188,24 @@ class Dataset:
         )
         empty = dataclasses.asdict(Summary(job.name, dataset=self.id))
         own = {"format_version": VERSION, **self._record, "batch_size": self._batch_size}
+        metadata = {
+            "dataset_id": self.id,
+            "minari_version": minari.__version__,
+            "algorithm_name": self._record["policy"],
+            KEY: own | {"bytes": 0, "summary": empty},
+        }
         # Built out of sight, so that the folder is never there without its metadata.
         with tempfile.TemporaryDirectory(prefix=".", dir=self._folder.parent) as name:
             (staged := Path(name, "dataset")).mkdir()
-            new_storage(staged / "data", job.env, spec).update_metadata(
-                {
-                    "dataset_id": self.id,
-                    "minari_version": minari.__version__,
-                    "algorithm_name": self._record["policy"],
-                    KEY: own | {"bytes": 0, "summary": empty},
-                }
-            )
+            new_storage(staged / "data", job.env, spec).update_metadata(metadata)
             staged.rename(self._folder)
-        self._metadata = MinariStorage.read_raw_metadata(self._folder / "data")
+        self._metadata = MinariStorage.read_raw_metadata(self._data)
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        atomic.write(folder / name, content)
 
 
 def _record(job: Job) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """One task's part of a collection: all that a worker needs in order to play any of its episodes."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ import mujoco
 
 import physics_tasks
 from physics_tasks.adapters import make, recover
-from physics_tasks.environment.base import Env, core_of, default_camera
+from physics_tasks.environment.base import core_of, default_camera
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import user_code
@@ -26,9 +25,8 @@ def versions() -> dict[str, str]:
     return {"physics_tasks": physics_tasks.__version__, "mujoco": mujoco.__version__}
 
 
-@dataclasses.dataclass
 class Job:
-    """What to run.
+    """Checks the arguments of `collect`, and loads the task.
 
     Attributes:
         recipe: The arguments of `recover.make_env`, which are plain data.
@@ -36,15 +34,30 @@ class Job:
         stores: Whether to keep the trajectories.
     """
 
-    name: str
-    recipe: dict[str, object]
-    env: Env
-    episodes: int
-    seed: int
-    policy: str | Callable[..., Tree]
-    max_steps: int
-    stores: bool
-    versions: dict[str, str] = dataclasses.field(default_factory=versions)
+    def __init__(
+        self,
+        name: str,
+        kwargs: Mapping[str, object],
+        episodes: int,
+        seed: int,
+        policy: str | Callable[..., Tree],
+        pixels: Mapping[str, object] | None,
+        max_steps: int | None,
+        stores: bool,
+    ) -> None:
+        self.name, self.stores, self.versions = name, stores, versions()
+        self.episodes, self.seed = require_count("episodes", episodes), as_seed(seed)
+        if "random" in kwargs:
+            raise ValueError("give the seed as seed, not as the task's keyword random")
+        path = str(Path(name).resolve()) if make.is_model_file(name) else name
+        env = make.make(path, random=0, **kwargs)  # Each episode reseeds it.
+        if pixels is not None:
+            pixels = {**_PICTURE, "camera_id": default_camera(core_of(env).mujoco_model), **pixels}
+        self.recipe = {"name": path, "kwargs": dict(kwargs), "pixels": pixels}
+        self.env = recover.with_pixels(env, pixels)
+        if isinstance(policy, str) and ":" in policy:
+            policy = user_code.find_function(policy)
+        self.policy, self.max_steps = policy, episode_steps(self.env, max_steps)
 
     def batch_size(self, threads: int) -> int:
         """Enough rows to keep the threads busy, and few enough to hold their trajectories."""
@@ -54,30 +67,3 @@ class Job:
         held = sum(sizes) * (self.max_steps if self.stores or callable(self.policy) else 1)
         rows = 1 if self.policy == "plan" else _ROWS_A_THREAD * threads  # It has its own batch.
         return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))
-
-
-def make_job(
-    name: str,
-    kwargs: Mapping[str, object],
-    episodes: int,
-    seed: int,
-    policy: str | Callable[..., Tree],
-    pixels: Mapping[str, object] | None,
-    max_steps: int | None,
-    stores: bool,
-) -> Job:
-    """Checks the arguments of `collect`, and loads the task."""
-    episodes, seed = require_count("episodes", episodes), as_seed(seed)
-    if "random" in kwargs:
-        raise ValueError("give the seed as seed, not as the task's keyword random")
-    path = str(Path(name).resolve()) if make.is_model_file(name) else name
-    recipe: dict[str, object] = {"name": path, "kwargs": dict(kwargs), "pixels": None}
-    env = make.make(path, random=0, **kwargs)  # Each episode reseeds it.
-    if pixels is not None:
-        camera = default_camera(core_of(env).mujoco_model)
-        recipe["pixels"] = view = {**_PICTURE, "camera_id": camera, **pixels}
-        env = recover.with_pixels(env, view)
-    if isinstance(policy, str) and ":" in policy:
-        policy = user_code.find_function(policy)
-    steps = episode_steps(env) if max_steps is None else require_count("max_steps", max_steps)
-    return Job(name, recipe, env, episodes, seed, policy, steps, stores)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import operator
 import traceback
 from collections.abc import Callable, Iterator
 
@@ -16,6 +17,7 @@ from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.physics.action_specs import bounds
+from physics_tasks.planning.planner import Planner
 from physics_tasks.seeds import derived_seeds
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.tools.collect.job import Job, versions
@@ -45,30 +47,24 @@ def play(job: Job, episodes: range, threads: int) -> Played:
         raise RuntimeError(f"a worker has {versions()}, and the job needs {job.versions}")
     # A new batch each time, so that nothing that a task remembers links one episode to another.
     seeds = derived_seeds(job.seed, episodes)
-    with contextlib.ExitStack() as stack_:
-        envs = stack_.enter_context(batch(job.env, len(seeds), seeds, threads))
+    with batch(job.env, len(seeds), seeds, threads) as envs, contextlib.ExitStack() as cleanup:
         policy = _policy(job, envs, threads)
-        if job.policy == "plan":
-            stack_.enter_context(policy)  # type: ignore[arg-type]
-        policy = _within_bounds(policy, ActionCheck(envs.action_spec(), (len(seeds),)))
+        if isinstance(policy, Planner):
+            cleanup.enter_context(policy)
+        policy = _within_bounds(policy, ActionCheck(envs.action_spec(), envs.batch_shape))
         if not job.stores:
             return Played(episodes, run_episodes(envs, policy, 1, job.max_steps), {})
         from physics_tasks.tools.collect.trajectories import Trajectories
 
-        kept = Trajectories(envs)
-        results = run_episodes(envs, kept.recording(policy), 1, job.max_steps, watchers=[kept])
+        kept = Trajectories(envs, policy)
+        results = run_episodes(envs, kept.act, 1, job.max_steps, watchers=[kept])
     return Played(episodes, results, kept.encode(episodes, results))
 
 
 def _within_bounds(policy: Policy, check: ActionCheck) -> Policy:
     """Clips before the step, since a task may read the action or `ctrl` as it was given."""
     clips = map_leaves(_clip_to, check.spec)
-
-    def act(time_step: dm_env.TimeStep) -> object:
-        running = ~time_step.last()
-        return map_leaves(lambda clip, part: clip(part), clips, check(policy(time_step), running))
-
-    return act
+    return lambda step: map_leaves(operator.call, clips, check(policy(step), ~step.last()))
 
 
 def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
@@ -82,7 +78,8 @@ def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
 def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
     """The job's policy, drawing for each row from that row's seed alone."""
     if job.policy == "random":
-        return _random_policy(envs)
+        actions = _random_actions(envs)
+        return lambda time_step: next(actions)
     if isinstance(job.policy, str):
         return make_policy(job.policy, envs, envs.seeds, threads)
     function = job.policy
@@ -101,14 +98,9 @@ def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
     return guarded
 
 
-def _random_policy(envs: BatchEnvironment) -> Policy:
+def _random_actions(envs: BatchEnvironment) -> Iterator[Tree]:
     rows = [UniformActions(envs.action_spec(), seed) for seed in envs.seeds]
-
-    def draw() -> Iterator[Tree]:
-        while True:
-            block = stack([row.draw(_STEPS_A_DRAW) for row in rows])
-            for step in range(_STEPS_A_DRAW):
-                yield take(block, np.s_[:, step])
-
-    actions = draw()
-    return lambda time_step: next(actions)
+    while True:
+        block = stack([row.draw(_STEPS_A_DRAW) for row in rows])
+        for step in range(_STEPS_A_DRAW):
+            yield take(block, np.s_[:, step])

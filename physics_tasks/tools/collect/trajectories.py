@@ -31,26 +31,21 @@ def new_storage(folder: Path, env: Env, env_spec: EnvSpec | None = None) -> Mina
 
 
 class Trajectories:
-    """A watcher for `run_episodes`, over one episode a row. The policy must be `recording`."""
+    """A watcher for `run_episodes`, over one episode a row. The run's policy must be `act`."""
 
-    def __init__(self, envs: BatchEnvironment) -> None:
-        self._envs = envs
-        self._seeds = envs.seeds
+    def __init__(self, envs: BatchEnvironment, policy: Policy) -> None:
+        self._envs, self._policy = envs, policy
         self._observations: list[Tree] = []
         self._actions: list[Tree] = []
         self._rewards: list[np.ndarray] = []
         self._successes: list[np.ndarray] = []
         self._has_goal = True
 
-    def recording(self, policy: Policy) -> Policy:
-        """The policy, with each action kept before the task can write to it."""
-
-        def act(time_step: dm_env.TimeStep) -> object:
-            action = policy(time_step)
-            self._actions.append(map_leaves(np.array, action))
-            return action
-
-        return act
+    def act(self, time_step: dm_env.TimeStep) -> Tree:
+        """The policy's action, which is kept before the task can write to it."""
+        action = self._policy(time_step)
+        self._actions.append(map_leaves(np.array, action))
+        return action
 
     def __call__(self, time_step: dm_env.TimeStep, action: Tree) -> None:
         # Copies, since a policy may write to what it was given.
@@ -60,7 +55,6 @@ class Trajectories:
         self._has_goal = self._has_goal and "is_success" in (info := self._envs.info)
         if self._has_goal:
             self._successes.append(info["is_success"])
-        self._terminated = self._envs.terminated
 
     def encode(self, episodes: range, results: Results) -> dict[str, bytes]:
         """The files of every row's episode, by path within a dataset's folder of data."""
@@ -76,14 +70,14 @@ class Trajectories:
                 steps, diverged = results.lengths[row], results.diverged[row]
                 last = np.arange(steps) == steps - 1
                 # A divergence says nothing of the value of a state, so it is no termination.
-                terminated = self._terminated[row] and not diverged
+                terminated = self._envs.terminated[row] and not diverged
                 # Minari can combine datasets only if each info is a vector.
                 infos = {"diverged": np.append(False, last & diverged)[:, None]}
                 if self._has_goal:
                     infos["is_success"] = successes[: steps + 1, row, None].astype(bool)
                 episode = EpisodeBuffer(
                     id=index,
-                    seed=self._seeds[row],
+                    seed=self._envs.seeds[row],
                     observations=as_observation(take(observations, np.s_[: steps + 1, row])),
                     actions=as_action(take(actions, np.s_[:steps, row])),
                     rewards=rewards[:steps, row],

@@ -15,7 +15,7 @@ from physics_tasks import atomic, suite
 from physics_tasks.cli.main import main
 from physics_tasks.tools.collect import PolicyError
 from physics_tasks.tools.collect.dataset import Dataset
-from physics_tasks.tools.collect.job import make_job
+from physics_tasks.tools.collect.job import Job
 from tests import toys
 from tests.compare import assert_close
 from tests.tools.collect.stored import assert_same_episodes, contents
@@ -201,7 +201,7 @@ def test_a_dataset_from_a_different_job_is_left_as_it_is(datasets):
 
 
 def test_two_jobs_cannot_write_one_dataset():
-    job = make_job("cartpole-swingup", {}, 5, 1, "random", None, 12, stores=True)
+    job = Job("cartpole-swingup", {}, 5, 1, "random", None, 12, stores=True)
     with Dataset("test-v0", job), pytest.raises(RuntimeError, match="another job is writing"):
         collect("test-v0")
 
