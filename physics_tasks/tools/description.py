@@ -6,21 +6,25 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+from dm_env import specs
+
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Core, Env, core_of, step_seconds
 from physics_tasks.environment.single import Environment
-from physics_tasks.physics.action_specs import action_names, bounds
+from physics_tasks.physics.action_specs import action_names
 from physics_tasks.tree import leaves
 
 
-def _finite(value: float) -> float | None:
-    """None stands for no limit, since JSON has no infinity."""
-    return value if math.isfinite(value) else None
+def _bounds(spec: specs.Array, side: str) -> list[float | None]:
+    """None stands for no bound, since JSON has no infinity."""
+    bounds = np.broadcast_to(getattr(spec, side, math.inf), spec.shape).ravel().tolist()
+    return [bound if math.isfinite(bound) else None for bound in bounds]
 
 
 def _actions(env: Env) -> Iterator[dict[str, object]]:
     for prefix, spec in leaves(env.action_spec()):
-        lows, highs = (map(_finite, side.ravel().tolist()) for side in bounds(spec))
+        lows, highs = _bounds(spec, "minimum"), _bounds(spec, "maximum")
         for name, low, high in zip(action_names(spec), lows, highs, strict=True):
             yield {"name": f"{prefix}/{name}" if prefix else name, "minimum": low, "maximum": high}
 
@@ -55,5 +59,5 @@ def describe(given: EnvLike) -> dict[str, Any]:
         ],
         "physics_timestep": env.physics.timestep() if core.mujoco_model else None,
         "control_timestep": step_seconds(env),
-        "episode_steps": _finite(env.step_limit),
+        "episode_steps": None if math.isinf(env.step_limit) else env.step_limit,
     }
