@@ -3,16 +3,13 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.environment.adapted import (
-    EnvLike,
-    adapt,
-)
+from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Core, Env, core_of, step_seconds
 from physics_tasks.environment.single import Environment
 from physics_tasks.physics.action_specs import action_names
@@ -47,11 +44,11 @@ def describe(given: EnvLike) -> dict[str, Any]:
     What a foreign environment does not state is None.
     """
     core = core_of(env := adapt(given))
-    task, limit = core.defined_by if isinstance(core, Environment) else None, env.step_limit
-    names: list[str] = (
-        [f.name for f in dataclasses.fields(task)] if dataclasses.is_dataclass(task) else []
+    task = core.defined_by if isinstance(core, Environment) else None
+    fields: Sequence[dataclasses.Field] = (
+        dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
     )
-    settings = {name: getattr(task, name) for name in names if name != "description"}
+    settings = {f.name: getattr(task, f.name) for f in fields if f.name != "description"}
     return {
         "description": _summary(core),
         "settings": {k: v for k, v in settings.items() if isinstance(v, bool | int | float | str)},
@@ -62,5 +59,5 @@ def describe(given: EnvLike) -> dict[str, Any]:
         ],
         "physics_timestep": env.physics.timestep() if core.mujoco_model else None,
         "control_timestep": step_seconds(env),
-        "episode_steps": None if math.isinf(limit) else limit,
+        "episode_steps": None if math.isinf(env.step_limit) else env.step_limit,
     }
