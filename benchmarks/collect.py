@@ -17,7 +17,7 @@ import ray
 import physics_tasks as pt
 from physics_tasks.tools.collect import cluster
 from physics_tasks.tools.collect.dataset import Dataset
-from physics_tasks.tools.collect.job import make_job
+from physics_tasks.tools.collect.job import Job
 from physics_tasks.tools.collect.play import play
 from physics_tasks.tools.collect.summary import Summary
 
@@ -54,7 +54,7 @@ def speed() -> None:
 
 def driver() -> None:
     """What the driver can carry: it fetches a finished batch from Ray, and writes it."""
-    job = make_job(TASK, {}, 64, 0, "random", None, None, stores=True)
+    job = Job(TASK, {}, 64, 0, "random", None, None, stores=True)
     played, seconds = play(job, range(64), 2), []
     for i in range(5):
         ref = ray.put(played)

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 
 from physics_tasks import suite
+from physics_tasks.environment.factory import Factory
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.tools import targets
 from physics_tasks.tools.policies import UniformActions
@@ -20,7 +21,7 @@ STEPS = 200_000
 MOST_GROWTH_MB = 10
 
 
-def abuse(target: targets.Target) -> bool:
+def abuse(target: Factory) -> bool:
     """One row acts at random, one at its bounds, and one far beyond them."""
     random, sound, diverged = np.random.default_rng(0), True, 0
     with target.batch(3, 0, num_threads=1) as envs:

@@ -11,17 +11,18 @@ import time
 import numpy as np
 
 import physics_tasks as pt
+from physics_tasks.environment.factory import Factory
 from physics_tasks.tools import episodes, policies, targets
 
 RANDOM_EPISODES = 10
 
 
-def random_return(target: targets.Target, threads: int | None) -> float:
+def random_return(target: Factory, threads: int | None) -> float:
     with target.batch(RANDOM_EPISODES, 0, threads) as envs:
         return np.mean(episodes.run_episodes(envs, policies.make_policy("random", envs, 0)).returns)
 
 
-def planned_episode(target: targets.Target, seed: int, threads: int | None) -> list[float]:
+def planned_episode(target: Factory, seed: int, threads: int | None) -> list[float]:
     """Its return, and its seconds of CPU time and on the clock."""
     start = time.process_time()
     with target(random=seed) as env, pt.Planner(env, seed, num_threads=threads) as planner:

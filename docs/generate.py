@@ -12,6 +12,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import physics_tasks as pt
@@ -43,9 +44,16 @@ def entry(name: str, value: Any) -> str:
     return f"{head}\n{textwrap.indent(inspect.getdoc(value) or '', '    ')}".rstrip()
 
 
+def members(kind: type) -> dict[str, Any]:
+    """Its own, and those of its bases up to one that has a section of its own."""
+    bases = itertools.takewhile(lambda base: base not in documented(), kind.__mro__[1:])
+    ours = [base for base in bases if base.__module__.startswith("physics_tasks")]
+    return {key: member for owner in (*ours[::-1], kind) for key, member in vars(owner).items()}
+
+
 def section(name: str, value: Any) -> Iterator[str]:
     entries = [entry(name, value)]
-    for key, member in vars(value).items() if inspect.isclass(value) else ():
+    for key, member in members(value).items() if inspect.isclass(value) else ():
         member = getattr(value, key) if isinstance(member, classmethod) else member
         callable_ = inspect.isroutine(member) or isinstance(member, property)
         if not key.startswith("_") and callable_ and member.__doc__:
@@ -59,15 +67,24 @@ def public(module: Any) -> list[str]:
     return [name for name in getattr(module, "__all__", own) if not name.startswith("_")]
 
 
-def api() -> Iterator[str]:
-    yield from ("# API reference", NOTE)
+@functools.cache
+def contents() -> dict[ModuleType, dict[str, Any]]:
     names = {pt: sorted([*pt.__all__, *pt._HOMES], key=str.lower)}
     for module in (importlib.import_module(f"physics_tasks.{name}") for name in MODULES):
         names[module] = public(module)
-    for module, chosen in names.items():
+    return {module: {name: getattr(module, name) for name in names[module]} for module in names}
+
+
+def documented() -> list[Any]:
+    return [value for values in contents().values() for value in values.values()]
+
+
+def api() -> Iterator[str]:
+    yield from ("# API reference", NOTE)
+    for module, values in contents().items():
         yield from (f"## {module.__name__}", inspect.getdoc(module))
-        for name in chosen:
-            if callable(value := getattr(module, name)):
+        for name, value in values.items():
+            if callable(value):
                 yield from section(name, value)
 
 

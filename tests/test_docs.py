@@ -1,6 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -42,3 +43,11 @@ def test_the_generated_pages_are_current(tmp_path):
     for name in ("api.md", "catalogue.md"):
         stale = (tmp_path / name).read_text() != (ROOT / "docs" / name).read_text()
         assert not stale, "run python docs/generate.py"
+
+
+@pytest.mark.slow
+def test_every_script_finds_the_names_that_it_imports(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    for folder in ("benchmarks", "docs", "examples"):
+        for script in ROOT.glob(f"{folder}/*.py"):
+            assert runpy.run_path(str(script))["__doc__"], script

@@ -4,12 +4,12 @@ import functools
 import operator
 from collections.abc import Callable
 
-import mujoco
 import numpy as np
 from dm_env import specs
 
 from physics_tasks.arrays import Array
 from physics_tasks.errors import needs_extra
+from physics_tasks.physics.action_specs import limits
 from physics_tasks.tree import Tree, map_leaves
 
 with needs_extra("gymnasium"):
@@ -47,16 +47,14 @@ def _array_space(spec: specs.Array) -> spaces.Space:
 def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     low: Array
     high: Array
-    if isinstance(spec, specs.BoundedArray):
+    if spec.dtype.kind == "f":
+        low, high = limits(spec)  # Samples from a range of ±1e10 would diverge.
+    elif isinstance(spec, specs.BoundedArray):
         low, high = spec.minimum, spec.maximum
-        if spec.dtype.kind == "f":
-            # MuJoCo's ±1e10 means "unlimited". Taken for a range, it makes samples that diverge.
-            low = np.where(low == -mujoco.mjMAXVAL, -np.inf, low)
-            high = np.where(high == mujoco.mjMAXVAL, np.inf, high)
     elif spec.dtype.kind in "iu":
         low, high = np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max
     else:
-        low, high = (-np.inf, np.inf) if spec.dtype.kind == "f" else (False, True)
+        low, high = False, True
     return np.full(spec.shape, low, spec.dtype), np.full(spec.shape, high, spec.dtype)
 
 

@@ -54,6 +54,13 @@ def bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
+def limits(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
+    """As `bounds`, with infinities in place of MuJoCo's ±1e10, which means "unlimited"."""
+    low, high = bounds(spec)
+    low[low == -mujoco.mjMAXVAL], high[high == mujoco.mjMAXVAL] = -np.inf, np.inf
+    return low, high
+
+
 def usable_bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
     """A spec's bounds, with a range of 2 in place of an unlimited one."""
     low, high = bounds(spec)

@@ -9,14 +9,13 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import dm_env
-import mujoco
 import numpy as np
 from dm_env import specs
 
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
-from physics_tasks.physics.action_specs import bounds
+from physics_tasks.physics.action_specs import limits
 from physics_tasks.planning.planner import Planner
 from physics_tasks.seeds import derived_seeds
 from physics_tasks.task.row_streams import RowStreams
@@ -70,8 +69,7 @@ def _within_bounds(policy: Policy, check: ActionCheck) -> Policy:
 def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
     if spec.dtype.kind != "f":  # One that is out of range has been refused.
         return np.asarray
-    low, high = bounds(spec)
-    low[low == -mujoco.mjMAXVAL], high[high == mujoco.mjMAXVAL] = -np.inf, np.inf  # Unlimited.
+    low, high = limits(spec)
     return lambda action: action.clip(low, high).astype(spec.dtype, copy=False)
 
 
