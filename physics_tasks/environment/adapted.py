@@ -7,12 +7,13 @@ All that has to be guessed about them is guessed here. A wrapper keeps the envir
 import contextlib
 import inspect
 import math
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, Self, TypeAlias
 
 import dm_env
 import mujoco
 import numpy as np
 
+from physics_tasks import copies
 from physics_tasks.environment.base import Core, Env
 from physics_tasks.environment.layer import Forwarding, Layer, default_key, layers_of
 from physics_tasks.seeds import Seed, as_seed, stream_seed
@@ -83,6 +84,12 @@ class AdaptedWrapper(Layer):
 
     def load_state(self, records: list[Record]) -> None:
         decoding.restore(self._env, records[0], _INNER)
+
+    def __deepcopy__(self, memo: copies.Memo) -> Self:
+        """`copy.deepcopy` would ask the wrapper for this method, and get that of what it wraps."""
+        other = memo[id(self)] = object.__new__(type(self))
+        vars(other).update(copies.deep_copy(vars(self), memo))
+        return other
 
 
 class ForeignCore(Core):

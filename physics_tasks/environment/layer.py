@@ -58,7 +58,8 @@ class Layer(Forwarding):
 
     def __init__(self, env: dm_env.Environment, inner: Env) -> None:
         """Steps go to `env`, and all else that `Env` declares to `inner`, which may be the same."""
-        self._env, self.inner, self.batch_shape = env, inner, inner.batch_shape
+        # `inner` comes first, so that a deep copy reaches a foreign `env` through its adapter.
+        self.inner, self._env, self.batch_shape = inner, env, inner.batch_shape
 
     def around(self, env: Env) -> "Layer":
         """A wrapper with the same settings around another environment."""

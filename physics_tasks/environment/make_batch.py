@@ -1,12 +1,11 @@
 """`pt.batch`: turns one environment into many."""
 
-import copy
 import inspect
 import os
 from collections.abc import Callable
 from typing import TypeAlias, TypeGuard, cast
 
-from physics_tasks import backends
+from physics_tasks import backends, copies
 from physics_tasks.environment import memory
 from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
 from physics_tasks.environment.array_batch import ArrayBatch
@@ -90,7 +89,7 @@ def usable_processors() -> int:
 def as_factory(env_or_factory: EnvOrFactory) -> tuple[Callable[[int], EnvLike], bool]:
     """A function from a seed to a new environment, and whether it uses the seed."""
     if is_environment(env_or_factory):
-        return lambda seed: copy.deepcopy(env_or_factory), False
+        return lambda seed: copies.deep_copy(env_or_factory, {}), False
     if not callable(env_or_factory):
         raise TypeError(
             f"expected an environment or a function that makes one, got {env_or_factory!r}"

@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import dm_env
@@ -185,3 +186,39 @@ def test_scaling_keeps_an_unlimited_control_within_one():
     env = action_scale.Wrapper(toys.make(), 0, 4)
     env.reset(), env.step([3, 3])
     assert env.physics.control().tolist() == [0.5, 0.5]
+
+
+def their_doubling(env):
+    """A wrapper of dm_control's, which passes on every attribute, `__deepcopy__` too."""
+    return their_scale.Wrapper(env, minimum=-0.5, maximum=0.5)
+
+
+STACKS = {
+    "theirs": their_doubling,
+    "adapted": lambda env: pt.make(their_doubling(env)),
+    "ours around theirs": lambda env: flatten.Wrapper(their_doubling(env)),
+    "theirs around ours": lambda env: their_doubling(flatten.Wrapper(env)),
+}
+
+
+@pytest.mark.parametrize("wrap", STACKS.values(), ids=STACKS)
+def test_a_batch_keeps_a_wrapper_that_passes_on_every_attribute(wrap):
+    envs = pt.batch(wrap(suite.load("cartpole", "balance")), 2, seed=0)
+    envs.reset(), envs.step([[0.25], [-0.5]])
+    assert envs.physics.control().tolist() == [[0.5], [-1]]
+
+
+@pytest.mark.parametrize("name", ["adapted", "ours around theirs"])
+def test_a_copy_keeps_a_wrapper_that_passes_on_every_attribute(name):
+    env = STACKS[name](suite.load("cartpole", "balance"))
+    other = copy.deepcopy(env)
+    env.reset(), other.reset(), other.step([0.25])
+    assert (env.physics.control().item(), other.physics.control().item()) == (0, 0.5)
+
+
+def test_the_planner_plans_through_a_wrapper_that_passes_on_every_attribute():
+    env = their_doubling(suite.load("cartpole", "swingup", {"random": 0}))
+    plain = suite.load("cartpole", "swingup", {"random": 0})
+    halved, action = (pt.Planner(one, 0, samples=8)(one.reset()) for one in (env, plain))
+    assert action.any()
+    assert_close(2 * halved, action)
