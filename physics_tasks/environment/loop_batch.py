@@ -1,6 +1,5 @@
 """The slow batch: separate environments of any kind, stepped in turn."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -92,10 +91,8 @@ class LoopBatch(BatchEnvironment):
         return Snapshot(taken[0].identity, records, batched=True)
 
     def _restore(self, snapshot: Snapshot) -> None:
-        for env, record in zip(self.rows, snapshot.rows_for(self.num_envs), strict=True):
-            identity = record.get("identity", snapshot.identity)
-            one = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
-            restore_through(env, one)
+        for row, env in enumerate(self.rows):
+            restore_through(env, snapshot.row(row if snapshot.batched else 0))
 
     def close(self) -> None:
         for env in () if self._closed else self.rows:

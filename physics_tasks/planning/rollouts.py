@@ -36,8 +36,8 @@ class Rollouts:
 
     def start(self, snapshot: Snapshot, row: int) -> None:
         """Takes a row of the environment's snapshot as the state that rollouts start from."""
-        record = dict(snapshot.rows[row])
-        identity = record.pop("identity", snapshot.identity)  # Rows may have models of their own.
+        one = snapshot.row(row)
+        record = dict(one.rows[0])
         record.pop("time_step", None)
         layers, core = layers_of_row(self._env, row)
         # Another library's wrapper is copied together with all that is inside it.
@@ -45,11 +45,11 @@ class Rollouts:
         # Observations change no reward, and drawing pixels would cost far more than the physics.
         kept = [i for i, layer in enumerate(layers) if i < copied or not layer.only_observes]
         record["wrappers"] = [record["wrappers"][i] for i in kept]
-        self._start = dataclasses.replace(snapshot, identity=identity, rows=[record], batched=False)
+        self._start = dataclasses.replace(one, rows=[record])
         seconds_left = (core.step_limit - record["step_count"]) * core.control_timestep()
         self._steps_left = seconds_left / self._env.control_timestep()
 
-        settings = identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
+        settings = one.identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
         if settings != self._made_for:
             self.close()
             copies: Env = batch(

@@ -26,7 +26,9 @@ class Snapshot:
 
     def row(self, index: int) -> Self:
         """One environment of a batch's snapshot, for a single environment to restore."""
-        return dataclasses.replace(self, rows=[self.rows[index]], batched=False)
+        record = self.rows[index]
+        identity = record.get("identity", self.identity)  # Rows may have models of their own.
+        return dataclasses.replace(self, identity=identity, rows=[record], batched=False)
 
     def rows_for(self, num_envs: int | None) -> list[Record]:
         """A record for each row of a batch, or with None for a single environment."""

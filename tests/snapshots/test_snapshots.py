@@ -173,3 +173,17 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         env.snapshot().save(tmp_path / "saved")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
+
+
+def test_a_row_with_a_model_of_its_own_fits_that_model_and_no_other():
+    def make(random):
+        xml = toys.SLIDER.replace('mass="1"', f'mass="{1 + random}"')
+        return pt.Environment(pt.Physics.from_xml_string(xml), toys.Classic(random))
+
+    envs, env = pt.batch(make, 3, seed=[0, 1, 2]), make(2)
+    envs.reset()
+    saved = envs.snapshot().row(2)
+    env.restore(saved)
+    assert_same_step(env.step([1, 0]), row(envs.step([[1, 0]] * 3), 2))
+    with pytest.raises(ValueError, match="another model"):
+        make(0).restore(saved)
