@@ -74,5 +74,6 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         return time_step._replace(observation=observation)
 
     def load_state(self, records: list[Record]) -> None:
+        super().load_state(records)
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
             self._latest = self._draw()

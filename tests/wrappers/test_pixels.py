@@ -108,3 +108,21 @@ def test_a_composer_task_is_drawn_through_its_recompiles(monkeypatch):
         assert picture.std() > 10
         models.append(inner.physics.model.ptr)
     assert models[0] is not models[1]
+
+
+def test_the_state_of_a_subclass_is_restored():
+    class Counting(pixels.Wrapper):
+        def __init__(self, env):
+            super().__init__(env, render_kwargs=VIEW)
+            self.calls, self.row_state.frames = 0, np.zeros(1)
+
+        def _observe(self, time_step, mask):
+            self.calls, self.row_state.frames = self.calls + 1, self.row_state.frames + 1
+            return super()._observe(time_step, mask)
+
+    env = Counting(suite.load("pendulum", "swingup"))
+    env.reset()
+    saved = env.snapshot()
+    env.step([0])
+    env.restore(saved)
+    assert (env.calls, env.row_state.frames.item()) == (1, 1)
