@@ -16,6 +16,7 @@ import numpy as np
 from physics_tasks import copies
 from physics_tasks.environment.base import Core, Env
 from physics_tasks.environment.layer import Forwarding, Layer, default_key, layers_of
+from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed, as_seed, stream_seed
 from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
@@ -27,8 +28,9 @@ _INNER = ("_env", "env", "_environment")
 
 
 def is_environment(value: object) -> bool:
-    """Whether `adapt` takes it."""
-    return not isinstance(value, type) and hasattr(value, "action_spec") and hasattr(value, "reset")
+    """Whether `adapt` takes it. A class or a physics has the same methods, and is none."""
+    has_methods = hasattr(value, "action_spec") and hasattr(value, "reset")
+    return has_methods and not isinstance(value, type | Physics)
 
 
 def adapt(env: EnvLike, taker: str = "this") -> Env:

@@ -59,6 +59,7 @@ class ArrayBatch(BatchEnvironment):
 
     @property
     def info(self) -> dict[str, Tree]:
+        self._require_open()
         return observations.copy_observation(self._in_hooks(self.task.get_info, self.physics))
 
     @property

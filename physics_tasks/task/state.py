@@ -21,32 +21,34 @@ class State:
     copies, so a variable never follows the simulation's arrays by accident.
     """
 
-    __slots__ = ("__dict__", "_batch_shape")
+    __slots__ = ("__dict__", "_batch_shape", "_name")
     _batch_shape: tuple[int, ...]
+    _name: str  # What an error calls it.
 
-    def __init__(self, batch_shape: tuple[int, ...] = ()) -> None:
+    def __init__(self, batch_shape: tuple[int, ...] = (), name: str = "episode") -> None:
         object.__setattr__(self, "_batch_shape", batch_shape)
+        object.__setattr__(self, "_name", name)
 
     def __setattr__(self, name: str, value: object) -> None:
         array = np.array(value)
         if array.dtype.kind not in "biuf":
-            raise TypeError(f"episode.{name} must be a number or an array of them, got {value!r}")
+            raise TypeError(f"{self._name}.{name} must be a number or numeric array, got {value!r}")
         if self._batch_shape:
             old = vars(self).get(name)
             if old is not None and array.ndim < old.ndim:  # One value for every row.
                 array = np.array(np.broadcast_to(array, old.shape))
             if array.shape[:1] != self._batch_shape:
                 raise ValueError(
-                    f"episode.{name} has shape {array.shape}, and at step time needs "
-                    f"physics.batch_shape, {self._batch_shape}, in front"
+                    f"{self._name}.{name} has shape {array.shape}, and needs a value for each "
+                    f"environment: put the batch shape, {self._batch_shape}, in front"
                 )
         vars(self)[name] = array if array.ndim else array[()]
 
     def __getattr__(self, name: str) -> Array:
-        raise AttributeError(unknown("episode variable", name, vars(self)))
+        raise AttributeError(unknown(f"{self._name} variable", name, vars(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return State, (self._batch_shape,), dict(vars(self))
+        return State, (self._batch_shape, self._name), dict(vars(self))
 
     def __repr__(self) -> str:
         return f"State({vars(self)})"

@@ -27,7 +27,7 @@ class Wrapper(Layer):
 
     Attributes:
         row_state: Where to keep what changes, for snapshots to find it: arrays with an axis of
-            rows in front, which has length 1 around one environment.
+            rows in front, which has length 1 around one environment. Make each in `__init__`.
     """
 
     snapshot_key, _declares_state = "base", True
@@ -42,7 +42,7 @@ class Wrapper(Layer):
         """`settings` are the subclass's other arguments, from which `around` makes it again."""
         super().__init__(env, adapt(env, "a wrapper"))
         self._settings = settings
-        self.row_state = state.State(self.batch_shape or (1,))
+        self.row_state = state.State(self.batch_shape or (1,), "row_state")
 
     def around(self, env: Env) -> Self:
         return type(self)(env, **self._settings)

@@ -168,3 +168,17 @@ def test_a_child_continues_what_its_parent_has_stepped_and_drawn(method, tmp_pat
     command = [sys.executable, tmp_path / "program.py", method]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.stdout == f"{'raises' if method == 'fork' else 'works'} True 0\n", done.stderr
+
+
+def test_the_info_of_a_closed_batch_is_a_clear_error():
+    with KINDS["array batch"]() as envs:
+        envs.reset()
+    with pytest.raises(RuntimeError, match="closed"):
+        _ = envs.info
+
+
+def test_a_physics_is_not_taken_for_an_environment():
+    with pytest.raises(TypeError, match="expected an environment"):
+        pt.batch(toys.slider(), 2)
+    with pytest.raises(TypeError, match="Planner takes a dm_env environment"):
+        pt.Planner(toys.slider())
