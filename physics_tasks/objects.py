@@ -67,9 +67,9 @@ def is_plain(value: object) -> bool:
     return _slots(type(value)) is not None  # type: ignore[arg-type]
 
 
-def has_slots(value: object) -> bool:
-    """Whether some of an object's attributes lie outside its `__dict__`."""
-    return bool(_slots(type(value)))  # type: ignore[arg-type]
+def is_only_its_dict(value: object) -> bool:
+    """Whether an object's `__dict__` is all that there is to it."""
+    return _slots(type(value)) == {} and hasattr(value, "__dict__")  # type: ignore[arg-type]
 
 
 def attributes(owner: object) -> dict[str, object]:

@@ -1,7 +1,13 @@
-"""Shares rows of work among threads."""
+"""How many threads can run at once, and sharing rows of work among them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+
+
+def usable_processors() -> int:
+    """The processors that this process may run on, which on a cluster are not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def share_out(workers: Sequence[Callable[[Iterator[int]], None]], rows: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""The engines behind a `Physics`. `base.py` says what each offers, and nothing above names one."""
+"""The engines behind a `Physics`. `base.py` says what each offers, and `batched` chooses one."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -35,6 +35,9 @@ def wrap(engine: Engine) -> Backend:
 def batched(
     source: SingleBackend, rows: int, threads: int, per_row: Iterable[str], lagging: bool
 ) -> BatchBackend:
-    """A simulation many times over. `per_row` names model fields, and see `saved_fields`."""
+    """Copies of one simulation, each with its own values of the model fields in `per_row`.
+
+    `lagging` tells that steps will leave the derived fields one substep behind the state.
+    """
     source.follow_edits()
-    return MujocoBatch.of(source, rows, threads, per_row, source.saved_fields(lagging))
+    return MujocoBatch.of(source, rows, threads, per_row, lagging)

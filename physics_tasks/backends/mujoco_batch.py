@@ -50,17 +50,12 @@ class MujocoBatch(BatchBackend):
 
     @classmethod
     def of(
-        cls,
-        source: SingleBackend,
-        rows: int,
-        threads: int,
-        per_row: Iterable[str],
-        derived: Iterable[str],
+        cls, source: SingleBackend, rows: int, threads: int, per_row: Iterable[str], lagging: bool
     ) -> Self:
-        """Copies of one simulation, which keep these `derived` fields from the start."""
+        """Copies of one simulation. `backends.batched` documents the arguments."""
         self = cls(batch.Batch(copy.copy(source.model), rows, threads), source.baseline, per_row)
         self.write_state(source.read_state())
-        self._bind_outputs(derived)
+        self._bind_outputs(source.saved_fields(lagging))
         for name, output in self._outputs.items():
             output[...] = source.field(name)
         return self

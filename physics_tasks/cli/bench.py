@@ -7,7 +7,7 @@ import mujoco
 from tabulate import tabulate
 
 from physics_tasks.cli import options
-from physics_tasks.environment.make_batch import usable_processors
+from physics_tasks.threads import usable_processors
 from physics_tasks.tools import bench, episodes, targets
 from physics_tasks.tools.bench import rendering, stepping
 

@@ -102,7 +102,6 @@ class Core(Env):
     Attributes:
         seeds: For each row, or for the one environment, a number that follows from its seed.
         seeded_with: One environment's seed, or None if it is known to have none.
-        defined_by: The object that says what it is about: a task, or another library's own.
     """
 
     if TYPE_CHECKING:
@@ -111,8 +110,11 @@ class Core(Env):
         def seeds(self) -> list[int]: ...
         @property
         def seeded_with(self) -> int | None: ...
-        @property
-        def defined_by(self) -> object: ...
+
+    @property
+    def defined_by(self) -> object:
+        """The object that says what it is about: a task, or another library's own."""
+        return self.task
 
     @functools.cached_property
     def name(self) -> str:

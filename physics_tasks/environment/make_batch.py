@@ -1,7 +1,6 @@
 """`pt.batch`: turns one environment into many."""
 
 import inspect
-import os
 from collections.abc import Callable
 from typing import TypeAlias, TypeGuard, cast
 
@@ -20,6 +19,7 @@ from physics_tasks.physics import handles
 from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
 from physics_tasks.snapshots import encoding
 from physics_tasks.task.task import ROW_ATTRIBUTES, ArrayTask
+from physics_tasks.threads import usable_processors
 
 EnvOrFactory: TypeAlias = EnvLike | Callable[..., EnvLike]
 
@@ -68,22 +68,15 @@ def batch(
             for layer in layers:
                 envs = layer.around(envs)
             return cast(BatchEnvironment, envs)
-        memory.check_room(core, num_envs)
-        first = make(seeds[0])
-    else:
-        memory.check_room(core, num_envs)
-        seeds = row_seeds(seed, num_envs)
+        first = make(seeds[0])  # The comparison has reseeded the other.
+    memory.check_room(core, num_envs)
+    seeds = row_seeds(seed, num_envs)
     rows = [first, *map(make, seeds[1:])]
     if len(set(map(id, rows))) < num_envs:
         raise ValueError(
             "the factory returned the same environment twice: make a new one each call"
         )
     return LoopBatch(rows, seeds, seeded=takes_seed)
-
-
-def usable_processors() -> int:
-    """The processors that this process may run on, which on a cluster are not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def as_factory(env_or_factory: EnvOrFactory) -> tuple[Callable[[int], EnvLike], bool]:

@@ -141,10 +141,6 @@ class Environment(Core):
     def seeded_with(self) -> int | None:
         return self._task.seeded_with
 
-    @property
-    def defined_by(self) -> Task:
-        return self._task
-
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
         return self._physics.timestep() * self._n_sub_steps

@@ -141,8 +141,7 @@ def _live_view(holder: object) -> Collection[object] | None:
         return holder.values()
     if isinstance(holder, list | collections.deque):
         return holder
-    in_dict = objects.is_plain(holder) and not objects.has_slots(holder)
-    return vars(holder).values() if in_dict and hasattr(holder, "__dict__") else None
+    return vars(holder).values() if objects.is_only_its_dict(holder) else None
 
 
 def _identical(old: Collection[object], new: Collection[object]) -> bool:

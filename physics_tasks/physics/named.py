@@ -29,12 +29,12 @@ class Key(Code):
     Lists and slices cannot be hashed, so written in place they cost a microsecond more a read.
     """
 
-    def __init__(self, key: Any) -> None:
+    def __init__(self, key: object) -> None:
         self.key = key
 
 
 class _KeyMaker:
-    def __getitem__(self, key: Any) -> Key:
+    def __getitem__(self, key: object) -> Key:
         return Key(key)
 
 
@@ -51,7 +51,7 @@ def _hashable(key: Any) -> Any:
     return tuple(map(_hashable, key)) if kind is tuple else key
 
 
-def _recall(memo: dict[Any, Any], key: Any, make: Callable[[Any], Any]) -> Any:
+def _recall(memo: dict[object, Any], key: object, make: Callable[[object], Any]) -> Any:
     """`make(key)`, remembered if the key holds names."""
     stand_in = _hashable(key)
     try:
@@ -79,18 +79,18 @@ class FieldIndexer(Handle):
         self._name = name
         self._array = array
         self._prefix = (slice(None),) * (array.ndim - (1 if field_axes.col is None else 2))
-        self._readers: dict[Any, Callable[[], Any]] = {}
-        self._writers: dict[Any, Any] = {}
+        self._readers: dict[object, Callable[[], Any]] = {}
+        self._writers: dict[object, Any] = {}
         self.axes = field_axes
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> Any:
         try:
             read = self._readers[key]
         except (KeyError, TypeError):
             read = _recall(self._readers, key, self._reader)
         return read()
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         if not self._array.flags.writeable:
             raise ValueError(
                 f"{self._name} is read-only here. A batch computes its derived data, and shares "
@@ -98,7 +98,7 @@ class FieldIndexer(Handle):
             )
         self._array[_recall(self._writers, key, self._convert)] = value
 
-    def _reader(self, key: Any) -> Callable[[], Any]:
+    def _reader(self, key: object) -> Callable[[], Any]:
         array, index, rank = self._array, self._convert(key), len(self._prefix)
         if not (isinstance(key, Key) and any(isinstance(item, np.ndarray) for item in index)):
             return functools.partial(array.__getitem__, index if len(index) > 1 else index[0])
@@ -107,7 +107,7 @@ class FieldIndexer(Handle):
         places = np.arange(flat.shape[-1]).reshape(array.shape[rank:])[index[rank:]]
         return functools.partial(flat.take, np.ascontiguousarray(places), rank)
 
-    def _convert(self, key: Any) -> Any:
+    def _convert(self, key: object) -> Any:
         key = key.key if isinstance(key, Key) else key
         items = key if isinstance(key, tuple) else (key,)
         named = [axis for axis in self.axes if axis is not None]
@@ -157,30 +157,30 @@ def _table(array: np.ndarray, field_axes: Axes) -> str:
 class StructIndexer(Handle):
     """A `FieldIndexer` for each array of a model or its data, made on first use."""
 
-    def __init__(self, struct: Any, kind: str, axis: Callable[[str | int], axes.Axis]) -> None:
+    _extents: dict[str, tuple[str | int, ...]]
+    _axis: Callable[[str | int], axes.Axis]
+
+    def __init__(self, struct: Handle, kind: str, axis: Callable[[str | int], axes.Axis]) -> None:
         vars(self).update(_struct=struct, _extents=layout.array_extents(kind), _axis=axis)
 
     def __getattr__(self, name: str) -> FieldIndexer:
         if name.startswith("_"):
             raise AttributeError(name)
-        extents: Any = self._extents
-        array = getattr(self._struct, name) if name in extents else None
+        array = getattr(self._struct, name) if name in self._extents else None
         if not isinstance(array, np.ndarray):
             raise AttributeError(unknown("array field", name, dir(self)))
-        axis: Any = self._axis
-        rows, *columns = extents[name]
-        col = (axes.column_axis(name, columns[0]) or axis(columns[0])) if columns else None
-        indexer = FieldIndexer(name, np.asarray(array), Axes(axis(rows), col))
+        rows, *columns = self._extents[name]
+        col = (axes.column_axis(name, columns[0]) or self._axis(columns[0])) if columns else None
+        indexer = FieldIndexer(name, np.asarray(array), Axes(self._axis(rows), col))
         if name in vars(self._struct):  # The others move in memory from step to step.
             vars(self)[name] = indexer
         return indexer
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"named fields cannot be replaced: assign to {name}[:] instead")
 
     def __dir__(self) -> list[str]:
-        own = vars(self)
-        return sorted((own["_extents"].keys() & set(dir(own["_struct"]))) - _NOT_ARRAYS)
+        return sorted((self._extents.keys() & dir(self._struct)) - _NOT_ARRAYS)
 
 
 class Named(Handle):
@@ -188,7 +188,7 @@ class Named(Handle):
 
     __slots__ = ("data", "model")
 
-    def __init__(self, compiled: mujoco.MjModel, model: Any, data: Any) -> None:
+    def __init__(self, compiled: mujoco.MjModel, model: Handle, data: Handle) -> None:
         axis = functools.cache(functools.partial(axes.make_axis, compiled))
         self.model = StructIndexer(model, "mjModel", axis)
         self.data = StructIndexer(data, "mjData", axis)

@@ -4,8 +4,8 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from physics_tasks.environment.make_batch import usable_processors
 from physics_tasks.errors import needs_extra, require_count
+from physics_tasks.threads import usable_processors
 from physics_tasks.tools import targets
 from physics_tasks.tools.collect.job import Job
 from physics_tasks.tools.collect.play import Played, PolicyError, play

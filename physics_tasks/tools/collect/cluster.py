@@ -21,7 +21,7 @@ from ray._common.utils import get_default_ray_temp_dir
 from ray._private import node, ray_constants
 from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
-from physics_tasks.environment.make_batch import usable_processors
+from physics_tasks.threads import usable_processors
 from physics_tasks.tools.collect.job import Job
 from physics_tasks.tools.collect.play import Played, play
 
