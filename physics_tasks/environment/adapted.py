@@ -13,7 +13,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks import copies
+from physics_tasks import copies, objects
 from physics_tasks.environment.base import Core, Env
 from physics_tasks.environment.layer import Forwarding, Layer, default_key, layers_of
 from physics_tasks.physics.physics import Physics
@@ -58,8 +58,8 @@ def unwrap(env: EnvLike) -> list[EnvLike]:
 
 
 def _streams(env: object) -> list[np.random.RandomState]:
-    owners = (env, getattr(env, "__dict__", {}).get("_task"))
-    values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
+    owners = (env, objects.attributes(env).get("_task"))
+    values = (value for owner in owners for value in objects.attributes(owner).values())
     return [value for value in values if isinstance(value, np.random.RandomState)]
 
 

@@ -34,7 +34,7 @@ class ArrayBatch(BatchEnvironment):
 
     def __init__(self, template: Environment, seeds: list[int], num_threads: int) -> None:
         super().__init__(template, seeds)
-        task, shape = template.task, (self.num_envs,)
+        task, shape = template.task, self.batch_shape
         assert isinstance(task, ArrayTask)
         self.physics = template.physics.batched(self.num_envs, num_threads, task.edited_fields())
         assert isinstance(self.physics.backend, BatchBackend)
@@ -61,10 +61,6 @@ class ArrayBatch(BatchEnvironment):
     def info(self) -> dict[str, Tree]:
         self._require_open()
         return observations.copy_observation(self._in_hooks(self.task.get_info, self.physics))
-
-    @property
-    def defined_by(self) -> ArrayTask:
-        return self._task
 
     def like_row(self, row: int) -> Environment:
         return self._template
@@ -159,7 +155,7 @@ class ArrayBatch(BatchEnvironment):
         if not self._shapes_checked:
             self._check_shapes(observation)
         if self._template.flat_observation:
-            return observations.flatten_observation(observation, batch_shape=(self.num_envs,))
+            return observations.flatten_observation(observation, batch_shape=self.batch_shape)
         return observations.copy_observation(observation)
 
     def _check_shapes(self, observation: Tree) -> None:

@@ -66,7 +66,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
         self.diverged = np.zeros(self.num_envs, bool)
         self._needs_reset = np.ones(self.num_envs, bool)
         self._latest: dm_env.TimeStep | None = None
-        self._check = ActionCheck(template.action_spec(), (self.num_envs,))
+        self._check = ActionCheck(template.action_spec(), self.batch_shape)
         self._closed = False
 
     @abc.abstractmethod
@@ -99,10 +99,6 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
     @abc.abstractmethod
     def like_row(self, row: int) -> Env:
         """A single environment with a row's model, task and settings. Do not step it."""
-
-    @property
-    def defined_by(self) -> object:
-        return core_of(self._template).defined_by
 
     @property
     def mujoco_model(self) -> mujoco.MjModel | None:
@@ -159,7 +155,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
         if mask is None:
             return np.ones(self.num_envs, bool)
         array = np.asarray(mask)
-        if array.dtype != bool or array.shape != (self.num_envs,):
+        if array.dtype != bool or array.shape != self.batch_shape:
             raise ValueError(
                 f"the mask must be {self.num_envs} booleans, got {array.dtype} values of shape "
                 f"{array.shape}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.environment.adapted import EnvLike, adapt, is_physics_error
-from physics_tasks.environment.base import Env
+from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.layer import restore_through
 from physics_tasks.environment.single import Environment
@@ -38,6 +38,10 @@ class LoopBatch(BatchEnvironment):
     @property
     def info(self) -> dict[str, Tree]:
         return _join([env.info for env in self.rows])
+
+    @property
+    def defined_by(self) -> object:
+        return core_of(self._template).defined_by
 
     def render(self, *args: Any, rows: Array = None, **kwargs: Any) -> np.ndarray:
         self._require_open()

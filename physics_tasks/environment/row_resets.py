@@ -126,7 +126,7 @@ class RowResets:
         if self._settings.changes():
             self._settings = StateWatch(self._task, self._physics)
             self._scratch.clear()
-        while len(self._scratch) < max(threads, 1):
+        while len(self._scratch) < threads:
             # The first keeps its textures only if the task edits them. The others copy it.
             model = backend.model
             if self._scratch:
@@ -136,4 +136,4 @@ class RowResets:
             else:
                 model = binary.without_textures(model)
             self._scratch.append(_Scratch(self._physics.on_model(model), self._task))
-        return self._scratch[: max(threads, 1)]
+        return self._scratch[:threads]

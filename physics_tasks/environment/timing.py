@@ -13,7 +13,7 @@ def count_sub_steps(
 ) -> int:
     """The physics steps in a control step, given either as a duration or as a number."""
     if control_timestep is None:
-        return 1 if n_sub_steps is None else require_count("n_sub_steps", n_sub_steps)
+        return require_count("n_sub_steps", n_sub_steps)
     if n_sub_steps is not None:
         raise ValueError("give control_timestep or n_sub_steps, not both")
     ratio = control_timestep / physics_timestep

@@ -12,7 +12,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks import copies
+from physics_tasks import copies, objects
 from physics_tasks.adapters.foreign import base
 from physics_tasks.environment.adapted import adapt, unwrap
 from physics_tasks.environment.observations import copy_observation
@@ -88,7 +88,7 @@ class DmEnvironment(base.ForeignEnvironment):
     def _seed_other_generators(self, seed: int) -> None:
         *wrappers, core = unwrap(self.source)
         owners = (getattr(core, "task", None), core, *reversed(wrappers))
-        values = (value for owner in owners for value in getattr(owner, "__dict__", {}).values())
+        values = (value for owner in owners for value in objects.attributes(owner).values())
         streams = (v for v in values if isinstance(v, np.random.Generator | random.Random))
         for i, stream in enumerate(streams):
             if isinstance(stream, random.Random):
