@@ -46,7 +46,7 @@ def is_many(seed: Seeds) -> TypeGuard[Sequence[Seed]]:
 
 
 def row_seeds(seed: Seeds, num_envs: int) -> list[int]:
-    """One seed a row: those given, or distinct ones derived from one seed or from entropy.
+    """A seed for each row: those given, or distinct ones derived from one seed or from entropy.
 
     A row's derived seed does not depend on `num_envs`.
     """

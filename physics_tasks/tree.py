@@ -31,7 +31,7 @@ def branches(tree: Tree) -> Iterable[tuple[Hashable, Tree]] | None:
 
 
 def walk(tree: Tree, like: Tree = None) -> Iterator[tuple[tuple[Hashable, ...], Tree]]:
-    """Each leaf, with the keys that lead to it. `like` gives the form, if the tree cannot."""
+    """Each leaf, with the keys that lead to it. If given, `like` says where the leaves are."""
     if (parts := branches(tree if like is None else like)) is None:
         yield (), tree
         return
@@ -52,7 +52,7 @@ def map_leaves(
     mapping: Callable[[list[tuple[Any, Tree]]], object] = collections.OrderedDict,
     sequence: Callable[[list[Tree]], object] | None = None,
 ) -> Tree:
-    """Applies `function` to the matching leaves of like structures. The first gives the form.
+    """Applies `function` to the matching leaves of structures. The first gives the form.
 
     `mapping` and `sequence` make the result's containers. By default a named tuple stays one.
     """
@@ -77,7 +77,7 @@ def select(rows: np.ndarray, chosen: Tree, others: Tree) -> Tree:
 
 
 def stack(rows: Sequence[Tree]) -> Tree:
-    """Like structures of arrays as one, with a new leading axis."""
+    """Structures of one form as one structure, with a new leading axis."""
     return map_leaves(lambda *arrays: np.stack(arrays), *rows)
 
 

@@ -97,7 +97,7 @@ def reset_to(env: EnvLike, state: npt.ArrayLike, **kwargs: Any) -> dm_env.TimeSt
     Args:
         env: The environment.
         state: `qpos`, `qvel`, `qacc` and `ctrl` joined, or the first of them: the rest start at
-            0. A batch takes one state, or one a row.
+            0. A batch takes one state, or one for each row.
         **kwargs: For `env.reset`: `seed`, and a batch's `mask`.
     """
     core = core_of(env := adapt(env, "reset_to"))

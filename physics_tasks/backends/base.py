@@ -207,7 +207,7 @@ class BatchBackend(Backend):
 
     @abc.abstractmethod
     def load_model(self, row: int, scratch: "SingleBackend") -> None:
-        """Gives one simulation, which has the shared values, those of a row's model."""
+        """Copies a row's own model fields into one simulation that has the shared ones."""
 
     @abc.abstractmethod
     def store_model(self, row: int, scratch: "SingleBackend") -> None:

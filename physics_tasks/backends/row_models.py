@@ -108,7 +108,7 @@ class RowModels:
             self._models[row].write(name, value)
 
     def load(self, row: int, upkeep: Upkeep) -> None:
-        """Makes another model, which has the shared values, that of a row as last followed up."""
+        """Copies a row's fields, as last followed up, into a model that has the shared ones."""
         for name, values in self.values.items():
             if upkeep.has_textures or name[:4] != "tex_":
                 upkeep.views.write(name, self._accepted.get(name, values)[row])

@@ -145,8 +145,8 @@ class ArrayBatch(BatchEnvironment):
         if getattr(values, "shape", None) != self.batch_shape:
             raise ValueError(
                 f"{type(self.task).__name__}.{hook} returned shape {np.shape(values)} in a batch "
-                f"of {self.num_envs}: it needs one number a row. Reduce over axis=-1, and give a "
-                "constant the shape physics.batch_shape"
+                f"of {self.num_envs}: it needs a number for each row. Reduce over axis=-1, and "
+                "give a constant the shape physics.batch_shape"
             )
         return values
 

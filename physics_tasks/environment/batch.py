@@ -31,7 +31,7 @@ class Outcome:
     diverged: np.ndarray
 
 
-class _WrappedToo(abc.ABCMeta):
+class _CountsWrappedBatches(abc.ABCMeta):
     def __instancecheck__(cls, value: object) -> bool:
         """A wrapper's class serves one environment and a batch, so what it holds decides."""
         if cls is BatchEnvironment:
@@ -39,12 +39,12 @@ class _WrappedToo(abc.ABCMeta):
         return super().__instancecheck__(value)
 
 
-class BatchEnvironment(Core, metaclass=_WrappedToo):
+class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
     """An `Env` of many environments behind one call. `pt.batch` and `suite.load_batch` make one.
 
-    Every field of a time step has a leading axis of `num_envs`. Each row runs its own episodes:
-    the step after its LAST ignores its action and returns FIRST, with reward 0 and discount 1.
-    The specs describe one row. A wrapper around a batch is a `BatchEnvironment` too.
+    Every field of a time step has a leading axis of `num_envs`. Each environment, or row, runs its
+    own episodes: the step after its LAST ignores its action and returns FIRST, with reward 0 and
+    discount 1. The specs describe one row. A wrapper around a batch is a `BatchEnvironment` too.
 
     Attributes:
         num_envs: The number of rows.
@@ -98,7 +98,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
 
     @abc.abstractmethod
     def like_row(self, row: int) -> Env:
-        """A single environment with a row's model, task and settings. Do not step it."""
+        """The single environment that a row was made from, as a pattern. Do not step it."""
 
     @property
     def mujoco_model(self) -> mujoco.MjModel | None:
@@ -121,7 +121,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
 
         Args:
             mask: Booleans that choose the rows. The others wait, as in `step`.
-            seed: Reseeds those rows first: one integer to derive seeds from, or one seed a row.
+            seed: Reseeds those rows first: one integer to derive seeds from, or a seed for each.
         """
         resetting = self._as_mask(mask)
         if seed is not None:
@@ -136,20 +136,20 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
         self._reseed(np.flatnonzero(rows))
 
     def step(self, actions: Tree, mask: npt.ArrayLike | None = None) -> dm_env.TimeStep:
-        """Applies one action a row.
+        """Applies an action to each row.
 
         Rows outside `mask` wait: they repeat their latest time step, with a reward of 0.
 
         Raises:
             ValueError: If an action does not fit its spec. Nothing has changed.
         """
-        due = self._needs_reset
-        if mask is None and not np.count_nonzero(due):
-            return self._run(self._check(actions), None, due)
+        needs_reset = self._needs_reset
+        if mask is None and not np.count_nonzero(needs_reset):
+            return self._run(self._check(actions), None, needs_reset)
         chosen = self._as_mask(mask)
-        stepping = chosen & ~due
+        stepping = chosen & ~needs_reset
         actions = self._check(actions, stepping) if stepping.any() else None
-        return self._run(actions, stepping, chosen & due)
+        return self._run(actions, stepping, chosen & needs_reset)
 
     def _as_mask(self, mask: npt.ArrayLike | None) -> np.ndarray:
         if mask is None:
@@ -166,13 +166,13 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
         self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
     ) -> dm_env.TimeStep:
         self._require_open()
-        previous, due = self._latest, self._needs_reset
+        previous, needs_reset = self._latest, self._needs_reset
         if previous is None:  # No row has a time step to repeat.
-            resetting = due
+            resetting = needs_reset
         try:
             outcome = self._advance(actions, stepping, resetting)
         except BaseException:  # The rows that it touched are halfway through a step.
-            self._needs_reset = due | resetting | (True if stepping is None else stepping)
+            self._needs_reset = needs_reset | resetting | (True if stepping is None else stepping)
             raise
 
         observation, reward, discount = outcome.observation, outcome.reward, outcome.discount
@@ -191,7 +191,7 @@ class BatchEnvironment(Core, metaclass=_WrappedToo):
                 observation,
             )
             waiting = ~(stepping | resetting)
-            ended = np.where(waiting, due, ended & stepping)
+            ended = np.where(waiting, needs_reset, ended & stepping)
             diverged = np.where(waiting, self.diverged, diverged)
             if waiting.any():
                 latest = select(waiting, previous, latest)._replace(reward=latest.reward)

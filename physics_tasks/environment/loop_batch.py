@@ -19,7 +19,7 @@ from physics_tasks.tree import Tree, map_leaves, stack, take
 
 
 class LoopBatch(BatchEnvironment):
-    """Holds one `dm_env` environment a row, in `rows`."""
+    """Holds a separate `dm_env` environment for each row, in `rows`."""
 
     def __init__(self, rows: list[EnvLike], seeds: list[int], *, seeded: bool) -> None:
         self.rows = [adapt(row, "pt.batch") for row in rows]

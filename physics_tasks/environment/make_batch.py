@@ -39,8 +39,8 @@ def batch(
             the function has a parameter `random`, it gets the row's seed; should the first eight
             rows then differ in their model or their task's settings, the batch is a loop.
         num_envs: The number of rows.
-        seed: One seed a row, or one to derive them from. By default that is the environment's own
-            seed or, if it has none, a fresh one.
+        seed: A seed for each row, or one to derive them from. By default that is the environment's
+            own seed or, if it has none, a fresh one.
         num_threads: By default, one for each processor that this process may use.
     """
     require_count("num_envs", num_envs)

@@ -38,7 +38,7 @@ def flat_order(observation: Tree) -> list[str]:
 def flatten_observation(
     observation: Tree, output_key: str = FLAT_OBSERVATION_KEY, batch_shape: tuple[int, ...] = ()
 ) -> collections.OrderedDict:
-    """Joins an observation's arrays into one vector (a row) under one key."""
+    """Joins an observation's arrays into one vector under one key, row by row in a batch."""
     arrays = [np.asarray(observation[key]) for key in flat_order(observation)]
     rows = [array.reshape(*batch_shape, -1) for array in arrays]
     return collections.OrderedDict({output_key: np.concatenate(rows, axis=-1)})

@@ -1,4 +1,4 @@
-"""Runs an `ArrayTask`'s scalar hooks for rows of a batch, on scratch environments."""
+"""Runs an `ArrayTask`'s `initialize_...` hooks for a batch, one row at a time."""
 
 import copy
 import functools
@@ -32,7 +32,7 @@ class _Scratch:
         self._model = Watch(physics.model.ptr, fields.small())
 
     def check_rules(self, hook: str, rows: BatchBackend) -> None:
-        """Raises if the hook changed something that has no room for a value a row."""
+        """Raises if the hook changed something that the rows share."""
         name = f"{type(self.task).__name__}.{hook}"
         own = rows.row_fields.values.keys() | self.upkeep.followed
         edited = self._model.changed(but=own) + [

@@ -10,9 +10,9 @@ from physics_tasks.objects import read_only
 
 
 class Stacked:
-    """Like objects as one: reading gives a read-only copy with a leading axis.
+    """Objects of one kind as one: reading gives a read-only copy with a leading axis.
 
-    Attributes, calls and indexing apply to each. Assignment takes one value a row.
+    Attributes, calls and indexing apply to each. Assignment takes a value for each.
     """
 
     _parts: Sequence[Any]

@@ -33,7 +33,7 @@ class _EachRow(np.ndarray):
 class _RowsOrShared(StructView):
     """A field has the batch axis if rows have their own values. Otherwise it is read-only.
 
-    A Batch simulates a private copy of the model, so a write to a shared field would be lost.
+    A back end may simulate its own copy of the model, so a write to a shared field would be lost.
     """
 
     _rows: RowFields

@@ -42,7 +42,7 @@ key = _KeyMaker()
 
 
 def _hashable(key: Any) -> Any:
-    """A stand-in for a key that holds lists or slices, which equals no other key."""
+    """A hashable form of a key that holds lists or slices, which equals no other key."""
     kind = type(key)
     if kind is list:
         return (list, *key)
@@ -53,16 +53,16 @@ def _hashable(key: Any) -> Any:
 
 def _recall(memo: dict[object, Any], key: object, make: Callable[[object], Any]) -> Any:
     """`make(key)`, remembered if the key holds names."""
-    stand_in = _hashable(key)
+    hashable = _hashable(key)
     try:
-        return memo[stand_in]
+        return memo[hashable]
     except TypeError:  # An array or a nested list.
         return make(key)
     except KeyError:
         made = make(key)
     # Numbers alone are not safe to remember: 1 equals True and 1.0, which index differently.
     if (isinstance(key, Key) or "'" in repr(key)) and len(memo) < _MOST_KEYS_REMEMBERED:
-        memo[stand_in] = made
+        memo[hashable] = made
     return made
 
 

@@ -89,10 +89,10 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
     def __call__(self, time_step: dm_env.TimeStep) -> Tree:
         """The next action, with the batch axis if `env` has one."""
         first = np.atleast_1d(time_step.first())
-        due = (first | (self._waits <= 0)) & np.logical_not(time_step.last())
-        if due.any():
+        needs_plan = (first | (self._waits <= 0)) & np.logical_not(time_step.last())
+        if needs_plan.any():
             snapshot = self._env.snapshot()
-            for row in np.flatnonzero(due).tolist():
+            for row in np.flatnonzero(needs_plan).tolist():
                 self._rollouts.start(snapshot, row)
                 self._plan(row, afresh=first[row])
         self._waits -= 1

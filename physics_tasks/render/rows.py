@@ -72,7 +72,7 @@ def render_rows(
 
     Args:
         model: Shared by all rows, and never written to.
-        states: One `mjSTATE_INTEGRATION` state a row.
+        states: An `mjSTATE_INTEGRATION` state for each row.
         edits: For a field of the model, such as "geom_pos" or "opt.gravity", its value in each row.
             A value may cover only the first entries of its field.
         num_threads: The most to use. OpenGL draws on one.

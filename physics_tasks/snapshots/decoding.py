@@ -23,7 +23,7 @@ from physics_tasks.snapshots.leaves import Plain
 from physics_tasks.snapshots.names import Names, classes_of
 from physics_tasks.task.state import State
 
-_HOLDERS = (
+_HOLDERS = (  # The kinds that hold other values. `Decoder` has a method named for each.
     *("dict", "collection", "objects", "view", "state", "object"),
     *("function", "method", "partial"),
 )

@@ -53,7 +53,7 @@ class Live:
 
 
 def digest(content: bytes) -> str:
-    """A short stand-in for some bytes."""
+    """A short hash of some bytes."""
     return hashlib.sha256(content).hexdigest()[:16]
 
 

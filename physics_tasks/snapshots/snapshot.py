@@ -14,7 +14,7 @@ class Snapshot:
 
     Attributes:
         identity: Tells the model and task that it fits.
-        rows: One record an environment, with its wrappers' state under "wrappers".
+        rows: A record for each environment, with its wrappers' state under "wrappers".
         batched: Whether it came from a batch.
         shared: The state of other people's wrappers around a batch, which has no rows.
     """

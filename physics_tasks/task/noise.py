@@ -8,7 +8,7 @@ _NUMBERS_A_BLOCK = 2048
 
 
 class NoiseStreams:
-    """One stream of standard normal vectors a row, apart from any task's stream.
+    """A stream of standard normal vectors for each row, apart from any task's stream.
 
     Vector n of a row depends only on the row's seed, n and `salt`, so all that it keeps in `state`
     is `seeds` and `counts`. Vectors are drawn in blocks.

@@ -23,7 +23,7 @@ class RowStreams:
     """
 
     def __init__(self, rows: int) -> None:
-        """The streams need a `seed` before they are used."""
+        """The streams need `seed_rows` before they are used."""
         self._words = np.zeros((rows, _WORDS + 1), np.uint32)  # As `twister.py` has them.
         self._spares = np.full(rows, np.nan)
         self._active = np.ones(rows, bool)

@@ -24,7 +24,7 @@ Watcher = Callable[[dm_env.TimeStep, Tree], None]
 
 @dataclasses.dataclass
 class Results:
-    """One entry an episode, row after row, and the time that all took: resets and policy too."""
+    """An entry for each episode, row after row, and the time taken, with resets and policy."""
 
     returns: list[float]
     lengths: list[int]

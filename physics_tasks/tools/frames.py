@@ -28,7 +28,7 @@ def iter_frames(
     seed: int | None = None,
     **render_kwargs: Any,
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """Acts uniformly at random, and after every `steps_per_frame` steps yields a picture a camera.
+    """Acts uniformly at random, and yields each camera's picture every `steps_per_frame` steps.
 
     Args:
         physics_or_env: A physics or an `MjModel` is copied, and the copy takes physics steps. An

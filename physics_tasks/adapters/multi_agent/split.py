@@ -100,7 +100,7 @@ class Split:
         return joined
 
     def state(self, observation: Tree) -> np.ndarray:
-        """The whole observation as one float32 vector (a row)."""
+        """The whole observation as one float32 vector, row by row in a batch."""
         parts = by_path(self._observed, observation)
         rows = [np.reshape(parts[path], (*self._shape, -1)) for path in self._order]
         return np.concatenate(rows, axis=-1, dtype=np.float32)

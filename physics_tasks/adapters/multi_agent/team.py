@@ -40,7 +40,7 @@ class Team(SplitView):
     """Agents that share a reward. In a batch every array has its axis in front; spaces do not.
 
     An observation holds `agent_state`, (agents, width) and padded with zeros, and `global_state`.
-    An action is (agents, width), whose padding is ignored, or a list with one array an agent.
+    An action is (agents, width), whose padding is ignored, or a list with an array for each agent.
 
     Attributes:
         ready_obs: The observation to act on next. In a batch a row that is done has been reset

@@ -31,7 +31,7 @@ def new_storage(folder: Path, env: Env, env_spec: EnvSpec | None = None) -> Mina
 
 
 class Trajectories:
-    """A watcher for `run_episodes`, over one episode a row. The run's policy must be `act`."""
+    """A watcher for `run_episodes`, over one episode in each row. The policy must be `act`."""
 
     def __init__(self, envs: BatchEnvironment, policy: Policy) -> None:
         self._envs, self._policy = envs, policy
