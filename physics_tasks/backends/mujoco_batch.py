@@ -219,15 +219,14 @@ class MujocoBatch(BatchBackend):
     def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> list[Row]:
         self.follow_edits()
         fields = {name: self.field(name).copy() for name in derived}
+        models = self.rows.read()
         return [
             Row(
                 state=self.by_component(state),
                 derived={name: values[row] for name, values in fields.items()},
-                model=model,
+                model=models[row],
             )
-            for row, (state, model) in enumerate(
-                zip(self.read_state(), self.rows.read(), strict=True)
-            )
+            for row, state in enumerate(self.read_state())
         ]
 
     def write_rows(self, rows: Sequence[Row]) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,7 @@ def describe(given: EnvLike) -> dict[str, Any]:
     """
     core = core_of(env := adapt(given))
     task = core.defined_by if isinstance(core, Environment) else None
-    fields: Sequence[dataclasses.Field] = (
-        dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
-    )
+    fields = dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
     settings = {f.name: getattr(task, f.name) for f in fields if f.name != "description"}
     return {
         "description": _summary(core),
