@@ -80,7 +80,7 @@ class Backend(abc.ABC, Handle):
         """The entries of the integration state that an `mjtState` signature selects."""
         bit = lambda name: int(getattr(mujoco.mjtState, f"mjSTATE_{name.upper()}"))  # noqa: E731
         chosen = [part for name, part in self.components.items() if signature & bit(name)]
-        return np.r_[(*chosen, slice(0, 0))].astype(int)
+        return np.r_[*chosen, 0:0].astype(int)
 
     def by_component(self, state: np.ndarray) -> dict[str, np.ndarray]:
         """Views of the parts of one integration state."""
