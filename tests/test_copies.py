@@ -34,10 +34,10 @@ class Frozen:
 
 class PassesOn:
     def __init__(self, inner):
-        self.inner = inner
+        self.inner_env = inner
 
     def __getattr__(self, name):
-        return getattr(self.inner, name)
+        return getattr(self.inner_env, name)
 
 
 class CopiesItself(Box):
@@ -159,8 +159,8 @@ def test_a_view_follows_its_array_if_that_is_copied_too():
 def test_a_wrapper_that_passes_on_every_attribute_is_copied(exhaustive):
     wrapper = PassesOn(PassesOn(np.zeros(2)))
     other = deep_copy(wrapper, {}, exhaustive=exhaustive)
-    assert (type(other.inner), other.shape) == (PassesOn, (2,))
-    assert other.inner.inner is not wrapper.inner.inner
+    assert (type(other.inner_env), other.shape) == (PassesOn, (2,))
+    assert other.inner_env.inner_env is not wrapper.inner_env.inner_env
 
 
 def test_an_objects_own_deepcopy_is_called_once_and_keeps_the_ties():

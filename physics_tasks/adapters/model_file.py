@@ -21,6 +21,12 @@ from physics_tasks.wrappers import action_noise as noise
 DEFAULT_STEPS = 1000
 
 
+class ModelEnv(Env):
+    """What type checkers know of the result of `load_model`."""
+
+    physics: ModelPhysics
+
+
 def load_model(
     path: FilePath,
     template_args: TemplateArgs = None,
@@ -34,7 +40,7 @@ def load_model(
     time_limit: float | None = None,
     random: Seed = None,
     environment_kwargs: Mapping[str, object] | None = None,
-) -> Env:
+) -> ModelEnv:
     """Makes an environment of an MJCF, URDF or `.mako` file. `pt.batch` runs it on the fast path.
 
     Each function takes a `ModelPhysics`. To serve a batch it must index from the end and reduce
@@ -88,7 +94,7 @@ def load_model(
     env.configure(**settings)
     if "time_limit" not in settings:
         env.configure(time_limit=DEFAULT_STEPS * env.control_timestep())
-    return noise.Wrapper(env, scale=action_noise / 2) if action_noise else env
+    return cast(ModelEnv, noise.Wrapper(env, scale=action_noise / 2) if action_noise else env)
 
 
 def reset_to(env: EnvLike, state: npt.ArrayLike, **kwargs: Any) -> dm_env.TimeStep:

@@ -11,6 +11,7 @@ from physics_tasks.backends import on_demand
 from physics_tasks.backends.base import Backend, Row, describe_warnings
 from physics_tasks.backends.data_fields import force_fields, integration_state
 from physics_tasks.backends.flags import ACTUATION, INTEGRATION, SLEEP
+from physics_tasks.backends.pickling import portable
 from physics_tasks.errors import ImpossibleEditError, PhysicsError
 from physics_tasks.models.edits import delays, initial_state
 from physics_tasks.models.edits.baseline import Baseline
@@ -44,6 +45,10 @@ class SingleBackend(Backend):
         self._unused_delays: bytes | None = None  # The buffers, until a step or a program writes.
         self._exposed = False
         self._demanded: set[str] = set()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        self.follow_edits()
+        return SingleBackend, (portable(self.raw), self.baseline, True)
 
     def field(self, name: str) -> Array:
         if name.startswith(("efc_", "iefc_", "contact")):

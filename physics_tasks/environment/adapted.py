@@ -63,23 +63,37 @@ def _streams(env: object) -> list[np.random.RandomState]:
     return [value for value in values if isinstance(value, np.random.RandomState)]
 
 
-class AdaptedWrapper(Layer):
+class _Adapter(Forwarding):
+    """A program that sets an attribute means the object within."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._env, name, value)
+
+
+class AdaptedWrapper(_Adapter, Layer):
     """Another library's wrapper. Its attributes are its state."""
 
     knows_rows = False
 
     def __init__(self, wrapper: dm_env.Environment, inner: Env) -> None:
-        super().__init__(wrapper, inner)
-        self.snapshot_key = default_key(type(wrapper))
+        vars(self).update(inner_env=inner, _env=wrapper, batch_shape=inner.batch_shape)
+        vars(self).update(snapshot_key=default_key(type(wrapper)))
+
+    def step(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
+        return self._env.step(*args, **kwargs)
+
+    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        drawer = self._env if hasattr(type(self._env), "render") else self.inner_env
+        return drawer.render(*args, **kwargs)
 
     def control_timestep(self) -> float:
         with contextlib.suppress(AttributeError):
             return self._env.control_timestep()
-        return self.inner.control_timestep()
+        return self.inner_env.control_timestep()
 
     def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
         for stream in _streams(self._env) if rows.all() else ():
-            stream.seed([len(layers_of(self.inner)), *seeds])
+            stream.seed([len(layers_of(self.inner_env)), *seeds])
 
     def save_state(self) -> list[Record]:
         return [encoding.capture(self._env, _INNER)]
@@ -107,12 +121,11 @@ class ForeignCore(Core):
         self.snapshot()
 
 
-class AdaptedEnvironment(Forwarding, ForeignCore):
+class AdaptedEnvironment(_Adapter, ForeignCore):
     """Another library's `dm_env` environment, such as dm_control's."""
 
     def __init__(self, env: dm_env.Environment) -> None:
-        self._env = env
-        self._given_seed: int | None = None
+        vars(self).update(_env=env, _given_seed=None)
 
     @property
     def info(self) -> dict[str, Tree]:
@@ -123,12 +136,12 @@ class AdaptedEnvironment(Forwarding, ForeignCore):
         return getattr(self._env, "step_limit", math.inf)
 
     @property
-    def seeds(self) -> list[int]:
+    def known_seeds(self) -> list[int]:
         return [stream_seed(next(iter(_streams(self._env)), None))]
 
     @property
     def seeded_with(self) -> int:
-        return self.seeds[0] if self._given_seed is None else self._given_seed
+        return self.known_seeds[0] if self._given_seed is None else self._given_seed
 
     @property
     def defined_by(self) -> object:
@@ -139,7 +152,7 @@ class AdaptedEnvironment(Forwarding, ForeignCore):
         return getattr(getattr(getattr(self._env, "physics", None), "model", None), "ptr", None)
 
     def reseed(self, seed: Seed) -> None:
-        self._given_seed = as_seed(seed)
+        vars(self).update(_given_seed=as_seed(seed))
         if hasattr(self._env, "reseed"):
             self._env.reseed(self._given_seed)
         else:

@@ -115,7 +115,7 @@ class ArrayBatch(BatchEnvironment):
         return Outcome(observation, self._per_row(reward, "get_reward"), discount, ended, diverged)
 
     def _step(self, actions: Tree, observe: Callable[[], Tree]) -> Stepped:
-        return advance(self._task, self.physics, actions, self._template.n_sub_steps, observe)
+        return advance(self._task, self.physics, actions, self._template.physics_steps, observe)
 
     def _step_and_reset(
         self, actions: Tree, stepping: np.ndarray, resetting: np.ndarray
@@ -154,7 +154,7 @@ class ArrayBatch(BatchEnvironment):
         observation = self._task.get_observation(self.physics)
         if not self._shapes_checked:
             self._check_shapes(observation)
-        if self._template.flat_observation:
+        if self._template.flattens:
             return observations.flatten_observation(observation, batch_shape=self.batch_shape)
         return observations.copy_observation(observation)
 

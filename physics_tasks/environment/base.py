@@ -45,15 +45,17 @@ class Env(_DmEnvironment, abc.ABC):
 
     Attributes:
         batch_shape: `(num_envs,)` for a batch, wrapped or not, and `()` for one environment.
-        inner: The environment within this one, if it is a wrapper.
+        inner_env: The environment within this one, if it is a wrapper.
         info: Facts about the latest step that are no part of the observation.
         step_limit: The most steps in an episode, or infinity.
         physics: The simulation. It is missing unless the environment runs on MuJoCo.
         task: It is missing from another library's environment, and from a batch that is a loop.
+        source: Only what `pt.make` made of another library's environment has it: the original.
     """
 
     batch_shape: tuple[int, ...] = ()
-    inner: "Env | None" = None
+    inner_env: "Env | None" = None
+    source: Any
 
     if TYPE_CHECKING:  # A wrapper passes these on, unless it has its own.
 
@@ -100,14 +102,14 @@ class Core(Env):
     """An environment or a batch with no other inside it.
 
     Attributes:
-        seeds: For each row, or for the one environment, a number that follows from its seed.
+        known_seeds: For each row, or for the one environment, a number that follows from its seed.
         seeded_with: One environment's seed, or None if it is known to have none.
     """
 
     if TYPE_CHECKING:
 
         @property
-        def seeds(self) -> list[int]: ...
+        def known_seeds(self) -> list[int]: ...
         @property
         def seeded_with(self) -> int | None: ...
 
@@ -129,8 +131,8 @@ class Core(Env):
 
 def core_of(env: Env) -> Core:
     """What lies within any wrappers."""
-    while env.inner is not None:
-        env = env.inner
+    while env.inner_env is not None:
+        env = env.inner_env
     assert isinstance(env, Core)
     return env
 

@@ -105,6 +105,10 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
         return core_of(self._template).mujoco_model
 
     @property
+    def known_seeds(self) -> list[int]:
+        return self.seeds
+
+    @property
     def terminated(self) -> np.ndarray:
         """A mask of the rows whose latest step ended the episode for good: LAST, discount 0."""
         if self._latest is None:

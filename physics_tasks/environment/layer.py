@@ -46,20 +46,17 @@ class Layer(Forwarding):
     """`reset` and `step` take the arguments of what lies within: one environment or a batch.
 
     Attributes:
+        inner_env: `_env` as an `Env`. Steps go to `_env`, and all else that `Env` declares to this.
+            It is set first, so that a deep copy reaches a foreign `_env` through its adapter.
         snapshot_key: Its name in a snapshot.
         knows_rows: Whether it keeps its state row by row, so that it can move `around` a batch.
         only_observes: Whether it leaves actions and rewards as they are.
     """
 
-    inner: Env
+    inner_env: Env
     snapshot_key: str
     knows_rows = True
     only_observes = False
-
-    def __init__(self, env: dm_env.Environment, inner: Env) -> None:
-        """Steps go to `env`, and all else that `Env` declares to `inner`, which may be the same."""
-        # `inner` comes first, so that a deep copy reaches a foreign `env` through its adapter.
-        self.inner, self._env, self.batch_shape = inner, env, inner.batch_shape
 
     def around(self, env: Env) -> "Layer":
         """A wrapper with the same settings around another environment."""
@@ -93,12 +90,14 @@ class Layer(Forwarding):
             return self._reset(*args, **kwargs)
         return self._reset(None, *args, **kwargs)
 
-    def _reset(self, mask: npt.ArrayLike | None = None, seed: Seeds = None) -> dm_env.TimeStep:
+    def _reset(
+        self, mask: npt.ArrayLike | None = None, seed: Seeds = None, **options: object
+    ) -> dm_env.TimeStep:
         if seed is not None:  # Not passed down: other people's wrappers would refuse it.
             self.reseed(seed, mask)
         if mask is None:
-            return self._observe(self._env.reset(), None)
-        return self._observe(self._env.reset(mask), np.asarray(mask))
+            return self._observe(self._env.reset(**options), None)
+        return self._observe(self._env.reset(mask, **options), np.asarray(mask))
 
     def reseed(self, seed: Seeds, mask: npt.ArrayLike | None = None) -> None:
         """Seeds the environment and every wrapper's stream."""
@@ -106,16 +105,16 @@ class Layer(Forwarding):
             core.reseed(seed, mask)
         else:
             core.reseed(seed)  # type: ignore[arg-type]  # It refuses many.
-        seeds = core.seeds if core.seeded_with is None else [core.seeded_with]
+        seeds = core.known_seeds if core.seeded_with is None else [core.seeded_with]
         rows = np.ones(len(seeds), bool) if mask is None else np.asarray(mask)
         for layer in layers_of(self):
             layer.on_seed(seeds, rows)
 
     def control_timestep(self) -> float:
-        return self.inner.control_timestep()
+        return self.inner_env.control_timestep()
 
     def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        return self.inner.render(*args, **kwargs)
+        return self.inner_env.render(*args, **kwargs)
 
     def snapshot(self) -> Snapshot:
         taken = core_of(self).snapshot()
@@ -137,14 +136,14 @@ class Layer(Forwarding):
         try:
             return super().__getattr__(name)
         except AttributeError:
-            if name.startswith("_") or self.inner is self._env:
+            if name.startswith("_") or self.inner_env is self._env:
                 raise
-        return getattr(self.inner, name)  # Another library's wrapper need not pass it on.
+        return getattr(self.inner_env, name)  # Another library's wrapper need not pass it on.
 
 
 def layers_of(env: Env) -> list[Layer]:
     """The wrappers around an environment's core, innermost first."""
-    return [*layers_of(env.inner), env] if isinstance(env, Layer) else []
+    return [*layers_of(env.inner_env), env] if isinstance(env, Layer) else []
 
 
 def restore_through(env: Env, saved: Snapshot) -> None:

@@ -39,7 +39,8 @@ def randomize(env: E, **ranges: object) -> E:
         started = bool(core.task.varied_ranges)
         randomization.configure(core.task, core.physics, ranges)
         if not started:
-            randomization.restart(core.task, core.seeds if core.batch_shape else core.seeds[0])
+            seeds = core.known_seeds
+            randomization.restart(core.task, seeds if core.batch_shape else seeds[0])
     else:
         raise TypeError(
             f"randomize needs a task of physics_tasks, and this is a {type_name(core.defined_by)}"

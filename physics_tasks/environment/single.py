@@ -114,12 +114,12 @@ class Environment(Core):
         return self._task
 
     @property
-    def n_sub_steps(self) -> int:
+    def physics_steps(self) -> int:
         """The physics steps in a control step."""
         return self._n_sub_steps
 
     @property
-    def flat_observation(self) -> bool:
+    def flattens(self) -> bool:
         """Whether the observation is joined into one vector."""
         return self._flat_observation
 
@@ -134,7 +134,7 @@ class Environment(Core):
         return copy_observation(self._task.get_info(self._physics))
 
     @property
-    def seeds(self) -> list[int]:
+    def known_seeds(self) -> list[int]:
         return [known_seed(self._task)]
 
     @property

@@ -65,6 +65,12 @@ class SingleData(Data):
 
     _backend: SingleBackend
 
+    def __init__(self, backend: SingleBackend) -> None:
+        super().__init__(backend, Model(backend.model, backend.upkeep), backend.raw)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SingleData, (self._backend,)
+
     def _has(self, name: str) -> bool:
         return not name.startswith("_")
 

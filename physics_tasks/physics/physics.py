@@ -14,7 +14,6 @@ from dm_env import specs
 from physics_tasks import backends
 from physics_tasks.arrays import Array
 from physics_tasks.backends import Backend, BatchBackend, SingleBackend
-from physics_tasks.backends.pickling import portable
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import logger
 from physics_tasks.models import binary, files
@@ -96,9 +95,8 @@ class Physics(Handle):
             self.named = Named(compiled, self.model, self.data)
             backend.caches += vars(self.model), vars(self.named.model)
         else:
-            single = self.single("Physics")
-            self.model = Model(compiled, single.upkeep)
-            self.data = SingleData(single, self.model, single.raw)
+            self.data = SingleData(self.single("Physics"))
+            self.model = self.data.model
             self.named = Named(compiled, self.model, self.data)
 
     # Loading.
@@ -379,12 +377,10 @@ class Physics(Handle):
 
     def __getstate__(self) -> dict[str, Any]:
         backend = self.single("pickling or copying")
-        backend.follow_edits()
-        own = handles.detached(self, self.own_attributes())
-        return {"own": own, "data": portable(backend.raw), "baseline": self.baseline}
+        return {"backend": backend, "own": handles.detached(self, self.own_attributes())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._attach(SingleBackend(state["data"], state["baseline"], unsolved=True))
+        self._attach(state["backend"])
         vars(self).update(handles.attached(self, state["own"]))
 
     def __copy__(self) -> Self:

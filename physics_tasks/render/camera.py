@@ -8,10 +8,10 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physics_tasks.backends import SingleBackend
+from physics_tasks.backends import BatchBackend, SingleBackend
 from physics_tasks.render.overlay import TextOverlay
 from physics_tasks.render.pool import Pool
-from physics_tasks.render.request import FlagOverrides, camera_index, make_request
+from physics_tasks.render.request import FlagOverrides, Request, camera_index
 from physics_tasks.render.scene import Scene, check_option, default_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 
@@ -65,6 +65,8 @@ class Selected(NamedTuple):
 def _data(physics: Drawable) -> mujoco.MjData:
     """Asked for its `ptr`, this package's data would solve for contact forces at every step."""
     backend = getattr(physics, "backend", None)  # dm_control's has none.
+    if isinstance(backend, BatchBackend):
+        raise TypeError("this draws one simulation, and the physics is a batch: use its render()")
     return backend.raw if isinstance(backend, SingleBackend) else physics.data.ptr
 
 
@@ -105,9 +107,7 @@ def render(
         A new array: (height, width, 3) uint8, (height, width) float32 for depth, or
         (height, width, 2) int32 for segmentation.
     """
-    request = make_request(
-        height, width, depth, segmentation, render_flag_overrides, renderer, overlays
-    )
+    request = Request(height, width, depth, segmentation, render_flag_overrides, renderer, overlays)
     model, option = physics.model.ptr, check_option(scene_option)
     viewpoint = make_viewpoint(model, camera_index(model, camera_id))
     image = request.new_image()
@@ -141,7 +141,7 @@ class Camera:
         scene_callback: SceneCallback | None = None,
         renderer: str | None = None,
     ) -> None:
-        request = make_request(height, width, renderer=renderer)
+        request = Request(height, width, renderer=renderer)
         self.height, self.width = request.height, request.width
         self._physics, self._model = physics, physics.model.ptr
         self._camera_id, self._max_geom = camera_id, max_geom
@@ -175,7 +175,7 @@ class Camera:
     ) -> np.ndarray:
         """Draws the physics as it is now. See `render` for the arguments and the result."""
         size, flags = (self.height, self.width), render_flag_overrides
-        request = make_request(*size, depth, segmentation, flags, self._renderer, overlays)
+        request = Request(*size, depth, segmentation, flags, self._renderer, overlays)
         image = request.new_image()
         with _borrow(self._physics) as workspace:
             self._update(workspace, scene_option)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import mujoco
 import numpy as np
@@ -23,17 +23,35 @@ FLAGS = {
 FlagOverrides: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
 
 
-class Request(NamedTuple):
-    """What to draw of a scene. `make_request` builds a valid one."""
+class Request:
+    """What to draw of a scene. Making one checks the arguments, which are `render`'s.
 
-    height: int
-    width: int
-    depth: bool
-    segmentation: bool
-    flags: Mapping[int, bool]
-    overlays: Sequence[TextOverlay]
-    renderer: str
-    may_switch: bool  # Nobody named a renderer, so OpenGL may draw what the built-in one cannot.
+    Attributes:
+        may_switch: Nobody named a renderer, so OpenGL may draw what the built-in one cannot.
+    """
+
+    def __init__(
+        self,
+        height: int,
+        width: int,
+        depth: bool = False,
+        segmentation: bool = False,
+        flags: FlagOverrides | None = None,
+        renderer: str | None = None,
+        overlays: Sequence[TextOverlay] = (),
+    ) -> None:
+        if depth and segmentation:
+            raise ValueError("depth and segmentation are both True; render one at a time")
+        if (depth or segmentation) and (overlays or flags):
+            raise ValueError(
+                f"{'overlays' if overlays else 'render_flag_overrides'} apply only to colour "
+                f"images; leave them out with {'depth' if depth else 'segmentation'}=True"
+            )
+        self.flags = {_flag_index(flag): bool(on) for flag, on in (flags or {}).items()}
+        named = _named_renderer(renderer)
+        self.height, self.width = _check_size("height", height), _check_size("width", width)
+        self.depth, self.segmentation, self.overlays = depth, segmentation, tuple(overlays or ())
+        self.renderer, self.may_switch = named or _default_renderer(), named is None
 
     def new_image(self, *batch_shape: int) -> np.ndarray:
         shape = (*batch_shape, self.height, self.width)
@@ -42,29 +60,6 @@ class Request(NamedTuple):
         if self.segmentation:
             return np.empty((*shape, 2), np.int32)
         return np.empty((*shape, 3), np.uint8)
-
-
-def make_request(
-    height: int,
-    width: int,
-    depth: bool = False,
-    segmentation: bool = False,
-    render_flag_overrides: FlagOverrides | None = None,
-    renderer: str | None = None,
-    overlays: Sequence[TextOverlay] = (),
-) -> Request:
-    if depth and segmentation:
-        raise ValueError("depth and segmentation are both True; render one at a time")
-    if (depth or segmentation) and (overlays or render_flag_overrides):
-        raise ValueError(
-            f"{'overlays' if overlays else 'render_flag_overrides'} apply only to colour images; "
-            f"leave them out with {'depth' if depth else 'segmentation'}=True"
-        )
-    flags = {_flag_index(flag): bool(on) for flag, on in (render_flag_overrides or {}).items()}
-    named = _named_renderer(renderer)
-    size = _check_size("height", height), _check_size("width", width)
-    chosen, may_switch = named or _default_renderer(), named is None
-    return Request(*size, depth, segmentation, flags, tuple(overlays or ()), chosen, may_switch)
 
 
 def choose_renderer(renderer: str | None = None) -> str:

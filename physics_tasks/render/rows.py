@@ -10,7 +10,7 @@ from physics_tasks.arrays import Array
 from physics_tasks.models import fields, layout
 from physics_tasks.models.edits.watch import Watch
 from physics_tasks.render.pool import Pool
-from physics_tasks.render.request import FlagOverrides, camera_index, make_request
+from physics_tasks.render.request import FlagOverrides, Request, camera_index
 from physics_tasks.render.scene import check_option, make_viewpoint
 from physics_tasks.render.workspace import Workspace
 from physics_tasks.threads import share_out
@@ -78,7 +78,7 @@ def render_rows(
         num_threads: The most to use. OpenGL draws on one.
         rows: A slice, indices or a mask that chooses the rows to draw. The default is all.
     """
-    request = make_request(height, width, depth, segmentation, render_flag_overrides, renderer)
+    request = Request(height, width, depth, segmentation, render_flag_overrides, renderer)
     camera, option = camera_index(model, camera_id), check_option(scene_option)
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)

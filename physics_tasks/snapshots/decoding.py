@@ -113,7 +113,7 @@ class Decoder:
         elif kind == "opaque" and callable(source := self._sources.get(path)) and not plain["live"]:
             value = current if getattr(current, "__name__", None) == plain["digest"] else source
         else:
-            find = functools.partial(self._find_class, current=current, path=path)
+            find = functools.partial(self._find_class, plain, current, path)
             value = leaves.decode(plain, current, path, find)
         self._made[path] = value
         return value
@@ -161,7 +161,7 @@ class Decoder:
         return [self.decode(item, old, f"{path}[{i}]") for i, (item, old) in enumerate(pairs)]
 
     def _collection(self, plain: Plain, current: Any, path: str) -> object:
-        kind = self._find_class(plain["class"], current, path)
+        kind = self._find_class(plain, current, path)
         items = self._items(plain, current, path)
         if type(current) is kind and _all_are(items, list(current)) and self._claim(current):
             return current
@@ -183,7 +183,7 @@ class Decoder:
         return state
 
     def _object(self, plain: Plain, current: object, path: str) -> object:
-        kind, within_shared = self._find_class(plain["class"], current, path), self._within_shared
+        kind, within_shared = self._find_class(plain, current, path), self._within_shared
         target = current
         if type(current) is not kind:
             target = kind() if kind is types.SimpleNamespace else object.__new__(kind)
@@ -287,9 +287,14 @@ class Decoder:
             return current
         return functools.partial(function, *args, **keywords)
 
-    def _find_class(self, name: str, current: object, path: str) -> Any:
-        if kind := self._names.kind(name, (current, self._sources.get(path))):
-            return kind
+    def _find_class(self, plain: Plain, current: object, path: str) -> Any:
+        name, first = plain["class"], None
+        for kind in self._names.kinds(name, (current, self._sources.get(path))):
+            if leaves.fits(plain, kind):
+                return kind
+            first = first or kind
+        if first:  # It has been edited since.
+            return first
         raise ValueError(
             f"the snapshot holds a {name.rpartition(':')[2]} in {path}, and this environment "
             "holds none: reset it before restoring"

@@ -64,7 +64,8 @@ def encode_constant(value: Any) -> Plain:
     if isinstance(value, bytes):
         return {"kind": "bytes", "hex": value.hex()}
     if isinstance(value, enum.Enum) or hasattr(type(value), "__members__"):  # Or one of MuJoCo's.
-        return {"kind": "enum", "class": type(value).__qualname__, "name": value.name}
+        named = {"kind": "enum", "class": type(value).__qualname__, "name": value.name}
+        return named | ({"value": value.value} if type(value.value) in (int, float, str) else {})
     if isinstance(value, range | slice):
         ends = [np.asarray(end).item() for end in (value.start, value.stop, value.step)]
         return {"kind": type(value).__name__, "ends": ends}
@@ -73,6 +74,14 @@ def encode_constant(value: Any) -> Plain:
     if type(value) in (datetime.datetime, datetime.date):
         return {"kind": type(value).__name__, "text": value.isoformat()}
     return None
+
+
+def fits(plain: Plain, kind: type) -> bool:
+    """Whether an enum or an object may be of this class, among several of one name."""
+    if "value" in plain:
+        return any(one.value == plain["value"] for one in getattr(kind, "__members__", {}).values())
+    declared = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return all(field.name in plain.get("attributes", ()) for field in declared if field.init)
 
 
 def encode(value: object, path: str) -> Plain:
@@ -111,7 +120,7 @@ def _opaque(value: object, path: str) -> Plain:
     return KEPT
 
 
-def decode(plain: Plain, current: Any, path: str, find_class: Callable[[str], Any]) -> object:
+def decode(plain: Plain, current: Any, path: str, find_class: Callable[[], Any]) -> object:
     """The reverse of `encode` and `encode_constant`. A stream is restored within `current`."""
     match plain["kind"]:
         case "scalar":
@@ -119,7 +128,7 @@ def decode(plain: Plain, current: Any, path: str, find_class: Callable[[str], An
         case "bytes":
             return bytes.fromhex(plain["hex"])
         case "enum":
-            kind, names = find_class(plain["class"]), plain["name"]
+            kind, names = find_class(), plain["name"]
             members = [kind.__members__[name] for name in names.split("|")] if names else [kind(0)]
             return functools.reduce(operator.or_, members)
         case "range" | "slice":

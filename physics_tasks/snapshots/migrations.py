@@ -6,6 +6,8 @@ import numpy as np
 
 from physics_tasks.snapshots.leaves import Plain, Record
 
+_FUNCTIONS = ("reward", "termination", "observation")
+
 
 def _nodes(plain: Plain) -> Iterator[Record]:
     """Every dict within some plain data."""
@@ -22,7 +24,10 @@ def _is(node: Record, key: str, text: str) -> bool:
 
 
 def _from_version_1(content: Record) -> None:
-    """Edits lacked what follows from them, and all rows drew from the same original values."""
+    """Edits lacked what follows from them, and all rows drew from the same original values.
+
+    The callable objects of `load_model` were plain attributes.
+    """
     for node in _nodes(content):
         if _is(node, "kind", "Random"):  # Its state was a tuple, with each of its words apart.
             version, words, spare = node.pop("state")["items"]
@@ -32,6 +37,11 @@ def _from_version_1(content: Record) -> None:
         if originals := record["task"].pop("_originals", None):
             variables = record["task"]["episode"]["attributes"]
             variables.update((f"original {field}", value) for field, value in originals["items"])
+        for name in _FUNCTIONS if content["identity"]["task"] == "ModelTask" else ():
+            given = record["task"].get(name) or {}
+            if (held := given.get("owner", given)).get("kind") == "object":  # Or a method of one.
+                part = f"{held['class'].rpartition(':')[2]} 0"
+                record["task"][name] = {"kind": "code", "parts": {part: held}}
 
 
 def _places(holder: Plain, key: str | int, path: str) -> Iterator[tuple[str, Plain, str | int]]:
@@ -49,6 +59,14 @@ def _places(holder: Plain, key: str | int, path: str) -> Iterator[tuple[str, Pla
         yield from _places(*within, f"{path}[{i}]")
 
 
+def _rename(plain: Plain, old: str, new: str) -> None:
+    """Has what refers to an object, or to its attributes, do so by another path."""
+    for node in _nodes(plain):
+        for kind, key in (("same", "path"), ("view", "base")):
+            if _is(node, "kind", kind) and f"{node[key]}.".startswith(f"{old}."):
+                node[key] = new + node[key].removeprefix(old)
+
+
 def _declare_task(old: Record) -> Record:
     """Sets what the package keeps apart from the task's own attributes."""
 
@@ -58,6 +76,7 @@ def _declare_task(old: Record) -> Record:
             return plain
         places = (place for name in old for place in _places(old, name, f"self.{name}"))
         holder, key = next((h, k) for found, h, k in places if found == plain["path"])
+        _rename(old, plain["path"], path)
         plain, holder[key] = holder[key], {"kind": "same", "path": path}
         return plain
 
@@ -83,9 +102,7 @@ def _from_version_2(content: Record) -> None:
             if _is(node, "class", "physics_tasks.task.episode:Episode"):
                 node["kind"] = "state"
                 del node["class"]
-        for node in _nodes(record["task"]):
-            if _is(node, "kind", "same") and _is(node, "path", "self._random"):
-                node["path"] = "self.random"
+        _rename(record["task"], "self._random", "self.random")
         record["task"] = _declare_task(record["task"])
         for wrapper in record.get("wrappers", ()):
             module, _, name = wrapper[0].rpartition(".")

@@ -37,19 +37,21 @@ class Names:
         found = self._near(name, modules)
         return next((one for one in found if isinstance(one, types.FunctionType)), None)
 
-    def kind(self, name: str, examples: Iterable[object]) -> type | None:
-        """The class of this name, which is that of one of the `examples` if it can be."""
+    def kinds(self, name: str, examples: Iterable[object]) -> Iterator[type]:
+        """The classes of this name, likeliest first: one of the `examples` may have it."""
+        for found in self._candidates(name, examples):
+            if isinstance(found, type) and found.__qualname__ == name.rpartition(":")[2]:
+                yield found
+
+    def _candidates(self, name: str, examples: Iterable[object]) -> Iterator[object]:
         module, _, bare = name.rpartition(":")
-        for kind in (*map(type, examples), _BUILT_IN.get(bare)):
-            if kind and kind.__qualname__ == bare:
-                return kind
-        if _holds_only_data(found := _find(module, bare)):
-            return found
-        held = (type(part) for _, part in objects.walk(self._owner, "", {}))
-        for found in (*self._near(name, self._modules), *held):
-            if isinstance(found, type) and found.__qualname__ == bare:
-                return found
-        return _only_data_class(bare)
+        yield from filter(_holds_only_data, [_find(module, bare)])
+        yield from (*map(type, examples), _BUILT_IN.get(bare))
+        yield from self._near(name, self._modules)
+        yield from (type(part) for _, part in objects.walk(self._owner, "", {}))
+        modules = [one.__name__ for one in self.in_reach() if isinstance(one, types.ModuleType)]
+        yield from filter(_holds_only_data, [_find(module, bare) for module in modules])
+        yield _only_data_class(bare)
 
     def _near(self, name: str, modules: list[str]) -> Iterator[object]:
         """Whatever has this name, of all that is defined in some modules or is in reach."""

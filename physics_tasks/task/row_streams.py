@@ -91,7 +91,8 @@ class RowStreams:
         self, low: npt.ArrayLike = 0.0, high: npt.ArrayLike = 1.0, size: Size = None
     ) -> np.ndarray:
         """As `RandomState.uniform`."""
-        shape, span = self._shape("uniform", size, low, high), np.subtract(high, low, dtype=float)
+        low, high = np.asarray(low, float), np.asarray(high, float)
+        shape, span = self._shape("uniform", size, low, high), high - low
         self._require(np.isfinite(span), shape, "random.uniform needs finite bounds")
         return self._scaled(self._draw("fractions", np.zeros(shape)), span, low)
 
@@ -103,8 +104,9 @@ class RowStreams:
         self, loc: npt.ArrayLike = 0.0, scale: npt.ArrayLike = 1.0, size: Size = None
     ) -> np.ndarray:
         """As `RandomState.normal`."""
+        loc, scale = np.asarray(loc, float), np.asarray(scale, float)
         shape = self._shape("normal", size, loc, scale)
-        self._require(~np.less(scale, 0), shape, "random.normal needs a scale from 0 up")
+        self._require(~(scale < 0), shape, "random.normal needs a scale from 0 up")
         return self._scaled(self._draw("normals", np.zeros(shape), self._spares), scale, loc)
 
     def randint(
@@ -112,9 +114,11 @@ class RowStreams:
     ) -> np.ndarray:
         """As `RandomState.randint`."""
         ends = (0, low) if high is None else (low, high)
-        shape, (first, end) = self._shape("randint", size, *ends), map(np.int64, ends)  # type: ignore[arg-type]
-        self._require(first < end, shape, "random.randint needs low to be below high")
-        limits = np.broadcast_to(np.subtract(end - 1, first).view(np.uint64), shape)
+        shape = self._shape("randint", size, *ends)
+        first, end = (np.asarray(one).astype(np.int64) for one in ends)
+        last = np.subtract(end, 1)  # An end of 2**63 has wrapped around, and so wraps back.
+        self._require(first <= last, shape, "random.randint needs low to be below high")
+        limits = np.broadcast_to(np.subtract(last, first).view(np.uint64), shape)
         drawn = self._draw("integers", np.zeros(shape, np.uint64), _by_row(limits))
         return self._scaled(drawn.view(np.int64), 1, first)
 

@@ -78,8 +78,13 @@ def write_row(state: State, row: int, variables: Variables) -> None:
 
 def save(state: State) -> list[Variables]:
     """A copy of the variables of each row, or of the one environment, all as arrays."""
-    copied = {name: np.array(value) for name, value in vars(state).items()}
-    rows = np.ndindex(state._batch_shape)
+    return by_row(vars(state), state._batch_shape)
+
+
+def by_row(variables: Variables, batch_shape: tuple[int, ...]) -> list[Variables]:
+    """As `save`, for any arrays with this shape in front."""
+    copied = {name: np.array(value) for name, value in variables.items()}
+    rows = np.ndindex(batch_shape)
     return [{name: array[*row, ...] for name, array in copied.items()} for row in rows]
 
 

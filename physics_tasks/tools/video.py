@@ -10,7 +10,7 @@ import numpy as np
 
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import core_of, default_camera, step_seconds
-from physics_tasks.render.request import camera_index, make_request
+from physics_tasks.render.request import Request, camera_index
 from physics_tasks.tools.video_file import VideoFile
 from physics_tasks.tree import Tree
 
@@ -49,7 +49,7 @@ class Recorder(VideoFile):
         if rows > MOST_ROWS:
             self._view["rows"] = slice(MOST_ROWS)
         # Checked without drawing, which some environments cannot do before a reset.
-        make_request(self._view["height"], self._view["width"])
+        Request(self._view["height"], self._view["width"])
         if model is not None:
             camera_index(model, self._view["camera_id"])
 

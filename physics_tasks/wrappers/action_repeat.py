@@ -34,10 +34,10 @@ class Wrapper(base.Wrapper, key="action_repeat"):
 
     def control_timestep(self) -> float:
         """The time between actions, in seconds."""
-        return self.inner.control_timestep() * self._num_repeats
+        return self.inner_env.control_timestep() * self._num_repeats
 
     @property
     def step_limit(self) -> float:
         """The most steps in an episode, or infinity."""
-        limit = self.inner.step_limit
+        limit = self.inner_env.step_limit
         return limit if math.isinf(limit) else math.ceil(limit / self._num_repeats)

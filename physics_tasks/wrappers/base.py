@@ -5,17 +5,20 @@ from typing import Self
 import numpy as np
 from dm_env import specs
 
+from physics_tasks import objects
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.layer import Layer, default_key, layers_of
 from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
-from physics_tasks.task import state
 from physics_tasks.task.noise import NoiseStreams
+from physics_tasks.task.state import State, by_row
+from physics_tasks.tree import stack
 
 Mask = np.ndarray | None
 
-_NOT_STATE = ("_env", "_settings", "batch_shape", "inner", "row_state")
+_OWN = ("_env", "_settings", "batch_shape", "inner_env", "per_row")
+_DATA = (dict, *objects.COLLECTIONS, np.ndarray, np.random.RandomState, np.random.Generator)
 _ATTRIBUTES = "$attributes"  # Beside the variables in a record.
 
 
@@ -26,55 +29,77 @@ class Wrapper(Layer):
     `reseed`, `snapshot` and `restore` reach the environment and every wrapper.
 
     Attributes:
-        row_state: Where to keep what changes, for snapshots to find it: arrays with an axis of
+        per_row: Where to keep what changes, for snapshots to find it: arrays with an axis of
             rows in front, which has length 1 around one environment. Make each in `__init__`.
     """
 
     snapshot_key, _declares_state = "base", True
 
     def __init_subclass__(cls, key: str | None = None, only_observes: bool = False) -> None:
-        """Neither is inherited. With a `key` to name it, snapshots hold only its `row_state`."""
+        """Neither is inherited. With a `key` to name it, snapshots hold only its `per_row`."""
         super().__init_subclass__()
         cls._declares_state = key is not None
         cls.snapshot_key, cls.only_observes = key or default_key(cls), only_observes
 
     def __init__(self, env: EnvLike, **settings: object) -> None:
         """`settings` are the subclass's other arguments, from which `around` makes it again."""
-        super().__init__(env, adapt(env, "a wrapper"))
-        self._settings = settings
-        self.row_state = state.State(self.batch_shape or (1,), "row_state")
+        self._env, self._settings = env, settings
+        self.batch_shape = self.inner_env.batch_shape
+        self.per_row = State(self.batch_shape or (1,), "per_row")
 
     def around(self, env: Env) -> Self:
         return type(self)(env, **self._settings)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "_env":  # A subclass may put more wrappers within itself.
+            self.inner_env = adapt(value, "a wrapper")
+        super().__setattr__(name, value)
+
+    def row_state(self) -> dict[str, np.ndarray]:
+        """The arrays that a snapshot holds for each row: by default, those of `per_row`."""
+        return vars(self.per_row)
+
+    def set_row_state(self, state: dict[str, np.ndarray]) -> None:
+        """Takes back what `row_state` gave."""
+        saved = {name: array.shape[1:] for name, array in state.items()}
+        own = {name: array.shape[1:] for name, array in self.row_state().items()}
+        if own and saved != own:
+            raise ValueError(
+                f"the snapshot is from a {self.snapshot_key} wrapper with other settings: its "
+                f"arrays have the shapes {saved}, and this one's {own}"
+            )
+        vars(self.per_row).update(state)
+
     def save_state(self) -> list[Record]:
+        rows = by_row(self.row_state(), self.batch_shape or (1,))
         if self._declares_state:
-            return state.save(self.row_state)
-        others = [list(self.batch_shape), encoding.capture(self, _NOT_STATE)]
-        return [row | {_ATTRIBUTES: others} for row in state.save(self.row_state)]
+            return rows
+        others = [list(self.batch_shape), encoding.capture(self, self._not_state())]
+        return [row | {_ATTRIBUTES: others} for row in rows]
 
     def load_state(self, records: list[Record]) -> None:
         batch_shape, others = records[0].get(_ATTRIBUTES, (None, {}))
-        records = [{k: v for k, v in row.items() if k != _ATTRIBUTES} for row in records]
-        own = vars(self.row_state)
-        for name in own.keys() | records[0].keys() if own else ():
-            saved = records[0][name].shape if name in records[0] else None
-            if saved != (shape := own[name].shape[1:] if name in own else None):
-                raise ValueError(
-                    f"the snapshot is from a {self.snapshot_key} wrapper with other settings: its "
-                    f"{name!r} has the shape {saved}, and this one's {shape}"
-                )
-        state.load(self.row_state, records)
         if batch_shape == list(self.batch_shape):  # Nothing tells which of them have rows.
-            decoding.restore(self, others, _NOT_STATE)
+            decoding.restore(self, others, self._not_state())
+        self.set_row_state(stack([{k: row[k] for k in row if k != _ATTRIBUTES} for row in records]))
+
+    def _not_state(self) -> list[str]:
+        """The settings, and what is more than data: restoring a recorder would break it."""
+        return [
+            name
+            for name, value in objects.attributes(self).items()
+            if name in _OWN
+            or name.lstrip("_") in self._settings
+            or not all(isinstance(part, _DATA) for _, part in objects.walk(value, "", {}))
+        ]
 
 
 class NoiseWrapper(Wrapper):
     """Draws from streams of its own, which follow from the environment's seeds."""
 
     def _start_noise(self, size: int) -> None:
-        depth = len(layers_of(self.inner))  # No two wrappers in one stack may draw alike.
-        self._noise = NoiseStreams(self.row_state, core_of(self).seeds, size, salt=depth)
+        depth = len(layers_of(self.inner_env))  # No two wrappers in one stack may draw alike.
+        self._noise = NoiseStreams(self.per_row, core_of(self).known_seeds, size, salt=depth)
 
     def on_seed(self, seeds: list[int], rows: np.ndarray) -> None:
         self._noise.restart(seeds, rows)

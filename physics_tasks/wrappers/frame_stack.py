@@ -28,7 +28,7 @@ class Wrapper(History, key="frame_stack", only_observes=True):
 
     def observation_spec(self) -> Tree:
         spec = collections.OrderedDict(self._env.observation_spec())
-        for key, queue in vars(self.row_state).items():
+        for key, queue in vars(self.per_row).items():
             one, shape = spec[key], queue.shape[1:]
             bounded = type(one) is specs.BoundedArray
             spec[key] = (

@@ -27,13 +27,13 @@ class History(base.Wrapper):
             if key not in arrays:
                 raise ValueError(unknown("observation array", key, arrays))
             shape = (*(self.batch_shape or (1,)), length, *inner[key].shape)
-            vars(self.row_state)[key] = np.zeros(shape, inner[key].dtype)  # Oldest first.
+            vars(self.per_row)[key] = np.zeros(shape, inner[key].dtype)  # Oldest first.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         observation = collections.OrderedDict(time_step.observation)
         rows = slice(None) if mask is None else mask
         first = np.flatnonzero(time_step.first())
-        for key, queue in vars(self.row_state).items():
+        for key, queue in vars(self.per_row).items():
             newest = np.reshape(observation[key], queue[:, -1].shape)
             queue[rows, :-1] = queue[rows, 1:]
             queue[rows, -1] = newest[rows]

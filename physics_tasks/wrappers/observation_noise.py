@@ -39,10 +39,10 @@ class Wrapper(base.NoiseWrapper, key="observation_noise", only_observes=True):
             size += math.prod(spec.shape)
             self._parts.append((key, spec, _deviation(scales[key], key, spec), slice(start, size)))
         self._start_noise(size)
-        self.row_state.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
+        self.per_row.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        latest = self.row_state.latest
+        latest = self.per_row.latest
         drawing = np.ones(len(latest), bool) if mask is None else mask
         drawing = drawing | ~latest.any(axis=-1)  # A batch's first call starts every row.
         np.copyto(latest, self._noise.peek(), where=drawing[:, None])

@@ -61,12 +61,12 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         return collections.OrderedDict(named)
 
     def _draw(self) -> np.ndarray:
-        return self.inner.render(**self._view)
+        return self.inner_env.render(**self._view)
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         pixels = self._draw()
-        if isinstance(self.inner, BatchEnvironment):
-            diverged = self.inner.diverged  # Such a row repeats its last good observation.
+        if isinstance(self.inner_env, BatchEnvironment):
+            diverged = self.inner_env.diverged  # Such a row repeats its last good observation.
             pixels[diverged] = self._latest[diverged]
             self._latest[...] = pixels
         observation = self._others(time_step.observation)

@@ -1,5 +1,6 @@
 """A snapshot's file names its parts by keys that do not depend on where code lives."""
 
+import enum
 import importlib
 import json
 import re
@@ -113,7 +114,7 @@ def test_a_task_may_have_an_episode_attribute_of_its_own(tmp_path):
 
 def test_an_older_file_may_hold_the_stream_and_the_variables_under_a_second_name():
     stream = {"kind": "RandomState", "state": np.random.RandomState(3).get_state(legacy=False)}
-    variables = {"goal": {"kind": "scalar", "value": np.array(0.25)}}
+    variables = {"goal": {"kind": "scalar", "value": np.array(0.25)}, "path": np.ones(2)}
     task = {
         "rng": stream,
         "_random": {"kind": "same", "path": "self.rng"},
@@ -124,6 +125,7 @@ def test_an_older_file_may_hold_the_stream_and_the_variables_under_a_second_name
             "attributes": variables,
         },
         "episode": {"kind": "same", "path": "self.vars"},
+        "path": {"kind": "same", "path": "self.vars.path"},
     }
     env = pt.Environment(toys.slider(), Counted())
     taken = env.snapshot()
@@ -133,6 +135,7 @@ def test_an_older_file_may_hold_the_stream_and_the_variables_under_a_second_name
     assert env.task.rng is env.task.random
     assert env.task.vars is env.task.episode
     assert env.task.episode.goal == 0.25
+    assert env.task.path is env.task.episode.path
     assert env.task.random.uniform() == np.random.RandomState(3).uniform()
 
 
@@ -141,11 +144,11 @@ class Fading(base.Wrapper):
 
     def __init__(self, env):
         super().__init__(env)
-        self.calls, self.row_state.age = 0, np.zeros(self.batch_shape or 1)
+        self.calls, self.per_row.age = 0, np.zeros(self.batch_shape or 1)
 
     def _observe(self, time_step, mask):
         self.calls += 1
-        self.row_state.age += 1
+        self.per_row.age += 1
         return time_step._replace(discount=np.full(self.batch_shape, 1 / self.calls))
 
 
@@ -164,5 +167,38 @@ def test_a_users_own_wrapper_has_its_attributes_saved_and_its_rows_can_part(rows
     env.snapshot().save(tmp_path / "file")
     other.restore(pt.Snapshot.load(tmp_path / "file"))
     alone.restore(env.snapshot().row(0))
-    assert (other.calls, alone.row_state.age.tolist()) == (3, [3])
+    assert (other.calls, alone.per_row.age.tolist()) == (3, [3])
     assert_same_future(env, other, toys.actions(12, *rows))
+
+
+def test_of_two_enums_with_one_name_the_one_with_the_saved_value_is_restored(tmp_path):
+    class Sized(toys.Classic):
+        small, large = enum.Enum("Size", {"GOAL": 1}), enum.Enum("Size", {"GOAL": 9})
+
+    env, other = toys.make(Sized), toys.make(Sized)
+    env.task.size, other.task.size = Sized.large.GOAL, Sized.small.GOAL
+    env.snapshot().save(tmp_path / "file")
+    other.restore(pt.Snapshot.load(tmp_path / "file"))
+    assert other.task.size is Sized.large.GOAL
+
+
+class Tally:
+    count = 0
+
+    def __call__(self, physics):
+        self.count += 1
+        return self.count
+
+
+def test_a_version_1_file_restores_the_callable_objects_of_a_model_file():
+    env = pt.load_model(recipes.CART, reward=Tally())
+    env.reset()
+    content = vars(env.snapshot())
+    content["rows"][0]["task"] = {
+        "reward": {"kind": "object", "class": "program:Tally", "attributes": {"count": 3}},
+        "reset_noise": False,
+    }
+    for migrate in migrations.STEPS:
+        migrate(content)
+    env.restore(pt.Snapshot(**content))
+    assert env.step([0]).reward == 4

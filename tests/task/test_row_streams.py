@@ -20,6 +20,7 @@ DRAWS = [
     ("randint", (-3, 3 * PER_ROW.astype(int))),
     ("randint", (0, [1, 2**32, 2**32 + 1])),
     ("randint", (-(2**62), 2**62 + 9)),
+    ("randint", (2**63,)),
 ]
 
 

@@ -114,10 +114,10 @@ def test_the_state_of_a_subclass_is_restored():
     class Counting(pixels.Wrapper):
         def __init__(self, env):
             super().__init__(env, render_kwargs=VIEW)
-            self.calls, self.row_state.frames = 0, np.zeros(1)
+            self.calls, self.per_row.frames = 0, np.zeros(1)
 
         def _observe(self, time_step, mask):
-            self.calls, self.row_state.frames = self.calls + 1, self.row_state.frames + 1
+            self.calls, self.per_row.frames = self.calls + 1, self.per_row.frames + 1
             return super()._observe(time_step, mask)
 
     env = Counting(suite.load("pendulum", "swingup"))
@@ -125,4 +125,4 @@ def test_the_state_of_a_subclass_is_restored():
     saved = env.snapshot()
     env.step([0])
     env.restore(saved)
-    assert (env.calls, env.row_state.frames.item()) == (1, 1)
+    assert (env.calls, env.per_row.frames.item()) == (1, 1)

@@ -225,8 +225,8 @@ def test_the_planner_plans_through_a_wrapper_that_passes_on_every_attribute():
 
 
 def test_an_error_about_a_wrappers_state_names_row_state():
-    state = copy.deepcopy(flatten.Wrapper(toys.make())).row_state
-    with pytest.raises(ValueError, match=r"row_state\.age has shape \(3,\).*\(1,\)"):
+    state = copy.deepcopy(flatten.Wrapper(toys.make())).per_row
+    with pytest.raises(ValueError, match=r"per_row\.age has shape \(3,\).*\(1,\)"):
         state.age = np.zeros(3)
-    with pytest.raises(AttributeError, match="unknown row_state variable 'age'"):
+    with pytest.raises(AttributeError, match="unknown per_row variable 'age'"):
         _ = state.age

@@ -18,7 +18,7 @@ from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.adapted import ForeignCore
 from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY
 from physics_tasks.physics.physics import Physics
-from physics_tasks.render.request import make_request
+from physics_tasks.render.request import Request
 from physics_tasks.seeds import Seed, as_seed, stream_seed
 from physics_tasks.tree import Tree, leaves
 
@@ -85,7 +85,7 @@ class ForeignEnvironment(ForeignCore):
         return self._spec.copy()
 
     @property
-    def seeds(self) -> list[int]:
+    def known_seeds(self) -> list[int]:
         return [stream_seed(self._stream)]
 
     @property
@@ -145,7 +145,7 @@ class ForeignEnvironment(ForeignCore):
         self._require_open()
         if self._mujoco_data() is not None:
             return self.physics.render(height, width, camera_id, *args, **options)
-        make_request(height, width)
+        Request(height, width)
         asked = {name: value for name, value in options.items() if value}
         if camera_id not in (-1, 0) or asked or args:
             raise NotImplementedError(

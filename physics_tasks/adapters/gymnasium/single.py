@@ -22,7 +22,7 @@ class GymnasiumEnv(base.Adapter, gymnasium.Env):
         if seed is not None:
             self._adapted.reseed(seed)
             is_number = isinstance(seed, numbers.Integral)
-            super().reset(seed=int(seed) if is_number else core_of(self._adapted).seeds[0])
+            super().reset(seed=int(seed) if is_number else core_of(self._adapted).known_seeds[0])
         observation = self.env.reset().observation
         self._running = True
         return self._observation(observation), self._info()

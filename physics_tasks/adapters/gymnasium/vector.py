@@ -76,7 +76,7 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         self._batch.reseed(seeds, None if chosen.all() else chosen)
 
     def _reset(self, rows: np.ndarray) -> Tree:
-        time_step = self._batch.reset(None if rows.all() else rows)
+        time_step = self._batch.reset() if rows.all() else self._batch.reset(rows)
         self._needs_reset &= ~rows
         return self._observation(time_step.observation)
 

@@ -8,7 +8,6 @@ import numpy as np
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.split import Agents, SplitView
 from physics_tasks.environment.base import Env
-from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.errors import needs_extra
 from physics_tasks.seeds import as_seed
 from physics_tasks.tree import Tree
@@ -91,10 +90,10 @@ class Team(SplitView):
         return self._restart(None)
 
     def _restart(self, rows: np.ndarray | None) -> Observation:
-        if isinstance(self.env, BatchEnvironment):
-            time_step = self.env.reset(rows, self._static_seed)
-        else:
-            time_step = self.env.reset(self._static_seed)
+        masks = () if rows is None else (rows,)  # A subclass's `reset` may take no argument.
+        if self._static_seed is not None:
+            self.env.reseed(self._static_seed, *masks)
+        time_step = self.env.reset(*masks)
         self._returns[... if rows is None else rows] = 0
         self.ready_obs = self.observe(time_step)
         return self.ready_obs

@@ -65,7 +65,7 @@ def race(
 def bare(env: Environment | ArrayBatch) -> Contestant:
     """MuJoCo and nothing else, from the states and models that `env` resets to."""
     one = env.like_row(0) if isinstance(env, ArrayBatch) else env
-    controls, advance, follow = beside(env.physics.backend, one.n_sub_steps)
+    controls, advance, follow = beside(env.physics.backend, one.physics_steps)
     width, ours = controls.shape[-1], env.physics.data.ctrl
     # If an action does not end in MuJoCo's controls, the bare loop holds our latest ones.
     direct = type(env.task).action_spec is Task.action_spec

@@ -104,7 +104,8 @@ def _lost_by_snapshot(source: Environment, target: Environment, steps: int) -> s
     if lives_outside_state(source.physics.model.ptr):  # It has no snapshots.
         return None
     actions = UniformActions(source.action_spec(), SEED)
-    source.reset(SEED)
+    source.reseed(SEED)
+    source.reset()
     source.step(actions.draw())
     snapshot, future = source.snapshot(), [actions.draw() for _ in range(steps)]
     expected = [outputs.of_step(source, source.step(action)) for action in future]

@@ -48,7 +48,8 @@ class Subject:
 
     def reset(self, seed: int) -> None:
         """Starts the episode that a new environment with this seed starts with."""
-        self._time_step = self.env.reset(seed)
+        self.env.reseed(seed)
+        self._time_step = self.env.reset()
 
     def step(
         self, actions: Mapping[str, Tree], perturb: mujoco.MjvPerturb
