@@ -52,7 +52,7 @@ def make_gallery(folder: Path, domains: list[str]) -> None:
         tasks, path = suite.TASKS_BY_DOMAIN[domain], f"images/gallery/{domain}.webp"
         with suite.load(domain, tasks[0], {"random": 0}) as env:
             env.reset()
-            camera = CAMERAS.get(domain, default_camera(env.physics))
+            camera = CAMERAS.get(domain, default_camera(env.mujoco_model))
             picture(env, 195, 260, camera).save(folder / path, quality=80)
         module = sys.modules[f"physics_tasks.suite.{domain}"]
         about = inspect.getdoc(module).splitlines()[0].partition(": ")[2]
