@@ -38,10 +38,9 @@ def _from_version_1(content: Record) -> None:
             variables = record["task"]["episode"]["attributes"]
             variables.update((f"original {field}", value) for field, value in originals["items"])
         for name in _FUNCTIONS if content["identity"]["task"] == "ModelTask" else ():
-            given = record["task"].get(name) or {}
-            if (held := given.get("owner", given)).get("kind") == "object":  # Or a method of one.
-                part = f"{held['class'].rpartition(':')[2]} 0"
-                record["task"][name] = {"kind": "code", "parts": {part: held}}
+            if (given := record["task"].get(name)) and given["kind"] == "object":
+                part = f"{given['class'].rpartition(':')[2]} 0"
+                record["task"][name] = {"kind": "code", "parts": {part: given}}
 
 
 def _places(holder: Plain, key: str | int, path: str) -> Iterator[tuple[str, Plain, str | int]]:

@@ -1,5 +1,6 @@
 """A snapshot's file names its parts by keys that do not depend on where code lives."""
 
+import dataclasses
 import enum
 import importlib
 import json
@@ -182,6 +183,11 @@ def test_of_two_enums_with_one_name_the_one_with_the_saved_value_is_restored(tmp
     assert other.task.size is Sized.large.GOAL
 
 
+@dataclasses.dataclass
+class Waypoint:
+    place: float
+
+
 class Tally:
     count = 0
 
@@ -202,3 +208,11 @@ def test_a_version_1_file_restores_the_callable_objects_of_a_model_file():
         migrate(content)
     env.restore(pt.Snapshot(**content))
     assert env.step([0]).reward == 4
+
+
+def test_a_class_of_data_is_found_in_another_module_by_a_task_that_holds_none_yet(tmp_path):
+    env, other = toys.make(toys.Classic), toys.make(toys.Classic)
+    env.task.waypoint = Waypoint(0.5)
+    env.snapshot().save(tmp_path / "file")
+    other.restore(pt.Snapshot.load(tmp_path / "file"))
+    assert other.task.waypoint == Waypoint(0.5)
