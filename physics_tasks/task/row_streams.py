@@ -94,7 +94,7 @@ class RowStreams:
         low, high = np.asarray(low, float), np.asarray(high, float)
         shape, span = self._shape("uniform", size, low, high), high - low
         self._require(np.isfinite(span), shape, "random.uniform needs finite bounds")
-        return self._scaled(self._draw("fractions", np.zeros(shape)), span, low)
+        return self._shifted(span * self._draw("fractions", np.zeros(shape)), low)
 
     def standard_normal(self, size: Size = None) -> np.ndarray:
         """As `RandomState.standard_normal`."""
@@ -107,7 +107,7 @@ class RowStreams:
         loc, scale = np.asarray(loc, float), np.asarray(scale, float)
         shape = self._shape("normal", size, loc, scale)
         self._require(~(scale < 0), shape, "random.normal needs a scale from 0 up")
-        return self._scaled(self._draw("normals", np.zeros(shape), self._spares), scale, loc)
+        return self._shifted(scale * self._draw("normals", np.zeros(shape), self._spares), loc)
 
     def randint(
         self, low: npt.ArrayLike, high: npt.ArrayLike | None = None, size: Size = None
@@ -120,7 +120,7 @@ class RowStreams:
         self._require(first <= last, shape, "random.randint needs low to be below high")
         limits = np.broadcast_to(np.subtract(last, first).view(np.uint64), shape)
         drawn = self._draw("integers", np.zeros(shape, np.uint64), _by_row(limits))
-        return self._scaled(drawn.view(np.int64), 1, first)
+        return self._shifted(drawn.view(np.int64), first)
 
     def randn(self, *shape: int) -> np.ndarray:
         """As `RandomState.randn`."""
@@ -149,8 +149,7 @@ class RowStreams:
         getattr(twister, kernel)(self._words, self._active.nonzero()[0], _by_row(out), *more)
         return out
 
-    def _scaled(self, drawn: np.ndarray, scale: npt.ArrayLike, offset: npt.ArrayLike) -> np.ndarray:
-        drawn *= scale
+    def _shifted(self, drawn: np.ndarray, offset: np.ndarray) -> np.ndarray:
         drawn += offset
         drawn[(~self._active).nonzero()] = 0
         return drawn

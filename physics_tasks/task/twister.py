@@ -80,11 +80,15 @@ def normals(words: np.ndarray, rows: np.ndarray, out: np.ndarray, spares: np.nda
 
 
 @_compiled
-def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray, limits: np.ndarray) -> None:
-    """Unsigned numbers from 0 to their limits: as many bits as a limit has, until they fit it."""
-    limit = mask = np.uint64(0)
-    for row in rows:
-        i = 0
+def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray, limits: np.ndarray) -> int:
+    """Unsigned numbers from 0 to their limits: as many bits as a limit has, until they fit it.
+
+    It reads a later row early, to have it in the cache. The result only keeps those reads alive.
+    """
+    limit, mask, fetched = np.uint64(0), np.uint64(0), 0
+    for n, row in enumerate(rows):
+        later, i = rows[min(n + 12, len(rows) - 1)], 0
+        fetched += words[later, words[later, _SIZE]]
         while i < out.shape[1]:
             if limits[row, i] != limit:
                 mask = limit = limits[row, i]
@@ -95,3 +99,4 @@ def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray, limits: np.nd
                 bits = bits << 32 | _word(words, row)
             out[row, i] = np.uint64(bits) & mask
             i += out[row, i] <= limit  # A branch here would be mispredicted half of the time.
+    return fetched
