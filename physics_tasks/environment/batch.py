@@ -118,7 +118,9 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
     @property
     def truncated(self) -> np.ndarray:
         """A mask of the rows whose latest step cut the episode short, as a time limit does."""
-        return ~self.terminated & (self._latest is not None and self._latest.step_type == LAST)
+        if self._latest is None:
+            return np.zeros(self.num_envs, bool)
+        return (self._latest.step_type == LAST) & (self._latest.discount != 0)
 
     def reset(self, mask: npt.ArrayLike | None = None, seed: Seeds = None) -> dm_env.TimeStep:  # type: ignore[override]
         """Starts new episodes.
