@@ -65,7 +65,8 @@ def encode_constant(value: Any) -> Plain:
         return {"kind": "bytes", "hex": value.hex()}
     if isinstance(value, enum.Enum) or hasattr(type(value), "__members__"):  # Or one of MuJoCo's.
         named = {"kind": "enum", "class": type(value).__qualname__, "name": value.name}
-        return named | ({"value": value.value} if type(value.value) in (int, float, str) else {})
+        listed = value.name in type(value).__members__ and type(value.value) in (int, float, str)
+        return named | ({"value": value.value} if listed else {})
     if isinstance(value, range | slice):
         ends = [np.asarray(end).item() for end in (value.start, value.stop, value.step)]
         return {"kind": type(value).__name__, "ends": ends}
