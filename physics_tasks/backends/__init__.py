@@ -10,10 +10,14 @@ from physics_tasks.backends import profiler
 from physics_tasks.backends.base import Backend, BatchBackend
 from physics_tasks.backends.mujoco_batch import MujocoBatch, refusal
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.errors import unknown
 from physics_tasks.models import log
 from physics_tasks.models.edits.baseline import Baseline
 
 __all__ = ["Backend", "BatchBackend", "Engine", "SingleBackend", "batched", "refusal", "wrap"]
+
+DEFAULT = "mujoco"
+NAMES = (DEFAULT, "compiled")
 
 Engine: TypeAlias = mujoco.MjData | batch.Batch
 
@@ -32,12 +36,31 @@ def wrap(engine: Engine) -> Backend:
     return kind(engine, Baseline(engine.model))
 
 
+def check_name(name: str) -> None:
+    """Raises `ValueError` unless there is such a back end."""
+    if name not in NAMES:
+        raise ValueError(unknown("back end", name, NAMES))
+
+
 def batched(
-    source: SingleBackend, rows: int, threads: int, per_row: Iterable[str], lagging: bool
+    source: SingleBackend,
+    rows: int,
+    threads: int,
+    per_row: Iterable[str],
+    lagging: bool,
+    name: str = DEFAULT,
 ) -> BatchBackend:
     """Copies of one simulation, each with its own values of the model fields in `per_row`.
 
     `lagging` tells that steps will leave the derived fields one substep behind the state.
+
+    Raises:
+        ValueError: If the compiled back end is asked for, and cannot run the model.
     """
+    check_name(name)
     source.follow_edits()
+    if name == "compiled":
+        from physics_tasks.backends.compiled.batch import CompiledBatch  # It loads LLVM.
+
+        return CompiledBatch.of(source, rows, threads, per_row, lagging)
     return MujocoBatch.of(source, rows, threads, per_row, lagging)

@@ -51,6 +51,7 @@ class Backend(abc.ABC, Handle):
     """One model's running state. `Physics` documents the methods that it passes on.
 
     Attributes:
+        name: What `backend=` calls it.
         model: In a batch, the model that the rows start from.
         baseline: Its fields as they were loaded.
         batch_shape: The axes in front of every data field.
@@ -58,6 +59,7 @@ class Backend(abc.ABC, Handle):
         starting: Whether an episode's first state is being set up.
     """
 
+    name = "mujoco"
     batch_shape: tuple[int, ...] = ()
 
     def __init__(self, model: mujoco.MjModel, baseline: Baseline) -> None:
