@@ -9,6 +9,7 @@ import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from physics_tasks import backends
 from physics_tasks.environment.adapted import adapt
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.factory import Factory
@@ -51,10 +52,12 @@ def load_batch(
     task_kwargs: Keywords = None,
     environment_kwargs: Keywords = None,
     visualize_reward: bool = False,
+    *,
+    backend: str = backends.DEFAULT,
 ) -> BatchEnvironment:
     """Makes a batch of a task's environments. See `load` and `pt.batch` for the arguments."""
     factory = _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
-    return factory.batch(num_envs, seed, num_threads)
+    return factory.batch(num_envs, seed, num_threads, backend=backend)
 
 
 def _factory(

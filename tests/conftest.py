@@ -42,3 +42,19 @@ def working_directory_stays_empty(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(folder)
     yield
     assert not list(folder.iterdir())
+
+
+@pytest.fixture
+def batches_made(monkeypatch):
+    """The name of the back end of each batch that the test goes on to make."""
+    from physics_tasks import backends
+
+    names, batched = [], backends.batched
+
+    def noting(*args, **kwargs):
+        backend = batched(*args, **kwargs)
+        names.append(backend.name)
+        return backend
+
+    monkeypatch.setattr(backends, "batched", noting)
+    return names

@@ -13,7 +13,7 @@ import dm_env
 import mujoco
 import numpy as np
 
-from physics_tasks import copies, objects
+from physics_tasks import backends, copies, objects
 from physics_tasks.environment.base import Core, Env
 from physics_tasks.environment.layer import Forwarding, Layer, default_key, layers_of
 from physics_tasks.physics.physics import Physics
@@ -110,6 +110,10 @@ class AdaptedWrapper(_Adapter, Layer):
 
 class ForeignCore(Core):
     """An environment of any other library."""
+
+    @property
+    def backend(self) -> str | None:
+        return None if self.mujoco_model is None else backends.DEFAULT
 
     def snapshot(self) -> NoReturn:
         raise NotImplementedError(

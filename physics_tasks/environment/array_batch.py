@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from physics_tasks.backends import BatchBackend
+from physics_tasks.backends import DEFAULT, BatchBackend
 from physics_tasks.environment import observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
@@ -27,19 +27,24 @@ T = TypeVar("T")
 
 
 class ArrayBatch(BatchEnvironment):
-    """Steps every row with one call into MuJoCo. It takes over `template`, and never steps it."""
+    """Steps every row with one call of a back end. It takes over `template`, and never steps it."""
 
     physics: Physics
     _template: Environment
 
-    def __init__(self, template: Environment, seeds: list[int], num_threads: int) -> None:
+    def __init__(
+        self, template: Environment, seeds: list[int], num_threads: int, backend: str
+    ) -> None:
         super().__init__(template, seeds)
         task, shape = template.task, self.batch_shape
         assert isinstance(task, ArrayTask)
-        self.physics = template.physics.batched(self.num_envs, num_threads, task.edited_fields())
+        self.physics = template.physics.batched(
+            self.num_envs, num_threads, task.edited_fields(), backend=backend
+        )
         assert isinstance(self.physics.backend, BatchBackend)
         self._backend = self.physics.backend
         self._backend.raises = False
+        self._backend_name = self._backend.name  # It outlasts `close`.
         self.num_threads = self._backend.num_threads
 
         self._random = RowStreams(self.num_envs)
@@ -51,6 +56,10 @@ class ArrayBatch(BatchEnvironment):
         self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
+
+    @property
+    def backend(self) -> str:
+        return self._backend_name
 
     @property
     def task(self) -> ArrayTask:
@@ -201,7 +210,7 @@ class ArrayBatch(BatchEnvironment):
     def __reduce__(self) -> tuple[object, ...]:
         old = self._template.task  # The new one has the settings as they are now.
         template = self._template.with_task(self._task.twin(old.random, old.episode))
-        return _rebuild, (template, self.num_threads, self.snapshot())
+        return _rebuild, (template, self.num_threads, self.snapshot(), self.backend)
 
     def close(self) -> None:
         super().close()
@@ -210,7 +219,9 @@ class ArrayBatch(BatchEnvironment):
             self.__dict__.pop(name, None)
 
 
-def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:
-    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads)
+def _rebuild(
+    template: Environment, num_threads: int, snapshot: Snapshot, backend: str = DEFAULT
+) -> ArrayBatch:
+    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads, backend)
     envs.restore(snapshot)
     return envs

@@ -9,6 +9,7 @@ import dm_env
 import mujoco
 import numpy as np
 
+from physics_tasks import backends
 from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed
 from physics_tasks.snapshots.snapshot import Snapshot
@@ -45,6 +46,7 @@ class Env(_DmEnvironment, abc.ABC):
 
     Attributes:
         batch_shape: `(num_envs,)` for a batch, wrapped or not, and `()` for one environment.
+        backend: What steps its physics: "mujoco", "compiled", or None for another engine.
         inner_env: The environment within this one, if it is a wrapper.
         info: Facts about the latest step that are no part of the observation.
         step_limit: The most steps in an episode, or infinity.
@@ -59,6 +61,8 @@ class Env(_DmEnvironment, abc.ABC):
 
     if TYPE_CHECKING:  # A wrapper passes these on, unless it has its own.
 
+        @property
+        def backend(self) -> str | None: ...
         @property
         def info(self) -> dict[str, Tree]: ...
         @property
@@ -112,6 +116,11 @@ class Core(Env):
         def known_seeds(self) -> list[int]: ...
         @property
         def seeded_with(self) -> int | None: ...
+
+    @property
+    def backend(self) -> str | None:
+        """What steps its physics: "mujoco", "compiled", or None for another engine."""
+        return backends.DEFAULT
 
     @property
     def defined_by(self) -> object:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Generic, Self, TypeVar
 
+from physics_tasks import backends
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.make_batch import batch
@@ -37,7 +38,12 @@ class Factory(Generic[E]):
         return self.make(*args, **{**self.keywords, **keywords, **seed})
 
     def batch(
-        self, num_envs: int, seed: Seeds = None, num_threads: int | None = None
+        self,
+        num_envs: int,
+        seed: Seeds = None,
+        num_threads: int | None = None,
+        *,
+        backend: str = backends.DEFAULT,
     ) -> BatchEnvironment:
         """As `pt.batch`. The keyword `random` may stand for `seed`."""
         keywords = dict(self.keywords)
@@ -49,4 +55,5 @@ class Factory(Generic[E]):
             seed = given  # type: ignore[assignment]  # `batch` checks it.
         make = dataclasses.replace(self, keywords=keywords)
         # A function that is not told the seed builds every row alike, which spares comparing them.
-        return batch(make if self.builds_from_seed else lambda: make(), num_envs, seed, num_threads)
+        factory = make if self.builds_from_seed else lambda: make()
+        return batch(factory, num_envs, seed, num_threads, backend=backend)

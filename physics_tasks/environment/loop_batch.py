@@ -40,6 +40,10 @@ class LoopBatch(BatchEnvironment):
         return _join([env.info for env in self.rows])
 
     @property
+    def backend(self) -> str | None:
+        return core_of(self._template).backend
+
+    @property
     def defined_by(self) -> object:
         return core_of(self._template).defined_by
 

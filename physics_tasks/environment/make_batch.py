@@ -2,18 +2,18 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TypeAlias, TypeGuard, cast
+from typing import TypeAlias, cast
 
 from physics_tasks import backends, copies
 from physics_tasks.environment import memory
 from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
 from physics_tasks.environment.array_batch import ArrayBatch
-from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.base import Core, Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.layer import layers_of
+from physics_tasks.environment.layer import Layer, layers_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
-from physics_tasks.errors import require_count
+from physics_tasks.errors import RefusalError, require_count
 from physics_tasks.log import logger
 from physics_tasks.physics import handles
 from physics_tasks.seeds import Seeds, as_seed, is_many, row_seeds, stream_seed
@@ -27,7 +27,12 @@ _ROWS_COMPARED = 8
 
 
 def batch(
-    env_or_factory: EnvOrFactory, num_envs: int, seed: Seeds = None, num_threads: int | None = None
+    env_or_factory: EnvOrFactory,
+    num_envs: int,
+    seed: Seeds = None,
+    num_threads: int | None = None,
+    *,
+    backend: str = backends.DEFAULT,
 ) -> BatchEnvironment:
     """Makes a `BatchEnvironment`: `num_envs` copies of an environment, stepped together.
 
@@ -42,7 +47,12 @@ def batch(
         seed: A seed for each row, or one to derive them from. By default that is the environment's
             own seed or, if it has none, a fresh one.
         num_threads: By default, one for each processor that this process may use.
+        backend: "mujoco", or "compiled" for the same physics as vectorised code made for the model.
+
+    Raises:
+        ValueError: If the compiled back end cannot run the model, or the batch would be a loop.
     """
+    backends.check_name(backend)
     require_count("num_envs", num_envs)
     threads = usable_processors() if num_threads is None else num_threads
     require_count("num_threads", threads)
@@ -59,15 +69,21 @@ def batch(
         raise TypeError("pt.batch takes one environment, and this is a batch already")
     if not (given or takes_seed) and (own := core.seeded_with) is not None:
         seed = own
-    if _runs_on_arrays(core) and all(layer.knows_rows for layer in layers):
-        memory.check_room_on_arrays(core, num_envs)
+    if reason := _scalar_part(core, layers):
+        _allow_loop(backend, reason)
+    elif reason := _unshared_part(template := cast(Environment, core)):
+        _allow_loop(backend, reason)
+        logger.warning("this batch runs in a Python loop, which is slow: %s", reason)
+    else:
+        memory.check_room_on_arrays(template, num_envs)
         seeds = row_seeds(seed, num_envs)
-        if not (takes_seed and _builds_from_seed(core, make, seeds)):
-            core.reseed(seeds[0])
-            envs: Env = ArrayBatch(core, seeds, min(threads, num_envs))
+        if not (takes_seed and _builds_from_seed(template, make, seeds)):
+            template.reseed(seeds[0])
+            envs: Env = ArrayBatch(template, seeds, min(threads, num_envs), backend)
             for layer in layers:
                 envs = layer.around(envs)
             return cast(BatchEnvironment, envs)
+        _allow_loop(backend, "the factory builds the model or the task's settings from the seed")
         first = make(seeds[0])  # The comparison has reseeded the other.
     memory.check_room(core, num_envs)
     seeds = row_seeds(seed, num_envs)
@@ -111,15 +127,32 @@ def _built(env: Environment) -> list[object]:
     ]
 
 
-def _runs_on_arrays(env: Env) -> TypeGuard[Environment]:
-    """Whether one physics and one task can stand for all the rows. If not, it says why."""
-    if not isinstance(env, Environment) or not isinstance(env.task, ArrayTask):
-        return False
+def _allow_loop(backend: str, reason: str) -> None:
+    """A loop steps single environments, and those run only on the default back end."""
+    if backend != backends.DEFAULT:
+        raise RefusalError(
+            f"the {backend} back end cannot run a batch that needs a Python loop ({reason})",
+            f'use backend="{backends.DEFAULT}"',
+        )
+
+
+def _scalar_part(env: Core, layers: list[Layer]) -> str | None:
+    """What was written for one environment at a time, if anything."""
+    if not isinstance(env, Environment):
+        return f"{env.name} is another library's environment"
+    if not isinstance(env.task, ArrayTask):
+        return f"{env.name} is not an ArrayTask"
     if type(env).step is not Environment.step or type(env).reset is not Environment.reset:
-        return False
-    if reason := backends.refusal(env.physics.model.ptr) or _held_part(env):
-        logger.warning("this batch runs in a Python loop, which is slow: %s", reason)
-    return not reason
+        return f"{type(env).__name__} has a step or a reset of its own"
+    for layer in layers:
+        if not layer.knows_rows:
+            return f"the wrapper {layer.snapshot_key} keeps no state for each row"
+    return None
+
+
+def _unshared_part(env: Environment) -> str | None:
+    """Why one physics and one task cannot stand for all the rows, if they cannot."""
+    return backends.refusal(env.physics.model.ptr) or _held_part(env)
 
 
 def _held_part(env: Environment) -> str | None:

@@ -329,10 +329,22 @@ class Physics(Handle):
 
     # Batches and copies.
 
-    def batched(self, num_envs: int, num_threads: int = 0, per_row: Iterable[str] = ()) -> Self:
-        """This physics `num_envs` times over, with the model fields in `per_row` not shared."""
+    def batched(
+        self,
+        num_envs: int,
+        num_threads: int = 0,
+        per_row: Iterable[str] = (),
+        *,
+        backend: str = backends.DEFAULT,
+    ) -> Self:
+        """This physics `num_envs` times over, with the model fields in `per_row` not shared.
+
+        `backend` is as in `pt.batch`.
+        """
         source, lagging = self.single("batched"), not self.legacy_step
-        return self._over(backends.batched(source, num_envs, num_threads, per_row, lagging))
+        return self._over(
+            backends.batched(source, num_envs, num_threads, per_row, lagging, backend)
+        )
 
     def expand(self, field: str) -> np.ndarray:
         """Gives each row of a batch its own value of a model field, and returns them all."""

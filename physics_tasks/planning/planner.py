@@ -6,6 +6,7 @@ import math
 import dm_env
 import numpy as np
 
+from physics_tasks import backends
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import require_count, require_positive
 from physics_tasks.planning.rollouts import Rollouts, layers_of_row
@@ -43,6 +44,8 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         horizon: float | None = None,
         replan: float | None = None,
         num_threads: int | None = None,
+        *,
+        backend: str = backends.DEFAULT,
     ) -> None:
         """Makes the copies.
 
@@ -55,6 +58,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             replan: The seconds between plans. By default a twelfth of the horizon, and at most
                 5 steps.
             num_threads: For the copies, as in `pt.batch`.
+            backend: Of the copies, as in `pt.batch`. It need not be that of `env`.
         """
         env = adapt(env, "Planner")
         env.snapshot()  # Refuses an environment that cannot be copied, before all else.
@@ -81,7 +85,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             raise ValueError("samples must be at least 2: one of them is always the last plan")
 
         self._env = env
-        self._rollouts = Rollouts(env, self.samples, num_threads)
+        self._rollouts = Rollouts(env, self.samples, num_threads, backend)
         seeds = row_seeds(seed, math.prod(env.batch_shape))
         self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.

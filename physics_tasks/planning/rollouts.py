@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from physics_tasks import backends
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.layer import Layer, layers_of
@@ -19,7 +20,13 @@ MOST_PLANS_LEFT = 10
 class Rollouts:
     """A batch of `samples` copies of one environment, or of one row of a batch at a time."""
 
-    def __init__(self, env: Env, samples: int, num_threads: int | None = None) -> None:
+    def __init__(
+        self,
+        env: Env,
+        samples: int,
+        num_threads: int | None = None,
+        backend: str = backends.DEFAULT,
+    ) -> None:
         for layer in layers_of(env) if env.batch_shape else ():
             if not layer.knows_rows:
                 raise TypeError(
@@ -29,6 +36,7 @@ class Rollouts:
         self._env = env
         self._samples = samples
         self._num_threads = num_threads
+        self._backend = backend
         self._actions = UnitActions(env.action_spec())
         self._copies: BatchEnvironment | None = None
         self._made_for: object = None
@@ -52,9 +60,8 @@ class Rollouts:
         settings = one.identity, core.step_limit, core.control_timestep(), core.physics.legacy_step
         if settings != self._made_for:
             self.close()
-            copies: Env = batch(
-                layers[copied - 1] if copied else core, self._samples, 0, self._num_threads
-            )
+            source = layers[copied - 1] if copied else core
+            copies: Env = batch(source, self._samples, 0, self._num_threads, backend=self._backend)
             for i in kept[copied:]:
                 copies = layers[i].around(copies)
             self._copies = cast(BatchEnvironment, copies)

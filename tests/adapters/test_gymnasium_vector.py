@@ -185,3 +185,13 @@ def test_a_diverged_row_is_terminated_and_claims_no_success(mode):
 def test_bad_arguments_are_refused_by_name(use, message):
     with pytest.raises(ValueError, match=message):
         use(pt.batch(slider.make, 2))
+
+
+def test_make_vec_takes_a_back_end_and_one_environment_refuses_it():
+    name = "physics_tasks.adapters.gymnasium:physics_tasks/cartpole-swingup-v0"
+    envs = gymnasium.make_vec(name, 2, backend="compiled")
+    assert envs.env.backend == gymnasium.make_vec(envs.spec).env.backend == "compiled"
+    with pytest.raises(TypeError, match="backend"):
+        gymnasium.make(name, backend="compiled")
+    with pytest.raises(TypeError, match="backend"):
+        gymnasium.make_vec(name, 2, vectorization_mode="sync", backend="compiled")

@@ -298,3 +298,11 @@ def test_its_defaults_solve_a_task(domain, task, steps):
     watchers = [lambda step, _: rewards.append(step.reward)]
     episodes.run_episodes(env, pt.Planner(env, 0), max_steps=steps, watchers=watchers)
     assert np.mean(rewards[-20:]) > 0.85
+
+
+def test_the_rollouts_run_on_the_back_end_that_is_asked_for(batches_made):
+    envs = suite.load_batch("cartpole", "swingup", 1, 0, backend="compiled")
+    env, small = suite.load("cartpole", "swingup", {"random": envs.seeds[0]}), (0, 4, 0.05)
+    exact, fast = pt.Planner(envs, *small), pt.Planner(env, *small, backend="compiled")
+    assert batches_made == ["compiled", "mujoco", "compiled"]
+    np.testing.assert_allclose(fast(env.reset()), exact(envs.reset())[0], atol=1e-6)

@@ -12,7 +12,7 @@ from physics_tasks.errors import needs_extra, require_count
 with needs_extra("gymnasium"):
     import gymnasium
 
-from physics_tasks import suite
+from physics_tasks import backends, suite
 from physics_tasks.adapters.gymnasium.single import GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
 
@@ -63,6 +63,7 @@ def make_vector_env(
     environment_kwargs: Mapping[str, object] | None = None,
     visualize_reward: bool = False,
     max_episode_steps: int | None = None,
+    backend: str = backends.DEFAULT,
     **options: Any,
 ) -> gymnasium.vector.VectorEnv:
     """What `gymnasium.make_vec` calls. As in `make`, `max_episode_steps` can only shorten."""
@@ -73,7 +74,8 @@ def make_vector_env(
                 kwargs.pop("time_limit", None)
                 settings["time_limit"] = max_episode_steps * env.control_timestep()
     arguments = (num_envs, None, num_threads, kwargs, settings, visualize_reward)
-    return to_gymnasium(suite.load_batch(domain_name, task_name, *arguments), **options)
+    envs = suite.load_batch(domain_name, task_name, *arguments, backend=backend)
+    return to_gymnasium(envs, **options)
 
 
 def register_tasks() -> None:
