@@ -2,6 +2,7 @@
 
 import copy
 
+from physics_tasks import backends
 from physics_tasks.environment.adapted import adapt, is_environment
 from physics_tasks.environment.base import core_of
 from physics_tasks.environment.make_batch import EnvOrFactory, as_factory
@@ -16,26 +17,34 @@ __all__ = ["Kind", "Problem", "TaskCheckError", "check_task", "find_problems"]
 STEPS = 10
 
 
-def check_task(env_or_factory: EnvOrFactory, steps: int = STEPS) -> None:
+def check_task(
+    env_or_factory: EnvOrFactory, steps: int = STEPS, *, backend: str = backends.DEFAULT
+) -> None:
     """Raises `TaskCheckError`, which lists each problem and its remedy, unless the task is sound.
 
     Args:
         env_or_factory: An environment, which is copied, or a function that makes one. If the
             function has a parameter `random`, it gets a seed. Wrappers are left out.
         steps: The most steps of random actions in each trial episode.
+        backend: One that must run the task too, as in `pt.batch`.
     """
-    if problems := find_problems(env_or_factory, steps):
+    if problems := find_problems(env_or_factory, steps, backend=backend):
         raise TaskCheckError(problems)
 
 
-def find_problems(env_or_factory: EnvOrFactory, steps: int = STEPS) -> list[Problem]:
+def find_problems(
+    env_or_factory: EnvOrFactory, steps: int = STEPS, *, backend: str = backends.DEFAULT
+) -> list[Problem]:
     """As `check_task`, but returns the problems."""
     require_count("steps", steps)
+    backends.check_name(backend)
     env = _build(env_or_factory)
     problems = alone.check(copy.deepcopy(env), _build(env_or_factory), steps)
     # Most other faults would make a batch differ from its rows too.
     if isinstance(env.task, ArrayTask) and all(problem.kind is Kind.SPEC for problem in problems):
         problems += batched.check(env, steps)
+    if backend != backends.DEFAULT and all(problem.kind is Kind.SPEC for problem in problems):
+        problems += batched.check_backend(env, steps, backend)
     return problems
 
 

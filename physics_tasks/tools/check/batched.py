@@ -55,6 +55,19 @@ def check(env: Environment, steps: int) -> list[Problem]:
     return []
 
 
+def check_backend(env: Environment, steps: int, backend: str) -> list[Problem]:
+    """Why another back end does not run the task. Its rounding rules out comparing the rows."""
+    actions = UniformActions(env.action_spec(), 0)
+    try:
+        with batch(env, len(_SEEDS), _SEEDS, num_threads=1, backend=backend) as envs:
+            envs.reset()
+            for _ in range(steps):
+                envs.step(actions.draw(len(_SEEDS)))
+    except ValueError as error:
+        return [Problem(Kind.BACKEND, f"{error}.", "change that, or keep to the default back end.")]
+    return []
+
+
 def _compare(pair: Pair) -> str | None:
     together, alone = pair
     expected = {name: np.stack([row[name] for row in alone]) for name in alone[0]}

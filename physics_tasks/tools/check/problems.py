@@ -21,6 +21,7 @@ class Kind(enum.StrEnum):
     SPEC = "off its spec"
     CARRY_OVER = "carried between episodes"
     DIVERGENCE = "divergence"
+    BACKEND = "refused by the back end"
     ERROR = "error"
 
 

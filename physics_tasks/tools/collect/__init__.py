@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from physics_tasks import backends
 from physics_tasks.errors import needs_extra, require_count
 from physics_tasks.threads import usable_processors
 from physics_tasks.tools import targets
@@ -28,11 +29,12 @@ def collect(
     ray: str | None = None,
     batch_size: int | None = None,
     num_threads: int | None = None,
+    backend: str = backends.DEFAULT,
     progress: bool = True,
 ) -> list[Summary]:
     """Runs `episodes` episodes of each task, and returns a summary for each.
 
-    An episode depends only on `seed` and its index, wherever and however it runs.
+    An episode depends only on `seed`, its index and `backend`, wherever and however it runs.
 
     Args:
         tasks: Names that `pt.make` takes, a domain, or "benchmarking".
@@ -51,6 +53,7 @@ def collect(
             for the one that Ray finds or is connected to.
         batch_size: The episodes that are stepped together.
         num_threads: For each batch. By default all processors, and on Ray one CPU a worker.
+        backend: Of the batches and of the rollouts of "plan", as in `pt.batch`.
         progress: Whether to show a progress bar.
 
     Raises:
@@ -65,7 +68,7 @@ def collect(
     if not names:
         raise ValueError("name at least one task")
     settings = (task_kwargs or {}, episodes, seed, policy, pixels, max_steps, dataset is not None)
-    jobs = {name: Job(name, *settings) for name in names}
+    jobs = {name: Job(name, *settings, backend) for name in names}
     summaries = {name: Summary(name) for name in names}
 
     with contextlib.ExitStack() as stack:

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from physics_tasks import atomic
+from physics_tasks import atomic, backends
 from physics_tasks.adapters import make, recover
 from physics_tasks.environment.base import core_of
 from physics_tasks.errors import needs_extra
@@ -124,6 +124,7 @@ class Dataset:
             return "physics_tasks did not make it"
         if saved.get("format_version") not in range(1, VERSION + 1):
             return f"its format_version is {saved.get('format_version')}, from a later release"
+        saved = {"backend": backends.DEFAULT, **saved}  # A dataset need not name the default.
         for name, value in self._record.items():
             if saved.get(name) != value:
                 return f"its {name} is {saved.get(name)}, not {value}"
@@ -224,6 +225,7 @@ def _record(job: Job) -> dict[str, Any]:
         "policy": policy,
         "max_steps": job.max_steps,
         "action_names": names,
+        "backend": job.backend,
         "versions": job.versions,
         "model_sha256": model and hashlib.sha256(binary.to_bytes(model)).hexdigest(),
     }

@@ -7,8 +7,10 @@ from pathlib import Path
 import mujoco
 
 import physics_tasks
+from physics_tasks import backends
 from physics_tasks.adapters import make, recover
 from physics_tasks.environment.base import core_of, default_camera
+from physics_tasks.environment.make_batch import batch
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import user_code
@@ -44,6 +46,7 @@ class Job:
         pixels: Mapping[str, object] | None,
         max_steps: int | None,
         stores: bool,
+        backend: str = backends.DEFAULT,
     ) -> None:
         self.name, self.stores, self.versions = name, stores, versions()
         self.episodes, self.seed = require_count("episodes", episodes), as_seed(seed)
@@ -55,6 +58,9 @@ class Job:
             pixels = {**_PICTURE, "camera_id": default_camera(core_of(env).mujoco_model), **pixels}
         self.recipe = {"name": path, "kwargs": dict(kwargs), "pixels": pixels}
         self.env = recover.with_pixels(env, pixels)
+        self.backend = backend
+        if backend != backends.DEFAULT:  # A refusal comes now, before any task has been played.
+            batch(self.env, 1, 0, 1, backend=backend).close()
         if isinstance(policy, str) and ":" in policy:
             policy = user_code.find_function(policy)
         self.policy, self.max_steps = policy, episode_steps(self.env, max_steps)

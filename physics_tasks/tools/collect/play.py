@@ -46,7 +46,8 @@ def play(job: Job, episodes: range, threads: int) -> Played:
         raise RuntimeError(f"a worker has {versions()}, and the job needs {job.versions}")
     # A new batch each time, so that nothing that a task remembers links one episode to another.
     seeds = derived_seeds(job.seed, episodes)
-    with batch(job.env, len(seeds), seeds, threads) as envs, contextlib.ExitStack() as cleanup:
+    envs = batch(job.env, len(seeds), seeds, threads, backend=job.backend)
+    with envs, contextlib.ExitStack() as cleanup:
         policy = _policy(job, envs, threads)
         if isinstance(policy, Planner):
             cleanup.enter_context(policy)

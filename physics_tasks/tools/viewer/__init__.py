@@ -37,7 +37,7 @@ def view(
         seed: Of the first episode. Each later episode takes the next seed.
         key_actions: Adds to the task's: `{"left": {"slide": -1}}` holds the action "slide" at -1
             while the left arrow is down.
-        planner_options: For "plan": the `samples`, `horizon` and `replan` of `pt.Planner`.
+        planner_options: For "plan": `pt.Planner`'s `samples`, `horizon`, `replan` and `backend`.
         camera: One of the model's, by name or id, or "follow" or "free".
         paused: Whether to start paused.
         web: True for a page in a browser and False for a window. By default, a window if there is

@@ -1,5 +1,6 @@
 """Collection on real Ray clusters, which the tests start on loopback and stop."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -97,6 +98,18 @@ def test_a_policy_that_raises_on_a_worker_fails_the_job_with_its_traceback(clust
         pt.collect("cartpole-swingup", 10**6, policy=broken, ray=cluster.address)
     with pytest.raises(ValueError, match="cannot have 2 CPUs"):
         pt.collect("cartpole-swingup", 1, ray=cluster.address, num_threads=2)
+
+
+def test_workers_run_on_the_jobs_back_end(cluster):
+    def policy(time_step):
+        batches = (one for one in gc.get_objects() if type(one).__name__ == "ArrayBatch")
+        assert "compiled" in {envs.backend for envs in batches}
+        return np.ones((len(time_step.step_type), 1))
+
+    job = JOB | {"episodes": 2, "max_steps": 3, "policy": policy, "backend": "compiled"}
+    pt.collect("cartpole-swingup", dataset="ray-v0", ray=cluster.address, **job)
+    pt.collect("cartpole-swingup", dataset="here-v0", **job)
+    assert assert_same_episodes("ray-v0", "here-v0") == 2
 
 
 def test_a_job_resumes_on_ray_unless_it_was_edited(cluster):
