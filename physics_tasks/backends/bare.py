@@ -16,7 +16,7 @@ from physics_tasks.backends.single import SingleBackend
 
 
 class Bare(NamedTuple):
-    """A simulation beside a back end. `follow` gives it that one's state and model."""
+    """Physics with no task, beside a back end. `follow` gives it that one's state and model."""
 
     controls: np.ndarray
     step: Callable[[], object]

@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 from tabulate import tabulate
 
+from physics_tasks import backends
 from physics_tasks.cli import options
 from physics_tasks.threads import usable_processors
 from physics_tasks.tools import bench, episodes, targets
@@ -23,6 +24,10 @@ _COLUMNS = (
     ("batch_vs_envpool", "vs\nEnvPool", "{:.2f}x"),
     ("batch_vs_bare", "of\nBatch.step", "{:.0%}"),
     ("reset_share", "time in\nresets", "{:.1%}"),
+    ("compiled", "compiled\nsteps/s", "{:,.0f}"),
+    ("compiled_vs_batch", "vs\nbatch", "{:.2f}x"),
+    ("compiled_physics", "its physics\nsteps/s", "{:,.0f}"),
+    ("compiled_physics_vs_bare", "vs\nBatch.step", "{:.2f}x"),
     ("builtin_ms", "built-in\nCPU ms", "{:.3f}"),
     ("dm_control_ms", "dm_control\nCPU ms", "{:.1f}"),
     ("vs_dm_control", "vs\ndm_control", "{:.1f}x"),
@@ -48,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--size", type=count, nargs=2, metavar=("HEIGHT", "WIDTH"), help="render (default: 84 84)")
     add("--frames", type=count, help="states to render for each task (default: 5)")
     add("--threads", type=count, help="for a batch (default: one a processor)")
+    options.add_backend(parser, "time only this one (default: both, or mujoco for render)", None)
 
 
 def execute(args: argparse.Namespace) -> options.Report:
@@ -58,20 +64,23 @@ def execute(args: argparse.Namespace) -> options.Report:
     chosen = targets.find_many(args.targets[renders:] or ["benchmarking"])
     envs, threads = args.envs or (64 if renders else 256), args.threads or usable_processors()
     (height, width), frames = args.size or (84, 84), args.frames or 5
+    names = [args.backend] if args.backend else backends.NAMES
     figures = []
     for target in episodes.progress_bar(not args.json, iterable=chosen, unit="task"):
         if renders:
             row = rendering.measure_single(target, height, width, frames)
-            row |= rendering.measure_batch(target, height, width, frames, envs, threads)
+            row |= rendering.measure_batch(target, height, width, frames, envs, threads, names[0])
         else:
-            row = stepping.measure_single(target, args.steps)
-            row |= stepping.measure_batch(target, envs, threads, args.steps)
+            row = stepping.measure_single(target, args.steps) if backends.DEFAULT in names else {}
+            row |= stepping.measure_batch(target, envs, threads, args.steps, names)
         figures.append(bench.with_ratios(row))
     rows = [{"task": target.name, **row} for target, row in zip(chosen, figures, strict=True)]
     means = bench.geometric_means(figures)
     pictures = {"height": height, "width": width, "frames": frames} if renders else {}
     setup = {"num_envs": envs, "num_threads": threads, **pictures, "mujoco": mujoco.__version__}
-    table = _table([*rows, {"task": "geometric mean", **means}])
+    # The compiled back end keeps a column even if it has refused every task.
+    columns = {*means, "compiled"} if "compiled" in names and not renders else {*means}
+    table = _table([*rows, {"task": "geometric mean", **means}], columns)
     return options.Report(
         {**setup, "tasks": rows, "geometric_mean": means},
         f"{table}\n\nBatches of {envs} on {threads} threads. A peer that is not installed, or "
@@ -79,10 +88,10 @@ def execute(args: argparse.Namespace) -> options.Report:
     )
 
 
-def _table(rows: list[dict[str, Any]]) -> str:
-    shown = [column for column in _COLUMNS if column[0] in rows[-1]]
+def _table(rows: list[dict[str, Any]], columns: set[str]) -> str:
+    shown = [column for column in _COLUMNS if column[0] in columns]
     cells = [
-        [row["task"], *(form.format(row[key]) if key in row else "" for key, _, form in shown)]
+        [row["task"], *(form.format(row[key]) if key in row else "-" for key, _, form in shown)]
         for row in rows
     ]
     headings = ["\ntask", *(heading for _, heading, _ in shown)]

@@ -13,13 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = 'Several tasks, a domain or "all" check each. A problem gives exit status 1.'
     steps = "the most steps in each trial episode (default: %(default)s)"
     parser.add_argument("--steps", type=options.count, default=check.STEPS, help=steps)
+    options.add_backend(parser, "one that must run the task too")
 
 
 def execute(args: argparse.Namespace) -> options.Report:
     found = {}
     for named in targets.find_many(args.target):
         target = named.given(dict(args.set))
-        problems = check.find_problems(target, args.steps)
+        problems = check.find_problems(target, args.steps, backend=args.backend)
         found[target.name] = [dataclasses.asdict(problem) for problem in problems]
         if not args.json:  # At once, since many tasks take long.
             verdict = f"{len(problems) or 'no'} problem{'' if len(problems) == 1 else 's'} found"

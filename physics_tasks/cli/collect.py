@@ -21,13 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ray", metavar="ADDRESS", help="local, auto or HOST:PORT (default: run in this process)")
     add("--batch-size", type=options.count, metavar="N", help="the episodes stepped together")
     add("--threads", type=options.count, help="for a batch (default: all, and 1 a Ray worker)")
+    options.add_backend(parser, "of the batches (default: mujoco)")
 
 
 def execute(args: argparse.Namespace) -> options.Report:
     if args.camera is not None and not args.pixels:
         raise ValueError("--camera chooses the view of the pixels: give --pixels too")
     camera = {} if args.camera is None else {"camera_id": args.camera}
-    names = ("episodes", "seed", "dataset", "policy", "max_steps", "ray", "batch_size")
+    names = ("episodes", "seed", "dataset", "policy", "max_steps", "ray", "batch_size", "backend")
     settings = {name: getattr(args, name) for name in names}
     settings["task_kwargs"] = dict(args.set)
     settings["pixels"] = args.pixels and {"height": args.pixels, "width": args.pixels, **camera}

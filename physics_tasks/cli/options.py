@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import Any, NamedTuple
 
+from physics_tasks import backends
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.factory import Factory
 from physics_tasks.tools import targets
@@ -53,6 +54,22 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 def target(args: argparse.Namespace) -> Factory[Env]:
     """The task that `add_target`'s arguments name."""
     return targets.find_one(args.target).given(dict(args.set))
+
+
+def _backend(name: str) -> str:
+    try:
+        backends.check_name(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return name
+
+
+def add_backend(
+    parser: argparse.ArgumentParser, purpose: str, default: str | None = backends.DEFAULT
+) -> None:
+    """The option that names a back end."""
+    names = "|".join(backends.NAMES)
+    parser.add_argument("--backend", type=_backend, default=default, metavar=names, help=purpose)
 
 
 def add_planning(parser: argparse.ArgumentParser) -> None:

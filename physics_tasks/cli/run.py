@@ -8,7 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 import physics_tasks as pt
+from physics_tasks import backends
 from physics_tasks.cli import options
+from physics_tasks.environment.base import Env
+from physics_tasks.environment.factory import Factory
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import episodes, policies
 
@@ -27,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     limit = f"at the time limit, or {episodes.STEPS_WITHOUT_LIMIT}"
     add("--max-steps", type=options.count, help=f"cut episodes off (default: {limit})")
     add("--threads", type=options.count, help="for a batch (default: one a processor)")
+    options.add_backend(parser, "compiled always runs a batch (default: mujoco)")
 
 
 def execute(args: argparse.Namespace) -> options.Report:
@@ -35,9 +39,8 @@ def execute(args: argparse.Namespace) -> options.Report:
     if args.camera is not None and args.video is None:
         raise ValueError("--camera chooses the view of a video: give --video too")
     with contextlib.ExitStack() as stack:
-        env = target.batch(args.envs, seed, args.threads) if args.envs else target(random=seed)
-        stack.enter_context(env)
-        planning = options.planning(args)
+        env = stack.enter_context(_make(target, seed, args))
+        planning, backend = options.planning(args), env.backend
         policy = policies.make_policy(args.policy, env, seed, args.threads, **planning)
         watchers: list[episodes.Watcher] = []
         if args.video is not None:
@@ -48,9 +51,18 @@ def execute(args: argparse.Namespace) -> options.Report:
             env, policy, args.episodes, args.max_steps, not args.json, watchers
         )
     seeds = env.seeds if isinstance(env, pt.BatchEnvironment) else [seed]
-    content = {"task": target.name, "seeds": seeds, **vars(results)}
+    content = {"task": target.name, "backend": backend, "seeds": seeds, **vars(results)}
     content["steps_per_second"] = results.steps_per_second
     return options.Report(content, "\n".join(_lines(target.name, results)))
+
+
+def _make(target: Factory[Env], seed: int | None, args: argparse.Namespace) -> Env:
+    if args.envs:
+        return target.batch(args.envs, seed, args.threads, backend=args.backend)
+    if args.backend == backends.DEFAULT:
+        return target(random=seed)
+    # Its one row is seeded as the single environment would be.
+    return target.batch(1, None if seed is None else [seed], backend=args.backend)
 
 
 def _lines(name: str, results: episodes.Results) -> Iterator[str]:

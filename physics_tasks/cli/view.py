@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", help="plan, random, zero or module:function (default: the keys set the action)")
     options.add_planning(parser)
+    options.add_backend(parser, "for plan: of its rollouts (default: mujoco)", default=None)
     add("--agents", metavar="CONFIGURATION", help="split the robot among agents, such as 2x3")
     add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
     add("--camera", type=options.camera, help="the model's, by name or number, follow or free")
@@ -21,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> options.Report:
     settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
+    planning = options.planning(args) | ({"backend": args.backend} if args.backend else {})
     with options.target(args)() as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
-        pt.view(shown, args.policy, planner_options=options.planning(args), **settings)
+        pt.view(shown, args.policy, planner_options=planning, **settings)
     return options.Report()

@@ -8,6 +8,8 @@ import pytest
 
 from physics_tasks import suite
 from physics_tasks.cli.main import main
+from physics_tasks.tools.bench import rendering
+from tests import toys
 
 OWN_FILE = """
 import numpy as np
@@ -85,7 +87,7 @@ def test_run_records_a_video_and_a_plot(run, tmp_path):
 
 
 def test_bench_reports_each_peer(run):
-    result = run("bench", "pendulum", "--envs", 4, "--steps", 5, "--json")
+    result = run("bench", "pendulum", "--envs", 4, "--steps", 5, "--backend", "mujoco", "--json")
     (row,) = result["tasks"]
     assert row["single_vs_dm_control"] == row["single"] / row["dm_control"]
     assert row["batch_vs_bare"] == row["batch"] / row["bare_batch"]
@@ -104,6 +106,8 @@ def test_bench_reports_each_peer(run):
         ("run walker walk --set timelimit=1", "did you mean 'time_limit'"),
         ("run walker walk --video no/folder/a.mp4", "no/folder"),
         ("run walker walk --camera side", "--video"),
+        ("run walker walk --backend compield", "did you mean 'compiled'"),
+        ("bench walker --backend mujoko", "did you mean 'mujoco'"),
     ],
 )
 def test_bad_input_gets_one_line(words, message, capsys):
@@ -130,3 +134,59 @@ def test_a_file_is_never_mistaken_for_another_module(tmp_path, capsys, monkeypat
 
 def test_a_setting_may_be_infinite(run):
     assert run("info", "walker-walk", "--set", "time_limit=inf", "--json")["episode_steps"] is None
+
+
+def test_run_on_the_compiled_back_end_gives_mujocos_returns(run):
+    words = ("run", "cartpole-swingup", "--max-steps", 5, "--seed", 3, "--policy", "zero", "--json")
+    for rows in ((), ("--envs", 2)):
+        result = run(*words, *rows, "--backend", "compiled")
+        assert result["backend"] == "compiled"
+        assert result["returns"] == pytest.approx(run(*words, *rows)["returns"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "run cartpole swingup --max-steps 1 --policy plan --samples 2 --horizon 0.02",
+        "collect cartpole swingup --max-steps 1 --episodes 1",
+        "bench cartpole swingup --steps 1 --envs 2",
+        pytest.param("bench render cartpole swingup --frames 1 --envs 2", marks=pytest.mark.slow),
+    ],
+)
+def test_every_batch_of_a_command_has_the_back_end(run, words, batches_made, monkeypatch):
+    monkeypatch.setattr(rendering, "_PEERS", {})  # They need OpenGL from their import on.
+    run(*words.split(), "--backend", "compiled")
+    assert set(batches_made) == {"compiled"}
+
+
+def test_view_gives_the_back_end_to_the_planner(run, monkeypatch):
+    seen = {}
+    monkeypatch.setattr("physics_tasks.view", lambda *args, **options: seen.update(options))
+    run("view", "cartpole-swingup", "--policy", "plan", "--backend", "compiled")
+    assert seen["planner_options"] == {"backend": "compiled"}
+
+
+def test_bench_shows_the_compiled_back_end_or_a_dash(run, monkeypatch, caplog):
+    monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
+    suite.register("own", "classic")(lambda: toys.make(toys.Classic, time_limit=0.02))
+    words = ("bench", "--envs", 2, "--steps", 2, "own-classic")
+    result = run(*words, "cartpole-swingup", "--json")
+    refused, row = result["tasks"]
+    assert "batch" in refused
+    assert "compiled" not in refused
+    assert "Classic is not an ArrayTask" in caplog.text
+    assert row["compiled_vs_batch"] == row["compiled"] / row["batch"]
+    ratio = row["compiled_physics"] / row["bare_batch"]
+    assert row["compiled_physics_vs_bare"] == ratio
+    assert result["geometric_mean"]["compiled_physics_vs_bare"] == pytest.approx(ratio)
+    assert ["own-classic", "-"] in map(str.split, run(*words, "--backend", "compiled").splitlines())
+    assert "compiled" not in run(*words, "--backend", "mujoco")
+
+
+def test_check_reports_a_task_that_the_back_end_refuses(run, monkeypatch, capsys, batches_made):
+    run("check", "cartpole-swingup", "--steps", 1, "--backend", "compiled")
+    assert "compiled" in batches_made
+    monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
+    suite.register("own", "classic")(lambda: toys.make(toys.Classic))
+    assert main(["check", "own-classic", "--steps", "1", "--backend", "compiled"]) == 1
+    assert "refused by the back end" in capsys.readouterr().out

@@ -11,6 +11,8 @@ _RATIOS = {
     "single_vs_dm_control": ("single", "dm_control"),
     "batch_vs_envpool": ("batch", "envpool"),
     "batch_vs_bare": ("batch", "bare_batch"),
+    "compiled_vs_batch": ("compiled", "batch"),
+    "compiled_physics_vs_bare": ("compiled_physics", "bare_batch"),
     "vs_dm_control": ("dm_control_ms", "builtin_ms"),
     "vs_warp": ("warp_ms", "builtin_ms"),
     "threads_vs_one": ("batch_fps", "batch_one_thread_fps"),

@@ -48,10 +48,17 @@ def measure_single(target: Factory[Env], height: int, width: int, frames: int) -
 
 
 def measure_batch(
-    target: Factory[Env], height: int, width: int, frames: int, num_envs: int, num_threads: int
+    target: Factory[Env],
+    height: int,
+    width: int,
+    frames: int,
+    num_envs: int,
+    num_threads: int,
+    backend: str,
 ) -> Figures:
     """Frames a second of `envs.render` by the clock on the wall, on one thread and on several."""
-    with target.batch(num_envs, 0, 1) as one, target.batch(num_envs, 0, num_threads) as several:
+    make = functools.partial(target.batch, num_envs, 0, backend=backend)
+    with make(1) as one, make(num_threads) as several:
         view = (height, width, default_camera(core_of(one).mujoco_model))
         plays = [iter_frames(envs, frames, _BATCH_STEPS_A_FRAME, (), 0) for envs in (one, several)]
         posers = {"batch_one_thread_fps": _ours(one, view), "batch_fps": _ours(several, view)}

@@ -2,19 +2,24 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import cast
 
 import numpy as np
 
+from physics_tasks import backends
 from physics_tasks.backends import profiler
-from physics_tasks.backends.bare import beside
+from physics_tasks.backends.bare import Bare, beside
 from physics_tasks.environment.adapted import adapt
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.base import Env, core_of
+from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.factory import Factory
 from physics_tasks.environment.single import Environment
+from physics_tasks.log import logger
 from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import Figures, peers
 from physics_tasks.tools.episodes import episode_steps
@@ -22,6 +27,7 @@ from physics_tasks.tools.policies import UniformActions
 from physics_tasks.tree import Tree, take
 
 _STEPS_A_TURN = 50
+_WARM_UP_STEPS = 2
 _SINGLE_EPISODES = 3  # One alone is over in milliseconds.
 
 
@@ -32,6 +38,7 @@ class Contestant:
     reset: Callable[[], object]
     step: Callable[[np.ndarray], object]
     setting: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    counts_resets: bool = True
     resetting: float = 0
     stepping: float = 0
 
@@ -48,7 +55,8 @@ def race(
         with contestant.setting():
             start = time.perf_counter()
             contestant.reset()
-            contestant.resetting += (time.perf_counter() - start) * steps / limit
+            if contestant.counts_resets:
+                contestant.resetting += (time.perf_counter() - start) * steps / limit
     for done in range(0, steps, _STEPS_A_TURN):
         count = min(_STEPS_A_TURN, steps - done)
         drawn = actions(count)
@@ -65,7 +73,18 @@ def race(
 def bare(env: Environment | ArrayBatch) -> Contestant:
     """MuJoCo and nothing else, from the states and models that `env` resets to."""
     one = env.like_row(0) if isinstance(env, ArrayBatch) else env
-    controls, advance, follow = beside(env.physics.backend, one.physics_steps)
+    return _stepping(beside(env.physics.backend, one.physics_steps), env)
+
+
+def without_task(envs: ArrayBatch) -> Bare:
+    """A batch's own back end, with no hook around a step. Equal seeds give equal first states."""
+    step = functools.partial(envs.physics.backend.step, envs.like_row(0).physics_steps, True)
+    return Bare(envs.physics.data.ctrl, step, envs.reset)
+
+
+def _stepping(physics: Bare, env: Environment | ArrayBatch) -> Contestant:
+    """Only sets the controls and steps, under the actions of `env`."""
+    controls, advance, follow = physics
     width, ours = controls.shape[-1], env.physics.data.ctrl
     # If an action does not end in MuJoCo's controls, the bare loop holds our latest ones.
     direct = type(env.task).action_spec is Task.action_spec
@@ -74,7 +93,7 @@ def bare(env: Environment | ArrayBatch) -> Contestant:
         controls[:] = action[..., action.shape[-1] - width :] if direct else ours
         advance()
 
-    return Contestant(follow, step)
+    return Contestant(follow, step, counts_resets=False)
 
 
 def _rates(
@@ -101,16 +120,45 @@ def measure_single(target: Factory[Env], max_steps: int | None) -> Figures:
 
 
 def measure_batch(
-    target: Factory[Env], num_envs: int, threads: int, max_steps: int | None
+    target: Factory[Env], num_envs: int, threads: int, max_steps: int | None, names: Collection[str]
 ) -> Figures:
-    """Steps a second of a batch: ours, EnvPool's and a bare Batch. Also our resets' share."""
-    with target.batch(num_envs, 0, threads) as envs:
-        envs.step(None)  # A batch's first reset also builds its scratch models.
-        ours = Contestant(envs.reset, envs.step)
-        contestants = {"batch": ours}
-        if isinstance(core := core_of(envs), ArrayBatch):
+    """Steps a second of a batch on each of the named back ends, and of EnvPool and a bare Batch.
+
+    The compiled back end also runs without its task. The resets' share is of the first batch.
+    """
+    with contextlib.ExitStack() as stack:
+
+        def make(name: str) -> BatchEnvironment:
+            return stack.enter_context(target.batch(num_envs, 0, threads, backend=name))
+
+        batches = {"batch": make(backends.DEFAULT)} if backends.DEFAULT in names else {}
+        if "compiled" in names:
+            try:
+                batches |= {"compiled": make("compiled"), "compiled_physics": make("compiled")}
+            except ValueError as refusal:
+                logger.warning("%s is not timed as compiled code: %s", target.name, refusal)
+        if not batches:
+            return {}
+        for envs in batches.values():
+            _warm_up(envs)
+        contestants = {key: Contestant(envs.reset, envs.step) for key, envs in batches.items()}
+        first, ours = next(zip(batches.values(), contestants.values(), strict=True))
+        if isinstance(core := core_of(first), ArrayBatch):
             contestants["bare_batch"] = bare(core)
-        if (pool := peers.envpool_envs(target.name, num_envs, envs.num_threads)) is not None:
-            contestants["envpool"] = Contestant(pool.reset, pool.step)
-        rates = _rates(envs, contestants, 1, max_steps)
+            if "compiled_physics" in batches:
+                alone = cast(ArrayBatch, core_of(batches["compiled_physics"]))
+                contestants["compiled_physics"] = _stepping(without_task(alone), core)
+        if "batch" in batches:
+            pool = peers.envpool_envs(target.name, num_envs, first.num_threads)
+            if pool is not None:
+                contestants["envpool"] = Contestant(pool.reset, pool.step)
+        rates = _rates(first, contestants, 1, max_steps)
     return rates | {"reset_share": ours.resetting / (ours.resetting + ours.stepping)}
+
+
+def _warm_up(envs: BatchEnvironment) -> None:
+    """Builds the scratch models of resets, and compiles for the fields that the task reads."""
+    actions = UniformActions(envs.action_spec(), seed=0)
+    envs.reset()
+    for _ in range(_WARM_UP_STEPS):
+        envs.step(actions.draw(envs.num_envs))
