@@ -1,13 +1,13 @@
 """States of a model, and how far the compiled back end is from MuJoCo after one call from them.
 
-    model = mujoco.MjModel.from_xml_string(generated.model_xml(seed=3, without=["tendons"]))
-    agreement.report(model)
+    agreement.report(generated.model(seed=3, without=["tendons"]))
 
 States are integration states, one a row. An error is one number for each state: the largest
 difference within a field, relative to 1 + the largest magnitude that MuJoCo has there.
 """
 
 import copy
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -34,6 +34,8 @@ CALLS = {
 }
 MEDIAN, TAIL = 1e-9, 1e-5  # The bounds on half of the states, and on 99.9% of them.
 
+_NUDGES = 200
+_UNSTABLE_SPEED = 200
 _JOINT = mujoco.mjtJoint
 
 
@@ -132,12 +134,15 @@ def scattered(model, count, seed=0, starts=None):
 def play(backend, kind, count, seed=0, interval=10):
     """Plays on from a batch's states, and gives `count` of each row's: (count, rows, size).
 
-    The controls change `interval` physics steps before each state is taken.
+    The controls change `interval` physics steps before each state is taken. A row that becomes
+    unstable starts again.
     """
-    random, states = np.random.default_rng(seed), []
+    random, starts, states = np.random.default_rng(seed), backend.read_state(), []
     for _ in range(count):
         backend.field("ctrl")[...] = controls(backend.model, kind, random, *backend.batch_shape)
         backend.step(interval, refresh=False)
+        unstable = abs(backend.field("qvel")).max(axis=1, keepdims=True) > _UNSTABLE_SPEED
+        backend.write_state(np.where(unstable, starts, backend.read_state()))
         states.append(backend.read_state())
     return np.array(states)
 
@@ -168,10 +173,26 @@ def relative_error(actual, expected):
     return np.where(np.isnan(error), np.inf, error)
 
 
+def _relative_errors(actual, expected):
+    return {name: relative_error(actual[name], values) for name, values in expected.items()}
+
+
 def _sensor_columns(model):
     kinds = np.repeat(model.sensor_type, model.sensor_dim)
     word = lambda kind: mujoco.mjtSensor(kind).name.removeprefix("mjSENS_").lower()  # noqa: E731
     return {f"sensor {word(kind)}": kinds == kind for kind in np.unique(kinds).tolist()}
+
+
+class Comparison(NamedTuple):
+    """The errors of some states, by field and by kind of sensor.
+
+    Attributes:
+        errors: As they were measured.
+        unexplained: Masks of those over `TAIL` that MuJoCo's own sensitivity does not account for.
+    """
+
+    errors: dict[str, np.ndarray]
+    unexplained: dict[str, np.ndarray]
 
 
 class Pair:
@@ -188,31 +209,54 @@ class Pair:
         self.reference = batch(converged(model), rows, "mujoco", per_row=per_row, lagging=lagging)
         # A batch keeps only the fields that were asked for before the call.
         for backend in self:
-            for name in self.fields:
-                backend.field(name)
+            self._read(backend)
 
     def __iter__(self):
         return iter((self.compiled, self.reference))
 
+    def _read(self, backend):
+        values = {name: np.array(backend.field(name)) for name in self.fields}
+        if (sensordata := values.pop("sensordata", None)) is not None:
+            values |= {kind: sensordata[:, columns] for kind, columns in self._sensors.items()}
+        values["diverged"] = backend.diverged.copy()
+        return {name: value for name, value in values.items() if value.size}
+
+    def _after(self, backend, states, call):
+        backend.diverged[:] = False
+        backend.write_state(states)
+        CALLS[call](backend)
+        return self._read(backend)
+
     def errors(self, states, call="step"):
         """The errors after one of `CALLS`, by field and by kind of sensor."""
-        for backend in self:
-            backend.diverged[:] = False
-            backend.write_state(states)
-            CALLS[call](backend)
-        return self.differences()
+        return _relative_errors(*(self._after(backend, states, call) for backend in self))
 
-    def differences(self):
-        """The errors as the two batches stand. "diverged" is 1 where only one of them did."""
-        errors = {"diverged": (self.compiled.diverged != self.reference.diverged).astype(float)}
-        for name in self.fields:
-            actual, expected = (np.asarray(backend.field(name)) for backend in self)
-            if name == "sensordata":
-                for kind, columns in self._sensors.items():
-                    errors[kind] = relative_error(actual[:, columns], expected[:, columns])
-            elif expected.size:
-                errors[name] = relative_error(actual, expected)
-        return errors
+    def compare(self, states, call="step"):
+        """`errors`, and which outliers are not MuJoCo's own.
+
+        An outlier is explained if MuJoCo moves that field at least a hundredth as far when only
+        the last bits of `qpos` change. Its iterative convex collisions do so now and then.
+        """
+        reference, random = self.reference, np.random.default_rng(0)
+        actual, expected = (self._after(backend, states, call) for backend in self)
+        errors = _relative_errors(actual, expected)
+        unexplained = {name: error > TAIL for name, error in errors.items()}
+        for _ in range(_NUDGES):
+            if not (rows := np.any([*unexplained.values()], axis=0)).any():
+                break
+            nudged = states.copy()
+            qpos = nudged[:, reference.components["qpos"]]
+            qpos += random.normal(0, 1e-15, qpos.shape)
+            with reference.masked(rows):
+                moved = _relative_errors(self._after(reference, nudged, call), expected)
+            for name, error in errors.items():
+                unexplained[name] &= moved[name] < error / 100
+        return Comparison(errors, unexplained)
+
+
+def compare(model, states, call="step", fields=FIELDS):
+    """`Pair.compare`, on batches that are made for these states."""
+    return Pair(model, len(states), fields, lagging=call == "lagging step").compare(states, call)
 
 
 def errors(model, states, call="step", fields=FIELDS):
@@ -220,29 +264,50 @@ def errors(model, states, call="step", fields=FIELDS):
     return Pair(model, len(states), fields, lagging=call == "lagging step").errors(states, call)
 
 
-def pooled(many):
-    """The errors of several runs, as those of one."""
-    many = list(many)
-    names = dict.fromkeys(name for errors in many for name in errors)
-    return {name: np.concatenate([one[name] for one in many if name in one]) for name in names}
+def pooled(comparisons):
+    """Several comparisons as one."""
+
+    def joined(parts):
+        names = dict.fromkeys(name for part in parts for name in part)
+        return {name: np.hstack([part[name] for part in parts if name in part]) for name in names}
+
+    return Comparison(*map(joined, zip(*comparisons, strict=True)))
 
 
-def describe(name, error):
+def describe(comparison, name):
+    error, unexplained = comparison.errors[name], np.flatnonzero(comparison.unexplained[name])
     median, tail = np.quantile(error, (0.5, 0.999), method="lower")
     return (
-        f"{name:24} median {median:7.1e}  99.9% {tail:7.1e}  max {error.max():7.1e} in state "
-        f"{error.argmax()}; {np.count_nonzero(error > TAIL)} of {len(error)} over {TAIL:g}"
+        f"{name:22} median {median:7.1e}  99.9% {tail:7.1e}  max {error.max():7.1e} in state "
+        f"{error.argmax()}; {np.count_nonzero(error > TAIL)} of {len(error)} over {TAIL:g}, "
+        f"{len(unexplained)} unexplained {unexplained[:4].tolist()}"
     )
 
 
+def assert_agrees(comparison):
+    """Each field is within `MEDIAN`, and at most one state in 1,000 is an unexplained outlier."""
+    lines = [
+        describe(comparison, name)
+        for name, error in comparison.errors.items()
+        if np.median(error) > MEDIAN or comparison.unexplained[name].mean() > 0.001
+    ]
+    assert not lines, "\n".join(["these disagree with MuJoCo:", *lines])
+
+
+def assert_outliers_are_rare(comparison):
+    """`qvel` is within `TAIL` in 99.9% of the states, whatever explains the others."""
+    assert (comparison.errors["qvel"] > TAIL).mean() <= 0.001, describe(comparison, "qvel")
+
+
 def report(model, states=256, calls=tuple(CALLS), fields=FIELDS, above=1e-8, seed=0):
-    """Prints the fields whose largest error is `above` a bound, and returns all errors by call.
+    """Prints the fields whose largest error is `above` a bound. Returns the comparisons by call.
 
     `states` is an array of them, or a count of `mixed` ones.
     """
     states = mixed(model, states, seed) if isinstance(states, int) else states
-    results = {call: errors(model, states, call, fields) for call in calls}
+    results = {call: compare(model, states, call, fields) for call in calls}
     for call, result in results.items():
-        lines = [describe(name, error) for name, error in result.items() if error.max() > above]
-        print(f"{call}: {len(lines)} of {len(result)} disagree", *lines, sep="\n  ")
+        names = [name for name, error in result.errors.items() if error.max() > above]
+        lines = [describe(result, name) for name in names]
+        print(f"{call}: {len(lines)} of {len(result.errors)} disagree", *lines, sep="\n  ")
     return results

@@ -7,6 +7,7 @@ allowed. So leaving one out changes little else, and `without` finds the one tha
 import zlib
 from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
 
 JOINTS = ("free", "ball", "slide", "hinge")
@@ -17,7 +18,7 @@ DYNAMICS = ("integrator", "filter", "filterexact")
 FLAGS = (
     *("constraint", "equality", "frictionloss", "limit", "contact", "spring", "damper", "gravity"),
     *("clampctrl", "warmstart", "filterparent", "actuation", "refsafe", "sensor", "midphase"),
-    *("eulerdamp", "island", "multiccd"),
+    *("island", "eulerdamp", "multiccd"),
 )
 _FRAME_SENSORS = (
     *("framepos", "framequat", "framexaxis", "frameyaxis", "framezaxis", "framelinvel"),
@@ -85,6 +86,9 @@ GROUPS = {
 }
 FEATURES = tuple(name for names in GROUPS.values() for name in names)
 
+# The seeds of the everyday tests: small models with many contacts, and a cone of each kind.
+EVERYDAY = {"spheres and capsules": 7, "convex shapes": 12}
+
 MOST_DOFS = 20
 _DOFS = {"free": 6, "ball": 3, "slide": 1, "hinge": 1}
 _JOINT_SEQUENCES = (
@@ -98,6 +102,10 @@ def model_xml(seed, without=()):
     root = _Writer(seed, without).root
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="unicode")
+
+
+def model(seed, without=()):
+    return mujoco.MjModel.from_xml_string(model_xml(seed, without))
 
 
 def features_of(seed, without=()):
@@ -218,7 +226,7 @@ class _Writer:
 
     def polynomial(self, feature, linear, possible=True):
         """Coefficients whose force has the sign of its argument everywhere."""
-        higher = linear * self.uniform(0.05, 0.3, 2)
+        higher = linear * self.uniform(0.2, 1, 2) * (0.1, 0.01)
         return (linear, *higher) if self.has(feature, 0.35, possible) else linear
 
     def spring(self, element, feature, probability, stiffness):
@@ -239,8 +247,14 @@ class _Writer:
     def options(self):
         self.start("option")
         option = _set(self.option, timestep=self.pick((0.002, 0.003, 0.005)))
-        rk4 = self.maybe(option, "rk4", 0.2, integrator="RK4")
-        self.maybe(option, "implicitfast", 0.5, not rk4, integrator="implicitfast")
+        # At the default tolerance the last bit of a pose often moves a convex contact visibly.
+        _set(option, ccd_tolerance=1e-12, ccd_iterations=200)
+        # In turn, so that a short run of seeds disables each flag and most models disable none.
+        turn, place = divmod(self.seed, 3)
+        disabled = FLAGS[turn % 9 :: 9] if place == 2 else ()
+        euler = "eulerdamp" in disabled
+        rk4 = self.maybe(option, "rk4", 0.2, not euler, integrator="RK4")
+        self.maybe(option, "implicitfast", 0.5, not (rk4 or euler), integrator="implicitfast")
         self.maybe(option, "tilted_gravity", 0.3, gravity=(*self.vector(3, 2), -9))
         self.maybe(option, "elliptic", 0.5, cone="elliptic")
         self.maybe(option, "impratio", 0.4, impratio=self.pick((0.5, 3, 10)))
@@ -253,10 +267,8 @@ class _Writer:
         _set(option, magnetic=self.vector(1))
         flags = _add(option, "flag")
         self.maybe(flags, "energy", 0.4, energy="enable")
-        # In turn, so that a short run of seeds disables each flag and most models disable none.
-        turn, flagged = divmod(self.seed, 3)
-        for flag in FLAGS[turn % 9 :: 9]:
-            self.maybe(flags, f"disable_{flag}", 1, flagged == 2, **{flag: "disable"})
+        for flag in FLAGS:
+            self.maybe(flags, f"disable_{flag}", 1, flag in disabled, **{flag: "disable"})
         # Spheres and capsules alone are all vectorised, and other shapes go to MuJoCo.
         self.shapes = SHAPES[:2] if self.chance(0.35) else SHAPES
         self.collides = self.has("collisions")
@@ -307,14 +319,14 @@ class _Writer:
         self.start(f"shape of {name}")
         shape = self.pick_feature(self.shapes) or "sphere"
         self.used.add(shape)
-        size, pos, density = self.uniform(0.05, 0.11, 3), self.vector(0.06), self.uniform(300, 900)
+        size, pos, mass = self.uniform(0.06, 0.11, 3), self.vector(0.06), self.uniform(1, 3)
         attributes = {"size": size[: {"sphere": 1, "capsule": 2, "cylinder": 2}.get(shape, 3)]}
         if shape == "mesh":
             corners = np.vstack([np.eye(3), -np.eye(3), [self.direction() for _ in range(4)]])
             vertices = (corners + self.vector(0.2, corners.shape)) * size * 1.2
             _add(self.asset, "mesh", name=name, vertex=vertices.ravel())
             attributes = {"mesh": name}
-        geom = self.surface(name, body, parent, type=shape, density=density, **attributes)
+        geom = self.surface(name, body, parent, type=shape, mass=mass, **attributes)
         if not centred:
             self.rotate(_set(geom, pos=pos))
 
