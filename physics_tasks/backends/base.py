@@ -218,3 +218,6 @@ class BatchBackend(Backend):
     @abc.abstractmethod
     def store_state(self, row: int, scratch: "SingleBackend") -> None:
         """Gives a row the state of one simulation, and what that has computed from it."""
+
+    def stored(self, rows: np.ndarray | None) -> None:
+        """Ends a round of `store_state` and `store_model`, on a mask of rows or on all."""

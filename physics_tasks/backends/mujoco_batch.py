@@ -23,6 +23,7 @@ from physics_tasks.objects import read_only
 
 _NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
 _VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
+_ALL = int(mujoco.mjtStage.mjSTAGE_ACC)
 # Compiled now, since compiling can fail once a program has set a Python callback.
 _EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 
@@ -66,7 +67,7 @@ class MujocoBatch(BatchBackend):
     @contextlib.contextmanager
     def masked(self, rows: np.ndarray) -> Iterator[None]:
         self.follow_edits()
-        with _keeping([self.engine.state, *self.rows.writable.values()], np.flatnonzero(~rows)):
+        with keeping([self.engine.state, *self.rows.writable.values()], np.flatnonzero(~rows)):
             self._active = rows
             try:
                 yield
@@ -101,9 +102,9 @@ class MujocoBatch(BatchBackend):
             return array
         if name not in self._outputs:
             self.follow_edits()  # It may move the state.
-            with _keeping([self.engine.state, self.engine.warning, *self._outputs.values()]):
-                self._call(self.engine.forward, None)
-            self._bind_outputs([name])
+            with keeping([self.engine.state, self.engine.warning, *self._outputs.values()]):
+                self._bind_outputs([name])
+                self._call(self._forward, None, _ALL)
         return read_only(array)
 
     def _compute_demanded(self, rows: np.ndarray | None) -> None:
@@ -158,19 +159,25 @@ class MujocoBatch(BatchBackend):
             cause = describe_warnings(counts[row]) or self.engine.error(row)
             self.report(f"{failed.sum()} of {len(failed)} rows diverged; row {row}: {cause}")
 
+    def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> None:
+        self.engine.step(rows, nstep, stage)
+
+    def _forward(self, rows: np.ndarray | None, stage: int) -> None:
+        self.engine.forward(rows, stage)
+
     def step(self, nstep: int, refresh: bool) -> None:
-        self._run(self.engine.step, nstep, _VELOCITY if refresh else _NONE)
+        self._run(self._step, nstep, _VELOCITY if refresh else _NONE)
 
     def forward(self) -> None:
-        self._run(self.engine.forward)
+        self._run(self._forward, _ALL)
 
     def forward_unactuated(self) -> None:
         if self._unused_delays is not None:
             self._fill_delays(self._unused_delays)
         flags = self.expand("opt.disableflags")
-        with _keeping([flags]):
+        with keeping([flags]):
             flags |= ACTUATION
-            self.forward()
+            self._run(self.engine.forward)
         self._compute_demanded(self._active)  # As alone, they are those with the actuators on.
 
     def refresh(self) -> None:
@@ -179,8 +186,8 @@ class MujocoBatch(BatchBackend):
         late = np.repeat(sensors, self.model.sensor_dim)
         sensordata = self._outputs.get("sensordata", np.zeros((0, 0)))
         forces = (self._outputs.keys() - {"sensordata"}).intersection(force_fields(self.model))
-        with _keeping([self._outputs[name] for name in forces]), _keeping([sensordata.T], late):
-            self._run(self.engine.forward, _VELOCITY)
+        with keeping([self._outputs[name] for name in forces]), keeping([sensordata.T], late):
+            self._run(self._forward, _VELOCITY)
 
     def clear(self, keyframe: int) -> None:
         self._run(self.engine.reset, keyframe, _NONE)
@@ -245,7 +252,7 @@ class MujocoBatch(BatchBackend):
 
 
 @contextlib.contextmanager
-def _keeping(arrays: list[np.ndarray], part: np.ndarray | slice = slice(None)) -> Iterator[None]:
+def keeping(arrays: list[np.ndarray], part: np.ndarray | slice = slice(None)) -> Iterator[None]:
     """Undoes the writes within the block to a part of each array's first axis."""
     kept = [array[part].copy() for array in arrays]
     try:

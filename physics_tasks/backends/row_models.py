@@ -33,6 +33,8 @@ class RowModels:
     Attributes:
         fields: `values`, with what a view of them needs to know.
         shared: The fields of the model that the rows start from.
+        accepted: The writable ones among `values`, as they were last followed up.
+        revision: It grows when those change.
         caches: See `BatchBackend`.
     """
 
@@ -43,9 +45,9 @@ class RowModels:
         self.caches: list[dict[str, object]] = []
         self.shared = fields.Views(engine.model)
         self._shared_watch = Watch(engine.model, batch.MODEL_FIELDS)
-        # `writable` as it was last followed up, as arrays and, for a quick comparison, as bytes.
-        self._accepted: dict[str, np.ndarray] = {}
-        self._accepted_bytes: list[bytearray] = []
+        self.accepted: dict[str, np.ndarray] = {}
+        self.revision = 0
+        self._accepted_bytes: list[bytearray] = []  # For a quick comparison.
         self._live_bytes: list[memoryview] = []
         self._stale_flags: set[int] = set()
         self._models: list[fields.Views] = []
@@ -90,8 +92,9 @@ class RowModels:
             self.writable[name] = values
             self._live_bytes.append(values.reshape(-1).view(np.uint8).data)
             self._accepted_bytes.append(accepted := bytearray(self._live_bytes[-1]))
-            self._accepted[name] = np.frombuffer(accepted, values.dtype).reshape(values.shape)
+            self.accepted[name] = np.frombuffer(accepted, values.dtype).reshape(values.shape)
         self.values[name] = values
+        self.revision += 1
         for cache in self.caches:
             cache.pop(name, None)
         self.fields.undeclared.add(name)
@@ -99,8 +102,9 @@ class RowModels:
     def store(self, row: int, name: str, value: np.ndarray) -> None:
         """Sets one row's value, and lets nothing follow. This is the only way to write an asset."""
         self.values[name][row] = value
-        if name in self._accepted:
-            self._accepted[name][row] = value
+        self.revision += 1
+        if name in self.accepted:
+            self.accepted[name][row] = value
         if not self._models:
             if name in fields.FLAGS:  # A Batch sets a row's flags only with its constants.
                 self._stale_flags.add(row)
@@ -111,7 +115,7 @@ class RowModels:
         """Copies a row's fields, as last followed up, into a model that has the shared ones."""
         for name, values in self.values.items():
             if upkeep.has_textures or name[:4] != "tex_":
-                upkeep.views.write(name, self._accepted.get(name, values)[row])
+                upkeep.views.write(name, self.accepted.get(name, values)[row])
         if self.values:
             upkeep.accept()
 
@@ -189,9 +193,10 @@ class RowModels:
     def _follow_up(self, written: dict[str, np.ndarray]) -> None:
         if not written:
             return
+        self.revision += 1
         rows = np.flatnonzero(np.logical_or.reduce([*written.values()]))
         edited = {
-            name: fields.by_element((self._accepted[name] != self.values[name]).any(axis=0))
+            name: fields.by_element((self.accepted[name] != self.values[name]).any(axis=0))
             for name in written.keys() - fields.settings().keys()
         }
         moved, others = self._baseline.split_markers(self._engine.model, edited)
@@ -202,7 +207,7 @@ class RowModels:
                 else:
                     self._set_constants(rows)
                 for name in written:
-                    self._accepted[name][rows] = self.values[name][rows]
+                    self.accepted[name][rows] = self.values[name][rows]
                     for row in rows.tolist() if self._models else ():
                         self.store(row, name, self.values[name][row])
                 return
@@ -211,7 +216,7 @@ class RowModels:
                 self._follow_up_alone(row, written)
             except ImpossibleEditError as error:
                 for name in written:
-                    self.values[name][rows] = self._accepted[name][rows]
+                    self.values[name][rows] = self.accepted[name][rows]
                 raise ImpossibleEditError(f"in row {row}, {error.finding}", error.remedy) from None
 
     def _needs_only_constants(self, names: Iterable[str], edited: dict[str, np.ndarray]) -> bool:
@@ -222,14 +227,14 @@ class RowModels:
             or initial_state.depends_on(model, edited)
             or self._baseline.conventions_after(model, edited)
         ) and all(
-            edit_rules.stands_as_written(model, name, self._accepted[name], self.values[name])
+            edit_rules.stands_as_written(model, name, self.accepted[name], self.values[name])
             for name in names
         )
 
     def _clear_shortcuts(self, names: Iterable[str], rows: np.ndarray) -> None:
         for name in names:
             self.make_room(flags := markers.SHORTCUTS[name])
-            moved = (self._accepted[name][rows] != self.values[name][rows]).any(axis=-1)
+            moved = (self.accepted[name][rows] != self.values[name][rows]).any(axis=-1)
             for i in np.flatnonzero((moved & (self.values[flags][rows] != 0)).any(axis=1)):
                 self.store(rows[i], flags, np.where(moved[i], 0, self.values[flags][rows[i]]))
 
@@ -244,6 +249,7 @@ class RowModels:
         self.save(row, scratch.upkeep)
 
     def _set_constants(self, rows: np.ndarray) -> None:
+        self.revision += 1
         engine = self._engine
         poses = self.values["eq_data"][rows] if "eq_data" in self.values else engine.model.eq_data
         try:
@@ -255,6 +261,6 @@ class RowModels:
             if "eq_data" in self.values:  # As alone, they are left to their conventions.
                 self.values["eq_data"][rows] = poses
             for name in edit_rules.CONSTANTS.intersection(self.values):
-                self._accepted[name][rows] = self.values[name][rows]
+                self.accepted[name][rows] = self.values[name][rows]
         for name in OUTPUTS.intersection(self.values) - edit_rules.CONSTANTS:
-            self._accepted[name][rows] = self.values[name][rows]
+            self.accepted[name][rows] = self.values[name][rows]

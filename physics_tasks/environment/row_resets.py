@@ -76,6 +76,9 @@ class RowResets:
         """Runs `initialize_episode`, and puts its state and all that follows into the rows."""
         threads = self._backend.num_threads if self._task.parallel_resets else 1
         self._for_rows(rows, self._reset_row, "initialize_episode", min(threads, len(rows)))
+        chosen = np.zeros(self._backend.batch_shape, bool)
+        chosen[rows] = True
+        self._backend.stored(chosen)
 
     def _seed_row(self, scratch: _Scratch, row: int) -> None:
         randomization.start_model(scratch.task, scratch.physics)

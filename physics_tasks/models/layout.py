@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mujoco.introspect.ast_nodes import StructFieldDecl
 
 _BYTES = dict.fromkeys(["char", "mjtByte", "mjtBool"], "u1")
-_C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", **_BYTES}
+_C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", "mjtSize": "i8", "uint64_t": "u8", **_BYTES}
 
 
 def _fields(struct: str) -> tuple["StructFieldDecl", ...]:
@@ -40,7 +40,7 @@ def model_sizes() -> tuple[str, ...]:
 
 @functools.cache
 def record_type(struct: str) -> np.dtype:
-    """A struct of numbers, such as "mjOption", with its members named as in Python."""
+    """A struct such as "mjOption", with its members named as in Python. A pointer is a number."""
     return _record_type(_fields(struct))
 
 
@@ -50,6 +50,10 @@ def _record_type(fields: tuple["StructFieldDecl", ...]) -> np.dtype:
         kind, name = field.type, field.name + "_" * keyword.iskeyword(field.name)
         if hasattr(kind, "fields"):
             members.append((name, _record_type(kind.fields), ()))
+        elif hasattr(kind, "is_restrict"):
+            members.append((name, np.dtype(np.uintp), ()))
+        elif getattr(kind, "name", "") in ("mjOption", "mjVisual", "mjStatistic"):
+            members.append((name, record_type(kind.name), ()))
         else:
             number = getattr(kind, "inner_type", kind).name
             members.append((name, np.dtype(_C_TYPES[number]), getattr(kind, "extents", ())))

@@ -1,0 +1,76 @@
+"""Forward dynamics: the stages of `mj_forward` in order, each traced as a routine."""
+
+from physics_tasks.backends.compiled import actuation, constraints, dynamics, tendons
+from physics_tasks.backends.compiled.collision import Collision
+from physics_tasks.backends.compiled.contacts import Contacts
+from physics_tasks.backends.compiled.kinematics import Kinematics
+from physics_tasks.backends.compiled.model import Model, State, add_transposed
+from physics_tasks.backends.compiled.passive import Passive
+from physics_tasks.backends.compiled.solver import Solver
+from physics_tasks.jit.control import routine, when
+from physics_tasks.jit.memory import Reals
+from physics_tasks.jit.values import Mask
+
+
+class Motion:
+    """What follows from positions and velocities.
+
+    Args:
+        needs_forces: Whether `inertias`, `bias` and `passive` will be read.
+    """
+
+    def __init__(self, model: Model, state: State, needs_forces: Mask) -> None:
+        with routine("kinematics"):
+            self.bodies = bodies = Kinematics(model, state)
+            self.tendons = tendons.tendons(bodies)
+            self.transmissions = actuation.transmissions(bodies, self.tendons)
+        with when(needs_forces), routine("bias"):
+            self.inertias = dynamics.body_inertias(bodies)
+            self.bias = dynamics.bias_force(bodies, self.inertias)
+            for tendon in self.tendons:
+                add_transposed(self.bias, tendon.jacobian, tendon.armature * tendon.drift(bodies))
+            self.passive = Passive(bodies, self.tendons)
+
+
+class Forces:
+    """What follows from the controls and the applied forces too.
+
+    Args:
+        pushed: Whether `xfrc_applied` has any force.
+
+    Attributes:
+        smooth: τ - c: every force but those of the constraints.
+        limit_rows: The last of `rows`.
+    """
+
+    def __init__(
+        self, motion: Motion, collision: Collision | None, pushed: Mask, healthy: Mask
+    ) -> None:
+        bodies, model, state = motion.bodies, motion.bodies.model, motion.bodies.state
+        with routine("inertia"):
+            self.composites = dynamics.composite_inertias(bodies, motion.inertias)
+            rotors = dynamics.armature_matrix(model, motion.tendons)
+            self.inertia = dynamics.inertia_matrix(bodies, self.composites, rotors)
+
+        with routine("forces"):
+            (applied := Reals(model.nv)).write(state.qfrc_applied)
+            with when(pushed), routine("applied"):
+                pushes = bodies.joint_forces(dynamics.applied_forces(bodies))
+                applied.write(state.qfrc_applied + pushes)
+            passive = motion.passive
+            self.actuation = actuation.Actuation(bodies, motion.transmissions, passive.compensation)
+            self.smooth = (
+                applied.read(model.nv) + passive.force - motion.bias + self.actuation.force
+            )
+
+            ends = constraints.limits(bodies, motion.tendons)
+            self.limit_rows = [constraints.limit_row(bodies, limit) for limit in ends]
+            self.rows = [
+                *constraints.equality_rows(bodies, motion.tendons),
+                *constraints.friction_rows(bodies, motion.tendons),
+                *self.limit_rows,
+            ]
+
+        self.contacts = Contacts(bodies, collision) if collision else None
+        self.solver = Solver(model, self.inertia, self.smooth, self.rows, self.contacts)
+        self.solver.solve(state.warmstart, healthy)

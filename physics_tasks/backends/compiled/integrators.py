@@ -1,0 +1,170 @@
+"""Advances the state. See "Numerical integration" in MuJoCo's manual."""
+
+import math
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from physics_tasks.backends.compiled import dynamics, spatial
+from physics_tasks.backends.compiled.dynamics import Matrix
+from physics_tasks.backends.compiled.forward import Forces, Motion
+from physics_tasks.backends.compiled.kinematics import Kinematics
+from physics_tasks.backends.compiled.model import BALL, FREE, Model, State
+from physics_tasks.backends.compiled.passive import Damper
+from physics_tasks.backends.compiled.spatial import Inertia, choose, cross, joined, norm
+from physics_tasks.jit.functions import maximum, nearest, polynomial, sincos, where
+from physics_tasks.jit.memory import Reals, Table, Vector, vector, zeros
+from physics_tasks.jit.values import Int, Real
+
+_RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
+_EULER = int(mujoco.mjtIntegrator.mjINT_EULER)
+
+
+def stages(model: Model) -> int:
+    """How many times a step evaluates the dynamics."""
+    return 4 if model.field("opt.integrator") == _RK4 else 1
+
+
+def advance(motion: Motion, forces: Forces, stage: Int) -> State:
+    """The state in which the dynamics are evaluated next."""
+    model, state = motion.bodies.model, motion.bodies.state
+    if stages(model) > 1:
+        return _runge_kutta(motion, forces, stage)
+    implicit = _euler if model.field("opt.integrator") == _EULER else _implicit_fast
+    qvel = state.qvel + implicit(motion, forces) * model.timestep
+    return state._replace(
+        time=state.time + model.timestep,
+        qpos=_moved(model, state.qpos, qvel),
+        qvel=qvel,
+        act=forces.actuation.next_activations(state.act, forces.actuation.act_dot),
+        warmstart=forces.solver.qacc,
+    )
+
+
+def _rotations(model: Model) -> Iterator[tuple[int, int]]:
+    """Where each quaternion starts in `qpos`, and its angular velocity in `qvel`."""
+    for kind, address, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
+        if kind in (FREE, BALL):
+            yield address + 3 * (kind == FREE), dof + 3 * (kind == FREE)
+
+
+def _moved(model: Model, qpos: Vector, qvel: Vector) -> Vector:
+    """q + h v, and q exp(h ω) for a quaternion."""
+    result, rates = qpos.copy(), list(qvel)
+    for _, dof in reversed(list(_rotations(model))):
+        rates.insert(dof, Real.of(0))  # Lines the rates up with the positions.
+    result += vector(*rates) * model.timestep
+    for address, dof in _rotations(model):
+        omega = qvel[dof : dof + 3]
+        turn = spatial.quaternion_of(spatial.unit(omega), norm(omega) * model.timestep)
+        result[address : address + 4] = spatial.compose(spatial.unit(qpos[address:][:4]), turn)
+    return result
+
+
+def _damped_inertia(motion: Motion, forces: Forces, dampers: list[Damper]) -> Matrix:
+    """M + h D, where D = -∂τ/∂v counts the joints' dampers and these."""
+    model, matrix = motion.bodies.model, dict(forces.inertia)
+    joints = (
+        Damper({dof: Real.of(1)}, slope) for dof, slope in enumerate(motion.passive.joint_slopes)
+    )
+    for jacobian, slope in (*joints, *dampers):
+        dynamics.add_outer(matrix, jacobian, slope * model.timestep)
+    return matrix
+
+
+def _euler(motion: Motion, forces: Forces) -> Vector:
+    """The joints' damping is implicit."""
+    solver, damped = forces.solver, motion.passive.damped
+    if damped.never or motion.bodies.model.disabled("EULERDAMP"):
+        return solver.qacc
+    total = forces.smooth + solver.constraint_force
+    return choose(
+        damped, solver.system.solve_tree(_damped_inertia(motion, forces, []), total), solver.qacc
+    )
+
+
+def _implicit_fast(motion: Motion, forces: Forces) -> Vector:
+    """So is every force that depends on the velocities of one chain of joints."""
+    bodies, passive, model = motion.bodies, motion.passive, motion.bodies.model
+    dampers = [*forces.actuation.dampers(), *passive.drag_dampers()]
+    for index, slope in enumerate(passive.tendon_slopes):
+        columns = model.ten_J_colind[model.ten_J_rowadr[index] :][: model.ten_J_rownnz[index]]
+        listed = dict.fromkeys(columns.tolist(), Real.of(0))  # MuJoCo goes by these.
+        dampers.append(Damper(listed | motion.tendons[index].jacobian, slope))
+    chained = [d for d in dampers if any(set(d.jacobian) <= set(chain) for chain in model.chains)]
+    matrix = _damped_inertia(motion, forces, chained)
+    total = forces.smooth + forces.solver.constraint_force
+    qacc = forces.solver.system.solve_tree(matrix, total)
+    for joint in np.flatnonzero(model.jnt_type == FREE):
+        body = model.jnt_bodyid[joint]
+        if (model.body_rootid[model.dof_bodyid] == body).sum() == 6:
+            dofs = model.dofs(body)
+            block = np.array([[matrix[max(i, j), min(i, j)] for j in dofs] for i in dofs])
+            block += _gyroscopic(bodies, body, forces.composites[body]) * model.timestep
+            qacc[dofs] = _solve_dense(block, total[dofs])
+    return qacc
+
+
+def _gyroscopic(bodies: Kinematics, body: int, inertia: Inertia) -> Vector:
+    """∂c/∂v of a free body with no joint below it, for which c = (ω × (ω × h), Rᵀ (ω × I ω))."""
+    omega, rotation = bodies.velocities[body][:3], bodies.frames[body].rotation
+    derivative, (_, h, rotational) = zeros(6, 6), inertia
+    for column, e in enumerate(rotation.T, 3):
+        force = cross(e, cross(omega, h)) + cross(omega, cross(e, h))
+        torque = cross(e, rotational @ omega) + cross(omega, rotational @ e)
+        derivative[:, column] = joined(force, rotation.T @ torque)
+    return derivative
+
+
+def _solve_dense(matrix: Vector, b: Vector) -> Vector:
+    """Gauss-Jordan elimination, for a matrix near enough to M to need no pivoting."""
+    rows = np.column_stack([matrix, b])
+    for k in range(len(b)):
+        rows[k] = rows[k] * (1 / rows[k, k])
+        for i in set(range(len(b))) - {k}:
+            rows[i] = rows[i] - rows[k] * rows[i, k]
+    return rows[:, -1]
+
+
+def _runge_kutta(motion: Motion, forces: Forces, stage: Int) -> State:
+    """One of the four stages. Rates are the velocity, the acceleration and the activations'."""
+    model, state, nv = motion.bodies.model, motion.bodies.state, motion.bodies.model.nv
+    first, last = stage.equals(0), stage.equals(3)
+
+    def carried(initial: Vector) -> tuple[Reals, Vector]:
+        memory = Reals(len(initial))
+        return memory, choose(first, initial, memory.read(len(initial)))
+
+    kept_start, start = carried(joined(state.qpos, state.qvel, state.act))
+    kept_sum, earlier = carried(zeros(2 * nv + len(state.act)))
+    kept_step, step = carried(zeros(nv))
+    rates = joined(state.qvel, forces.solver.qacc, forces.actuation.act_dot)
+    for _, dof in _rotations(model):
+        turn = slice(dof, dof + 3)
+        rates[turn] = _rotation_vector_rate(step[turn] * model.timestep, rates[turn])
+    total = earlier + rates * Table(vector(1 / 6, 1 / 3, 1 / 3, 1 / 6))[stage]
+    taken = choose(last, total, rates * Table(vector(0.5, 0.5, 1, 0))[stage])
+    for memory, values in ((kept_start, start), (kept_sum, total), (kept_step, taken[:nv])):
+        memory.write(values)
+
+    qpos, qvel, act = np.split(start, [len(state.qpos), len(state.qpos) + nv])
+    final_act = forces.actuation.next_activations(act, taken[2 * nv :])
+    return state._replace(
+        time=state.time + where(last, model.timestep, 0),
+        qpos=_moved(model, qpos, taken[:nv]),
+        qvel=qvel + taken[nv : 2 * nv] * model.timestep,
+        act=choose(last, final_act, act + taken[2 * nv :] * model.timestep),
+        warmstart=forces.solver.qacc,
+    )
+
+
+def _rotation_vector_rate(r: Vector, omega: Vector) -> Vector:
+    """Bortz: ṙ = ω + r × ω / 2 + c r × (r × ω), with c = (1 - (θ/2) cot(θ/2)) / θ² and θ = |r|."""
+    whole = norm(r)
+    angle = whole - 2 * math.pi * nearest(whole * (0.5 / math.pi))
+    r, square = r * (angle / maximum(whole, 1e-300)), angle * angle
+    sine, cosine = sincos(angle * 0.5)
+    series = polynomial([1 / 12, 1 / 720, 1 / 30240], square)
+    c = where(square < 1e-3, series, (1 - angle * 0.5 * cosine / sine) / square)
+    return omega + cross(r, omega) * 0.5 + cross(r, cross(r, omega)) * c

@@ -1,0 +1,122 @@
+"""The fields of `MjData` that a kernel can write. Each costs nothing until the caller wants it."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from physics_tasks.backends.compiled import contact_sensors
+from physics_tasks.backends.compiled.centres import Centres
+from physics_tasks.backends.compiled.collision import Collision
+from physics_tasks.backends.compiled.forward import Forces, Motion
+from physics_tasks.backends.compiled.job import Job
+from physics_tasks.backends.compiled.kinematics import BODY, GEOM, SITE, XBODY
+from physics_tasks.backends.compiled.model import FREE
+from physics_tasks.backends.compiled.sensors import Sensors
+from physics_tasks.jit.control import routine, when
+from physics_tasks.jit.memory import Vector
+from physics_tasks.jit.values import Mask, Real
+
+_Values: TypeAlias = Iterable[Vector | Real]
+
+# The names below, for a back end to know before anything is traced.
+WRITTEN = frozenset(
+    "xpos xipos geom_xpos site_xpos xmat ximat geom_xmat site_xmat xquat xanchor xaxis subtree_com "
+    "cvel cinert ten_length ten_velocity actuator_length actuator_velocity qfrc_bias qfrc_passive "
+    "ncon energy subtree_linvel subtree_angmom act_dot actuator_force qfrc_actuator qfrc_smooth "
+    "qfrc_constraint qacc qacc_smooth sensordata cacc cfrc_int cfrc_ext".split()
+)
+
+
+def wants_any(job: Job, *names: str) -> Mask:
+    return functools.reduce(operator.or_, map(job.wants, names))
+
+
+def _write(job: Job, fields: dict[str, Callable[[], _Values]]) -> None:
+    for name, compute in fields.items():
+        with when(job.wants(name)), routine(name):
+            values = [value for part in compute() for value in np.ravel(part)]
+            job.publish(name, len(values), range(len(values)), values)
+
+
+def write_motion(job: Job, motion: Motion, collision: Collision | None) -> None:
+    """The fields that follow from positions and velocities."""
+    bodies, model, every = motion.bodies, motion.bodies.model, range(motion.bodies.model.nbody)
+    counts = {GEOM: len(model.geom_type), SITE: len(model.site_type)}
+
+    def poses(kind: int, part: int) -> Callable[[], _Values]:
+        return lambda: (bodies.world(kind, i)[part] for i in range(counts.get(kind, model.nbody)))
+
+    def anchors() -> _Values:
+        for body, frame in zip(model.jnt_bodyid, bodies.joint_frames, strict=True):
+            yield bodies.origins[body] + frame.position
+
+    def joint_axes() -> _Values:
+        for kind, axis, frame in zip(
+            model.jnt_type, model.jnt_axis, bodies.joint_frames, strict=True
+        ):
+            yield axis if kind == FREE else frame.rotation @ axis
+
+    def centred(value: Callable[[Centres, int], Vector]) -> Callable[[], _Values]:
+        return lambda: map(functools.partial(value, Centres(motion)), every)
+
+    def energy() -> _Values:
+        return Centres(motion).potential_energy(), Centres(motion).kinetic_energy()
+
+    frames = {XBODY: "x", BODY: "xi", GEOM: "geom_x", SITE: "site_x"}
+    fields = {
+        **{f"{prefix}pos": poses(kind, 0) for kind, prefix in frames.items()},
+        **{f"{prefix}mat": poses(kind, 1) for kind, prefix in frames.items()},
+        "xquat": lambda: (bodies.quaternion(XBODY, body) for body in every),
+        "xanchor": anchors,
+        "xaxis": joint_axes,
+        "subtree_com": centred(lambda centres, b: bodies.origins[b] + centres.positions[b]),
+        "cvel": centred(lambda centres, b: centres.motion(b, bodies.velocities[b])),
+        "cinert": centred(Centres.inertia),
+        "ten_length": lambda: (tendon.length for tendon in motion.tendons),
+        "ten_velocity": lambda: (tendon.velocity for tendon in motion.tendons),
+        "actuator_length": lambda: (line.length for line in motion.transmissions),
+        "actuator_velocity": lambda: (line.velocity for line in motion.transmissions),
+        "qfrc_bias": lambda: motion.bias,
+        "qfrc_passive": lambda: motion.passive.force,
+        "ncon": lambda: [contact_sensors.count(collision) if collision else Real.of(0)],
+        "energy": energy,
+        "subtree_linvel": centred(Centres.velocity),
+        "subtree_angmom": centred(Centres.angular_momentum),
+    }
+    _write(job, fields)
+
+
+def write_forces(job: Job, forces: Forces) -> None:
+    """The fields that follow from the controls too."""
+    solver, actuation = forces.solver, forces.actuation
+    fields: dict[str, Callable[[], _Values]] = {
+        "act_dot": lambda: actuation.act_dot,
+        "actuator_force": lambda: actuation.forces,
+        "qfrc_actuator": lambda: actuation.force,
+        "qfrc_smooth": lambda: forces.smooth,
+        "qfrc_constraint": lambda: solver.constraint_force,
+        "qacc": lambda: solver.qacc,
+        "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth, rarely=True),
+    }
+    _write(job, fields)
+
+
+def write_sensors(job: Job, sensors: Sensors, length: int) -> None:
+    readings = sensors.readings()
+    job.publish("sensordata", length, list(readings), list(readings.values()))
+
+
+def write_body_forces(job: Job, sensors: Sensors, nbody: int) -> None:
+    """They come with the sensors that need them."""
+    centres, found, every = sensors.centres, sensors.body_forces, range(nbody)
+    fields = {
+        "cacc": [centres.motion(body, found.accelerations[body]) for body in every],
+        "cfrc_int": [centres.force(body, sensors.internal_force(body)) for body in every],
+        "cfrc_ext": [centres.force(body, found.external[body]) for body in every],
+    }
+    for name, parts in fields.items():
+        with when(job.wants(name)):
+            job.publish(name, 6 * nbody, range(6 * nbody), list(np.ravel(parts)))

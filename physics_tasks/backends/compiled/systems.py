@@ -1,0 +1,211 @@
+"""Solves H x = b for a sparse symmetric H, by Gaussian elimination from the last row up.
+
+In that order a tree's matrix gains no entry. A contact between two branches does add some, so there
+are two forms: straight code for a pattern that is known, and loops for one found at run time. Both
+do the same operations in the same order, but for those on zeros, so they agree to the bit.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from physics_tasks.backends.compiled.dynamics import Matrix
+from physics_tasks.jit.control import Routine, Variable, loop, routine, unrolled, when
+from physics_tasks.jit.functions import either
+from physics_tasks.jit.memory import Ints, IntTable, Reals, Vector, constants, zeros
+from physics_tasks.jit.values import Int, Mask, Real, Whole
+
+# For each row, the columns left of the diagonal that may not be zero.
+Pattern: TypeAlias = list[list[int]]
+
+_MOST_STRAIGHT = 2500  # Multiplications. Longer straight code is slow to compile, and no faster.
+_FEW = 400  # A pattern that costs no more is used whole, whatever the contacts are.
+
+
+def _triangle(row: Whole) -> Int:
+    """Where a row starts, in a lower triangle that is stored row by row."""
+    return Int.of(row) * (row + 1) >> 1
+
+
+def pattern_of(size: int, cliques: Iterable[Iterable[int]]) -> Pattern:
+    """Where a sum of dense blocks has entries, once elimination has added its own."""
+    columns: list[set[int]] = [set() for _ in range(size)]
+    for clique in map(set, cliques):
+        if clique:
+            columns[max(clique)] |= clique - {max(clique)}
+    for row in reversed(columns):
+        if row:
+            columns[max(row)] |= row - {max(row)}
+    return [sorted(row) for row in columns]
+
+
+def _cost(pattern: Pattern) -> int:
+    return sum(len(row) * (len(row) + 1) // 2 for row in pattern)
+
+
+def _straight(matrix: Matrix, pattern: Pattern, b: Vector) -> Vector:
+    """Each row collects its updates in turn, so that it stays in the registers."""
+    size, b = len(b), b.copy()
+    rows: dict[int, dict[int, Real]] = {}
+    inverses = zeros(size)
+    for i in reversed(range(size)):
+        row = {j: matrix.get((i, j), Real.of(0)).rounded() for j in (*pattern[i], i)}
+        for k, below in rows.items():
+            if i in below:
+                factor = (below[i] * inverses[k]).rounded()
+                b[i] = b[i].rounded() - factor * b[k]
+                for j in below.keys() & row.keys():
+                    row[j] -= factor * below[j]
+        inverses[i], rows[i] = 1 / row.pop(i), row
+    for i in range(size):
+        for j in pattern[i]:
+            b[i] = b[i].rounded() - rows[i][j] * b[j]
+        b[i] = (b[i] * inverses[i]).rounded()
+    return b
+
+
+class Chain:
+    """Some degrees of freedom, in rising order, in memory. Each comes with where its row starts."""
+
+    def __init__(self, links: Ints, length: Int) -> None:
+        self.links, self.length = links, length
+
+    @staticmethod
+    def table(dofs: list[int]) -> Ints:
+        """Constant links."""
+        return constants([number for dof in dofs for number in (dof, dof * (dof + 1) // 2)])
+
+    def __getitem__(self, index: Whole) -> Int:
+        return self.links[2 * index]
+
+    def __iter__(self) -> Iterator[tuple[Int, Int]]:
+        return ((index, self[index]) for index in loop(self.length))
+
+
+class System:
+    """H and b in memory, where contacts can add to them. Entries outside the pattern rest at 0.
+
+    Args:
+        always: The blocks that H has in any state.
+        sometimes: Those that contacts can add.
+    """
+
+    def __init__(self, size: int, always: list[list[int]], sometimes: list[list[int]]) -> None:
+        self._size, self._widest = size, pattern_of(size, always + sometimes)
+        self._pattern = self._widest if _cost(self._widest) <= _FEW else pattern_of(size, always)
+        self._may_widen = self._pattern != self._widest
+        self._matrix, self._vector = Reals(size * (size + 1) // 2), Reals(size)
+        self._marks, self._coupled = Ints(size * size), Ints(1)
+        self._links, self._lengths = Ints(2 * size * size + 2), Ints(size)
+        links = [[*row, *[0] * (size - len(row))] for row in self._pattern]
+        self._fixed = Chain.table([dof for row in links for dof in row])
+        self._loops, self._chosen = Routine("eliminate"), Ints(2)
+        self._loops_are_traced = False
+
+    def solve_tree(self, matrix: Matrix, b: Vector, *, rarely: bool = False) -> Vector:
+        """For a matrix within the pattern, to which contacts add nothing."""
+        pattern = pattern_of(self._size, matrix)
+        if _cost(pattern) <= (_FEW if rarely else _MOST_STRAIGHT):
+            return _straight(matrix, pattern, b)
+        self.set(matrix, b)
+        self._in_loops(widened=Mask.of(False))
+        return self._vector.read(self._size)
+
+    def set(self, matrix: Matrix, b: Vector) -> None:
+        self._vector.write(b)
+        for i, columns in enumerate(self._pattern):
+            for j in (*columns, i):
+                self._matrix[_triangle(i) + j] = matrix.get((i, j), 0)
+
+    def row(self, chain: Chain, index: int) -> Reals:
+        """H's row for one degree of freedom of a chain."""
+        return self._matrix + chain.links[2 * index + 1]
+
+    def solve(self) -> Reals:
+        """For what `set` and the contacts have put in place."""
+        widened = self._coupled[0] > 0 if self._may_widen else Mask.of(False)
+        if _cost(self._pattern) > _MOST_STRAIGHT:
+            self._in_loops(widened)
+            return self._vector
+        if self._may_widen:
+            with when(widened):
+                self._in_loops(Mask.of(True))
+        with when(~widened), routine("eliminate"):
+            entries = ((i, j) for i, row in enumerate(self._pattern) for j in (*row, i))
+            matrix = {(i, j): self._matrix[_triangle(i) + j] for i, j in entries}
+            self._vector.write(_straight(matrix, self._pattern, self._vector.read(self._size)))
+        return self._vector
+
+    # The pattern at run time: `forget`, then `couple` for each contact, then `widen`.
+
+    def is_outside_pattern(self, dofs: Iterable[int]) -> bool:
+        *others, last = sorted(dofs) or [0]
+        return not set(others) <= set(self._pattern[last])
+
+    def forget(self) -> None:
+        self._coupled[0] = 0
+
+    def couple(self, chain: Chain, outside: Mask) -> None:
+        """Notes a block. Its last row's entries are enough: elimination gives the others."""
+        if self._may_widen:
+            with when(outside):
+                self._coupled[0] = 1
+                self._mark(chain)
+
+    def _mark(self, chain: Chain) -> None:
+        marks = self._marks + chain[chain.length - 1] * self._size
+        for index in loop(chain.length - 1):
+            marks[chain[index]] = 1
+
+    def widen(self) -> None:
+        """Lists each row's columns, and clears the marks."""
+        if not self._may_widen:
+            return
+        size = self._size
+        fixed = constants([int(j in row) for row in self._pattern for j in range(size)])
+        with when(self._coupled[0] > 0), routine("widen"):
+            for step in loop(size):
+                row = Int.of(size - 1) - step
+                marks, links = self._marks + row * size, self._links + row * (2 * size)
+                length = Variable(Int.of(0))
+                for column in loop(row):
+                    links[2 * length.value], links[2 * length.value + 1] = column, _triangle(column)
+                    length.value += marks[column] | (fixed + row * size)[column]
+                    marks[column] = 0
+                self._lengths[row] = length.value
+                with when(length.value > IntTable(map(len, self._pattern))[row]):
+                    self._mark(Chain(links, length.value))
+
+    def _in_loops(self, widened: Mask) -> None:
+        self._chosen[0] = either(widened, 1, 0)
+        if not self._loops_are_traced:
+            self._loops_are_traced = True
+            with self._loops.defined():
+                self._eliminate()
+        self._loops()
+
+    def _columns(self, row: Int) -> Chain:
+        widened = self._chosen[0] > 0
+        length = either(widened, self._lengths[row], IntTable(map(len, self._pattern))[row])
+        links = Ints(either(widened, self._links.address(), self._fixed.address()))
+        return Chain(links + row * (2 * self._size), length)
+
+    def _eliminate(self) -> None:
+        b = self._vector
+        for step in loop(self._size):
+            k = Int.of(self._size - 1) - step
+            pivot, columns, last = self._matrix + _triangle(k), self._columns(k), b[k]
+            pivot[k] = inverse = 1 / pivot[k]
+            entries = []
+            for index in unrolled(columns.length, max(map(len, self._widest))):
+                i, row = columns[index], self.row(columns, index)
+                entries.append((i, pivot[i]))
+                factor = (entries[-1][1] * inverse).rounded()
+                b[i] -= factor * last
+                for j, entry in entries:
+                    row[j] -= factor * entry
+        for k in loop(self._size):
+            pivot, total = self._matrix + _triangle(k), Variable(b[k])
+            for _, j in self._columns(k):
+                total.value -= pivot[j] * b[j]
+                pivot[j] = 0
+            b[k] = total.value * pivot[k]

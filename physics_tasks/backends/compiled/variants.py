@@ -1,0 +1,96 @@
+"""Keeps a batch's kernels in step with its rows' own model fields.
+
+A real number that differs between rows becomes an input of the kernel, which changes no result.
+Rows that differ in a whole number, such as a geom's type or a flag, need different kernels.
+"""
+
+import functools
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from mujoco import batch
+
+from physics_tasks.backends.compiled import kernel, support, trial
+from physics_tasks.backends.compiled.runner import Runner
+from physics_tasks.backends.row_models import RowModels
+
+MOST_VARIANTS = 16
+
+
+class Variant(NamedTuple):
+    """A kernel, and the indices of the rows that it runs."""
+
+    runner: Runner
+    rows: np.ndarray
+
+
+class Variants:
+    def __init__(self, engine: batch.Batch, rows: RowModels) -> None:
+        self._engine, self._rows = engine, rows
+        self._revision = -1
+        self._varying: dict[str, list[int]] = {}
+        self._runners: dict[bytes, Runner] = {}
+        self._shared_fields = -1
+        self._current: list[Variant] = []
+
+    def current(self) -> list[Variant]:
+        """It compiles, if the rows have changed in a way that the kernels do not provide for.
+
+        Raises:
+            UnsupportedError: If a row now uses what no kernel can run.
+        """
+        rows = self._rows
+        if self._revision != rows.revision:
+            if self._note_varying() or self._shared_fields != len(rows.values):
+                self._runners, self._shared_fields = {}, len(rows.values)
+            groups = self._groups()
+            self._runners = {k: self._runners.get(k) or self._runner(g) for k, g in groups.items()}
+            self._current = [*map(Variant, self._runners.values(), groups.values())]
+            self._revision = rows.revision
+        return self._current
+
+    def _note_varying(self) -> bool:
+        """Whether more entries differ from the shared model than before."""
+        rows, before = self._rows, dict(self._varying)
+        for name, values in rows.accepted.items():
+            known, shared = self._varying.get(name, []), rows.shared[name]
+            if support.is_input(name, values.dtype) and len(known) < shared.size:
+                differs = (values != shared).any(axis=0).ravel()
+                differs[known] = False
+                if differs.any():  # A field that grows again is taken whole, to compile no more.
+                    self._varying[name] = np.flatnonzero(differs | bool(known)).tolist()
+        return self._varying != before
+
+    def _groups(self) -> dict[bytes, np.ndarray]:
+        """The rows that share each combination of the fields that are no inputs."""
+        count = self._engine.nsim
+        deciding = {
+            name: values.reshape(count, -1).view(np.uint8)
+            for name, values in self._rows.accepted.items()
+            if not (support.is_input(name, values.dtype) or support.is_harmless(name))
+        }
+        table = np.hstack([np.zeros((count, 1), np.uint8), *deciding.values()])
+        groups, waiting = {}, np.arange(count)
+        while len(waiting):
+            if len(groups) == MOST_VARIANTS:
+                names = ", ".join(n for n, v in deciding.items() if (v != v[0]).any())
+                raise support.refuse(f"takes at most {MOST_VARIANTS} different values of {names}")
+            same = (table[waiting] == table[waiting[0]]).all(axis=1)
+            groups[table[waiting[0]].tobytes()], waiting = waiting[same], waiting[~same]
+        return groups
+
+    def _model_of(self, row: int) -> mujoco.MjModel:
+        if not self._rows.values:
+            return self._engine.model
+        self._rows.load(row, self._rows.scratch.upkeep)
+        return self._rows.scratch.model
+
+    def _runner(self, rows: np.ndarray) -> Runner:
+        engine, model, varying = self._engine, self._model_of(rows[0]), self._varying
+        support.check(model)
+        check = functools.partial(trial.check, model, varying, engine.state[rows[:64]])
+        runner = Runner(kernel.obtain(model, varying, check), engine.model, model, engine.nthread)
+        runner.give("state", engine.state)
+        runner.give_models(self._rows.writable, engine.models)
+        return runner

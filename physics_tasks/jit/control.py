@@ -1,0 +1,114 @@
+"""Branches, loops, variables and routines in traced code. Each body is traced once."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Generic, Literal, TypeVar
+
+from physics_tasks.jit.graph import Block, Node, current
+from physics_tasks.jit.values import Int, Mask, Real, Whole
+
+V = TypeVar("V", Real, Int, Mask)
+
+
+class Variable(Generic[V]):
+    """A value that a loop or a branch can change. It belongs to one routine."""
+
+    def __init__(self, value: V) -> None:
+        self._type: type[V] = type(value)
+        self._kind = "mask" if isinstance(value, Mask) else value.node.kind
+        self._place = Node("variable", "pointer", detail=self._kind)
+        self._place.stores = []
+        self.value = value
+
+    @property
+    def value(self) -> V:
+        return self._type(current().add("load", self._kind, self._place))
+
+    @value.setter
+    def value(self, value: V) -> None:
+        node = value.spread() if isinstance(value, Mask) else value.node
+        assert self._place.stores is not None
+        self._place.stores.append(current().add("store", "nothing", node, self._place))
+
+
+class Section:
+    """A block that can be left early."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+
+    def go_on_if(self, condition: Mask) -> None:
+        """Leaves the section, unless the condition holds in some lane."""
+        current().effect("go on", "nothing", condition.any().node, detail=self._block)
+
+
+@contextlib.contextmanager
+def section(kind: Literal["once", "repeat"] = "once") -> Iterator[Section]:
+    """Runs the body once, or again and again until it is left."""
+    graph = current()
+    graph.effect(kind, "nothing", detail=(block := Block(graph.block)))
+    with graph.inside(block):
+        yield Section(block)
+
+
+@contextlib.contextmanager
+def when(condition: Mask) -> Iterator[None]:
+    """Runs the body, for all lanes, if the condition holds in some lane."""
+    with section() as body:
+        body.go_on_if(condition)
+        yield
+
+
+def loop(stop: Whole, start: Whole = 0) -> Iterator[Int]:
+    """`range`, at run time."""
+    counter = Variable(Int.of(start))
+    with section("repeat") as body:
+        index = counter.value
+        body.go_on_if(index < stop)
+        yield index
+        counter.value = index + 1
+
+
+def unrolled(stop: Int, most: int) -> Iterator[int]:
+    """`range(stop)` for `stop <= most`, with the body traced for each index."""
+    with section() as body:
+        for index in range(most):
+            body.go_on_if(stop > index)
+            yield index
+
+
+def lanes(mask: Mask) -> Iterator[Int]:
+    """A loop over the lanes in which a mask holds."""
+    remaining = Variable(mask.bits())
+    with section("repeat") as body:
+        bits = remaining.value
+        body.go_on_if(bits > 0)
+        remaining.value = bits & (bits - 1)
+        yield Int(current().pure("lowest bit", "int", bits.node))
+
+
+class Routine:
+    """Code that is compiled as one function, and runs wherever the routine is called.
+
+    Small functions compile far sooner than one large one. A routine that is called from several
+    places must pass its results through arrays.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._block = Block(None, f"{name} {len(current().routines)}")
+        current().routines.append(self._block)
+
+    def defined(self) -> contextlib.AbstractContextManager[Block]:
+        """What is traced within the block becomes its body."""
+        return current().inside(self._block)
+
+    def __call__(self) -> None:
+        current().effect("routine", "nothing", detail=self._block)
+
+
+@contextlib.contextmanager
+def routine(name: str) -> Iterator[None]:
+    """Runs the body here, as a function of its own."""
+    with (called := Routine(name)).defined():
+        yield
+    called()

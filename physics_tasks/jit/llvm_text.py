@@ -1,0 +1,244 @@
+"""Writes a traced graph as LLVM's intermediate representation."""
+
+import struct
+from typing import NamedTuple
+
+from physics_tasks.jit.graph import Block, Graph, Node
+
+_ATTRIBUTES = '{ noinline nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
+
+# {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
+_BINARY = "{r} = {op} {0}, {b}"
+_TEMPLATES = {
+    **dict.fromkeys(["fadd", "fmul", "fdiv", "add", "sub", "mul", "and", "or", "ashr"], _BINARY),
+    **dict.fromkeys(["fcmp", "icmp"], "{r} = {op} {detail} {0}, {b}"),
+    "fneg": "{r} = fneg {0}",
+    "not": "{r} = icmp eq {0}, zeroinitializer",
+    "select": "{r} = select {0}, {1}, {2}",
+    "spread": "{r} = select {0}, {type} splat (i1 true), {type} zeroinitializer",
+    "bits": "{r}.b = bitcast {0} to i{width}\n{r} = zext i{width} {r}.b to i64",
+    "lowest bit": "{r} = call i64 @llvm.cttz.i64({0}, i1 true)",
+    "lane": "{r}.one = extractelement {0}, {1}\n{splat}",
+    "arguments": "{r} = getelementptr i8, ptr %arguments, i64 0",
+    "address": "{r} = inttoptr {0} to ptr",
+    "as integer": "{r} = ptrtoint {0} to i64",
+    "offset": "{r} = getelementptr i8, {0}, {1}",
+    "load": "{r} = load {type}, {0}",
+    "load one": "{r}.one = load double, {0}\n{splat}",
+    "store": "store {0}, {1}",
+    "store one": "{r} = extractelement {0}, i64 0\nstore double {r}, {1}",
+    "take next": "{r} = atomicrmw add {0}, {1} monotonic",
+}
+
+
+class Module(NamedTuple):
+    """LLVM's text of `main`, and the bytes of scratch memory that each of its callers needs."""
+
+    text: str
+    scratch_size: int
+
+
+def write(graph: Graph) -> Module:
+    """Leaves out whatever no effect depends on."""
+    writer = _Writer(graph)
+    functions = [writer.function(routine) for routine in graph.routines]
+    parts = [*functions, *sorted(writer.declarations), *writer.tables()]
+    return Module("\n".join([*parts, f"attributes #0 = {_ATTRIBUTES}"]), graph.scratch_size)
+
+
+class _Writer:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._width = graph, graph.width
+        self._real, self._wide = f"<{graph.width} x double>", f"<{graph.width} x i64>"
+        self._types = {"real": self._real, "mask": f"<{graph.width} x i1>", "flag": "i1"}
+        self._types |= {"int": "i64", "pointer": "ptr", "nothing": "void"}
+        self.declarations = {"declare i64 @llvm.cttz.i64(i64, i1)"}
+        self._tables: dict[object, str] = {}
+        self._names: dict[Node, str] = {}
+        self._exits: dict[object, str] = {}
+        self._live, self._kept = self._analyse()
+        self._places: dict[Node, int] = {}
+        self._lines: list[str] = []
+        self._entry: dict[Node, str] = {}  # The pointers that the function starts by making.
+        self._recalled: dict[Node, str] = {}
+        self._count = 0
+
+    def _analyse(self) -> tuple[set[Node], set[Node]]:
+        """The nodes that matter, and those of them that are used out of their block's sight."""
+        live, kept, waiting = set(self._graph.effects), set(), list(self._graph.effects)
+        while waiting:
+            node = waiting.pop()
+            for arg in node.args:
+                if arg.block is not node.block and node.block and not node.block.sees(arg):
+                    kept.add(arg)
+            for needed in (*node.args, *(node.stores or ())):
+                if needed not in live:
+                    live.add(needed)
+                    waiting.append(needed)
+        return live, kept
+
+    def tables(self) -> list[str]:
+        definitions = []
+        for data, name in self._tables.items():
+            assert isinstance(data, bytes)
+            escaped = "\\" + data.hex("\\")
+            definitions.append(
+                f'{name} = private constant [{len(data)} x i8] c"{escaped}", align 8'
+            )
+        return definitions
+
+    def function(self, routine: Block) -> str:
+        self._lines, self._entry = [], {}
+        self._block(routine)
+        head = f'internal void @"{routine.name}"(ptr noalias %scratch)'
+        if routine is self._graph.routines[0]:
+            head = "void @main(ptr %scratch, ptr %arguments)"
+        body = "\n".join([*self._entry.values(), *self._lines])
+        return f"define {head} #0 {{\n{body}\nret void\n}}"
+
+    def _fresh(self) -> str:
+        self._count += 1
+        return f"%v{self._count}"
+
+    def _block(self, block: Block) -> None:
+        self._recalled = {}
+        for node in block.nodes:
+            if node in self._live:
+                self._names[node] = result = self._fresh()
+                self._node(node, result, [self._operand(arg, block) for arg in node.args])
+                if node in self._kept:
+                    self._keep(node)
+        self._recalled = {}
+
+    def _node(self, node: Node, result: str, operands: list[str]) -> None:
+        op, kind = node.op, self._types[node.kind]
+        typed = [f"{self._types[a.kind]} {o}" for a, o in zip(node.args, operands, strict=True)]
+        if op in _TEMPLATES:
+            words = {"r": result, "op": op, "detail": node.detail, "type": kind}
+            words |= {
+                "width": self._width,
+                "splat": self._splat(result),
+                "b": operands[-1:] and operands[-1],
+            }
+            self._lines.append(_TEMPLATES[op].format(*typed, **words))
+        elif op == "function":
+            name = f"@llvm.{node.detail}.v{self._width}f64"
+            self.declarations.add(f"declare {kind} {name}({', '.join([kind] * len(typed))})")
+            self._lines.append(f"{result} = call {kind} {name}({', '.join(typed)})")
+        elif op in ("once", "repeat", "go on", "routine"):
+            self._control(node, result[1:], typed)
+        elif op == "gather":
+            self._gather(result, typed)
+        elif op == "scatter":
+            self._scatter(result, typed, str(node.detail))
+        else:
+            self._call(node, result, operands, typed)
+
+    def _control(self, node: Node, label: str, typed: list[str]) -> None:
+        block, lines = node.detail, self._lines
+        assert isinstance(block, Block)
+        if node.op == "routine":
+            lines.append(f'call void @"{block.name}"(ptr %scratch)')
+            self._recalled = {}
+        elif node.op == "go on":
+            lines.append(f"br {typed[0]}, label %{label}, label %{self._exits[block]}\n{label}:")
+        else:
+            self._exits[block] = end = f"{label}.end"
+            lines.append(f"br label %{label}\n{label}:")
+            self._block(block)
+            lines.append(f"br label %{label if node.op == 'repeat' else end}\n{end}:")
+
+    def _splat(self, result: str) -> str:
+        """Spreads the scalar `<result>.one` over the lanes."""
+        real, first = self._real, f"<{self._width} x i32> zeroinitializer"
+        return (
+            f"{result}.first = insertelement {real} poison, double {result}.one, i64 0\n"
+            f"{result} = shufflevector {real} {result}.first, {real} poison, {first}"
+        )
+
+    def _gather(self, result: str, pointers: list[str]) -> None:
+        whole = "poison"
+        for lane, pointer in enumerate(pointers):
+            one, more = self._fresh(), result if lane == self._width - 1 else self._fresh()
+            self._lines += [
+                f"{one} = load double, {pointer}",
+                f"{more} = insertelement {self._real} {whole}, double {one}, i64 {lane}",
+            ]
+            whole = more
+
+    def _scatter(self, result: str, typed: list[str], element: str) -> None:
+        kind = f"<{self._width} x {element}>"
+        if element == "double":
+            self._lines.append(f"{result} = fadd {typed[0]}, zeroinitializer")  # -0 becomes 0.
+        else:
+            self._lines.append(f"{result} = fptosi {typed[0]} to {kind}")
+        for lane, pointer in enumerate(typed[1:]):
+            one = self._fresh()
+            self._lines += [
+                f"{one} = extractelement {kind} {result}, i64 {lane}",
+                f"store {element} {one}, {pointer}",
+            ]
+
+    def _call(self, node: Node, result: str, operands: list[str], typed: list[str]) -> None:
+        for index, arg in enumerate(node.args):
+            if arg.kind == "real":
+                self._lines.append(
+                    f"{(one := self._fresh())} = extractelement {typed[index]}, i64 0"
+                )
+                typed[index] = f"double {one}"
+        returned = "double" if node.kind == "real" else "i32"
+        self._lines += [
+            f"{result}.one = call {returned} {operands[0]}({', '.join(typed[1:])})",
+            self._splat(result)
+            if node.kind == "real"
+            else f"{result} = sext i32 {result}.one to i64",
+        ]
+
+    def _operand(self, node: Node, user: Block) -> str:
+        if node.block is None:
+            return self._everywhere(node)
+        if node not in self._kept or user.sees(node):
+            return self._names[node]
+        if node not in self._recalled:
+            self._recalled[node] = self._recall(node)
+        return self._recalled[node]
+
+    def _everywhere(self, node: Node) -> str:
+        """A constant, or the address of an array."""
+        if node.op == "constant":
+            if node.kind == "real":
+                return f"splat (double 0x{struct.pack('>d', node.detail).hex()})"
+            return str(node.detail).lower()
+        if node.op == "table":
+            return self._tables.setdefault(node.detail, f"@table{len(self._tables)}")
+        name = self._names.setdefault(node, self._fresh())
+        if node.op == "variable":
+            self._entry[node] = f"{name} = alloca {self._types[str(node.detail)]}"
+            return name
+        return self._in_scratch(node.detail)
+
+    def _in_scratch(self, offset: object) -> str:
+        self._lines.append(
+            f"{(name := self._fresh())} = getelementptr i8, ptr %scratch, i64 {offset}"
+        )
+        return name
+
+    def _place(self, node: Node) -> str:
+        if node not in self._places:
+            self._places[node] = self._graph.reserve(8 * self._width)
+        return self._in_scratch(self._places[node])
+
+    def _keep(self, node: Node) -> None:
+        value = f"{self._types[node.kind]} {self._names[node]}"
+        if node.kind == "mask":  # As the CPU holds it, which is not packed into bits.
+            self._lines.append(f"{(wide := self._fresh())} = sext {value} to {self._wide}")
+            value = f"{self._wide} {wide}"
+        self._lines.append(f"store {value}, ptr {self._place(node)}")
+
+    def _recall(self, node: Node) -> str:
+        kind = self._wide if node.kind == "mask" else self._types[node.kind]
+        self._lines.append(f"{(name := self._fresh())} = load {kind}, ptr {self._place(node)}")
+        if node.kind != "mask":
+            return name
+        self._lines.append(f"{name}.mask = icmp slt {kind} {name}, zeroinitializer")
+        return f"{name}.mask"

@@ -1,0 +1,87 @@
+"""Turns LLVM's text into machine code for a CPU, and loads that."""
+
+import ctypes
+import dataclasses
+import functools
+import itertools
+import os
+import threading
+
+import llvmlite
+from llvmlite import binding as llvm
+
+_Main = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+_numbers = itertools.count()
+_lock = threading.Lock()
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """A CPU, in LLVM's words. Its `repr` holds all that the code for it depends on."""
+
+    triple: str
+    cpu: str
+    features: str
+    compiler: str = llvmlite.__version__
+
+    def _has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+    @property
+    def width(self) -> int:
+        """The number of lanes. LLVM splits a vector that is wider than the registers."""
+        return 8 if self._has("avx512f") else 4
+
+    @property
+    def fuses(self) -> bool:
+        """Whether it has an instruction for `a * b + c`."""
+        return self._has("fma") or self.triple.startswith(("aarch64", "arm64"))
+
+
+def host() -> Target:
+    """This CPU, or the one that `NUMBA_CPU_NAME` and `NUMBA_CPU_FEATURES` name, as for Numba."""
+    triple, cpu, features = _detected()
+    if named := os.environ.get("NUMBA_CPU_NAME"):
+        cpu, features = named, "" if named == "generic" else features
+    return Target(triple, cpu, os.environ.get("NUMBA_CPU_FEATURES", features))
+
+
+@functools.cache
+def _detected() -> tuple[str, str, str]:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    features = llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def build(text: str, target: Target) -> bytes:
+    """An object file. The text is already folded and pruned, so LLVM only has to select code."""
+    _detected()
+    machine = llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, opt=2, reloc="pic", codemodel="small"
+    )
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = target.triple, str(machine.target_data)
+        module.verify()
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_loop_rotate_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions(2)))
+        return machine.emit_object(module)
+
+
+@functools.cache
+def _linker() -> llvm.LLJIT:
+    _detected()
+    return llvm.create_lljit_compiler()
+
+
+class Code:
+    """An object file, loaded for as long as this lives. `main` lets go of the GIL."""
+
+    def __init__(self, object_file: bytes) -> None:
+        with _lock:
+            library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
+            self._library = library.export_symbol("main").link(_linker(), f"code {next(_numbers)}")
+        self.main = _Main(self._library["main"])
