@@ -1,6 +1,8 @@
 """Actuators: a transmission, an activation, and a force that is affine in both."""
 
+import functools
 import math
+import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -55,7 +57,7 @@ def transmissions(bodies: Kinematics, tendons: list[Tendon]) -> list[Transmissio
             length, moment, radius = _at_site(bodies, target, reference, gear)
         else:
             length, moment, radius = _at_joint(bodies, target, gear, kind == _IN_PARENT)
-        velocity = apply(moment, bodies.state.qvel)
+        velocity = Real.of(0) if model.disabled("ACTUATION") else apply(moment, bodies.state.qvel)
         found.append(Transmission(length, moment, velocity, 2 * math.pi * radius))
     return found
 
@@ -108,6 +110,7 @@ class Actuation:
         act_dot: The rate of each activation.
         forces: p, for each actuator.
         tendon_forces: Their sum on each tendon.
+        tendon_pulls: That, with each times its gear.
         force: Σ ∇l p, on each degree of freedom.
     """
 
@@ -116,6 +119,7 @@ class Actuation:
         self._state, self._lines = bodies.state, lines
         self.act_dot, self.forces = zeros(len(bodies.state.act)), zeros(len(lines))
         self.tendon_forces, self.force = zeros(len(model.tendon_adr)), zeros(model.nv)
+        self.tendon_pulls = self.tendon_forces.copy()
         self._slopes = zeros(len(lines))
         self._saturated = [Mask.of(False)] * len(lines)
         if model.disabled("ACTUATION"):
@@ -132,7 +136,9 @@ class Actuation:
             self._saturated[actuator] |= at_limit
             add_transposed(self.force, line.moment, self.forces[actuator])
             if model.actuator_trntype[actuator] == _TENDON:
-                self.tendon_forces[model.actuator_trnid[actuator, 0]] += self.forces[actuator]
+                tendon, gear = model.actuator_trnid[actuator, 0], model.actuator_gear[actuator, 0]
+                self.tendon_forces[tendon] += self.forces[actuator]
+                self.tendon_pulls[tendon] += self.forces[actuator] * gear
         self.force += compensation
         self._limit_joints()
 
@@ -161,13 +167,17 @@ class Actuation:
             self.forces[actuator] = dot(biases, terms) + dot(gains, terms) * nearest_signal
             self._slopes[actuator] = -(biases[2] + gains[2] * signal)
 
-    def _nearest_turn(self, actuator: int, target: Real, near: Real) -> Real:
-        """A servo on an angle in space takes its target the short way round."""
-        model, circle = self._model, self._lines[actuator].circle
-        gains, biases = _affine(model, actuator)
+    def _turns(self, actuator: int) -> Mask:
+        """Whether it is a servo on an angle in space."""
+        model, (gains, biases) = self._model, _affine(self._model, actuator)
         is_servo = not model.actuator_gaintype[actuator] and bool(model.actuator_biastype[actuator])
-        wraps = (circle > 0) & gains[0].equals(-biases[1]) & is_servo
-        return where(wraps, target - circle * nearest((target - near) / circle), target)
+        return (self._lines[actuator].circle > 0) & gains[0].equals(-biases[1]) & is_servo
+
+    def _nearest_turn(self, actuator: int, target: Real, near: Real) -> Real:
+        """Such a servo takes its target the short way round."""
+        circle = self._lines[actuator].circle
+        wrapped = target - circle * nearest((target - near) / circle)
+        return where(self._turns(actuator), wrapped, target)
 
     def _on(self, kinds: list[int], target: int) -> list[int]:
         """The actuators on a joint or a tendon."""
@@ -181,10 +191,9 @@ class Actuation:
         for tendon in np.flatnonzero(model.tendon_actfrclimited):
             actuators = self._on([_TENDON], tendon)
             total = sum(self.forces[actuators], Real.of(0))
-            allowed, at_limit = _limited(total, True, model.tendon_actfrcrange[tendon])
+            allowed = clip(total, *model.tendon_actfrcrange[tendon])
             for actuator in actuators:
                 self.forces[actuator] *= where(allowed.equals(total), 1, allowed / total)
-                self._saturated[actuator] |= at_limit
 
     def _limit_joints(self) -> None:
         model = self._model
@@ -197,19 +206,30 @@ class Actuation:
                 self._saturated[actuator] |= at_limit
 
     def dampers(self) -> Iterator[Damper]:
-        """A force that is at its limit does not change with the velocity."""
-        for line, slope, saturated in zip(self._lines, self._slopes, self._saturated, strict=True):
-            yield Damper(line.moment, where(saturated, 0, slope))
+        """A force that is at its limit, or whose tendon's total is, does not change with speed."""
+        model, saturated = self._model, list(self._saturated)
+        for tendon in np.flatnonzero(model.tendon_actfrclimited):
+            bounds = model.tendon_actfrcrange[tendon]
+            narrowed = bounds + abs(bounds) * vector(1e-5, -1e-5)  # Scaling leaves it only near.
+            for actuator in self._on([_TENDON], tendon):
+                saturated[actuator] |= _limited(self.tendon_forces[tendon], True, narrowed)[1]
+        for line, slope, at_limit in zip(self._lines, self._slopes, saturated, strict=True):
+            yield Damper(line.moment, where(at_limit, 0, slope))
 
-    def next_activations(self, act: Vector, act_dot: Vector) -> Vector:
-        """The activations one step on."""
+    def next_activations(self, act: Vector, act_dot: Vector, lengths: Vector) -> Vector:
+        """The activations one step on from a state in which the actuators have these lengths."""
         model, result = self._model, act.copy()
         for actuator, address in enumerate(model.actuator_actadr):
             if address >= 0 and not model.disabled("ACTUATION"):
                 rate = act_dot[address] if self._is_on(actuator) else Real.of(0)
                 value = _next_activation(model, actuator, act[address], rate)
-                result[address] = self._nearest_turn(actuator, value, self._lines[actuator].length)
+                result[address] = self._nearest_turn(actuator, value, lengths[actuator])
         return result
+
+    def has_turning_activation(self) -> Mask:
+        """Whether the `lengths` above count."""
+        stateful = np.flatnonzero(self._model.actuator_actadr >= 0)
+        return functools.reduce(operator.or_, map(self._turns, stateful), Mask.of(False))
 
 
 def _affine(model: Model, actuator: int) -> tuple[Vector, Vector]:

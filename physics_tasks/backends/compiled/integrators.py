@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -21,25 +22,38 @@ _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _EULER = int(mujoco.mjtIntegrator.mjINT_EULER)
 
 
+class Advanced(NamedTuple):
+    """The state in which the dynamics are evaluated next, and the fields that a step rewrites."""
+
+    state: State
+    fields: dict[str, Vector]
+
+
 def stages(model: Model) -> int:
     """How many times a step evaluates the dynamics."""
     return 4 if model.field("opt.integrator") == _RK4 else 1
 
 
-def advance(motion: Motion, forces: Forces, stage: Int) -> State:
-    """The state in which the dynamics are evaluated next."""
+def advance(motion: Motion, forces: Forces, stage: Int) -> Advanced:
     model, state = motion.bodies.model, motion.bodies.state
     if stages(model) > 1:
         return _runge_kutta(motion, forces, stage)
     implicit = _euler if model.field("opt.integrator") == _EULER else _implicit_fast
     qvel = state.qvel + implicit(motion, forces) * model.timestep
-    return state._replace(
+    after = state._replace(
         time=state.time + model.timestep,
         qpos=_moved(model, state.qpos, qvel),
         qvel=qvel,
-        act=forces.actuation.next_activations(state.act, forces.actuation.act_dot),
+        act=forces.actuation.next_activations(
+            state.act, forces.actuation.act_dot, _lengths(motion)
+        ),
         warmstart=forces.solver.qacc,
     )
+    return Advanced(after, {})
+
+
+def _lengths(motion: Motion) -> Vector:
+    return vector(*(line.length for line in motion.transmissions))
 
 
 def _rotations(model: Model) -> Iterator[tuple[int, int]]:
@@ -127,7 +141,7 @@ def _solve_dense(matrix: Vector, b: Vector) -> Vector:
     return rows[:, -1]
 
 
-def _runge_kutta(motion: Motion, forces: Forces, stage: Int) -> State:
+def _runge_kutta(motion: Motion, forces: Forces, stage: Int) -> Advanced:
     """One of the four stages. Rates are the velocity, the acceleration and the activations'."""
     model, state, nv = motion.bodies.model, motion.bodies.state, motion.bodies.model.nv
     first, last = stage.equals(0), stage.equals(3)
@@ -136,7 +150,7 @@ def _runge_kutta(motion: Motion, forces: Forces, stage: Int) -> State:
         memory = Reals(len(initial))
         return memory, choose(first, initial, memory.read(len(initial)))
 
-    kept_start, start = carried(joined(state.qpos, state.qvel, state.act))
+    kept_start, start = carried(joined(state.qpos, state.qvel, state.act, _lengths(motion)))
     kept_sum, earlier = carried(zeros(2 * nv + len(state.act)))
     kept_step, step = carried(zeros(nv))
     rates = joined(state.qvel, forces.solver.qacc, forces.actuation.act_dot)
@@ -148,15 +162,17 @@ def _runge_kutta(motion: Motion, forces: Forces, stage: Int) -> State:
     for memory, values in ((kept_start, start), (kept_sum, total), (kept_step, taken[:nv])):
         memory.write(values)
 
-    qpos, qvel, act = np.split(start, [len(state.qpos), len(state.qpos) + nv])
-    final_act = forces.actuation.next_activations(act, taken[2 * nv :])
-    return state._replace(
+    qpos, qvel, act, lengths = np.split(start, np.cumsum([len(state.qpos), nv, len(state.act)]))
+    final_act = forces.actuation.next_activations(act, taken[2 * nv :], lengths)
+    after = state._replace(
         time=state.time + where(last, model.timestep, 0),
         qpos=_moved(model, qpos, taken[:nv]),
         qvel=qvel + taken[nv : 2 * nv] * model.timestep,
         act=choose(last, final_act, act + taken[2 * nv :] * model.timestep),
         warmstart=forces.solver.qacc,
     )
+    left = choose(forces.actuation.has_turning_activation(), lengths, _lengths(motion))
+    return Advanced(after, {"qacc": total[nv : 2 * nv], "actuator_length": left})
 
 
 def _rotation_vector_rate(r: Vector, omega: Vector) -> Vector:

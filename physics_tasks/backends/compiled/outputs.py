@@ -34,7 +34,7 @@ def wants_any(job: Job, *names: str) -> Mask:
     return functools.reduce(operator.or_, map(job.wants, names))
 
 
-def _write(job: Job, fields: dict[str, Callable[[], _Values]]) -> None:
+def write(job: Job, fields: dict[str, Callable[[], _Values]]) -> None:
     for name, compute in fields.items():
         with when(job.wants(name)), routine(name):
             values = [value for part in compute() for value in np.ravel(part)]
@@ -83,10 +83,8 @@ def write_motion(job: Job, motion: Motion, collision: Collision | None) -> None:
         "qfrc_passive": lambda: motion.passive.force,
         "ncon": lambda: [contact_sensors.count(collision) if collision else Real.of(0)],
         "energy": energy,
-        "subtree_linvel": centred(Centres.velocity),
-        "subtree_angmom": centred(Centres.angular_momentum),
     }
-    _write(job, fields)
+    write(job, fields)
 
 
 def write_forces(job: Job, forces: Forces) -> None:
@@ -101,12 +99,22 @@ def write_forces(job: Job, forces: Forces) -> None:
         "qacc": lambda: solver.qacc,
         "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth, rarely=True),
     }
-    _write(job, fields)
+    write(job, fields)
 
 
 def write_sensors(job: Job, sensors: Sensors, length: int) -> None:
     readings = sensors.readings()
     job.publish("sensordata", length, list(readings), list(readings.values()))
+
+
+def write_momenta(job: Job, motion: Motion) -> None:
+    """They come with the sensors."""
+    every = range(motion.bodies.model.nbody)
+    fields: dict[str, Callable[[], _Values]] = {
+        "subtree_linvel": lambda: map(Centres(motion).velocity, every),
+        "subtree_angmom": lambda: map(Centres(motion).angular_momentum, every),
+    }
+    write(job, fields)
 
 
 def write_body_forces(job: Job, sensors: Sensors, nbody: int) -> None:

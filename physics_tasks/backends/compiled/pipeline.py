@@ -21,7 +21,7 @@ from physics_tasks.backends.flags import INTEGRATION
 from physics_tasks.jit.control import Variable, loop, routine, when
 from physics_tasks.jit.functions import either, where
 from physics_tasks.jit.memory import Reals, Vector
-from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.values import Mask, Real
 from physics_tasks.models import fields
 
 _STAGE = mujoco.mjtStage
@@ -109,6 +109,8 @@ def _passes(
         with when(index.equals(either(ends, last, last_step))), routine("early sensors"):
             sensors = Sensors(job, motion, collision, None, fine)
             outputs.write_sensors(job, sensors, compiled.nsensordata)
+            if "subtree_linvel" in on_demand.of_sensors(compiled):
+                outputs.write_momenta(job, motion)
 
         with when(solves):
             forces = Forces(motion, collision, pushed, fine)
@@ -122,6 +124,8 @@ def _passes(
                 if "cacc" in on_demand.of_sensors(compiled):
                     outputs.write_body_forces(job, sensors, model.nbody)
             with when(index < stepping), routine("integrate"):
-                after = integrators.advance(motion, forces, index & Int.of(stages - 1))
+                after, rewritten = integrators.advance(motion, forces, index & (stages - 1))
+                with when(index.equals(last_solved)):
+                    outputs.write(job, {name: values.copy for name, values in rewritten.items()})
                 memory.write(joined(*(getattr(after, name) for name in _EVOLVING)))
     return healthy.value

@@ -64,7 +64,7 @@ class BodyForces:
 
     def _add_rows_and_tendons(self) -> None:
         motion, forces = self._motion, self._forces
-        along = motion.passive.tendon_forces + forces.actuation.tendon_forces
+        along = motion.passive.tendon_forces + forces.actuation.tendon_pulls
         for row in forces.rows:
             force = row_force(forces, row)
             for body, unit_force in row.on_bodies:
