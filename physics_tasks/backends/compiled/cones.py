@@ -20,6 +20,7 @@ class Pyramid:
         stiffness = [where(edge < 0, weight, 0) for edge in edges]
         self._first_row = self._gather(stiffness, -1)
         self._diagonal = self._gather(stiffness, 1)
+        self.pushes = self._first_row[0] > 0
 
     @staticmethod
     def _gather(by_edge: list[Real], sign: int) -> Vector:
@@ -46,6 +47,7 @@ class Ellipse:
         sticks = x[0] * mu + tangential <= 0
         sliding = where(depth < 0, weight / (1 + mu * mu), 0)
         self._normal = where(sticks, weight, sliding)
+        self.pushes = self._normal > 0
         self._mixed = where(sticks, 0, -sliding * mu)
         self._across = where(sticks, weight, self._mixed * depth * inverse)
         self._extra = where(sticks, 0, -self._mixed * mu - self._across)

@@ -27,6 +27,8 @@ class Row(NamedTuple):
     """One scalar constraint. Its force is D (aref - J q̈), kept between two bounds.
 
     Attributes:
+        weight: D.
+        softness: R = 1/D.
         on_bodies: The spatial forces that a unit of its force puts on bodies.
         on_tendons: Likewise along tendons.
     """
@@ -34,14 +36,16 @@ class Row(NamedTuple):
     jacobian: Jacobian
     reference: Real
     weight: Real
+    softness: Real
     lowest: Real
     highest: Real
     on_bodies: tuple[tuple[int, Vector], ...] = ()
     on_tendons: tuple[tuple[int, Real], ...] = ()
 
     @property
-    def active(self) -> Mask:
-        return self.lowest < self.highest
+    def saturates(self) -> Mask:
+        """Whether its force has a finite bound other than 0."""
+        return (self.highest > 0) & (self.highest < math.inf)
 
     def unbounded(self, qacc: Vector) -> Real:
         return (self.weight * (self.reference - apply(self.jacobian, qacc))).rounded()
@@ -49,9 +53,13 @@ class Row(NamedTuple):
     def force(self, unbounded: Real) -> Real:
         return clip(unbounded, self.lowest, self.highest)
 
+    def yields(self, unbounded: Real) -> Mask:
+        """Whether the force is off its bounds."""
+        return (self.lowest < unbounded) & (unbounded < self.highest)
+
     def curvature(self, unbounded: Real) -> Real:
         """How fast the force falls as J q̈ grows."""
-        return where((self.lowest < unbounded) & (unbounded < self.highest), self.weight, 0)
+        return where(self.yields(unbounded), self.weight, 0)
 
 
 class Limit(NamedTuple):
@@ -110,7 +118,9 @@ def limit_row(bodies: Kinematics, limit: Limit) -> Row:
     reference = soft.reference(limit.side * limit.depth, apply(limit.jacobian, bodies.state.qvel))
     reach = where(limit.depth < 0, limit.side * math.inf, 0)
     bounds = where(limit.side < 0, reach, 0), where(limit.side < 0, 0, reach)
-    return Row(limit.jacobian, reference, soft.weight(inverse_inertia), *bounds, (), (*on_tendons,))
+    return Row(
+        limit.jacobian, reference, *soft.weights(inverse_inertia), *bounds, (), (*on_tendons,)
+    )
 
 
 def friction_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
@@ -126,7 +136,7 @@ def friction_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
                 jacobian = {index: Real.of(1)} if owner == "dof" else tendons[index].jacobian
                 soft = softness(model, solref, solimp, Real.of(0))
                 reference = soft.reference(0, apply(jacobian, bodies.state.qvel))
-                row = Row(jacobian, reference, soft.weight(inverse_inertia), -loss, loss)
+                row = Row(jacobian, reference, *soft.weights(inverse_inertia), -loss, loss)
                 yield row if owner == "dof" else row._replace(on_tendons=((index, Real.of(1)),))
 
 
@@ -155,7 +165,7 @@ def equality_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
         reach = where(bodies.state.eq_active[index].equals(0), 0, math.inf)
         for value, jacobian, inverse_inertia, drift, *effects in residuals:
             reference = soft.reference(value, apply(jacobian, bodies.state.qvel)) - drift
-            yield Row(jacobian, reference, soft.weight(inverse_inertia), -reach, reach, *effects)
+            yield Row(jacobian, reference, *soft.weights(inverse_inertia), -reach, reach, *effects)
 
 
 def _coupling(bodies: Kinematics, tendons: list[Tendon], index: int) -> _Residual:

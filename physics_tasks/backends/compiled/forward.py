@@ -72,5 +72,5 @@ class Forces:
             ]
 
         self.contacts = Contacts(bodies, collision) if collision else None
-        self.solver = Solver(model, self.inertia, self.smooth, self.rows, self.contacts)
+        self.solver = Solver(self.inertia, self.smooth, self.rows, self.contacts)
         self.solver.solve(state.warmstart, healthy)

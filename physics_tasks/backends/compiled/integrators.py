@@ -76,26 +76,28 @@ def _moved(model: Model, qpos: Vector, qvel: Vector) -> Vector:
     return result
 
 
-def _damped_inertia(motion: Motion, forces: Forces, dampers: list[Damper]) -> Matrix:
-    """M + h D, where D = -∂τ/∂v counts the joints' dampers and these."""
-    model, matrix = motion.bodies.model, dict(forces.inertia)
-    joints = (
-        Damper({dof: Real.of(1)}, slope) for dof, slope in enumerate(motion.passive.joint_slopes)
-    )
-    for jacobian, slope in (*joints, *dampers):
-        dynamics.add_outer(matrix, jacobian, slope * model.timestep)
+def _damping(motion: Motion, dampers: list[Damper]) -> Matrix:
+    """h D, where D = -∂τ/∂v counts the joints' dampers and these."""
+    timestep, slopes = motion.bodies.model.timestep, motion.passive.joint_slopes
+    matrix = {(dof, dof): (slope * timestep).rounded() for dof, slope in enumerate(slopes)}
+    for jacobian, slope in dampers:
+        dynamics.add_outer(matrix, jacobian, slope * timestep)
     return matrix
+
+
+def _damped(forces: Forces, damping: Matrix) -> Vector:
+    """(M + h D)⁻¹ M q̈, as q̈ - (M + h D)⁻¹ h D q̈."""
+    qacc, inertia = forces.solver.qacc, forces.inertia
+    matrix = {
+        entry: value + damping.get(entry, Real.of(0)).rounded() for entry, value in inertia.items()
+    }
+    return qacc - forces.solver.system.solve_tree(matrix, dynamics.multiply(damping, qacc))
 
 
 def _euler(motion: Motion, forces: Forces) -> Vector:
     """The joints' damping is implicit."""
-    solver, damped = forces.solver, motion.passive.damped
-    if damped.never or motion.bodies.model.disabled("EULERDAMP"):
-        return solver.qacc
-    total = forces.smooth + solver.constraint_force
-    return choose(
-        damped, solver.system.solve_tree(_damped_inertia(motion, forces, []), total), solver.qacc
-    )
+    explicit = motion.bodies.model.disabled("EULERDAMP")
+    return forces.solver.qacc if explicit else _damped(forces, _damping(motion, []))
 
 
 def _implicit_fast(motion: Motion, forces: Forces) -> Vector:
@@ -107,17 +109,21 @@ def _implicit_fast(motion: Motion, forces: Forces) -> Vector:
         listed = dict.fromkeys(columns.tolist(), Real.of(0))  # MuJoCo goes by these.
         dampers.append(Damper(listed | motion.tendons[index].jacobian, slope))
     chained = [d for d in dampers if any(set(d.jacobian) <= set(chain) for chain in model.chains)]
-    matrix = _damped_inertia(motion, forces, chained)
-    total = forces.smooth + forces.solver.constraint_force
-    qacc = forces.solver.system.solve_tree(matrix, total)
+    damping = _damping(motion, chained)
+    qacc = _damped(forces, damping)
     for joint in np.flatnonzero(model.jnt_type == FREE):
         body = model.jnt_bodyid[joint]
         if (model.body_rootid[model.dof_bodyid] == body).sum() == 6:
             dofs = model.dofs(body)
-            block = np.array([[matrix[max(i, j), min(i, j)] for j in dofs] for i in dofs])
-            block += _gyroscopic(bodies, body, forces.composites[body]) * model.timestep
-            qacc[dofs] = _solve_dense(block, total[dofs])
+            inertia, block = (_block(matrix, dofs) for matrix in (forces.inertia, damping))
+            block += inertia + _gyroscopic(bodies, body, forces.composites[body]) * model.timestep
+            qacc[dofs] = _solve_dense(block, inertia @ forces.solver.qacc[dofs])
     return qacc
+
+
+def _block(matrix: Matrix, dofs: range) -> Vector:
+    entries = (matrix.get((max(i, j), min(i, j)), Real.of(0)) for i in dofs for j in dofs)
+    return vector(*(entry.rounded() for entry in entries)).reshape(len(dofs), -1)
 
 
 def _gyroscopic(bodies: Kinematics, body: int, inertia: Inertia) -> Vector:

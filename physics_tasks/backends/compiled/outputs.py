@@ -95,7 +95,7 @@ def write_forces(job: Job, forces: Forces) -> None:
         "actuator_force": lambda: actuation.forces,
         "qfrc_actuator": lambda: actuation.force,
         "qfrc_smooth": lambda: forces.smooth,
-        "qfrc_constraint": lambda: solver.constraint_force,
+        "qfrc_constraint": solver.constraint_force,
         "qacc": lambda: solver.qacc,
         "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth, rarely=True),
     }

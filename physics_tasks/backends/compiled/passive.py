@@ -82,7 +82,6 @@ class Passive:
         force: On each degree of freedom.
         compensation: The part of gravity compensation that counts as the actuators' force.
         joint_slopes: df/dv of each degree of freedom's own damper.
-        damped: Whether some degree of freedom has one.
         tendon_forces: Along each tendon.
         tendon_slopes: df/dv of each tendon's damper.
     """
@@ -90,7 +89,7 @@ class Passive:
     def __init__(self, bodies: Kinematics, tendons: list[Tendon]) -> None:
         self._bodies, model = bodies, bodies.model
         self.force, self.joint_slopes = zeros(model.nv), zeros(model.nv)
-        self.compensation, self.damped = zeros(model.nv), Mask.of(False)
+        self.compensation = zeros(model.nv)
         self.tendon_forces, self.tendon_slopes = zeros(len(tendons)), zeros(len(tendons))
         self._drag_slopes: dict[int, Vector] = {}
         if not (model.disabled("SPRING") and model.disabled("DAMPER")):
@@ -106,8 +105,6 @@ class Passive:
         for dof, damping in enumerate(_coefficients(bodies.model, "dof", "damping")):
             resistance, self.joint_slopes[dof] = _resistance(damping, bodies.state.qvel[dof])
             self.force[dof] -= resistance
-            for coefficient in damping:
-                self.damped |= abs(coefficient) > 0
 
     def _tendons(self, tendons: list[Tendon]) -> None:
         model = self._bodies.model

@@ -25,10 +25,10 @@ class Softness(NamedTuple):
     def reference(self, violation: Real | float, rate: Real) -> Real:
         return -(self.stiffness * violation + self.damping * rate)
 
-    def weight(self, inverse_inertia: Real) -> Real:
-        """D = 1/R, where R = (1 - d) A / d."""
-        d = self.impedance
-        return d / maximum((1 - d) * inverse_inertia, d * TINY)
+    def weights(self, inverse_inertia: Real) -> tuple[Real, Real]:
+        """D = 1/R, and R = (1 - d) A / d."""
+        softness = maximum((1 - self.impedance) * inverse_inertia / self.impedance, TINY)
+        return 1 / softness, softness
 
 
 def softness(model: Model, solref: Vector, solimp: Vector, violation: Real) -> Softness:

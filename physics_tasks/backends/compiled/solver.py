@@ -1,164 +1,207 @@
 """Newton's method on MuJoCo's primal cost, ½ q̈ᵀ M q̈ - q̈ᵀ τ + s(J q̈ - aref).
 
-Its gradient is g = M q̈ - τ - Jᵀ f, and its Hessian H = M + Jᵀ ∇²s J. A group of rows goes on until
-all have converged. A lane that is done takes steps of exactly zero.
+The constraints' force is f = -∇s, and W = ∇²s is how fast that falls. An iteration takes f to be
+linear, and solves M q̈⁺ = τ + Jᵀ (f - W J (q̈⁺ - q̈)). If the true force at q̈⁺ is the one that this
+predicts, q̈⁺ is the answer. A group goes on until that holds in all lanes, and leaves alone those
+in which it does.
 """
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from physics_tasks.backends.compiled import dynamics
 from physics_tasks.backends.compiled.constraints import Row
-from physics_tasks.backends.compiled.contacts import Contacts
+from physics_tasks.backends.compiled.contacts import Contact, Contacts
 from physics_tasks.backends.compiled.dynamics import Matrix
-from physics_tasks.backends.compiled.model import Model, add_transposed, apply
+from physics_tasks.backends.compiled.model import add_transposed, apply
 from physics_tasks.backends.compiled.spatial import choose, dot
 from physics_tasks.backends.compiled.systems import System
-from physics_tasks.jit.control import Variable, routine, section
+from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
 
-_PRECISION = 1e-10  # Of the velocity after a step.
+_PRECISION = 1e-9  # Of the forces, relative to their size.
 _MOST_ITERATIONS = 200
 _MOST_TRIALS = 50
+_BOLD_ITERATIONS = 8  # Where no force saturates, whole steps do best. Later ones could cycle.
 _FIRST_SLACK = 0.3  # A line search ends once the slope is down to this share. It shrinks by turns.
 
 
-class Solver:
-    """Finds the acceleration.
+class _Step(NamedTuple):
+    """Sums over the constraints, for a step y = J (q̈⁺ - q̈) that ends with a force e too large.
 
     Attributes:
-        qacc: It.
-        constraint_force: Jᵀ f there.
+        error: Σ e² / D.
+        size: Σ f² / D, for the true force.
+        surprise: Σ e y. The cost's slope at the end of the step is minus this.
+        predicted: Σ (f - e) y.
+        curvature: Σ y W y, at the start.
     """
 
+    error: Real
+    size: Real
+    surprise: Real
+    predicted: Real
+    curvature: Real
+
+    @staticmethod
+    def of(before: Vector, fall: Vector, after: Vector, y: Vector, softness: Real) -> "_Step":
+        """For one constraint: its forces at both ends, W y, y and 1/D."""
+        predicted = before - fall
+        miss = after - predicted
+        sums = dot(miss, miss) * softness, dot(after, after) * softness
+        return _Step(*sums, dot(miss, y), dot(predicted, y), dot(fall, y))
+
+
+class Solver:
+    """Finds the acceleration, `qacc`."""
+
     def __init__(
-        self,
-        model: Model,
-        inertia: Matrix,
-        force: Vector,
-        rows: list[Row],
-        contacts: Contacts | None,
+        self, inertia: Matrix, force: Vector, rows: list[Row], contacts: Contacts | None
     ) -> None:
-        self._model, self._inertia, self._force = model, inertia, force
-        self._rows, self._contacts = rows, contacts
+        self._inertia, self._force, self._rows, self._contacts = inertia, force, rows, contacts
         always = [list(entry) for entry in inertia] + [list(row.jacobian) for row in rows]
-        self.system = System(model.nv, always, [*map(list, contacts.chains)] if contacts else [])
-        self.qacc, self.constraint_force = zeros(model.nv), zeros(model.nv)
+        self.system = System(len(force), always, [*map(list, contacts.chains)] if contacts else [])
+        self.qacc = zeros(len(force))
 
     def solve(self, warmstart: Vector, healthy: Mask) -> None:
-        nv, constrained = self._model.nv, Mask.of(False)
         if not (self._rows or self._contacts):
             with routine("accelerate"):
                 self.qacc = self.system.solve_tree(self._inertia, self._force)
             return
-        guess = choose(dot(warmstart, warmstart) < 1e20, warmstart, zeros(nv))
-        if self._contacts:
-            self.system.forget()
-            constrained = self._contacts.make(self.system, guess)
-            self.system.widen()
-        self._qacc, self._excess, self._pushes = Reals(nv), Reals(nv), Reals(nv)
-        with routine("start"):
-            for row in self._rows:
-                constrained |= row.active
-            guess = choose(constrained, guess, zeros(nv))  # Then one step gives M⁻¹ τ exactly.
-            self._qacc.write(guess)
-            self._excess.write(dynamics.multiply(self._inertia, guess) - self._force)
-            diagonal = (self._inertia[dof, dof] for dof in range(nv))
-            self._to_speed = vector(*(self._model.timestep / entry for entry in diagonal))
         with routine("newton"):
-            self._iterate(constrained, healthy)
-            self.qacc, self.constraint_force = self._qacc.read(nv), self._pushes.read(nv)
+            guess = choose(dot(warmstart, warmstart) < 1e20, warmstart, zeros(len(warmstart)))
+            (qacc := Reals(len(guess))).write(guess)
+            saturates = Mask.of(False)
+            if self._contacts:
+                self._contacts.make(self.system, qacc)
+                saturates |= self._contacts.elliptic
+            for row in self._rows:
+                saturates |= row.saturates
 
-    def _iterate(self, constrained: Mask, healthy: Mask) -> None:
-        going, slack = Variable(healthy), Variable(Real.of(_FIRST_SLACK))
-        count = Variable(Int.of(0))
-        with section("repeat") as iteration:
-            gradient, unbounded = self._gradient()
-            error = gradient * self._to_speed
-            going.value &= (dot(error, error) > _PRECISION**2) | ~constrained
-            iteration.go_on_if(going.value & (count.value < _MOST_ITERATIONS))
-            direction = choose(
-                going.value, self._newton_step(gradient, unbounded), zeros(len(error))
-            )
-            length = self._line_search(direction, gradient, unbounded, slack.value)
-            moved = dot(direction, direction) * (self._model.timestep * self._model.timestep)
-            going.value &= constrained & (moved > _PRECISION**2) & (length > 0)
-            count.value += 1
-            slack.value *= 0.7
+            going, count = Variable(healthy), Variable(Int.of(0))
+            slack = Variable(Real.of(_FIRST_SLACK))
+            with section("repeat") as iteration:
+                start = qacc.read(len(guess))
+                end = self._predict(start, lanes := going.value)
+                with routine("compare"):
+                    target = choose(lanes, end.read(len(guess)), start)
+                    step = self._compare(start, target, end, lanes)
+                    qacc.write(target)
+                going.value &= step.error > step.size * _PRECISION**2
+                iteration.go_on_if(going.value & (count.value < _MOST_ITERATIONS))
+                careful = going.value & (saturates | (count.value > _BOLD_ITERATIONS))
+                share = slack.value
+                with when(careful & (step.surprise < 0)), routine("line search"):
+                    self._back_up(qacc, start, target, step, careful, share)
+                count.value += 1
+                slack.value *= 0.9
+            self.qacc = qacc.read(len(guess))
 
-    def _gradient(self) -> tuple[Vector, list[Real]]:
-        """g, and each row's force before its bounds."""
-        nv = self._model.nv
-        qacc, pushes = self._qacc.read(nv), zeros(nv)
-        unbounded = [row.unbounded(qacc) for row in self._rows]
-        for row, force in zip(self._rows, unbounded, strict=True):
-            add_transposed(pushes, row.jacobian, row.force(force))
-        self._pushes.write(pushes)
-        if self._contacts:
-            for contact in self._contacts:
-                cone = contact.cone(contact.residual.read(contact.dim))
-                contact.add_transposed(self._pushes, cone.force)
-            pushes = self._pushes.read(nv)
-        return self._excess.read(nv) - vector(*(push.rounded() for push in pushes)), unbounded
+    def _contacts_in(self, lanes: Mask) -> Iterator[Contact]:
+        for contact in self._contacts or ():
+            with when(lanes & contact.present):
+                yield contact
 
-    def _newton_step(self, gradient: Vector, unbounded: list[Real]) -> Vector:
-        """-H⁻¹ g."""
+    def _predict(self, qacc: Vector, going: Mask) -> Reals:
+        """q̈⁺, from (M + Jᵀ W J) q̈⁺ = τ + Jᵀ (f + W J q̈)."""
         with routine("hessian"):
             hessian = {entry: value.rounded() for entry, value in self._inertia.items()}
-            for row, force in zip(self._rows, unbounded, strict=True):
-                dynamics.add_outer(hessian, row.jacobian, row.curvature(force))
+            total = self._force.copy()
+            for row in self._rows:
+                free = row.unbounded(qacc)
+                dynamics.add_outer(hessian, row.jacobian, row.curvature(free))
+                at_rest = where(row.yields(free), row.weight * row.reference, row.force(free))
+                add_transposed(total, row.jacobian, at_rest)
             if not self._contacts:
-                return self.system.solve_tree(hessian, -gradient)
-            self.system.set(hessian, -gradient)
+                (solution := Reals(len(total))).write(self.system.solve_tree(hessian, total))
+                return solution
+            self.system.set(hessian, total)
             for contact in self._contacts:
-                cone = contact.cone(contact.residual.read(contact.dim))
-                contact.add_curvature(self.system, cone, self._contacts.longest[contact.dim])
-        return self.system.solve().read(len(gradient))
+                cone = contact.cone(residual := contact.residual.read(contact.dim))
+                with when(going & cone.pushes):
+                    at_rest = cone.force + cone.curve(
+                        residual + contact.reference.read(contact.dim)
+                    )
+                    contact.add_to(self.system, cone, at_rest)
+        return self.system.solve()
 
-    def _line_search(
-        self, direction: Vector, gradient: Vector, unbounded: list[Real], slack: Real
-    ) -> Real:
-        """Moves to where the cost's slope φ'(α) along a direction p is about zero. Returns α.
+    def _compare(self, start: Vector, target: Vector, stored: Reals, going: Mask) -> _Step:
+        """Moves the contacts' residuals from `start` to `target`, which `stored` holds too."""
+        sums = [Real.of(0)] * len(_Step._fields)
+        for row in self._rows:
+            before, after = row.unbounded(start), row.unbounded(target)
+            y = apply(row.jacobian, target - start)
+            parts = (row.force(before), row.curvature(before) * y, row.force(after), y)
+            step = _Step.of(*map(vector, parts), row.softness)
+            sums = [total + part for total, part in zip(sums, step, strict=True)]
+        totals = [Variable(total) for total in sums]
+        for contact in self._contacts_in(going):
+            before = contact.residual.read(contact.dim)
+            after = choose(
+                going, contact.times(stored) - contact.reference.read(contact.dim), before
+            )
+            contact.residual.write(after)
+            contact.step.write(y := after - before)
+            cone = contact.cone(before)
+            step = _Step.of(
+                cone.force, cone.curve(y), contact.cone(after).force, y, contact.softness
+            )
+            for total, part in zip(totals, step, strict=True):
+                total.value += part
+        return _Step(*(total.value for total in totals))
 
-        φ' rises with α. Newton's method from α = 1 finds its zero, with bisection as a safeguard.
+    def _back_up(
+        self, qacc: Reals, start: Vector, target: Vector, step: _Step, lanes: Mask, slack: Real
+    ) -> None:
+        """Goes back by a share β of a step that has overshot, to where the cost is about flat.
+
+        The cost's slope along the step p is (f - e) y - β p M p - f(β) y, and it falls as β grows.
+        Newton's method finds its zero, with bisection as a safeguard.
         """
-        nv, contacts = self._model.nv, self._contacts or ()
-        with routine("line search"):
-            (stored := Reals(nv)).write(direction)
-            for contact in contacts:
-                contact.step.write(contact.times(stored))
-            momentum = dynamics.multiply(self._inertia, direction)
-            linear, quadratic = dot(self._excess.read(nv), direction), dot(momentum, direction)
-            steps = [apply(row.jacobian, direction) for row in self._rows]
-            tolerance = -dot(gradient, direction) * slack
+        direction = target - start
+        kinetic = dot(dynamics.multiply(self._inertia, direction), direction)
+        first_slope = kinetic + step.curvature
+        tolerance = first_slope * slack
+        lanes &= -step.surprise > tolerance
+        searching, trials = Variable(lanes), Variable(Int.of(0))
+        low, high = Variable(Real.of(0)), Variable(Real.of(1))
+        share = Variable(where(lanes, step.surprise / (step.surprise - first_slope), 0))
+        rows = [(row, row.unbounded(target), apply(row.jacobian, direction)) for row in self._rows]
+        with section("repeat") as search:
+            search.go_on_if(searching.value & (trials.value < _MOST_TRIALS))
+            back = share.value
+            slope, curvature = Variable(step.predicted - kinetic * back), Variable(kinetic)
+            for row, free, y in rows:
+                force = free + (row.weight * y) * back
+                slope.value -= row.force(force) * y
+                curvature.value += row.curvature(force) * (y * y)
+            for contact in self._contacts_in(searching.value):
+                change = contact.step.read(contact.dim)
+                cone = contact.cone(contact.residual.read(contact.dim) - change * back)
+                slope.value -= dot(cone.force, change)
+                curvature.value += dot(cone.curve(change), change)
+            searching.value &= abs(slope.value) > tolerance
+            low.value = where(slope.value > 0, back, low.value)
+            high.value = where(slope.value > 0, high.value, back)
+            newton = back + slope.value / curvature.value
+            inside = (newton > low.value) & (newton < high.value)
+            better = where(inside, newton, (low.value + high.value) * 0.5)
+            share.value = where(searching.value, better, back)
+            trials.value += 1
 
-            alpha, low, high = (Variable(Real.of(start)) for start in (1, 0, 1e30))
-            searching, trials = Variable(tolerance > 0), Variable(Int.of(0))
-            with section("repeat") as search:
-                at = alpha.value
-                slope, curvature = Variable(linear + quadratic * at), Variable(quadratic)
-                for row, start, step in zip(self._rows, unbounded, steps, strict=True):
-                    force = start - (row.weight * step) * at
-                    slope.value -= row.force(force) * step
-                    curvature.value += row.curvature(force) * (step * step)
-                for contact in contacts:
-                    change = contact.step.read(contact.dim)
-                    cone = contact.cone(contact.residual.read(contact.dim) + change * at)
-                    slope.value -= dot(cone.force, change)
-                    curvature.value += dot(cone.curve(change), change)
-                searching.value &= abs(slope.value) > tolerance
-                search.go_on_if(searching.value & (trials.value < _MOST_TRIALS))
-                low.value = where(slope.value < 0, at, low.value)
-                high.value = where(slope.value < 0, high.value, at)
-                newton = at - slope.value / curvature.value
-                inside = (newton > low.value) & (newton < high.value)
-                better = where(inside, newton, (low.value + high.value) * 0.5)
-                alpha.value = where(searching.value, better, at)
-                trials.value += 1
+        qacc.write(choose(lanes, target - direction * share.value, target))
+        for contact in self._contacts_in(lanes):
+            residual, change = (part.read(contact.dim) for part in (contact.residual, contact.step))
+            contact.residual.write(choose(lanes, residual - change * share.value, residual))
 
-            length = where(tolerance > 0, alpha.value, 0)
-            self._qacc.write(self._qacc.read(nv) + direction * length)
-            self._excess.write(self._excess.read(nv) + momentum * length)
-            for contact in contacts:
-                moved = contact.residual.read(contact.dim) + contact.step.read(contact.dim) * length
-                contact.residual.write(moved)
-        return length
+    def constraint_force(self) -> Vector:
+        """Jᵀ f."""
+        total = zeros(len(self.qacc))
+        for row in self._rows:
+            add_transposed(total, row.jacobian, row.force(row.unbounded(self.qacc)))
+        (stored := Reals(len(total))).write(total)
+        for contact in self._contacts or ():
+            contact.add_transposed(stored, contact.cone(contact.residual.read(contact.dim)).force)
+        return stored.read(len(total))

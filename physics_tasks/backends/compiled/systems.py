@@ -11,7 +11,7 @@ from typing import TypeAlias
 from physics_tasks.backends.compiled.dynamics import Matrix
 from physics_tasks.jit.control import Routine, Variable, loop, routine, unrolled, when
 from physics_tasks.jit.functions import either
-from physics_tasks.jit.memory import Ints, IntTable, Reals, Vector, constants, zeros
+from physics_tasks.jit.memory import Ints, IntTable, Reals, Table, Vector, constants, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
 # For each row, the columns left of the diagonal that may not be zero.
@@ -64,21 +64,47 @@ def _straight(matrix: Matrix, pattern: Pattern, b: Vector) -> Vector:
 
 
 class Chain:
-    """Some degrees of freedom, in rising order, in memory. Each comes with where its row starts."""
+    """Some degrees of freedom in rising order, in memory, each with where its row of H starts.
 
-    def __init__(self, links: Ints, length: Int) -> None:
-        self.links, self.length = links, length
+    Attributes:
+        outside: Whether their block of H lies outside the fixed pattern.
+    """
 
-    @staticmethod
-    def table(dofs: list[int]) -> Ints:
-        """Constant links."""
-        return constants([number for dof in dofs for number in (dof, dof * (dof + 1) // 2)])
+    def __init__(self, links: Ints, length: Int, outside: Mask) -> None:
+        self.links, self.length, self.outside = links, length, outside
 
     def __getitem__(self, index: Whole) -> Int:
         return self.links[2 * index]
 
     def __iter__(self) -> Iterator[tuple[Int, Int]]:
         return ((index, self[index]) for index in loop(self.length))
+
+
+def _links(dofs: Iterable[int]) -> list[int]:
+    return [number for dof in dofs for number in (dof, dof * (dof + 1) // 2)]
+
+
+class Chains:
+    """Constant chains with a sign for each link, in one table. `places` finds each in it."""
+
+    def __init__(self, system: "System", chains: list[dict[int, int]]) -> None:
+        table: list[int] = []
+        places: dict[tuple[tuple[int, int], ...], int] = {}
+        for chain in chains:
+            if places.setdefault(tuple(chain.items()), len(table)) == len(table):
+                table += [len(chain), system.is_outside_pattern(chain), *_links(chain)]
+                table += [sign > 0 for sign in chain.values()]
+        self.places = IntTable(places[tuple(chain.items())] for chain in chains)
+        self._table = constants(table)
+        self._all_positive = all(sign > 0 for chain in chains for sign in chain.values())
+
+    def __getitem__(self, place: Int) -> Chain:
+        entry = self._table + place
+        return Chain(entry + 2, entry[0], entry[1] > 0)
+
+    def sign(self, chain: Chain, index: Int) -> Real:
+        positive = 1 if self._all_positive else (chain.links + 2 * chain.length)[index]
+        return Table(vector(-1, 1))[positive]
 
 
 class System:
@@ -93,25 +119,28 @@ class System:
         self._size, self._widest = size, pattern_of(size, always + sometimes)
         self._pattern = self._widest if _cost(self._widest) <= _FEW else pattern_of(size, always)
         self._may_widen = self._pattern != self._widest
-        self._matrix, self._vector = Reals(size * (size + 1) // 2), Reals(size)
-        self._marks, self._coupled = Ints(size * size), Ints(1)
+        self._matrix, self.vector = Reals(size * (size + 1) // 2), Reals(size)
+        self._marks, self._marked, self._coupled = Ints(size * size), Ints(1), Ints(1)
         self._links, self._lengths = Ints(2 * size * size + 2), Ints(size)
         links = [[*row, *[0] * (size - len(row))] for row in self._pattern]
-        self._fixed = Chain.table([dof for row in links for dof in row])
+        self._fixed = constants(_links(dof for row in links for dof in row))
         self._loops, self._chosen = Routine("eliminate"), Ints(2)
         self._loops_are_traced = False
 
     def solve_tree(self, matrix: Matrix, b: Vector, *, rarely: bool = False) -> Vector:
         """For a matrix within the pattern, to which contacts add nothing."""
+        if all(value.is_zero for value in b):
+            return b
         pattern = pattern_of(self._size, matrix)
         if _cost(pattern) <= (_FEW if rarely else _MOST_STRAIGHT):
             return _straight(matrix, pattern, b)
         self.set(matrix, b)
         self._in_loops(widened=Mask.of(False))
-        return self._vector.read(self._size)
+        return self.vector.read(self._size)
 
     def set(self, matrix: Matrix, b: Vector) -> None:
-        self._vector.write(b)
+        self.vector.write(b)
+        self._coupled[0] = 0
         for i, columns in enumerate(self._pattern):
             for j in (*columns, i):
                 self._matrix[_triangle(i) + j] = matrix.get((i, j), 0)
@@ -123,46 +152,56 @@ class System:
     def solve(self) -> Reals:
         """For what `set` and the contacts have put in place."""
         widened = self._coupled[0] > 0 if self._may_widen else Mask.of(False)
+        self._widen(widened)
         if _cost(self._pattern) > _MOST_STRAIGHT:
             self._in_loops(widened)
-            return self._vector
+            return self.vector
         if self._may_widen:
             with when(widened):
                 self._in_loops(Mask.of(True))
         with when(~widened), routine("eliminate"):
             entries = ((i, j) for i, row in enumerate(self._pattern) for j in (*row, i))
             matrix = {(i, j): self._matrix[_triangle(i) + j] for i, j in entries}
-            self._vector.write(_straight(matrix, self._pattern, self._vector.read(self._size)))
-        return self._vector
+            self.vector.write(_straight(matrix, self._pattern, self.vector.read(self._size)))
+        return self.vector
 
-    # The pattern at run time: `forget`, then `couple` for each contact, then `widen`.
+    # The pattern at run time: `forget`, then `expect` for each contact.
 
     def is_outside_pattern(self, dofs: Iterable[int]) -> bool:
         *others, last = sorted(dofs) or [0]
         return not set(others) <= set(self._pattern[last])
 
     def forget(self) -> None:
-        self._coupled[0] = 0
+        if self._may_widen:
+            with when(self._marked[0] > 0):
+                for index in loop(self._size**2):
+                    self._marks[index] = 0
+                self._marked[0] = 0
 
-    def couple(self, chain: Chain, outside: Mask) -> None:
+    def expect(self, chain: Chain) -> None:
         """Notes a block. Its last row's entries are enough: elimination gives the others."""
         if self._may_widen:
-            with when(outside):
-                self._coupled[0] = 1
+            with when(chain.outside):
+                self._marked[0] = 1
                 self._mark(chain)
+
+    def couple(self, chain: Chain) -> None:
+        """Tells that one of those blocks is being added to what `set` gave."""
+        self._coupled[0] |= either(chain.outside, 1, 0)
 
     def _mark(self, chain: Chain) -> None:
         marks = self._marks + chain[chain.length - 1] * self._size
         for index in loop(chain.length - 1):
             marks[chain[index]] = 1
 
-    def widen(self) -> None:
+    def _widen(self, needed: Mask) -> None:
         """Lists each row's columns, and clears the marks."""
         if not self._may_widen:
             return
         size = self._size
         fixed = constants([int(j in row) for row in self._pattern for j in range(size)])
-        with when(self._coupled[0] > 0), routine("widen"):
+        with when(needed & (self._marked[0] > 0)), routine("widen"):
+            self._marked[0] = 0
             for step in loop(size):
                 row = Int.of(size - 1) - step
                 marks, links = self._marks + row * size, self._links + row * (2 * size)
@@ -173,7 +212,7 @@ class System:
                     marks[column] = 0
                 self._lengths[row] = length.value
                 with when(length.value > IntTable(map(len, self._pattern))[row]):
-                    self._mark(Chain(links, length.value))
+                    self._mark(Chain(links, length.value, Mask.of(True)))
 
     def _in_loops(self, widened: Mask) -> None:
         self._chosen[0] = either(widened, 1, 0)
@@ -187,10 +226,10 @@ class System:
         widened = self._chosen[0] > 0
         length = either(widened, self._lengths[row], IntTable(map(len, self._pattern))[row])
         links = Ints(either(widened, self._links.address(), self._fixed.address()))
-        return Chain(links + row * (2 * self._size), length)
+        return Chain(links + row * (2 * self._size), length, widened)
 
     def _eliminate(self) -> None:
-        b = self._vector
+        b = self.vector
         for step in loop(self._size):
             k = Int.of(self._size - 1) - step
             pivot, columns, last = self._matrix + _triangle(k), self._columns(k), b[k]
