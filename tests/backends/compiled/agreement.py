@@ -188,10 +188,12 @@ class Comparison(NamedTuple):
 
     Attributes:
         errors: As they were measured.
+        noise: MuJoCo's against itself, when the last bits of `qpos` change.
         unexplained: Masks of those over `TAIL` that MuJoCo's own sensitivity does not account for.
     """
 
     errors: dict[str, np.ndarray]
+    noise: dict[str, np.ndarray]
     unexplained: dict[str, np.ndarray]
 
 
@@ -239,19 +241,22 @@ class Pair:
         """
         reference, random = self.reference, np.random.default_rng(0)
         actual, expected = (self._after(backend, states, call) for backend in self)
-        errors = _relative_errors(actual, expected)
-        unexplained = {name: error > TAIL for name, error in errors.items()}
-        for _ in range(_NUDGES):
-            if not (rows := np.any([*unexplained.values()], axis=0)).any():
-                break
+
+        def moved(rows):
             nudged = states.copy()
             qpos = nudged[:, reference.components["qpos"]]
             qpos += random.normal(0, 1e-15, qpos.shape)
             with reference.masked(rows):
-                moved = _relative_errors(self._after(reference, nudged, call), expected)
-            for name, error in errors.items():
-                unexplained[name] &= moved[name] < error / 100
-        return Comparison(errors, unexplained)
+                return _relative_errors(self._after(reference, nudged, call), expected)
+
+        errors, noise = _relative_errors(actual, expected), moved(np.ones(len(states), bool))
+        unexplained = {name: error > TAIL for name, error in errors.items()}
+        for _ in range(_NUDGES):
+            if not (rows := np.any([*unexplained.values()], axis=0)).any():
+                break
+            for name, change in moved(rows).items():
+                unexplained[name] &= change < errors[name] / 100
+        return Comparison(errors, noise, unexplained)
 
 
 def compare(model, states, call="step", fields=FIELDS):
@@ -285,18 +290,24 @@ def describe(comparison, name):
 
 
 def assert_agrees(comparison):
-    """Each field is within `MEDIAN`, and at most one state in 1,000 is an unexplained outlier."""
+    """In each field, at most one state in 1,000 is an unexplained outlier.
+
+    Its median is within `MEDIAN`, or near MuJoCo's own noise where that is larger.
+    """
     lines = [
         describe(comparison, name)
         for name, error in comparison.errors.items()
-        if np.median(error) > MEDIAN or comparison.unexplained[name].mean() > 0.001
+        if np.median(error) > max(MEDIAN, 10 * np.median(comparison.noise[name]))
+        or comparison.unexplained[name].mean() > 0.001
     ]
     assert not lines, "\n".join(["these disagree with MuJoCo:", *lines])
 
 
 def assert_outliers_are_rare(comparison):
-    """`qvel` is within `TAIL` in 99.9% of the states, whatever explains the others."""
-    assert (comparison.errors["qvel"] > TAIL).mean() <= 0.001, describe(comparison, "qvel")
+    """`qvel` is within `MEDIAN` and `TAIL`, with no allowance for MuJoCo's own noise."""
+    error = comparison.errors["qvel"]
+    assert np.median(error) <= MEDIAN, describe(comparison, "qvel")
+    assert (error > TAIL).mean() <= 0.001, describe(comparison, "qvel")
 
 
 def report(model, states=256, calls=tuple(CALLS), fields=FIELDS, above=1e-8, seed=0):
