@@ -6,6 +6,7 @@ States are integration states, one a row. An error is one number for each state:
 difference within a field, relative to 1 + the largest magnitude that MuJoCo has there.
 """
 
+import contextlib
 import copy
 from typing import NamedTuple
 
@@ -183,6 +184,19 @@ def _sensor_columns(model):
     return {f"sensor {word(kind)}": kinds == kind for kind in np.unique(kinds).tolist()}
 
 
+@contextlib.contextmanager
+def _tilted(reference, rows, random):
+    """Turns some rows' bodies by a rounding error, which `qpos` cannot do to a planar model."""
+    models, rows = reference.rows, np.flatnonzero(rows)
+    models.make_room("body_quat")
+    kept = models.values["body_quat"].copy()
+    for row in rows:
+        models.store(row, "body_quat", kept[row] + random.normal(0, 1e-16, kept[row].shape))
+    yield
+    for row in rows:
+        models.store(row, "body_quat", kept[row])
+
+
 class Comparison(NamedTuple):
     """The errors of some states, by field and by kind of sensor.
 
@@ -237,7 +251,8 @@ class Pair:
         """`errors`, and which outliers are not MuJoCo's own.
 
         An outlier is explained if MuJoCo moves that field at least a hundredth as far when only
-        the last bits of `qpos` change. Its iterative convex collisions do so now and then.
+        the last bits of the poses change. Its iterative convex collisions do so now and then, and
+        a capsule that lies in a plane of a box's symmetry gains or loses a contact.
         """
         reference, random = self.reference, np.random.default_rng(0)
         actual, expected = (self._after(backend, states, call) for backend in self)
@@ -254,8 +269,9 @@ class Pair:
         for _ in range(_NUDGES):
             if not (rows := np.any([*unexplained.values()], axis=0)).any():
                 break
-            for name, change in moved(rows).items():
-                unexplained[name] &= change < errors[name] / 100
+            with _tilted(reference, rows, random):
+                for name, change in moved(rows).items():
+                    unexplained[name] &= change < errors[name] / 100
         return Comparison(errors, noise, unexplained)
 
 
