@@ -14,6 +14,7 @@ from physics_tasks.backends.compiled import shapes
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.kinematics import GEOM, Kinematics
 from physics_tasks.backends.compiled.mujoco_calls import Lane
+from physics_tasks.backends.compiled.outlines import Outlines
 from physics_tasks.backends.compiled.pairs import Pair
 from physics_tasks.backends.compiled.shapes import COLLIDERS, PLANE, SPHERE, Shape, Touch
 from physics_tasks.backends.compiled.spatial import Frame, dot
@@ -115,15 +116,15 @@ class Collision:
         model, geoms = self._model, [geom for geom, _ in sides]
         general = {g for pair in self.pairs if self._kind(pair) not in COLLIDERS for g in pair[:2]}
         frames = [bodies.world(GEOM, geom) for geom in geoms]
-        # Of a plane or a capsule only the axis counts, and of a sphere not even that.
-        needed = [
-            [1, 1, 1] if geom in general else [0, 0, int(model.geom_type[geom] != SPHERE)]
-            for geom in geoms
-        ]
+        # Of a plane, a sphere or a capsule only the z axis counts.
+        needed = [[1, 1, 1] if geom in general else [0, 0, 1] for geom in geoms]
         self._positions = VectorTable(frame.position for frame in frames)
         self._rotations = VectorTable(f.rotation * n for f, n in zip(frames, needed, strict=True))
         self._sizes = VectorTable(model.geom_size[geoms])
-        self._boxes = VectorTable(model.geom_aabb[geoms])
+        boxes = model.geom_aabb[geoms]
+        self._centres = VectorTable(f.point(box[:3]) for f, box in zip(frames, boxes, strict=True))
+        self._extents = VectorTable(boxes[:, 3:])
+        self._outlines = Outlines(model, geoms) if general else None
         margins, gaps = (
             vector(*(geom[g] if pair < 0 else explicit[pair] * 0.5 for g, pair in sides))
             for geom, explicit in (
@@ -139,9 +140,8 @@ class Collision:
         return self._margins[self._side_tables[0][pair]] + self._margins[self._side_tables[1][pair]]
 
     def _shape(self, side: Int) -> Shape:
-        return Shape(
-            self._positions[side], self._rotations[side], self._sizes[side], self._boxes[side]
-        )
+        tables = self._positions, self._rotations, self._sizes, self._centres, self._extents
+        return Shape(*(table[side] for table in tables))
 
     def _collide(self, kind: tuple[int, int], chosen: range) -> None:
         tables = [IntTable(column[chosen.start : chosen.stop]) for column in self._sides]
@@ -154,11 +154,18 @@ class Collision:
                 touches, left = COLLIDERS[kind](first, second)
                 for touch in touches:
                     self.touches.append(pair, touch, (touch.distance <= reach) & ~left)
-            else:
-                near = shapes.box_near_plane if kind[0] == PLANE else shapes.boxes_near
-                left = near(first, second, abs(reach) + _SLACK)
-            if not left.never:
-                self._ask_mujoco(pair, (first, second), reach, left & self._healthy)
+                if not left.never:
+                    self._ask_mujoco(pair, (first, second), reach, left & self._healthy)
+                continue
+            assert self._outlines
+            wide, on_plane = abs(reach) + _SLACK, kind[0] == PLANE
+            near = (shapes.box_near_plane if on_plane else shapes.boxes_near)(first, second, wide)
+            with when(near := near & self._healthy):
+                if on_plane:
+                    near &= self._outlines.near_plane(first, sides[1], second, wide)
+                else:
+                    near = self._outlines.near(sides, (first, second), wide, near)
+                self._ask_mujoco(pair, (first, second), reach, near)
 
     def _within_reach(self, tables: list[IntTable], count: int) -> Iterator[Int]:
         """A loop over the pairs whose bounding spheres overlap. They are listed without a branch."""

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks import code_cache, jit
-from physics_tasks.backends.compiled import pipeline, support
+from physics_tasks.backends.compiled import outlines, pipeline, support
 from physics_tasks.jit import graph, llvm_text, machine
 from physics_tasks.models import fields
 
@@ -69,6 +69,8 @@ def _digest(model: mujoco.MjModel, varying: Mapping[str, Sequence[int]]) -> str:
         values = np.array(fields.read(model, name)).ravel()
         values[list(varying.get(name, ()))] = 0
         digest.update(f"{name} {values.size}".encode() + values.tobytes())
+    for mesh in range(model.nmesh) if "mesh_vert" not in varying else ():
+        digest.update(outlines.hull_vertices(model, mesh).tobytes())
     return digest.hexdigest()[:16]
 
 

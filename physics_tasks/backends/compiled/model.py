@@ -61,10 +61,12 @@ class Model:
 
     Args:
         inputs: For some fields, the flat entries that are no constants, and their values.
+            An entry for "mesh_vert" tells that rows have meshes of their own.
     """
 
     def __init__(self, compiled: mujoco.MjModel, inputs: Mapping[str, Mapping[int, Real]]) -> None:
         self.compiled, self._inputs = compiled, inputs
+        self.shares_meshes = "mesh_vert" not in inputs
         self.nv, self.nbody = compiled.nv, compiled.nbody
 
     def __getattr__(self, name: str) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import mujoco
-import numpy as np
 
 from physics_tasks.backends.compiled.spatial import dot
 from physics_tasks.jit.functions import clip, sqrt, where
@@ -16,12 +15,13 @@ SPHERE, CAPSULE = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_C
 
 
 class Shape(NamedTuple):
-    """A geom in the world. `box` is the centre and the half sizes of its bounds, in its frame."""
+    """A geom in the world. Its bounding box has its axes, and `centre` and `extent`."""
 
     position: Vector
     rotation: Vector
     size: Vector
-    box: Vector
+    centre: Vector
+    extent: Vector
 
     @property
     def axis(self) -> Vector:
@@ -57,7 +57,7 @@ def plane_capsule(plane: Shape, rod: Shape) -> Found:
 
 
 def _balls(first: Shape, second: Shape, start: Vector, end: Vector) -> Found:
-    """Two points of the geoms' cores. Where they all but meet, rounding decides the normal."""
+    """Two points of the geoms' cores. Where they all but meet, MuJoCo has rules of its own."""
     span, radii = end - start, first.size[0] + second.size[0]
     length = sqrt(dot(span, span))
     distance, normal = length - radii, span * (1 / length)
@@ -97,29 +97,16 @@ COLLIDERS: dict[tuple[int, int], Callable[[Shape, Shape], Found]] = {
 }
 
 
-def _centre(shape: Shape) -> Vector:
-    return shape.position + shape.rotation @ shape.box[:3]
-
-
 def box_near_plane(plane: Shape, other: Shape, margin: Real) -> Mask:
-    reach = dot(abs(other.rotation.T @ plane.axis), other.box[3:])
-    return dot(plane.axis, _centre(other) - plane.position) - reach <= margin
+    reach = dot(abs(other.rotation.T @ plane.axis), other.extent)
+    return dot(plane.axis, other.centre - plane.position) - reach <= margin
 
 
 def boxes_near(first: Shape, second: Shape, margin: Real) -> Mask:
-    """Whether none of the 15 axes of the separating axis test parts their bounds."""
-    turned = first.rotation.T @ second.rotation
-    spread = abs(turned) + 1e-9  # Rounding must not part boxes along an axis of no length.
-    offset = first.rotation.T @ (_centre(second) - _centre(first))
-    a, b = first.box[3:], second.box[3:]
-    gaps = [*(abs(offset) - a - spread @ b), *(abs(turned.T @ offset) - b - spread.T @ a)]
-    for i, j in np.ndindex(3, 3):
-        across = offset[i - 1] * turned[i - 2, j] - offset[i - 2] * turned[i - 1, j]
-        reach = a[i - 2] * spread[i - 1, j] + a[i - 1] * spread[i - 2, j]
-        gaps.append(
-            abs(across) - (reach + b[j - 2] * spread[i, j - 1] + b[j - 1] * spread[i, j - 2])
-        )
+    """Whether no face of either bounding box parts them."""
+    spread, offset = abs(first.rotation.T @ second.rotation), second.centre - first.centre
     near = Mask.of(True)
-    for gap in gaps:
-        near &= gap <= margin
+    for own, other, reach in ((first, second, spread), (second, first, spread.T)):
+        for gap in abs(own.rotation.T @ offset) - own.extent - reach @ other.extent:
+            near &= gap <= margin
     return near

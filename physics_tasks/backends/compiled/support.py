@@ -27,7 +27,7 @@ READ = _named(
         "axis stiffness stiffnesspoly range actfrcrange margin",
         "dof_": "bodyid jntid solref solimp frictionloss armature damping dampingpoly invweight0",
         "geom_": "type contype conaffinity condim bodyid priority solref solimp size aabb rbound "
-        "pos quat friction margin gap",
+        "pos quat friction margin gap dataid",
         "site_": "type bodyid size pos quat",
         "pair_": "dim geom1 geom2 solref solreffriction solimp margin gap friction",
         "exclude_": "signature",
@@ -53,7 +53,7 @@ _HARMLESS = _named(
         "bvhnum",
         "jnt_": "actuatorid group user",
         "dof_": "parentid treeid Madr simplenum M0 length",
-        "geom_": "dataid matid group sameframe castshadow user rgba",
+        "geom_": "matid group sameframe castshadow user rgba",
         "site_": "dataid matid group sameframe user rgba",
         "pair_": "signature",
         "eq_": "active0",

@@ -1,6 +1,6 @@
 """Checks a new kernel against MuJoCo, before it is used or kept."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 import mujoco
 import numpy as np
@@ -17,7 +17,9 @@ _CONVERGED = {"solver": int(mujoco.mjtSolver.mjSOL_NEWTON), "iterations": 200}
 _CONVERGED_SEARCH = {"ls_iterations": 100, "tolerance": 1e-14}
 
 
-def check(model: mujoco.MjModel, inputs: Iterable[str], states: np.ndarray, kernel: Kernel) -> None:
+def check(
+    model: mujoco.MjModel, inputs: Mapping[str, Sequence[int]], states: np.ndarray, kernel: Kernel
+) -> None:
     """Takes a few steps from near these states, and from near the model's own.
 
     Raises:
@@ -28,7 +30,11 @@ def check(model: mujoco.MjModel, inputs: Iterable[str], states: np.ndarray, kern
     ours = {name: np.zeros_like(array) for name, array in theirs.items()}
     failed, runner = np.zeros(_STATES), Runner(kernel, model, model, 1)
     runner.write_to(ours, failed)
-    own = {name: np.repeat(fields.read(model, name)[None], _STATES, axis=0) for name in inputs}
+    own = {
+        name: np.repeat(fields.read(model, name)[None], _STATES, axis=0)
+        for name in inputs
+        if inputs[name]
+    }
     runner.give_models(own, None)
 
     errors: dict[str, list[float]] = {"velocities": [], "sensors": []}

@@ -60,6 +60,8 @@ class Variants:
                 differs[known] = False
                 if differs.any():  # A field that grows again is taken whole, to compile no more.
                     self._varying[name] = np.flatnonzero(differs | bool(known)).tolist()
+        if any(name.startswith("mesh_") for name in rows.values):
+            self._varying["mesh_vert"] = []
         return self._varying != before
 
     def _groups(self) -> dict[bytes, np.ndarray]:
