@@ -87,6 +87,11 @@ def lanes(mask: Mask) -> Iterator[Int]:
         yield Int(current().pure("lowest bit", "int", bits.node))
 
 
+def pause() -> None:
+    """Tells the CPU that this thread is only waiting for another."""
+    current().effect("pause", "nothing")
+
+
 class Routine:
     """Code that is compiled as one function, and runs wherever the routine is called.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from physics_tasks.jit.graph import Block, Graph, Node
 
-_ATTRIBUTES = '{ noinline nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
+_ATTRIBUTES = '{ noinline nounwind "tune-cpu"="generic" "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
 
 # {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
 _BINARY = "{r} = {op} {0}, {b}"
@@ -27,7 +27,9 @@ _TEMPLATES = {
     "load one": "{r}.one = load double, {0}\n{splat}",
     "store": "store {0}, {1}",
     "store one": "{r} = extractelement {0}, i64 0\nstore double {r}, {1}",
-    "take next": "{r} = atomicrmw add {0}, {1} monotonic",
+    "shared load": "{r} = load atomic i64, {0} seq_cst, align 8",
+    "atomic": "{r} = atomicrmw {detail} {0}, {1} seq_cst",
+    "pause": "call void @pause()",  # Each CPU has its own: see `machine`.
 }
 
 

@@ -54,13 +54,26 @@ def _detected() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+def _pause(target: Target) -> str:
+    """The function `pause`, which takes some tens of nanoseconds."""
+    if target.triple.startswith("x86_64"):
+        name, declared, given = "llvm.x86.sse2.pause", "", ""
+    else:
+        name, declared, given = "llvm.aarch64.isb", "i32", "i32 15"
+    body = f"call void @{name}({given})\nret void"
+    return f"\ndeclare void @{name}({declared})\ndefine internal void @pause() {{\n{body}\n}}"
+
+
 def build(text: str, target: Target) -> bytes:
     """An object file. The text is already folded and pruned, so LLVM only has to select code."""
     _detected()
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
         target.cpu, target.features, opt=2, reloc="pic", codemodel="small"
     )
-    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    with (
+        llvm.create_context() as context,
+        llvm.parse_assembly(text + _pause(target), context) as module,
+    ):
         module.triple, module.data_layout = target.triple, str(machine.target_data)
         module.verify()
         passes = llvm.create_new_module_pass_manager()

@@ -81,9 +81,23 @@ class Ints(_Array[Int]):
 
     _type, _kind, _layout = Int, "int", ""
 
-    def take_next(self, step: int) -> Int:
-        """Adds to the first, as one act that other threads cannot split. Returns what it was."""
-        return Int(current().effect("take next", "int", self.pointer(), Int.of(step).node))
+    # These three act on the first integer, in an order that all threads agree on.
+
+    def shared(self) -> Int:
+        return Int(current().effect("shared load", "int", self.pointer()))
+
+    def exchange(self, value: Whole) -> Int:
+        """Sets it, and returns what it was."""
+        return self._change("xchg", value)
+
+    def increase(self, step: Whole) -> Int:
+        """Adds to it, and returns what it was."""
+        return self._change("add", step)
+
+    def _change(self, how: str, value: Whole) -> Int:
+        return Int(
+            current().effect("atomic", "int", self.pointer(), Int.of(value).node, detail=how)
+        )
 
 
 class _Reals(_Array[Real]):

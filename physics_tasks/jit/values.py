@@ -5,6 +5,7 @@ That never changes a finite result by a bit: code gives the same numbers whether
 constant or an input. So `a * b + c` is fused by how it is written, and not by what folds.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -145,9 +146,7 @@ class Real(Value):
 
     @staticmethod
     def of(value: "Number") -> "Real":
-        if isinstance(value, Real):
-            return value
-        return Real(Node("constant", "real", detail=float(value)))
+        return value if isinstance(value, Real) else _constant(value)
 
     @property
     def is_zero(self) -> bool:
@@ -241,6 +240,11 @@ class Real(Value):
 
 Number: TypeAlias = Real | float
 Whole: TypeAlias = Int | int
+
+
+@functools.lru_cache(4096)
+def _constant(value: float) -> Real:
+    return Real(Node("constant", "real", detail=float(value) + 0.0))  # -0 becomes 0.
 
 
 def _folded(function: Callable[..., float], *constants: float | None) -> Real:

@@ -135,6 +135,15 @@ class Collision:
         self._margins, self._reaches = Table(margins), Table(margins + gaps)
         self._radii = Table(model.geom_rbound[geoms] + abs(margins + gaps) + _SLACK)
 
+    def likeness(self) -> Real:
+        """A number that is near for lanes whose contacts are on the same bodies."""
+        bodies = self._model.geom_bodyid[[pair.second for pair in self.pairs]]
+        total = Variable(Real.of(0))
+        weights = Table(vector(*(4.0 ** (b % 20 - 20) for b in bodies)))
+        for _, pair, touch in self.touches:
+            total.value += where(touch.distance < ABSENT, weights[pair], 0)
+        return total.value
+
     def margin(self, pair: Int) -> Real:
         """The distance within which a contact of that pair pushes."""
         return self._margins[self._side_tables[0][pair]] + self._margins[self._side_tables[1][pair]]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from physics_tasks.jit import graph
-from physics_tasks.jit.control import loop, section
+from physics_tasks.jit.control import Variable, loop, pause, section, when
 from physics_tasks.jit.functions import either
 from physics_tasks.jit.memory import Ints, Rows, Table, arguments
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
-_GROUPS_A_TURN = 4
+_PATIENCE = 4000  # Pauses: about 0.1 ms.
 
 
 class Job:
@@ -30,18 +30,43 @@ class Job:
         return self._arguments[self.names.index(name)]
 
     def groups(self) -> Iterator[None]:
-        """A loop over groups of rows, which threads take in turns. The last is padded by repeats."""
-        turn, count = self._width * _GROUPS_A_TURN, self["row count"]
-        with section("repeat") as turns:
-            first = Ints(self["next row"]).take_next(turn)
-            turns.go_on_if(first < count)
-            for group in loop(_GROUPS_A_TURN):
-                start = first + group * self._width
-                turns.go_on_if(start < count)
+        """A loop over groups of rows. The last is padded with repeats of a row."""
+        for start, stop in self._turns():
+            for group in loop((stop - start + (self._width - 1)) >> self._width.bit_length() - 1):
                 for lane in range(self._width):
-                    index = either(start + lane < count, start + lane, count - 1)
-                    self.lane_rows[lane] = Ints(self["rows"])[index]
+                    index = start + group * self._width + lane
+                    self.lane_rows[lane] = Ints(self["rows"])[either(index < stop, index, start)]
                 yield
+
+    def _turns(self) -> Iterator[tuple[Int, Int]]:
+        """A loop over the parts of `rows` that this thread takes.
+
+        The calling thread offers the rows, and returns once all are done. It takes them from the
+        front and the others from the back, so that most stay in one core's cache from call to
+        call. The others stay a little longer, since a new call may follow sooner than they could
+        be woken. Any thread that waits in vain returns, and leaves the waiting to Python.
+        """
+        untaken, undone, back = (Ints(self[name]) for name in ("untaken", "undone", "back"))
+        leads, waited = self["leads"] > 0, Variable(Int.of(0))
+        with when(leads):
+            for counter in (back, undone, untaken):
+                counter.exchange(self["row count"])
+        (front := Ints(1))[0] = 0
+        with section("repeat") as staying:
+            with section("repeat") as working:
+                working.go_on_if(untaken.shared() > 0)
+                turn = self["turn"]
+                working.go_on_if((left := untaken.increase(turn * -1)) > 0)
+                size = either(left < turn, left, turn)
+                end = Ints(either(leads, front.address(), back.address()))
+                start = end.increase(either(leads, size, size * -1)) - either(leads, 0, size)
+                yield start, start + size
+                undone.increase(size * -1)
+                waited.value = Int.of(0)
+            staying.go_on_if((waited.value < _PATIENCE) & (~leads | (undone.shared() > 0)))
+            waited.value += 1
+            pause()
+        Ints(self["awake"]).exchange(0)
 
     def rows(self, name: str, length: Whole, integers: bool = False) -> Rows:
         """The lanes' rows of one of the caller's arrays."""

@@ -97,7 +97,7 @@ def write_forces(job: Job, forces: Forces) -> None:
         "qfrc_smooth": lambda: forces.smooth,
         "qfrc_constraint": solver.constraint_force,
         "qacc": lambda: solver.qacc,
-        "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth, rarely=True),
+        "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth),
     }
     write(job, fields)
 

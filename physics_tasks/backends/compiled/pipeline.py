@@ -117,6 +117,8 @@ def _passes(
             healthy.value &= _is_sane(forces.solver.qacc)
             with when(index.equals(last_solved)):
                 outputs.write_forces(job, forces)
+                if collision:
+                    outputs.write(job, {"likeness": lambda: [collision.likeness()]})
             sensed = either(ending.equals(_LATE), last, last_step)
             with when(index.equals(sensed)), routine("late sensors"):
                 sensors = Sensors(job, motion, collision, forces, fine)

@@ -3,7 +3,7 @@
 import ctypes
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import mujoco
 import numpy as np
@@ -15,7 +15,9 @@ from physics_tasks.objects import address
 
 _FUNCTIONS = ("mjCOLLISIONFUNC", "mj_ray", "mju_rayGeom")
 _ALIGNMENT = 64
-_WORTH_A_THREAD = 50e-6  # Seconds of work. Waking a thread takes about as long.
+_WORTH_A_THREAD = 25e-6  # Seconds of work.
+_TURN = 5e-6  # The least work that a thread takes at a time, in seconds.
+_WORTH_SORTING = 1e-6  # Seconds a row.
 
 
 def _struct(model: mujoco.MjModel) -> np.ndarray:
@@ -42,8 +44,16 @@ class Runner:
         self._seconds_a_step = 1.0  # For one row, when last measured.
         self._outputs = -1
         self._held: dict[str, object] = {}
-        self._next_row = np.zeros(1, np.int64)
-        self.give("next row", self._next_row)
+        self._helpers: dict[int, Future[None]] = {}
+        # Each on a cache line of its own. See `Job._turns`.
+        self._counters = np.zeros((3 + threads, _ALIGNMENT // 8), np.int64)[:, 0]
+        addresses = address(self._counters) + _ALIGNMENT * np.arange(3 + threads)
+        self._awake = self._counters[3:]
+        for name, value in zip(("untaken", "undone", "back"), addresses, strict=False):
+            self.set(name, value)
+        self.set("awake", addresses[3:])
+        self.set("leads", np.arange(threads) == 0)
+        self._likeness: np.ndarray | None = None
         for name in _FUNCTIONS:
             self.set(name, library.address(name))
         if "data" in kernel.places:
@@ -97,30 +107,39 @@ class Runner:
             self._outputs = len(outputs)
             for name, array in (*outputs.items(), ("failed", failed)):
                 self.give(name, array)
+            if "likeness" in self.kernel.places:
+                self._likeness = np.zeros(len(failed))
+                self.give("likeness", self._likeness)
 
     def run(self, rows: np.ndarray, steps: int, ending: int) -> None:
         """Takes steps, then computes the stages up to the `mjtStage` `ending`."""
+        if not len(rows):
+            return
+        passes = max(steps, 0.25)
+        if self._likeness is not None and steps * self._seconds_a_step > _WORTH_SORTING:
+            rows = rows[(self._likeness[rows] + (rows >> 9) * 64).argsort()]
         if rows is not self._held.get("rows"):
             self.give("rows", rows)
             self.set("row count", len(rows))
-        if (steps, ending) != self._held.get("task"):
-            self._held["task"] = steps, ending
+        turn = 8 << int(_TURN / (8 * passes * self._seconds_a_step)).bit_length()
+        if (steps, ending, turn) != self._held.get("task"):
+            self._held["task"] = steps, ending, turn
             self.set("steps", steps)
             self.set("ending", ending)
-        self._next_row[0] = 0
-        work = max(len(rows), 1) * max(steps, 0.25)
-        threads = min(self._threads, 1 + int(work * self._seconds_a_step / _WORTH_A_THREAD))
-        helpers = [self._pool.submit(self._work, thread) for thread in range(1, threads)]
+            self.set("turn", turn)
+        seconds = len(rows) * passes * self._seconds_a_step
+        threads = min(self._threads, 1 + int(seconds / _WORTH_A_THREAD))
+        for thread in range(1, threads):
+            if not self._awake[thread]:
+                self._awake[thread] = True
+                self._helpers[thread] = self._pool.submit(self._work, thread)
         start = time.perf_counter()
         try:
             self._work(0)
         finally:
-            for helper in helpers:
-                if helper.cancel():
-                    threads -= 1
-                else:
-                    helper.result()
-        self._seconds_a_step = (time.perf_counter() - start) * threads / work
+            if self._counters[1]:
+                wait(self._helpers.values())
+        self._seconds_a_step = (time.perf_counter() - start) * threads / (len(rows) * passes)
 
     def _work(self, thread: int) -> None:
         self.kernel.code.main(*self._calls[thread])

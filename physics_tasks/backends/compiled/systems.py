@@ -124,19 +124,16 @@ class System:
         self._links, self._lengths = Ints(2 * size * size + 2), Ints(size)
         links = [[*row, *[0] * (size - len(row))] for row in self._pattern]
         self._fixed = constants(_links(dof for row in links for dof in row))
-        self._loops, self._chosen = Routine("eliminate"), Ints(2)
-        self._loops_are_traced = False
+        self._solver: Routine | None = None
 
-    def solve_tree(self, matrix: Matrix, b: Vector, *, rarely: bool = False) -> Vector:
+    def solve_tree(self, matrix: Matrix, b: Vector) -> Vector:
         """For a matrix within the pattern, to which contacts add nothing."""
         if all(value.is_zero for value in b):
             return b
-        pattern = pattern_of(self._size, matrix)
-        if _cost(pattern) <= (_FEW if rarely else _MOST_STRAIGHT):
+        if _cost(pattern := pattern_of(self._size, matrix)) <= _FEW:
             return _straight(matrix, pattern, b)
         self.set(matrix, b)
-        self._in_loops(widened=Mask.of(False))
-        return self.vector.read(self._size)
+        return self.solve().read(self._size)
 
     def set(self, matrix: Matrix, b: Vector) -> None:
         self.vector.write(b)
@@ -151,19 +148,27 @@ class System:
 
     def solve(self) -> Reals:
         """For what `set` and the contacts have put in place."""
-        widened = self._coupled[0] > 0 if self._may_widen else Mask.of(False)
-        self._widen(widened)
-        if _cost(self._pattern) > _MOST_STRAIGHT:
-            self._in_loops(widened)
-            return self.vector
-        if self._may_widen:
-            with when(widened):
-                self._in_loops(Mask.of(True))
-        with when(~widened), routine("eliminate"):
-            entries = ((i, j) for i, row in enumerate(self._pattern) for j in (*row, i))
-            matrix = {(i, j): self._matrix[_triangle(i) + j] for i, j in entries}
-            self.vector.write(_straight(matrix, self._pattern, self.vector.read(self._size)))
+        if self._solver is None:
+            self._solver = Routine("solve")
+            with self._solver.defined():
+                self._trace_solver()
+        self._solver()
         return self.vector
+
+    def _trace_solver(self) -> None:
+        widened = (self._coupled[0] > 0) & self._may_widen
+        in_loops = widened | (_cost(self._pattern) > _MOST_STRAIGHT)
+        if self._may_widen:
+            with when(widened & (self._marked[0] > 0)), routine("widen"):
+                self._widen()
+        if not in_loops.never:
+            with when(in_loops), routine("eliminate in loops"):
+                self._eliminate(widened)
+        if not (~in_loops).never:
+            with when(~in_loops), routine("eliminate"):
+                entries = ((i, j) for i, row in enumerate(self._pattern) for j in (*row, i))
+                matrix = {(i, j): self._matrix[_triangle(i) + j] for i, j in entries}
+                self.vector.write(_straight(matrix, self._pattern, self.vector.read(self._size)))
 
     # The pattern at run time: `forget`, then `expect` for each contact.
 
@@ -194,45 +199,33 @@ class System:
         for index in loop(chain.length - 1):
             marks[chain[index]] = 1
 
-    def _widen(self, needed: Mask) -> None:
+    def _widen(self) -> None:
         """Lists each row's columns, and clears the marks."""
-        if not self._may_widen:
-            return
         size = self._size
         fixed = constants([int(j in row) for row in self._pattern for j in range(size)])
-        with when(needed & (self._marked[0] > 0)), routine("widen"):
-            self._marked[0] = 0
-            for step in loop(size):
-                row = Int.of(size - 1) - step
-                marks, links = self._marks + row * size, self._links + row * (2 * size)
-                length = Variable(Int.of(0))
-                for column in loop(row):
-                    links[2 * length.value], links[2 * length.value + 1] = column, _triangle(column)
-                    length.value += marks[column] | (fixed + row * size)[column]
-                    marks[column] = 0
-                self._lengths[row] = length.value
-                with when(length.value > IntTable(map(len, self._pattern))[row]):
-                    self._mark(Chain(links, length.value, Mask.of(True)))
+        self._marked[0] = 0
+        for step in loop(size):
+            row = Int.of(size - 1) - step
+            marks, links = self._marks + row * size, self._links + row * (2 * size)
+            length = Variable(Int.of(0))
+            for column in loop(row):
+                links[2 * length.value], links[2 * length.value + 1] = column, _triangle(column)
+                length.value += marks[column] | (fixed + row * size)[column]
+                marks[column] = 0
+            self._lengths[row] = length.value
+            with when(length.value > IntTable(map(len, self._pattern))[row]):
+                self._mark(Chain(links, length.value, Mask.of(True)))
 
-    def _in_loops(self, widened: Mask) -> None:
-        self._chosen[0] = either(widened, 1, 0)
-        if not self._loops_are_traced:
-            self._loops_are_traced = True
-            with self._loops.defined():
-                self._eliminate()
-        self._loops()
-
-    def _columns(self, row: Int) -> Chain:
-        widened = self._chosen[0] > 0
+    def _columns(self, row: Int, widened: Mask) -> Chain:
         length = either(widened, self._lengths[row], IntTable(map(len, self._pattern))[row])
         links = Ints(either(widened, self._links.address(), self._fixed.address()))
         return Chain(links + row * (2 * self._size), length, widened)
 
-    def _eliminate(self) -> None:
+    def _eliminate(self, widened: Mask) -> None:
         b = self.vector
         for step in loop(self._size):
             k = Int.of(self._size - 1) - step
-            pivot, columns, last = self._matrix + _triangle(k), self._columns(k), b[k]
+            pivot, columns, last = self._matrix + _triangle(k), self._columns(k, widened), b[k]
             pivot[k] = inverse = 1 / pivot[k]
             entries = []
             for index in unrolled(columns.length, max(map(len, self._widest))):
@@ -244,7 +237,7 @@ class System:
                     row[j] -= factor * entry
         for k in loop(self._size):
             pivot, total = self._matrix + _triangle(k), Variable(b[k])
-            for _, j in self._columns(k):
+            for _, j in self._columns(k, widened):
                 total.value -= pivot[j] * b[j]
                 pivot[j] = 0
             b[k] = total.value * pivot[k]
