@@ -5,3 +5,6 @@ import mujoco
 INTEGRATION = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 ACTUATION = int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
 SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+NO_STAGE = int(mujoco.mjtStage.mjSTAGE_NONE)
+VELOCITY_STAGE = int(mujoco.mjtStage.mjSTAGE_VEL)
+LAST_STAGE = int(mujoco.mjtStage.mjSTAGE_ACC)

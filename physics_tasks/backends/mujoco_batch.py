@@ -3,10 +3,11 @@
 import contextlib
 import copy
 import ctypes
+import functools
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 import mujoco
 import numpy as np
@@ -14,16 +15,23 @@ from mujoco import batch
 
 from physics_tasks.backends.base import BatchBackend, Row, describe_warnings
 from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
-from physics_tasks.backends.flags import ACTUATION, INTEGRATION
+from physics_tasks.backends.flags import (
+    ACTUATION,
+    INTEGRATION,
+    LAST_STAGE,
+    NO_STAGE,
+    VELOCITY_STAGE,
+)
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
 from physics_tasks.models.edits import delays
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import read_only
 
-_NONE = int(mujoco.mjtStage.mjSTAGE_NONE)
-_VELOCITY = int(mujoco.mjtStage.mjSTAGE_VEL)
-_ALL = int(mujoco.mjtStage.mjSTAGE_ACC)
+# None if no row warned or raised in a call. Otherwise the indices of those that raised.
+Trouble: TypeAlias = np.ndarray | None
+_Method: TypeAlias = Callable[..., Trouble]
+
 # Compiled now, since compiling can fail once a program has set a Python callback.
 _EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 
@@ -104,7 +112,7 @@ class MujocoBatch(BatchBackend):
             self.follow_edits()  # It may move the state.
             with keeping([self.engine.state, self.engine.warning, *self._outputs.values()]):
                 self._bind_outputs([name])
-                self._call(self._forward, None, _ALL)
+                self._call(self._forward, None, LAST_STAGE)
         return read_only(array)
 
     def _compute_demanded(self, rows: np.ndarray | None) -> None:
@@ -128,29 +136,24 @@ class MujocoBatch(BatchBackend):
     def follow_edits(self) -> None:
         self.rows.follow_edits(self._active)
 
-    def _call(self, method: Callable[..., None], rows: np.ndarray | None, *args: int) -> bool:
-        """Runs a method of the Batch, and returns whether any row warned or raised."""
+    def _call(self, method: _Method, rows: np.ndarray | None, *args: int) -> Trouble:
         if self._forked:
             raise RuntimeError(
                 "this batch was made before the process forked, and its threads stayed behind: "
                 "make the batch in the child, or pass it a pickled copy"
             )
         self.follow_edits()
-        warnings = self.engine.warning
-        try:
-            method(rows, *args)
-        except batch.SimulationError:
-            return True
-        return bool(np.count_nonzero(warnings))
+        return method(rows, *args)
 
-    def _run(self, method: Callable[..., None], *args: int) -> None:
-        warned = self._call(method, self._active, *args)
+    def _run(self, method: _Method, *args: int) -> None:
+        raised = self._call(method, self._active, *args)
         self._compute_demanded(self._active)
-        if not warned:
+        if raised is None:
             return
         counts = self.engine.warning[:, :, 1].copy()
         self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
-        failed = counts.any(axis=1) | (self.engine.status != 0)
+        failed = counts.any(axis=1)
+        failed[raised] = True
         if self._active is not None:
             failed &= self._active
         if failed.any():
@@ -159,17 +162,24 @@ class MujocoBatch(BatchBackend):
             cause = describe_warnings(counts[row]) or self.engine.error(row)
             self.report(f"{failed.sum()} of {len(failed)} rows diverged; row {row}: {cause}")
 
-    def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> None:
-        self.engine.step(rows, nstep, stage)
+    def _on_engine(self, method: Callable[..., None], *args: object) -> Trouble:
+        try:
+            method(*args)
+        except batch.SimulationError as error:
+            return error.ids
+        return np.zeros(0, int) if np.count_nonzero(self.engine.warning) else None
 
-    def _forward(self, rows: np.ndarray | None, stage: int) -> None:
-        self.engine.forward(rows, stage)
+    def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> Trouble:
+        return self._on_engine(self.engine.step, rows, nstep, stage)
+
+    def _forward(self, rows: np.ndarray | None, stage: int) -> Trouble:
+        return self._on_engine(self.engine.forward, rows, stage)
 
     def step(self, nstep: int, refresh: bool) -> None:
-        self._run(self._step, nstep, _VELOCITY if refresh else _NONE)
+        self._run(self._step, nstep, VELOCITY_STAGE if refresh else NO_STAGE)
 
     def forward(self) -> None:
-        self._run(self._forward, _ALL)
+        self._run(self._forward, LAST_STAGE)
 
     def forward_unactuated(self) -> None:
         if self._unused_delays is not None:
@@ -177,20 +187,20 @@ class MujocoBatch(BatchBackend):
         flags = self.expand("opt.disableflags")
         with keeping([flags]):
             flags |= ACTUATION
-            self._run(self.engine.forward)
+            self._run(functools.partial(self._on_engine, self.engine.forward))
         self._compute_demanded(self._active)  # As alone, they are those with the actuators on.
 
     def refresh(self) -> None:
         # Acceleration-stage fields would come back with the values of some other row.
-        sensors = self.model.sensor_needstage > _VELOCITY
+        sensors = self.model.sensor_needstage > VELOCITY_STAGE
         late = np.repeat(sensors, self.model.sensor_dim)
         sensordata = self._outputs.get("sensordata", np.zeros((0, 0)))
         forces = (self._outputs.keys() - {"sensordata"}).intersection(force_fields(self.model))
         with keeping([self._outputs[name] for name in forces]), keeping([sensordata.T], late):
-            self._run(self._forward, _VELOCITY)
+            self._run(self._forward, VELOCITY_STAGE)
 
     def clear(self, keyframe: int) -> None:
-        self._run(self.engine.reset, keyframe, _NONE)
+        self._run(functools.partial(self._on_engine, self.engine.reset), keyframe, NO_STAGE)
         if self.model.nhistory:
             self._unused_delays = self.field("history").copy()
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Generic, Literal, TypeVar
 
-from physics_tasks.jit.graph import Block, Node, current
+from physics_tasks.jit.graph import Block, Kind, Node, current
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
 V = TypeVar("V", Real, Int, Mask)
@@ -15,7 +15,7 @@ class Variable(Generic[V]):
 
     def __init__(self, value: V) -> None:
         self._type: type[V] = type(value)
-        self._kind = "mask" if isinstance(value, Mask) else value.node.kind
+        self._kind: Kind = "mask" if isinstance(value, Mask) else value.node.kind
         self._place = Node("variable", "pointer", detail=self._kind)
         self._place.stores = []
         self.value = value

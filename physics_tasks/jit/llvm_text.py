@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from physics_tasks.jit.graph import Block, Graph, Node
 
-_ATTRIBUTES = '{ noinline nounwind "tune-cpu"="generic" "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
+# Tuning for one CPU makes this code no faster, and compiling it a third slower.
+_ATTRIBUTES = '{ noinline nounwind "tune-cpu"="generic" "min-legal-vector-width"="512" }'
 
 # {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
 _BINARY = "{r} = {op} {0}, {b}"
@@ -120,7 +121,7 @@ class _Writer:
             words |= {
                 "width": self._width,
                 "splat": self._splat(result),
-                "b": operands[-1:] and operands[-1],
+                "b": "".join(operands[1:]),
             }
             self._lines.append(_TEMPLATES[op].format(*typed, **words))
         elif op == "function":

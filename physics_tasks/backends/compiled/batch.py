@@ -1,22 +1,20 @@
 """The compiled back end. A `mujoco.batch.Batch` holds the rows, and a kernel steps them."""
 
 import contextlib
+import operator
 from collections.abc import Iterable, Iterator
+from typing import Self
 
-import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.backends.compiled import support
-from physics_tasks.backends.compiled.outputs import WRITTEN
+from physics_tasks.backends.compiled import support, trial
+from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.variants import Variants
-from physics_tasks.backends.mujoco_batch import MujocoBatch, keeping
+from physics_tasks.backends.flags import LAST_STAGE, NO_STAGE, VELOCITY_STAGE
+from physics_tasks.backends.mujoco_batch import MujocoBatch, Trouble, keeping
+from physics_tasks.backends.single import SingleBackend
 from physics_tasks.models.edits.baseline import Baseline
-
-_STAGE = mujoco.mjtStage
-_NONE, _VELOCITY, _ALL = (
-    int(s) for s in (_STAGE.mjSTAGE_NONE, _STAGE.mjSTAGE_VEL, _STAGE.mjSTAGE_ACC)
-)
 
 
 class CompiledBatch(MujocoBatch):
@@ -31,10 +29,16 @@ class CompiledBatch(MujocoBatch):
     def __init__(
         self, engine: batch.Batch, baseline: Baseline, per_row: Iterable[str] = ()
     ) -> None:
-        support.check(engine.model)
         super().__init__(engine, baseline, per_row)
         self._variants = Variants(engine, self.rows)
-        self._failed = np.zeros(engine.nsim)
+
+    @classmethod
+    def of(
+        cls, source: SingleBackend, rows: int, threads: int, per_row: Iterable[str], lagging: bool
+    ) -> Self:
+        """The kernel is built at the first call, when the rows have their own model fields."""
+        support.check(source.model)
+        return super().of(source, rows, threads, per_row, lagging)
 
     def saved_fields(self, lagging: bool) -> list[str]:
         """Of the fields that come from MuJoCo, only those that have been read."""
@@ -48,48 +52,52 @@ class CompiledBatch(MujocoBatch):
     def stored(self, rows: np.ndarray | None) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a restore would give those."""
         self.follow_edits()
-        self._run_kernels(rows, 0, _VELOCITY)
+        self._run_kernels(rows, 0, VELOCITY_STAGE)
 
-    def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> None:
-        if nstep < 1:
+    def _compute_row(self, row: int, scratch: SingleBackend) -> None:
+        with trial.converging(scratch.model):
+            super()._compute_row(row, scratch)
+
+    def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> Trouble:
+        if operator.index(nstep) < 1:
             raise ValueError(f"nstep must be positive, got {nstep}")
-        rare = not WRITTEN.issuperset(self._outputs)
-        if rare and stage == _NONE:  # Then they are those of the last substep.
-            if nstep > 1:
-                self._take(rows, nstep - 1, _NONE)
+        if WRITTEN.issuperset(self._outputs):
+            return self._take(rows, nstep, stage)
+        if stage == NO_STAGE:  # The fields are those of the last substep.
+            earlier = self._take(rows, nstep - 1, NO_STAGE) if nstep > 1 else None
             with self._only_rare_fields():
-                super()._step(rows, nstep := 1, _NONE)
-        self._take(rows, nstep, stage)
-        if rare and stage != _NONE:
-            with self._only_rare_fields():
-                super()._forward(rows, _ALL)
+                super()._step(rows, 1, NO_STAGE)
+            later = self._take(rows, 1, NO_STAGE)
+            return earlier if later is None else later
+        trouble = self._take(rows, nstep, stage)
+        with self._only_rare_fields():
+            super()._forward(rows, LAST_STAGE)
+        return trouble
 
-    def _forward(self, rows: np.ndarray | None, stage: int) -> None:
+    def _forward(self, rows: np.ndarray | None, stage: int) -> Trouble:
         if not WRITTEN.issuperset(self._outputs):
             with self._only_rare_fields():
-                super()._forward(rows, _ALL)
-        self._take(rows, 0, stage)
+                super()._forward(rows, LAST_STAGE)
+        return self._take(rows, 0, stage)
 
     @contextlib.contextmanager
     def _only_rare_fields(self) -> Iterator[None]:
         """Undoes all else that MuJoCo does within the block."""
         written = (values for name, values in self._outputs.items() if name in WRITTEN)
-        kept = [self.engine.state, self.engine.warning, *written]
-        with keeping(kept), contextlib.suppress(batch.SimulationError):
+        with keeping([self.engine.state, self.engine.warning, *written]):
             yield
 
-    def _take(self, rows: np.ndarray | None, nstep: int, stage: int) -> None:
-        self._run_kernels(rows, nstep, stage)
-        if np.count_nonzero(self._failed):
-            failed = np.flatnonzero(self._failed)
-            if nstep:
-                super()._step(failed, nstep, stage)
-            else:
-                super()._forward(failed, stage)
+    def _take(self, rows: np.ndarray | None, nstep: int, stage: int) -> Trouble:
+        if not (failed := self._run_kernels(rows, nstep, stage)):
+            return None
+        left = np.sort(failed)
+        return super()._step(left, nstep, stage) if nstep else super()._forward(left, stage)
 
-    def _run_kernels(self, mask: np.ndarray | None, nstep: int, stage: int) -> None:
+    def _run_kernels(self, mask: np.ndarray | None, nstep: int, stage: int) -> list[int]:
+        """Returns the rows that they left."""
         support.check_callbacks()
-        self._failed.fill(0)
+        failed = []
         for runner, rows in self._variants.current():
-            runner.write_to(self._outputs, self._failed)
-            runner.run(rows if mask is None else rows[mask[rows]], nstep, stage)
+            runner.write_to(self._outputs)
+            failed += runner.run(rows if mask is None else rows[mask[rows]], nstep, stage)
+        return failed

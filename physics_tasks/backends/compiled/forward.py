@@ -1,12 +1,13 @@
 """Forward dynamics: the stages of `mj_forward` in order, each traced as a routine."""
 
-from physics_tasks.backends.compiled import actuation, constraints, dynamics, tendons
-from physics_tasks.backends.compiled.collision import Collision
-from physics_tasks.backends.compiled.contacts import Contacts
-from physics_tasks.backends.compiled.kinematics import Kinematics
+from physics_tasks.backends.compiled.collision.driver import Collision
+from physics_tasks.backends.compiled.constraints import equalities, rows
+from physics_tasks.backends.compiled.constraints.contacts import Contacts
+from physics_tasks.backends.compiled.constraints.solver import Solver
 from physics_tasks.backends.compiled.model import Model, State, add_transposed
-from physics_tasks.backends.compiled.passive import Passive
-from physics_tasks.backends.compiled.solver import Solver
+from physics_tasks.backends.compiled.smooth import actuation, dynamics, tendons
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
+from physics_tasks.backends.compiled.smooth.passive import Passive
 from physics_tasks.jit.control import routine, when
 from physics_tasks.jit.memory import Reals
 from physics_tasks.jit.values import Mask
@@ -63,11 +64,11 @@ class Forces:
                 applied.read(model.nv) + passive.force - motion.bias + self.actuation.force
             )
 
-            ends = constraints.limits(bodies, motion.tendons)
-            self.limit_rows = [constraints.limit_row(bodies, limit) for limit in ends]
+            ends = rows.limits(bodies, motion.tendons)
+            self.limit_rows = [rows.limit_row(bodies, limit) for limit in ends]
             self.rows = [
-                *constraints.equality_rows(bodies, motion.tendons),
-                *constraints.friction_rows(bodies, motion.tendons),
+                *equalities.equality_rows(bodies, motion.tendons),
+                *rows.friction_rows(bodies, motion.tendons),
                 *self.limit_rows,
             ]
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import dynamics, spatial
-from physics_tasks.backends.compiled.dynamics import Matrix
+from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.forward import Forces, Motion
-from physics_tasks.backends.compiled.kinematics import Kinematics
 from physics_tasks.backends.compiled.model import BALL, FREE, Model, State
-from physics_tasks.backends.compiled.passive import Damper
+from physics_tasks.backends.compiled.smooth import dynamics
+from physics_tasks.backends.compiled.smooth.dynamics import Matrix
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
+from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.spatial import Inertia, choose, cross, joined, norm
 from physics_tasks.jit.functions import maximum, nearest, polynomial, sincos, where
 from physics_tasks.jit.memory import Reals, Table, Vector, vector, zeros
@@ -103,13 +104,15 @@ def _euler(motion: Motion, forces: Forces) -> Vector:
 def _implicit_fast(motion: Motion, forces: Forces) -> Vector:
     """So is every force that depends on the velocities of one chain of joints."""
     bodies, passive, model = motion.bodies, motion.passive, motion.bodies.model
-    dampers = [*forces.actuation.dampers(), *passive.drag_dampers()]
+    dampers = list(forces.actuation.dampers())
     for index, slope in enumerate(passive.tendon_slopes):
         columns = model.ten_J_colind[model.ten_J_rowadr[index] :][: model.ten_J_rownnz[index]]
         listed = dict.fromkeys(columns.tolist(), Real.of(0))  # MuJoCo goes by these.
         dampers.append(Damper(listed | motion.tendons[index].jacobian, slope))
     chained = [d for d in dampers if any(set(d.jacobian) <= set(chain) for chain in model.chains)]
     damping = _damping(motion, chained)
+    for entry, slope in passive.drag_matrix().items():
+        damping[entry] = damping.get(entry, Real.of(0)).rounded() + slope * model.timestep
     qacc = _damped(forces, damping)
     for joint in np.flatnonzero(model.jnt_type == FREE):
         body = model.jnt_bodyid[joint]

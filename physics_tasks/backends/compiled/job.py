@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from physics_tasks.jit import graph
 from physics_tasks.jit.control import Variable, loop, pause, section, when
 from physics_tasks.jit.functions import either
-from physics_tasks.jit.memory import Ints, Rows, Table, arguments
+from physics_tasks.jit.memory import Ints, Reals, Rows, Table, Vector, arguments
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
 _PATIENCE = 4000  # Pauses: about 0.1 ms.
@@ -72,6 +72,11 @@ class Job:
         """The lanes' rows of one of the caller's arrays."""
         rows = [self.lane_rows[lane] for lane in range(self._width)]
         return Rows(self[name], length, rows, "i32" if integers else "double")
+
+    def read(self, name: str, length: int, columns: Sequence[int]) -> Vector:
+        """Some columns of those."""
+        self.rows(name, length).read(columns, memory := Reals(len(columns)))
+        return memory.read(len(columns))
 
     def wants(self, field: str) -> Mask:
         """Whether the caller has given an array for a data field."""

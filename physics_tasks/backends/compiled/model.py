@@ -1,7 +1,9 @@
 """A model and a state, as the equations see them."""
 
+import dataclasses
 import functools
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import mujoco
@@ -56,18 +58,52 @@ class State(NamedTuple):
     mocap_quat: Vector
 
 
+@dataclasses.dataclass(frozen=True)
+class Specialisation:
+    """All that a kernel is built for.
+
+    Attributes:
+        varying: For some fields, the flat entries that each row has its own values of.
+        shares_meshes: Whether all rows have the model's meshes.
+    """
+
+    model: mujoco.MjModel
+    varying: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)
+    shares_meshes: bool = True
+
+    def digest(self) -> str:
+        """Of all that a trace can read."""
+        model, varying = self.model, sorted(self.varying.items())
+        digest = hashlib.sha256(repr([varying, self.shares_meshes, model.nuserdata]).encode())
+        for name in sorted(support.READ):
+            values = np.array(fields.read(model, name)).ravel()
+            values[list(self.varying.get(name, ()))] = 0
+            digest.update(f"{name} {values.size}".encode() + values.tobytes())
+        for mesh in range(model.nmesh):
+            if (vertices := self.hull(mesh)) is not None:
+                digest.update(f"mesh {len(vertices)}".encode() + vertices.tobytes())
+        return digest.hexdigest()[:16]
+
+    def hull(self, mesh: int) -> np.ndarray | None:
+        """The corners of a mesh's convex hull, if MuJoCo has them and all rows share them."""
+        model = self.model
+        if not self.shares_meshes or model.mesh_graphadr[mesh] < 0:
+            return None
+        graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
+        corners = graph[2 + graph[0] :][: graph[0]]
+        return model.mesh_vert[model.mesh_vertadr[mesh] + corners].astype(float)
+
+
 class Model:
     """The fields of `MjModel` that `support` lists. Reals are traced, and integers are plain.
 
     Args:
-        inputs: For some fields, the flat entries that are no constants, and their values.
-            An entry for "mesh_vert" tells that rows have meshes of their own.
+        inputs: The values of the entries that vary.
     """
 
-    def __init__(self, compiled: mujoco.MjModel, inputs: Mapping[str, Mapping[int, Real]]) -> None:
-        self.compiled, self._inputs = compiled, inputs
-        self.shares_meshes = "mesh_vert" not in inputs
-        self.nv, self.nbody = compiled.nv, compiled.nbody
+    def __init__(self, what: Specialisation, inputs: Mapping[str, Vector]) -> None:
+        self.what, self.compiled, self._inputs = what, what.model, inputs
+        self.nv, self.nbody = what.model.nv, what.model.nbody
 
     def __getattr__(self, name: str) -> np.ndarray:
         vars(self)[name] = value = self.field(name)
@@ -80,8 +116,8 @@ class Model:
         if value.dtype.kind != "f":
             return value
         traced = vector(*value.flat)
-        for entry, given in self._inputs.get(name, {}).items():
-            traced[entry] = given
+        if name in self._inputs:
+            traced[self.what.varying[name]] = self._inputs[name]
         return traced.reshape(value.shape)
 
     def option(self, name: str) -> Real:

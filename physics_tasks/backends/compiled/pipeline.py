@@ -4,74 +4,46 @@ The dynamics are traced once, in a loop of passes. A step takes one pass, or fou
 pass may follow, which only brings the fields up to date. Its `ending` says how far it goes.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
-from physics_tasks.backends import on_demand
-from physics_tasks.backends.compiled import integrators, outputs, pairs
-from physics_tasks.backends.compiled.collision import Collision
+from physics_tasks.backends.compiled import integrators
+from physics_tasks.backends.compiled.collision import pairs
+from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.job import Job
-from physics_tasks.backends.compiled.model import Model, State
-from physics_tasks.backends.compiled.sensors import Sensors
+from physics_tasks.backends.compiled.model import Model, Specialisation, State
+from physics_tasks.backends.compiled.readings import outputs
+from physics_tasks.backends.compiled.readings.sensors import Sensors
 from physics_tasks.backends.compiled.spatial import choose, dot, joined
-from physics_tasks.backends.flags import INTEGRATION
+from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE
 from physics_tasks.jit.control import Variable, loop, routine, when
 from physics_tasks.jit.functions import either, where
-from physics_tasks.jit.memory import Reals, Vector
-from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.memory import Ints, Reals, Vector
+from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.models import fields
 
-_STAGE = mujoco.mjtStage
-_LATE, _CONTACT = int(_STAGE.mjSTAGE_ACC), int(mujoco.mjtSensor.mjSENS_CONTACT)
+_CONTACT = int(mujoco.mjtSensor.mjSENS_CONTACT)
 _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 
-def trace(compiled: mujoco.MjModel, varying: Mapping[str, Sequence[int]]) -> list[str]:
-    """Traces the kernel, and returns the names of its arguments.
-
-    `varying` has the flat entries of model fields that each row has its own values of.
-    """
-    job, length = Job(), mujoco.mj_stateSize(compiled, INTEGRATION)
-    columns = _state_columns(compiled)
-    evolving = [column for name in _EVOLVING for column in columns[name]]
+def trace(what: Specialisation) -> list[str]:
+    """Traces the kernel, and returns the names of its arguments."""
+    job = Job()
     for _ in job.groups():
         with routine("read"):
-            inputs = {}
-            for name, entries in varying.items():
-                values = _read(job, f"own {name}", fields.read(compiled, name).size, entries)
-                inputs[name] = dict(zip(entries, values, strict=True))
-            model, memory = Model(compiled, inputs), Reals(len(evolving))
-            job.rows("state", length).read(evolving, memory)
-            given = {
-                n: _read(job, "state", length, c) for n, c in columns.items() if n not in _EVOLVING
+            inputs = {
+                name: job.read(f"own {name}", fields.read(what.model, name).size, entries)
+                for name, entries in what.varying.items()
             }
-            pushed = (~sum(abs(given["xfrc_applied"]), Real.of(0)).equals(0)).any()
-            sane = _is_sane(given["ctrl"])
-        healthy = _passes(job, model, memory, given, pushed, sane)
+            group = _Group(job, Model(what, inputs))
+        group.take_passes()
         with routine("write"):
-            with when(~healthy):  # MuJoCo will run those rows instead, from where they were.
-                before = _read(job, "state", length, evolving)
-                memory.write(choose(healthy, memory.read(len(evolving)), before))
-            with when(job["steps"] > 0):
-                job.rows("state", length).write(evolving, memory)
-            job.publish("failed", 1, [0], [where(healthy, 0, 1)])
+            group.write_back()
     return job.names
-
-
-def _state_columns(compiled: mujoco.MjModel) -> dict[str, range]:
-    bits = {
-        name: int(getattr(mujoco.mjtState, f"mjSTATE_{name.upper()}")) for name in State._fields
-    }
-    ends = {name: mujoco.mj_stateSize(compiled, 2 * bit - 1) for name, bit in bits.items()}
-    return {n: range(mujoco.mj_stateSize(compiled, bits[n] - 1), ends[n]) for n in State._fields}
-
-
-def _read(job: Job, name: str, length: int, columns: Sequence[int]) -> Vector:
-    job.rows(name, length).read(columns, memory := Reals(len(columns)))
-    return memory.read(len(columns))
 
 
 def _is_sane(values: Vector) -> Mask:
@@ -79,55 +51,112 @@ def _is_sane(values: Vector) -> Mask:
     return dot(values, values) < 0.99 * mujoco.mjMAXVAL**2
 
 
-def _passes(
-    job: Job, model: Model, memory: Reals, given: dict[str, Vector], pushed: Mask, sane: Mask
-) -> Mask:
-    """Returns the lanes in which nothing went wrong."""
-    compiled, stages, healthy = model.compiled, integrators.stages(model), Variable(sane)
-    sizes = [len(_state_columns(compiled)[name]) for name in _EVOLVING]
-    candidates = [pairs.Pair(*pair) for pair in pairs.candidates(compiled).tolist()]
-    senses_contacts = any((model.sensor_type == _CONTACT) & (model.sensor_needstage != _LATE))
+class _Schedule(NamedTuple):
+    """How many passes step, and the index of each pass that writes something.
 
-    stepping, ending = job["steps"] * stages, job["ending"]
-    ends = ending > int(_STAGE.mjSTAGE_NONE)
-    last, last_step = stepping - either(ends, 0, 1), stepping - stages
-    last_solved = either(ending.equals(_LATE), last, stepping - 1)
-    for index in loop(last + 1):
-        parts = np.split(memory.read(sum(sizes)), np.cumsum(sizes)[:-1])
-        state = State(**dict(zip(_EVOLVING, parts, strict=True)), **given)
-        healthy.value &= _is_sane(joined(state.qpos, state.qvel))
-        solves, fine = ~(index > last_solved), healthy.value
+    As in MuJoCo, RK4 reads the sensors in its first stage, and leaves the rest from its last.
+    """
 
-        motion = Motion(model, state, solves | outputs.wants_any(job, "qfrc_bias", "qfrc_passive"))
-        collision = None
-        if candidates:
-            with when(solves | job.wants("ncon") | senses_contacts):
-                collision = Collision(job, motion.bodies, candidates, fine)
-        with when(index.equals(last)):
+    stepping: Int
+    last: Int
+    last_solved: Int
+    early_sensors: Int
+    late_sensors: Int
+
+    @staticmethod
+    def of(job: Job, stages: int) -> "_Schedule":
+        stepping, ends, solves = (
+            job["steps"] * stages,
+            job["ending"] > NO_STAGE,
+            job["ending"].equals(LAST_STAGE),
+        )
+        last_pass, last_step = stepping - 1, stepping - stages
+        return _Schedule(
+            stepping,
+            last=either(ends, stepping, last_pass),
+            last_solved=either(solves, stepping, last_pass),
+            early_sensors=either(ends, stepping, last_step),
+            late_sensors=either(solves, stepping, last_step),
+        )
+
+
+class _Group:
+    """The rows in the lanes."""
+
+    def __init__(self, job: Job, model: Model) -> None:
+        self._job, self._model = job, model
+        size = functools.partial(mujoco.mj_stateSize, model.compiled)
+        bits = {n: int(getattr(mujoco.mjtState, f"mjSTATE_{n.upper()}")) for n in State._fields}
+        self._length = size(INTEGRATION)
+        self._parts = {name: range(size(bit - 1), size(2 * bit - 1)) for name, bit in bits.items()}
+        self._columns = [column for name in _EVOLVING for column in self._parts[name]]
+        self._memory = Reals(len(self._columns))
+        job.rows("state", self._length).read(self._columns, self._memory)
+        self._given = {
+            name: job.read("state", self._length, columns)
+            for name, columns in self._parts.items()
+            if name not in _EVOLVING
+        }
+        self._pushed = (~sum(abs(self._given["xfrc_applied"]), Real.of(0)).equals(0)).any()
+        self._healthy = _is_sane(self._given["ctrl"])
+
+    def _state(self) -> State:
+        ends = np.cumsum([len(self._parts[name]) for name in _EVOLVING])
+        parts = np.split(self._memory.read(ends[-1]), ends[:-1])
+        return State(**dict(zip(_EVOLVING, parts, strict=True)), **self._given)
+
+    def take_passes(self) -> None:
+        schedule = _Schedule.of(self._job, integrators.stages(self._model))
+        healthy = Variable(self._healthy)
+        for index in loop(schedule.last + 1):
+            state, solves = self._state(), ~(index > schedule.last_solved)
+            healthy.value = self._healthy = healthy.value & _is_sane(joined(state.qpos, state.qvel))
+            motion, collision = self._move(state, solves, index, schedule)
+            with when(solves):
+                forces = self._solve(motion, collision, index, schedule)
+                healthy.value &= _is_sane(forces.solver.qacc)
+                with when(index < schedule.stepping), routine("integrate"):
+                    self._integrate(motion, forces, index, schedule)
+        self._healthy = healthy.value
+
+    def _move(
+        self, state: State, solves: Mask, index: Int, schedule: _Schedule
+    ) -> tuple[Motion, Collision | None]:
+        job, model, collision = self._job, self._model, None
+        motion = Motion(model, state, solves | job.wants("qfrc_bias") | job.wants("qfrc_passive"))
+        if candidates := [pairs.Pair(*pair) for pair in pairs.candidates(model.compiled).tolist()]:
+            sensed = any((model.sensor_type == _CONTACT) & (model.sensor_needstage != LAST_STAGE))
+            with when(solves | job.wants("ncon") | sensed):
+                collision = Collision(job, motion.bodies, candidates, self._healthy)
+        with when(index.equals(schedule.last)):
             outputs.write_motion(job, motion, collision)
-        # As in MuJoCo, RK4 reads the sensors in its first stage, and leaves the rest from its last.
-        with when(index.equals(either(ends, last, last_step))), routine("early sensors"):
-            sensors = Sensors(job, motion, collision, None, fine)
-            outputs.write_sensors(job, sensors, compiled.nsensordata)
-            if "subtree_linvel" in on_demand.of_sensors(compiled):
-                outputs.write_momenta(job, motion)
+        with when(index.equals(schedule.early_sensors)), routine("early sensors"):
+            outputs.write_early_sensors(job, Sensors(job, motion, collision, None, self._healthy))
+        return motion, collision
 
-        with when(solves):
-            forces = Forces(motion, collision, pushed, fine)
-            healthy.value &= _is_sane(forces.solver.qacc)
-            with when(index.equals(last_solved)):
-                outputs.write_forces(job, forces)
-                if collision:
-                    outputs.write(job, {"likeness": lambda: [collision.likeness()]})
-            sensed = either(ending.equals(_LATE), last, last_step)
-            with when(index.equals(sensed)), routine("late sensors"):
-                sensors = Sensors(job, motion, collision, forces, fine)
-                outputs.write_sensors(job, sensors, compiled.nsensordata)
-                if "cacc" in on_demand.of_sensors(compiled):
-                    outputs.write_body_forces(job, sensors, model.nbody)
-            with when(index < stepping), routine("integrate"):
-                after, rewritten = integrators.advance(motion, forces, index & (stages - 1))
-                with when(index.equals(last_solved)):
-                    outputs.write(job, {name: values.copy for name, values in rewritten.items()})
-                memory.write(joined(*(getattr(after, name) for name in _EVOLVING)))
-    return healthy.value
+    def _solve(
+        self, motion: Motion, collision: Collision | None, index: Int, schedule: _Schedule
+    ) -> Forces:
+        job, forces = self._job, Forces(motion, collision, self._pushed, self._healthy)
+        with when(index.equals(schedule.last_solved)):
+            outputs.write_forces(job, forces)
+        with when(index.equals(schedule.late_sensors)), routine("late sensors"):
+            outputs.write_late_sensors(job, Sensors(job, motion, collision, forces, self._healthy))
+        return forces
+
+    def _integrate(self, motion: Motion, forces: Forces, index: Int, schedule: _Schedule) -> None:
+        stage = index & (integrators.stages(self._model) - 1)
+        after, rewritten = integrators.advance(motion, forces, stage)
+        self._memory.write(joined(*(getattr(after, name) for name in _EVOLVING)))
+        with when(index.equals(schedule.last_solved)):
+            outputs.write(self._job, {name: values.copy for name, values in rewritten.items()})
+
+    def write_back(self) -> None:
+        job, memory, healthy = self._job, self._memory, self._healthy
+        with when(~healthy):  # MuJoCo will run those rows instead, from where they were.
+            before = job.read("state", self._length, self._columns)
+            memory.write(choose(healthy, memory.read(len(before)), before))
+            job.publish("failed", 1, [0], [where(healthy, 0, 1)])
+            Ints(job["failures"]).exchange(1)
+        with when(job["steps"] > 0):
+            job.rows("state", self._length).write(self._columns, memory)

@@ -1,4 +1,4 @@
-"""Calls a kernel on some rows of a `mujoco.batch.Batch`, on several threads."""
+"""Calls a kernel on some rows, on several threads."""
 
 import ctypes
 import time
@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import mujoco
 import numpy as np
+import numpy.typing as npt
 
 from physics_tasks.backends.compiled import library
 from physics_tasks.backends.compiled.kernel import Kernel
@@ -14,10 +15,9 @@ from physics_tasks.models import fields, layout
 from physics_tasks.objects import address
 
 _FUNCTIONS = ("mjCOLLISIONFUNC", "mj_ray", "mju_rayGeom")
-_ALIGNMENT = 64
-_WORTH_A_THREAD = 25e-6  # Seconds of work.
-_TURN = 5e-6  # The least work that a thread takes at a time, in seconds.
-_WORTH_SORTING = 1e-6  # Seconds a row.
+_CACHE_LINE = 64
+# In seconds: the least work for one more thread, for one turn, and a row for sorting the rows.
+_WORTH_A_THREAD, _WORTH_A_TURN, _WORTH_SORTING = 25e-6, 5e-6, 1e-6
 
 
 def _struct(model: mujoco.MjModel) -> np.ndarray:
@@ -26,109 +26,118 @@ def _struct(model: mujoco.MjModel) -> np.ndarray:
     return fields.memory(model, model._address, kind.itemsize).view(kind)
 
 
+def _counters(count: int) -> np.ndarray:
+    """Integers that threads write, each on a cache line of its own."""
+    return np.zeros((count, 2 * _CACHE_LINE // 8), np.int64)[:, _CACHE_LINE // 8]
+
+
+def _addresses(array: np.ndarray) -> np.ndarray:
+    return address(array) + array.strides[0] * np.arange(len(array))
+
+
 class Runner:
-    """A kernel with its arguments, and each thread's memory.
+    """A kernel with its arguments, and each thread's memory. `Job` is the other side of it.
 
     Args:
         model: That which the rows start from. It must live as long as this does.
         settings: A model whose `opt` these rows have.
+        state: Each row's integration state.
     """
 
     def __init__(
-        self, kernel: Kernel, model: mujoco.MjModel, settings: mujoco.MjModel, threads: int
+        self,
+        kernel: Kernel,
+        model: mujoco.MjModel,
+        settings: mujoco.MjModel,
+        state: np.ndarray,
+        threads: int,
     ) -> None:
-        self.kernel, self._threads = kernel, threads
+        self._kernel, self._threads = kernel, threads
         self._arguments = np.zeros((threads, len(kernel.places)), np.int64)
-        self._scratch = np.zeros((threads, kernel.scratch_size + 2 * _ALIGNMENT), np.uint8)
-        self._pool = ThreadPoolExecutor(threads, "physics_tasks kernel")
+        self._held: dict[str, object] = {}  # What the arguments point to.
+        self._request: tuple[int, ...] = ()
+        self._output_count = -1
         self._seconds_a_step = 1.0  # For one row, when last measured.
-        self._outputs = -1
-        self._held: dict[str, object] = {}
+        self._pool = ThreadPoolExecutor(threads, "physics_tasks kernel")
         self._helpers: dict[int, Future[None]] = {}
-        # Each on a cache line of its own. See `Job._turns`.
-        self._counters = np.zeros((3 + threads, _ALIGNMENT // 8), np.int64)[:, 0]
-        addresses = address(self._counters) + _ALIGNMENT * np.arange(3 + threads)
-        self._awake = self._counters[3:]
-        for name, value in zip(("untaken", "undone", "back"), addresses, strict=False):
-            self.set(name, value)
-        self.set("awake", addresses[3:])
-        self.set("leads", np.arange(threads) == 0)
-        self._likeness: np.ndarray | None = None
+
+        self._failed, self._likeness = np.zeros(len(state)), np.zeros(len(state))
+        self._failures, self._undone, self._awake = _counters(1), _counters(1), _counters(threads)
+        self._give(state=state, failed=self._failed, failures=self._failures, undone=self._undone)
+        self._give(likeness=self._likeness, untaken=_counters(1), back=_counters(1))
+        self._set("awake", _addresses(self._awake))
+        self._set("leads", np.arange(threads) == 0)
         for name in _FUNCTIONS:
-            self.set(name, library.address(name))
+            self._set(name, library.address(name))
         if "data" in kernel.places:
             self._lend_mujoco(model, settings)
-        starts = (address(memory) + -address(memory) % _ALIGNMENT for memory in self._scratch)
-        self._calls = [
-            (ctypes.c_void_p(start), ctypes.c_void_p(address(arguments)))
-            for start, arguments in zip(starts, self._arguments, strict=True)
-        ]
+
+        self._scratch = np.zeros((threads, kernel.scratch_size + 2 * _CACHE_LINE), np.uint8)
+        starts = _addresses(self._scratch) + -_addresses(self._scratch) % _CACHE_LINE
+        pointers = np.column_stack([starts, _addresses(self._arguments)]).tolist()
+        self._calls = [tuple(map(ctypes.c_void_p, pair)) for pair in pointers]
 
     def _lend_mujoco(self, model: mujoco.MjModel, settings: mujoco.MjModel) -> None:
         structs = np.repeat(_struct(model), self._threads)
         structs["opt"] = _struct(settings)["opt"]
         datas = [mujoco.MjData(model) for _ in structs]
         self._held |= {"model": structs, "data": datas}
-        self.set("model", address(structs) + structs.itemsize * np.arange(len(structs)))
-        self.set("data", [data._address for data in datas])
+        self._set("model", _addresses(structs))
+        self._set("data", [data._address for data in datas])
         for name in ("geom_xpos", "geom_xmat"):
-            self.set(f"{name} of data", [address(getattr(data, name)) for data in datas])
+            self._set(f"{name} of data", [address(getattr(data, name)) for data in datas])
 
-    def set(self, name: str, value: object) -> None:
+    def _set(self, name: str, value: npt.ArrayLike) -> None:
         """Sets an argument, for all threads or for each, if the kernel has it."""
-        if name in self.kernel.places:
-            self._arguments[:, self.kernel.places[name]] = value
+        if name in self._kernel.places:
+            self._arguments[:, self._kernel.places[name]] = value
 
-    def give(self, name: str, array: np.ndarray) -> None:
-        """Passes an array."""
-        assert array.flags.c_contiguous
-        self._held[name] = array
-        self.set(name, address(array))
+    def _give(self, **arrays: np.ndarray) -> None:
+        for name, array in arrays.items():
+            assert array.flags.c_contiguous
+            self._held[name] = array
+            self._set(name, address(array))
 
     def give_models(
         self, own: Mapping[str, np.ndarray], models: tuple[mujoco.MjModel, ...] | None
     ) -> None:
         """Passes the rows' own fields, and their whole models if they have any."""
+        self._give(**{f"own {name}": values for name, values in own.items()})
+        if models:
+            self._give(models=np.array([model._address for model in models]))
+            return
         members = layout.record_type("mjModel").fields
         assert members is not None
-        table = []
-        for name, values in own.items():
-            self.give(f"own {name}", values)
-            if name in members and name != "bvh_aabb":  # Rows have only a part of that one.
-                table.append((members[name][1], address(values), values[0].nbytes))
-        self.give("own fields", np.array([] if models else table, np.int64))
-        self.set("own field count", 0 if models else len(table))
-        if models:
-            self.give("models", np.array([model._address for model in models]))
+        names = own.keys() & members.keys() - {"bvh_aabb"}  # Rows have only a part of that one.
+        table = [(members[name][1], address(own[name]), own[name][0].nbytes) for name in names]
+        self._give(redirections=np.array(table, np.int64))
+        self._set("redirection count", len(table))
 
-    def write_to(self, outputs: Mapping[str, np.ndarray], failed: np.ndarray) -> None:
-        """Passes the arrays for data fields, to which the caller only ever adds, and for failures."""
-        if self._outputs != len(outputs):
-            self._outputs = len(outputs)
-            for name, array in (*outputs.items(), ("failed", failed)):
-                self.give(name, array)
-            if "likeness" in self.kernel.places:
-                self._likeness = np.zeros(len(failed))
-                self.give("likeness", self._likeness)
+    def write_to(self, outputs: Mapping[str, np.ndarray]) -> None:
+        """Passes the arrays for data fields, to which the caller only ever adds."""
+        if self._output_count != len(outputs):
+            self._output_count = len(outputs)
+            self._give(**outputs)
 
-    def run(self, rows: np.ndarray, steps: int, ending: int) -> None:
-        """Takes steps, then computes the stages up to the `mjtStage` `ending`."""
+    def run(self, rows: np.ndarray, steps: int, ending: int) -> list[int]:
+        """Takes steps, then computes up to the `mjtStage` `ending`. Returns the rows it left."""
         if not len(rows):
-            return
+            return []
+        self._wait()  # An interrupt may have cut the last wait short.
         passes = max(steps, 0.25)
-        if self._likeness is not None and steps * self._seconds_a_step > _WORTH_SORTING:
-            rows = rows[(self._likeness[rows] + (rows >> 9) * 64).argsort()]
+        seconds = passes * self._seconds_a_step
+        if seconds > _WORTH_SORTING and "likeness" in self._kernel.places:
+            # Like rows waste fewer lanes. They stay within blocks of 512, which stay in the cache.
+            rows = rows[(self._likeness[rows] + 64 * (rows >> 9)).argsort()]
         if rows is not self._held.get("rows"):
-            self.give("rows", rows)
-            self.set("row count", len(rows))
-        turn = 8 << int(_TURN / (8 * passes * self._seconds_a_step)).bit_length()
-        if (steps, ending, turn) != self._held.get("task"):
-            self._held["task"] = steps, ending, turn
-            self.set("steps", steps)
-            self.set("ending", ending)
-            self.set("turn", turn)
-        seconds = len(rows) * passes * self._seconds_a_step
-        threads = min(self._threads, 1 + int(seconds / _WORTH_A_THREAD))
+            self._give(rows=rows)
+        request = len(rows), steps, ending, 8 << int(_WORTH_A_TURN / (8 * seconds)).bit_length()
+        if request != self._request:
+            self._request = request
+            for name, value in zip(("row count", "steps", "ending", "turn"), request, strict=True):
+                self._set(name, value)
+
+        threads = min(self._threads, 1 + int(len(rows) * seconds / _WORTH_A_THREAD))
         for thread in range(1, threads):
             if not self._awake[thread]:
                 self._awake[thread] = True
@@ -137,9 +146,18 @@ class Runner:
         try:
             self._work(0)
         finally:
-            if self._counters[1]:
-                wait(self._helpers.values())
+            self._wait()
         self._seconds_a_step = (time.perf_counter() - start) * threads / (len(rows) * passes)
+        return self._collect_failures() if self._failures[0] else []
 
     def _work(self, thread: int) -> None:
-        self.kernel.code.main(*self._calls[thread])
+        self._kernel.code.main(*self._calls[thread])
+
+    def _wait(self) -> None:
+        if self._undone[0]:
+            wait(self._helpers.values())
+
+    def _collect_failures(self) -> list[int]:
+        failed = np.flatnonzero(self._failed)
+        self._failed[failed] = self._failures[0] = 0
+        return failed.tolist()

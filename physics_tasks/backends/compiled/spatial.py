@@ -68,7 +68,7 @@ def exact_matrix(quaternion: Vector) -> Vector:
         whole = where(x > 0.5, 1, where(x < -0.5, -1, 0))
         return where(abs(x - whole) < 5e-16, whole, x)
 
-    return vector(*map(snapped, matrix(quaternion).flat)).reshape(3, 3)
+    return vector(*map(snapped, matrix(quaternion).ravel().tolist())).reshape(3, 3)
 
 
 def compose(p: Vector, q: Vector) -> Vector:

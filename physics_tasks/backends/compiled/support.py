@@ -6,7 +6,8 @@ import functools
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import library, pairs
+from physics_tasks.backends.compiled import library
+from physics_tasks.backends.compiled.collision import pairs
 from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields
 
@@ -109,6 +110,16 @@ _FLAGS = {
         "MULTICCD",
     ),
 }
+# What to call a feature, by a part of the name of a field that betrays it.
+_FEATURES = {
+    "flex": "a flex",
+    "efm": "a flex",
+    "plastic": "springyield",
+    "fluid": "the ellipsoid fluid model",
+    "cap": "capstan friction",
+    "history": "a delay or a history",
+    "plugin": "a plugin",
+}
 _CALLBACKS = ("passive", "control", "contactfilter")
 
 LIMITS = {"degrees of freedom": 128, "bodies": 256, "geoms": 1000, "sites": 1000, "sensors": 1000}
@@ -184,7 +195,9 @@ def _unlisted_choice(model: mujoco.MjModel) -> str | None:
             values = [1 << bit for bit in range(31) if values[0] >> bit & 1]
         for value in values:
             if (choice := enum(value).name.partition("_")[2]) not in listed.split():
-                return words.format(choice.lower() or value)
+                return words.format(
+                    "body (adhesion)" if choice == "BODY" else choice.lower() or value
+                )
     return None
 
 
@@ -210,7 +223,8 @@ def _unlisted_field(model: mujoco.MjModel) -> str | None:
     for name, plain in _plain_values().items():
         values = fields.read(model, name)
         if values.size and not np.isin(values, plain).all():
-            return name if name.startswith("opt.") else f"{name} in use"
+            feature = next((words for key, words in _FEATURES.items() if key in name), None)
+            return f"{feature} ({name})" if feature else f"{name} set"
     return None
 
 

@@ -1,67 +1,83 @@
 """Checks a new kernel against MuJoCo, before it is used or kept."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
 from physics_tasks.backends.compiled import support
+from physics_tasks.backends.compiled.collision import pairs
+from physics_tasks.backends.compiled.collision.shapes import CAPSULE
 from physics_tasks.backends.compiled.kernel import Kernel
+from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.runner import Runner
+from physics_tasks.backends.flags import NO_STAGE
 from physics_tasks.models import fields, log
 
 _STATES, _STEPS = 16, 3
-_TOLERANCE = 1e-6  # For three steps in four. The rest may be where a contact comes and goes.
-_CONVERGED = {"solver": int(mujoco.mjtSolver.mjSOL_NEWTON), "iterations": 200}
-_CONVERGED_SEARCH = {"ls_iterations": 100, "tolerance": 1e-14}
+_SHARE_THAT_MUST_AGREE = 0.75  # The rest may be where a contact comes and goes.
+_TOLERANCE = 1e-6
+_CONVEX_TOLERANCE = 1e-3  # MuJoCo's iterative collisions turn rounding into that much, at worst.
+_CONVERGED = {
+    "solver": int(mujoco.mjtSolver.mjSOL_NEWTON),
+    "iterations": 200,
+    "ls_iterations": 100,
+    "tolerance": 1e-14,
+}
 
 
-def check(
-    model: mujoco.MjModel, inputs: Mapping[str, Sequence[int]], states: np.ndarray, kernel: Kernel
-) -> None:
+@contextlib.contextmanager
+def converging(model: mujoco.MjModel) -> Iterator[None]:
+    """Within the block, MuJoCo solves the model's constraints as fully as a kernel does."""
+    options = model.opt
+    own = {name: getattr(options, name) for name in _CONVERGED}
+    try:
+        for name, value in _CONVERGED.items():
+            setattr(options, name, value)
+        yield
+    finally:
+        for name, value in own.items():
+            setattr(options, name, value)
+
+
+def check(what: Specialisation, states: np.ndarray, kernel: Kernel) -> None:
     """Takes a few steps from near these states, and from near the model's own.
 
     Raises:
         UnsupportedError: If the velocities or the sensors are not MuJoCo's.
     """
-    reference = _disturbed(model, states)
-    theirs = {"state": reference.state, "sensordata": reference.bind("sensordata")}
-    ours = {name: np.zeros_like(array) for name, array in theirs.items()}
-    failed, runner = np.zeros(_STATES), Runner(kernel, model, model, 1)
-    runner.write_to(ours, failed)
-    own = {
-        name: np.repeat(fields.read(model, name)[None], _STATES, axis=0)
-        for name in inputs
-        if inputs[name]
-    }
+    model, reference = what.model, _disturbed(what.model, states)
+    state, sensors = reference.state.copy(), np.zeros_like(reference.bind("sensordata"))
+    runner = Runner(kernel, model, model, state, threads=1)
+    runner.write_to({"sensordata": sensors})
+    own = {name: np.stack([fields.read(model, name)] * _STATES) for name in what.varying}
     runner.give_models(own, None)
 
-    errors: dict[str, list[float]] = {"velocities": [], "sensors": []}
-    velocities = slice(1 + model.nq, 1 + model.nq + model.nv)
+    has_convex = (model.geom_type[pairs.candidates(model)[:, :2]] > CAPSULE).any() or model.nhfield
+    tolerance = _CONVEX_TOLERANCE if has_convex else _TOLERANCE
+    velocities = state[:, 1 + model.nq :][:, : model.nv]
+    compared = {"velocities": (velocities, "qvel"), "sensors": (sensors, "sensordata")}
+    agreed: dict[str, list[bool]] = {name: [] for name in compared}
     for _ in range(_STEPS):
-        ours["state"][...] = reference.state
-        runner.run(np.arange(_STATES), 1, int(mujoco.mjtStage.mjSTAGE_NONE))
+        state[...] = reference.state
+        runner.run(np.arange(_STATES), 1, NO_STAGE)
         with log.ignoring("Time = "):
             reference.step()
         stable = ~reference.warning[:, :, 1].any(axis=1)
-        for what, name, part in (
-            ("velocities", "state", velocities),
-            ("sensors", "sensordata", slice(None)),
-        ):
-            expected, found = theirs[name][:, part], ours[name][:, part]
-            error = abs(found - expected).max(axis=1, initial=0) / (
-                1 + abs(expected).max(axis=1, initial=0)
-            )
-            errors[what] += np.where(failed, np.inf, error)[stable].tolist()
-    for what, found_errors in errors.items():
-        if np.mean(np.less(found_errors or [0], _TOLERANCE)) < 0.75:
-            raise support.refuse(f"gave other {what} than MuJoCo when it was tried on this model")
+        for name, (found, field) in compared.items():
+            expected = reference.bind(field)
+            allowed = tolerance * (1 + abs(expected).max(axis=1, initial=0, keepdims=True))
+            agreed[name] += (abs(found - expected) <= allowed).all(axis=1)[stable].tolist()
+    for name, outcomes in agreed.items():
+        if sum(outcomes) < _SHARE_THAT_MUST_AGREE * len(outcomes):
+            raise support.refuse(f"gave other {name} than MuJoCo when it was tried on this model")
 
 
 def _disturbed(model: mujoco.MjModel, states: np.ndarray) -> batch.Batch:
     reference, random = batch.Batch(model, _STATES, 1), np.random.default_rng(0)
-    for name, value in (_CONVERGED | _CONVERGED_SEARCH).items():
+    for name, value in _CONVERGED.items():
         reference.expand(f"opt.{name}")[...] = value
     usable = states[(abs(states) < 1e6).all(axis=1)][: _STATES // 2]
     reference.state[: len(usable)] = usable

@@ -12,6 +12,7 @@ import numpy as np
 from mujoco import batch
 
 from physics_tasks.backends.compiled import kernel, support, trial
+from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.row_models import RowModels
 
@@ -31,7 +32,7 @@ class Variants:
         self._revision = -1
         self._varying: dict[str, list[int]] = {}
         self._runners: dict[bytes, Runner] = {}
-        self._shared_fields = -1
+        self._field_count = -1
         self._current: list[Variant] = []
 
     def current(self) -> list[Variant]:
@@ -42,8 +43,8 @@ class Variants:
         """
         rows = self._rows
         if self._revision != rows.revision:
-            if self._note_varying() or self._shared_fields != len(rows.values):
-                self._runners, self._shared_fields = {}, len(rows.values)
+            if self._note_varying() or self._field_count != len(rows.values):
+                self._runners, self._field_count = {}, len(rows.values)
             groups = self._groups()
             self._runners = {k: self._runners.get(k) or self._runner(g) for k, g in groups.items()}
             self._current = [*map(Variant, self._runners.values(), groups.values())]
@@ -60,8 +61,6 @@ class Variants:
                 differs[known] = False
                 if differs.any():  # A field that grows again is taken whole, to compile no more.
                     self._varying[name] = np.flatnonzero(differs | bool(known)).tolist()
-        if any(name.startswith("mesh_") for name in rows.values):
-            self._varying["mesh_vert"] = []
         return self._varying != before
 
     def _groups(self) -> dict[bytes, np.ndarray]:
@@ -73,7 +72,8 @@ class Variants:
             if not (support.is_input(name, values.dtype) or support.is_harmless(name))
         }
         table = np.hstack([np.zeros((count, 1), np.uint8), *deciding.values()])
-        groups, waiting = {}, np.arange(count)
+        groups: dict[bytes, np.ndarray] = {}
+        waiting = np.arange(count)
         while len(waiting):
             if len(groups) == MOST_VARIANTS:
                 names = ", ".join(n for n, v in deciding.items() if (v != v[0]).any())
@@ -89,10 +89,11 @@ class Variants:
         return self._rows.scratch.model
 
     def _runner(self, rows: np.ndarray) -> Runner:
-        engine, model, varying = self._engine, self._model_of(rows[0]), self._varying
+        engine, model = self._engine, self._model_of(rows[0])
         support.check(model)
-        check = functools.partial(trial.check, model, varying, engine.state[rows[:64]])
-        runner = Runner(kernel.obtain(model, varying, check), engine.model, model, engine.nthread)
-        runner.give("state", engine.state)
+        shares_meshes = not any(name.startswith("mesh_") for name in self._rows.values)
+        what = Specialisation(model, self._varying, shares_meshes)
+        built = kernel.obtain(what, functools.partial(trial.check, what, engine.state[rows[:64]]))
+        runner = Runner(built, engine.model, model, engine.state, engine.nthread)
         runner.give_models(self._rows.writable, engine.models)
         return runner

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 import mujoco
 
+from physics_tasks.backends.compiled.collision.shapes import TOUCH_SIZE, Touch
 from physics_tasks.backends.compiled.job import Job
-from physics_tasks.backends.compiled.shapes import Touch
 from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import loop, when
 from physics_tasks.jit.memory import Doubles, Ints, Vector, call
 from physics_tasks.jit.values import Int, Real
 
-_TOUCH_SIZE = 10  # The doubles in an mjPreContact.
-
 
 def _in_memory(values: Vector, lane: Int) -> Doubles:
     array = Doubles(values.size)
-    array.write(value.at(lane) for value in values.flat)
+    array.write(value.at(lane) for value in values.ravel().tolist())
     return array
 
 
@@ -26,8 +24,8 @@ class Lane:
     def __init__(self, job: Job, lane: Int) -> None:
         self._job, self._lane = job, lane
         # Unless rows have whole models, the thread's copy of the struct points at a row's fields.
-        row, struct, own = job.lane_rows[lane], job["model"], Ints(job["own fields"])
-        for index in loop(job["own field count"]):
+        row, struct, own = job.lane_rows[lane], job["model"], Ints(job["redirections"])
+        for index in loop(job["redirection count"]):
             entry = own + 3 * index
             Ints(struct + entry[0])[0] = entry[1] + row * entry[2]
         chosen = Ints(1)
@@ -40,18 +38,17 @@ class Lane:
         """Sets a geom's pose."""
         for name, values in zip(("geom_xpos", "geom_xmat"), frame, strict=True):
             field = Doubles(self._job[name + " of data"]) + geom * values.size
-            field.write(value.at(self._lane) for value in values.flat)
+            field.write(value.at(self._lane) for value in values.ravel().tolist())
 
     def collide(
         self, kinds: tuple[Int, Int], geoms: tuple[Int, Int], margin: Real
     ) -> Iterator[tuple[Int, Touch]]:
         """A loop over the contacts of two geoms that have been placed."""
-        job, found = self._job, Doubles(_TOUCH_SIZE * mujoco.mjMAXCONPAIR)
+        job, found = self._job, Doubles(TOUCH_SIZE * mujoco.mjMAXCONPAIR)
         function = Ints(job["mjCOLLISIONFUNC"])[kinds[0] * mujoco.mjtGeom.mjNGEOMTYPES + kinds[1]]
         count = call(function, Int, self._model, job["data"], found, *geoms, margin.at(self._lane))
         for index in loop(count):
-            values = (found + index * _TOUCH_SIZE).read(_TOUCH_SIZE)
-            yield index, Touch(values[0], values[1:4], values[4:7], values[7:])
+            yield index, Touch.read(found + index * TOUCH_SIZE)
 
     def ray(self, start: Vector, direction: Vector, ignored_body: Int) -> Real:
         """The distance to the nearest geom, or -1. They must all have been placed."""

@@ -10,6 +10,7 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import BALL, FREE, HINGE, SLIDE, Jacobian, Model, State
 from physics_tasks.backends.compiled.spatial import IDENTITY, Frame, cross, cross_motion, joined
 from physics_tasks.jit.memory import Vector, vector, zeros
+from physics_tasks.jit.values import Real
 
 _OBJECT = mujoco.mjtObj
 BODY, XBODY = int(_OBJECT.mjOBJ_BODY), int(_OBJECT.mjOBJ_XBODY)
@@ -55,7 +56,7 @@ class Kinematics:
         start = self.model.jnt_qposadr[joint] + 3 * (self.model.jnt_type[joint] == FREE)
         return spatial.unit(self.state.qpos[start : start + 4])
 
-    def _displacement(self, joint: int) -> Vector:
+    def _displacement(self, joint: int) -> Real:
         address = self.model.jnt_qposadr[joint]
         return self.state.qpos[address] - self.model.qpos0[address]
 
@@ -104,8 +105,8 @@ class Kinematics:
             # The three axes of a ball turn together. A free joint slides first.
             dof = model.jnt_dofadr[joint]
             for count in {FREE: (3, 3), BALL: (3,)}.get(model.jnt_type[joint], (1,)):
-                rates = self.state.qvel[dof : dof + count]
-                motion = sum((s * rate for s, rate in zip(self.axes[dof:], rates, strict=False)), 0)
+                own = range(dof, dof + count)
+                motion = sum((self.axes[i] * self.state.qvel[i] for i in own), zeros(6))
                 drift, velocity = drift + cross_motion(velocity, motion), velocity + motion
                 dof += count
         self.velocities.append(velocity)

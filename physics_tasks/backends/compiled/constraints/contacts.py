@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import spatial, surfaces
-from physics_tasks.backends.compiled.collision import Collision
-from physics_tasks.backends.compiled.cones import Ellipse, Pyramid
-from physics_tasks.backends.compiled.kinematics import Kinematics
-from physics_tasks.backends.compiled.shapes import Touch
-from physics_tasks.backends.compiled.softness import softness
+from physics_tasks.backends.compiled import spatial
+from physics_tasks.backends.compiled.collision.driver import Collision
+from physics_tasks.backends.compiled.collision.shapes import Touch
+from physics_tasks.backends.compiled.constraints import surfaces
+from physics_tasks.backends.compiled.constraints.cones import Ellipse, Pyramid
+from physics_tasks.backends.compiled.constraints.softness import softness
+from physics_tasks.backends.compiled.constraints.systems import Chain, Chains, System
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import choose, cross, dot, force_at, joined
-from physics_tasks.backends.compiled.systems import Chain, Chains, System
 from physics_tasks.jit.control import Variable, loop, routine, unrolled, when
 from physics_tasks.jit.functions import sqrt, where
 from physics_tasks.jit.memory import (

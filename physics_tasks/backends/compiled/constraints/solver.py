@@ -9,13 +9,13 @@ in which it does.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from physics_tasks.backends.compiled import dynamics
-from physics_tasks.backends.compiled.constraints import Row
-from physics_tasks.backends.compiled.contacts import Contact, Contacts
-from physics_tasks.backends.compiled.dynamics import Matrix
+from physics_tasks.backends.compiled.constraints.contacts import Contact, Contacts
+from physics_tasks.backends.compiled.constraints.rows import Row
+from physics_tasks.backends.compiled.constraints.systems import System
 from physics_tasks.backends.compiled.model import add_transposed, apply
+from physics_tasks.backends.compiled.smooth import dynamics
+from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.spatial import choose, dot
-from physics_tasks.backends.compiled.systems import System
 from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
@@ -46,8 +46,8 @@ class _Step(NamedTuple):
     curvature: Real
 
     @staticmethod
-    def of(before: Vector, fall: Vector, after: Vector, y: Vector, softness: Real) -> "_Step":
-        """For one constraint: its forces at both ends, W y, y and 1/D."""
+    def of(before: Vector, after: Vector, y: Vector, fall: Vector, softness: Real) -> "_Step":
+        """For one constraint: its forces at both ends, y, W y and 1/D."""
         predicted = before - fall
         miss = after - predicted
         sums = dot(miss, miss) * softness, dot(after, after) * softness
@@ -121,35 +121,31 @@ class Solver:
             for contact in self._contacts:
                 cone = contact.cone(residual := contact.residual.read(contact.dim))
                 with when(going & cone.pushes):
-                    at_rest = cone.force + cone.curve(
-                        residual + contact.reference.read(contact.dim)
-                    )
+                    reached = residual + contact.reference.read(contact.dim)
+                    at_rest = cone.force + cone.curve(reached)
                     contact.add_to(self.system, cone, at_rest)
         return self.system.solve()
 
     def _compare(self, start: Vector, target: Vector, stored: Reals, going: Mask) -> _Step:
         """Moves the contacts' residuals from `start` to `target`, which `stored` holds too."""
-        sums = [Real.of(0)] * len(_Step._fields)
-        for row in self._rows:
-            before, after = row.unbounded(start), row.unbounded(target)
-            y = apply(row.jacobian, target - start)
-            parts = (row.force(before), row.curvature(before) * y, row.force(after), y)
-            step = _Step.of(*map(vector, parts), row.softness)
-            sums = [total + part for total, part in zip(sums, step, strict=True)]
-        totals = [Variable(total) for total in sums]
-        for contact in self._contacts_in(going):
-            before = contact.residual.read(contact.dim)
-            after = choose(
-                going, contact.times(stored) - contact.reference.read(contact.dim), before
-            )
-            contact.residual.write(after)
-            contact.step.write(y := after - before)
-            cone = contact.cone(before)
-            step = _Step.of(
-                cone.force, cone.curve(y), contact.cone(after).force, y, contact.softness
-            )
+        totals = [Variable(Real.of(0)) for _ in _Step._fields]
+
+        def add(step: _Step) -> None:
             for total, part in zip(totals, step, strict=True):
                 total.value += part
+
+        for row in self._rows:
+            first, last = row.unbounded(start), row.unbounded(target)
+            y = vector(apply(row.jacobian, target - start))
+            forces = vector(row.force(first)), vector(row.force(last))
+            add(_Step.of(*forces, y, y * row.curvature(first), row.softness))
+        for contact in self._contacts_in(going):
+            before, reference = (x.read(contact.dim) for x in (contact.residual, contact.reference))
+            after = choose(going, contact.times(stored) - reference, before)
+            contact.residual.write(after)
+            contact.step.write(y := after - before)
+            cone, ending = contact.cone(before), contact.cone(after)
+            add(_Step.of(cone.force, ending.force, y, cone.curve(y), contact.softness))
         return _Step(*(total.value for total in totals))
 
     def _back_up(

@@ -1,10 +1,10 @@
 """What the solution means for contacts and bodies: `mj_contactForce` and `mj_rnePostConstraint`."""
 
-from physics_tasks.backends.compiled import dynamics
-from physics_tasks.backends.compiled.constraints import Row
-from physics_tasks.backends.compiled.contacts import contact_frame
+from physics_tasks.backends.compiled.constraints.contacts import contact_frame
+from physics_tasks.backends.compiled.constraints.rows import Row
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.model import apply
+from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.spatial import choose, force_at
 from physics_tasks.jit.control import loop
 from physics_tasks.jit.memory import IntTable, Reals, Vector, VectorTable, zeros

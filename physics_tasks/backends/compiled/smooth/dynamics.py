@@ -5,9 +5,9 @@ from typing import TypeAlias
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.kinematics import Kinematics
 from physics_tasks.backends.compiled.model import Jacobian, Model
-from physics_tasks.backends.compiled.tendons import Tendon
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
+from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import Inertia, cross_force, joined
 from physics_tasks.jit.memory import Vector, zeros
 from physics_tasks.jit.values import Real

@@ -7,11 +7,12 @@ import mujoco
 
 from physics_tasks.backends.compiled.spatial import dot
 from physics_tasks.jit.functions import clip, sqrt, where
-from physics_tasks.jit.memory import Vector, zeros
+from physics_tasks.jit.memory import Doubles, Reals, Vector, zeros
 from physics_tasks.jit.values import Mask, Real
 
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 SPHERE, CAPSULE = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)
+TOUCH_SIZE = 10
 
 
 class Shape(NamedTuple):
@@ -36,6 +37,14 @@ class Touch(NamedTuple):
     position: Vector
     normal: Vector
     tangent: Vector
+
+    @staticmethod
+    def read(memory: Reals | Doubles) -> "Touch":
+        values = memory.read(TOUCH_SIZE)
+        return Touch(values[0], values[1:4], values[4:7], values[7:])
+
+    def flat(self) -> list[Real]:
+        return [self.distance, *self.position, *self.normal, *self.tangent]
 
 
 # The contacts, near or far, and the lanes that are too degenerate for them to be MuJoCo's.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from physics_tasks.backends.compiled.collision.pairs import Pair
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.backends.compiled.pairs import Pair
 from physics_tasks.backends.compiled.spatial import choose
 from physics_tasks.jit.functions import maximum, minimum, sqrt, where
 from physics_tasks.jit.memory import IntTable, Vector, VectorTable, vector, zeros

@@ -10,7 +10,6 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.kinematics import SITE, Kinematics
 from physics_tasks.backends.compiled.model import (
     BALL,
     FREE,
@@ -20,9 +19,10 @@ from physics_tasks.backends.compiled.model import (
     apply,
     combined,
 )
-from physics_tasks.backends.compiled.passive import Damper
+from physics_tasks.backends.compiled.smooth.kinematics import SITE, Kinematics
+from physics_tasks.backends.compiled.smooth.passive import Damper
+from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, norm
-from physics_tasks.backends.compiled.tendons import Tendon
 from physics_tasks.jit.functions import clip, exp, maximum, nearest, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
@@ -188,7 +188,7 @@ class Actuation:
     def _limit_tendons(self) -> None:
         """The forces on a tendon shrink together, until their sum is in range."""
         model = self._model
-        for tendon in np.flatnonzero(model.tendon_actfrclimited):
+        for tendon in np.flatnonzero(model.tendon_actfrclimited).tolist():
             actuators = self._on([_TENDON], tendon)
             total = sum(self.forces[actuators], Real.of(0))
             allowed = clip(total, *model.tendon_actfrcrange[tendon])
@@ -197,7 +197,7 @@ class Actuation:
 
     def _limit_joints(self) -> None:
         model = self._model
-        for joint in np.flatnonzero(model.jnt_actfrclimited):
+        for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
             dof = model.jnt_dofadr[joint]
             self.force[dof], at_limit = _limited(
                 self.force[dof], True, model.jnt_actfrcrange[joint]
@@ -208,7 +208,7 @@ class Actuation:
     def dampers(self) -> Iterator[Damper]:
         """A force that is at its limit, or whose tendon's total is, does not change with speed."""
         model, saturated = self._model, list(self._saturated)
-        for tendon in np.flatnonzero(model.tendon_actfrclimited):
+        for tendon in np.flatnonzero(model.tendon_actfrclimited).tolist():
             bounds = model.tendon_actfrcrange[tendon]
             narrowed = bounds + abs(bounds) * vector(1e-5, -1e-5)  # Scaling leaves it only near.
             for actuator in self._on([_TENDON], tendon):
@@ -228,7 +228,7 @@ class Actuation:
 
     def has_turning_activation(self) -> Mask:
         """Whether the `lengths` above count."""
-        stateful = np.flatnonzero(self._model.actuator_actadr >= 0)
+        stateful = np.flatnonzero(self._model.actuator_actadr >= 0).tolist()
         return functools.reduce(operator.or_, map(self._turns, stateful), Mask.of(False))
 
 

@@ -5,20 +5,22 @@ import functools
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import constraints, contact_sensors, reactions, spatial
-from physics_tasks.backends.compiled.centres import Centres
-from physics_tasks.backends.compiled.collision import Collision
+from physics_tasks.backends.compiled import spatial
+from physics_tasks.backends.compiled.collision.driver import Collision
+from physics_tasks.backends.compiled.constraints import rows
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.job import Job
-from physics_tasks.backends.compiled.kinematics import SITE
 from physics_tasks.backends.compiled.model import apply
-from physics_tasks.backends.compiled.reactions import BodyForces, ContactForces
+from physics_tasks.backends.compiled.readings import contact_sensors, reactions
+from physics_tasks.backends.compiled.readings.centres import Centres
+from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
+from physics_tasks.backends.compiled.smooth.kinematics import SITE
 from physics_tasks.backends.compiled.spatial import cross, velocity_at
+from physics_tasks.backends.flags import LAST_STAGE
 from physics_tasks.jit.functions import clip, minimum, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
 
-_LATE = int(mujoco.mjtStage.mjSTAGE_ACC)
 _SIGNED = int(mujoco.mjtDataType.mjDATATYPE_REAL)
 _POSITIVE = int(mujoco.mjtDataType.mjDATATYPE_POSITIVE)
 
@@ -34,9 +36,9 @@ class Sensors:
         forces: Forces | None,
         healthy: Mask,
     ) -> None:
-        self._job, self._motion, self._bodies = job, motion, motion.bodies
+        self._job, self.motion, self._bodies = job, motion, motion.bodies
         self._collision, self._forces, self._healthy = collision, forces, healthy
-        model = self._model = motion.bodies.model
+        model = self.model = motion.bodies.model
         self.centres = Centres(motion)
         self._touches = ContactForces(forces) if forces and collision else None
         self._kinds = np.array([mujoco.mjtSensor(k).name[7:].lower() for k in model.sensor_type])
@@ -44,21 +46,21 @@ class Sensors:
     @functools.cached_property
     def body_forces(self) -> BodyForces:
         assert self._forces
-        return BodyForces(self._motion, self._forces, self._touches)
+        return BodyForces(self.motion, self._forces, self._touches)
 
     def readings(self) -> dict[int, Real]:
         """By their places in `sensordata`."""
-        model, readings = self._model, {}
-        chosen = np.flatnonzero((model.sensor_needstage == _LATE) == bool(self._forces))
+        model, readings = self.model, {}
+        chosen = np.flatnonzero((model.sensor_needstage == LAST_STAGE) == bool(self._forces))
         together = self._together(chosen)
         for sensor in chosen.tolist() if not model.disabled("SENSOR") else ():
-            values = np.atleast_1d(together[sensor] if sensor in together else self._read(sensor))
-            for place, value in enumerate(values, model.sensor_adr[sensor]):
+            values = together[sensor] if sensor in together else self._read(sensor)
+            for place, value in enumerate(np.asarray(values).ravel(), model.sensor_adr[sensor]):
                 readings[place] = self._cut_off(sensor, value)
         return readings
 
     def _cut_off(self, sensor: int, value: Real) -> Real:
-        cutoff, kind = self._model.sensor_cutoff[sensor], self._model.sensor_datatype[sensor]
+        cutoff, kind = self.model.sensor_cutoff[sensor], self.model.sensor_datatype[sensor]
         if kind not in (_SIGNED, _POSITIVE) or self._kinds[sensor] == "contact":
             return value
         limited = clip(value, -cutoff, cutoff) if kind == _SIGNED else minimum(value, cutoff)
@@ -69,18 +71,18 @@ class Sensors:
         readings: dict[int, Real] = {}
         for kind in ("rangefinder", "touch"):
             sensors = [sensor for sensor in chosen.tolist() if self._kinds[sensor] == kind]
-            sites, values = self._model.sensor_objid[sensors], zeros(len(sensors))
+            sites, values = self.model.sensor_objid[sensors], zeros(len(sensors))
             if sensors and kind == "rangefinder":
                 values = contact_sensors.ranges(self._job, self._bodies, sites, self._healthy)
             elif sensors and self._collision and self._touches:
                 touches = self._collision, self._touches
-                values = contact_sensors.touch(self._job, self._bodies, sites, *touches)
+                values = contact_sensors.touches(self._job, self._bodies, sites, *touches)
             readings |= zip(sensors, values, strict=True)
         return readings
 
     def _read(self, sensor: int) -> Vector | Real:
-        model, kind, index = self._model, self._kinds[sensor], self._model.sensor_objid[sensor]
-        motion, state = self._motion, self._bodies.state
+        model, kind, index = self.model, self._kinds[sensor], self.model.sensor_objid[sensor]
+        motion, state = self.motion, self._bodies.state
         if kind.startswith("frame"):
             return self._of_frame(sensor, kind.removeprefix("frame"))
         if "limit" in kind:
@@ -128,22 +130,22 @@ class Sensors:
             reading = velocity_at(bodies.velocities[body], point)
         else:
             reading = (
-                bodies.velocities[body][:3] if kind == "gyro" else self._model.field("opt.magnetic")
+                bodies.velocities[body][:3] if kind == "gyro" else self.model.field("opt.magnetic")
             )
         return axes.T @ reading
 
     def internal_force(self, body: int) -> Vector:
-        """For the world, MuJoCo adds up those of the trees as they are, each about its own centre."""
+        """For the world, MuJoCo just adds up those of the trees, each about its own centre."""
         internal = self.body_forces.internal
         if body:
             return internal[body]
-        roots = np.flatnonzero(self._model.body_parentid == 0)[1:]
+        roots = np.flatnonzero(self.model.body_parentid == 0)[1:]
         total = sum((self.centres.force(root, internal[root]) for root in roots), zeros(6))
         return spatial.force_at(self.centres.of_tree(0), total[3:], total[:3])
 
     def _of_frame(self, sensor: int, quantity: str) -> Vector:
         """In the world's frame, or as seen from a reference frame that may move."""
-        bodies, model = self._bodies, self._model
+        bodies, model = self._bodies, self.model
         own = model.sensor_objtype[sensor], model.sensor_objid[sensor]
         base = model.sensor_reftype[sensor], model.sensor_refid[sensor]
         base = base if base[1] >= 0 else (int(mujoco.mjtObj.mjOBJ_XBODY), 0)
@@ -169,9 +171,9 @@ class Sensors:
     def _of_limit(self, owner: str, index: int, quantity: str) -> Vector:
         """That of the first end that acts, or 0."""
         reading, forces = Real.of(0), self._forces
-        limits = constraints.limits(self._bodies, self._motion.tendons)
+        limits = rows.limits(self._bodies, self.motion.tendons)
         for number, limit in reversed(list(enumerate(limits))):
-            if (limit.owner, limit.index) == (owner, index):
+            if (limit.owner, limit.element) == (owner, index):
                 if forces:
                     value = limit.side * reactions.row_force(forces, forces.limit_rows[number])
                 else:

@@ -8,7 +8,7 @@ do the same operations in the same order, but for those on zeros, so they agree 
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from physics_tasks.backends.compiled.dynamics import Matrix
+from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.jit.control import Routine, Variable, loop, routine, unrolled, when
 from physics_tasks.jit.functions import either
 from physics_tasks.jit.memory import Ints, IntTable, Reals, Table, Vector, constants, vector, zeros

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.kinematics import BODY, Kinematics
 from physics_tasks.backends.compiled.model import BALL, FREE, Jacobian, Model, add_transposed
-from physics_tasks.backends.compiled.spatial import TINY, force_at, joined, norm
-from physics_tasks.backends.compiled.tendons import Tendon
+from physics_tasks.backends.compiled.smooth.dynamics import Matrix
+from physics_tasks.backends.compiled.smooth.kinematics import BODY, Kinematics
+from physics_tasks.backends.compiled.smooth.tendons import Tendon
+from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, joined, norm
 from physics_tasks.jit.functions import clip, maximum, polynomial, sqrt, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
@@ -144,15 +145,21 @@ class Passive:
             self._drag_slopes[body] = slopes
         self.force += bodies.joint_forces(forces)
 
-    def drag_dampers(self) -> Iterator[Damper]:
-        """Six for each body in a fluid: about its principal axes, and along them."""
-        bodies = self._bodies
+    def drag_matrix(self) -> Matrix:
+        """-∂τ/∂v of the fluid. Each body has a 6 × 6 matrix, and they add up as inertias do."""
+        bodies, model = self._bodies, self._bodies.model
+        own = [zeros(6, 6)] * model.nbody
         for body, slopes in self._drag_slopes.items():
             centre, axes = bodies.local(BODY, body)[1]
-            forces = [joined(axis, zeros(3)) for axis in axes.T]
-            forces += [force_at(centre, axis) for axis in axes.T]
-            for force, slope in zip(forces, slopes, strict=True):
-                yield Damper(bodies.jacobian(body, force), slope)
+            turns = [joined(axis, zeros(3)) for axis in axes.T]
+            forces = np.stack([*turns, *(force_at(centre, axis) for axis in axes.T)])
+            own[body] = spatial.symmetric((forces.T * slopes) @ forces)
+        totals = bodies.subtree_sums(own)
+        matrix: Matrix = {}
+        for i, axis in enumerate(bodies.axes) if self._drag_slopes else ():
+            force = totals[model.dof_bodyid[i]] @ axis
+            matrix |= {(i, j): dot(bodies.axes[j], force) for j in (*model.ancestors(i), i)}
+        return matrix
 
     def _compensate_gravity(self) -> None:
         bodies, model = self._bodies, self._bodies.model

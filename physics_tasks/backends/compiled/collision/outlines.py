@@ -9,8 +9,8 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from physics_tasks.backends.compiled.collision.shapes import CAPSULE, SPHERE, Shape
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.backends.compiled.shapes import CAPSULE, SPHERE, Shape
 from physics_tasks.backends.compiled.spatial import dot
 from physics_tasks.jit.control import Variable, loop, section
 from physics_tasks.jit.functions import clip, maximum, sqrt, where
@@ -24,15 +24,6 @@ _CORNERS = np.array([*itertools.product((-1.0, 1.0), repeat=3)])
 _RIM = np.exp(2j * np.pi * np.arange(8) / 8) / np.cos(np.pi / 8)  # An octagon around a circle.
 _PRISM = np.array([(point.real, point.imag, end) for point in _RIM for end in (-1, 1)])
 _ENDS = np.array([(0, 0, -1.0), (0, 0, 1.0)])
-
-
-def hull_vertices(model: mujoco.MjModel, mesh: int) -> np.ndarray:
-    """Those of a mesh that can touch anything."""
-    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-    if len(vertices) <= _MOST_POINTS or model.mesh_graphadr[mesh] < 0:
-        return vertices.astype(float)
-    graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
-    return vertices[graph[2 + graph[0] :][: graph[0]]].astype(float)
 
 
 def simplified(vertices: np.ndarray) -> tuple[np.ndarray, float]:
@@ -72,21 +63,22 @@ def _outline(model: Model, geom: int, meshes: dict[int, tuple[np.ndarray, float]
         return _Outline(_ENDS, zeros(3), vector(0, 0, size[1] if kind == CAPSULE else 0), size[0])
     if kind == _CYLINDER:
         return _Outline(_PRISM, zeros(3), size[[0, 0, 1]], Real.of(0))
-    if kind == _MESH and model.shares_meshes:
-        if (mesh := model.geom_dataid[geom]) not in meshes:
-            meshes[mesh] = simplified(hull_vertices(model.compiled, mesh))
+    mesh = model.geom_dataid[geom]
+    if kind == _MESH and (vertices := model.what.hull(mesh)) is not None:
+        if mesh not in meshes:
+            meshes[mesh] = simplified(vertices)
         return _Outline(meshes[mesh][0], zeros(3), vector(1, 1, 1), Real.of(meshes[mesh][1]))
     return _Outline(_CORNERS, box[:3], box[3:], Real.of(0))
 
 
 class Outlines:
-    """Those of a list of geoms, by their places in it."""
+    """Those of a list of geoms, by their places in it. Only the `needed` geoms get their own."""
 
-    def __init__(self, model: Model, geoms: list[int]) -> None:
+    def __init__(self, model: Model, geoms: list[int], needed: set[int]) -> None:
         meshes: dict[int, tuple[np.ndarray, float]] = {}
-        points, centres, scales, radii = zip(
-            *(_outline(model, g, meshes) for g in geoms), strict=True
-        )
+        nothing = _Outline(_ENDS, zeros(3), zeros(3), Real.of(0))
+        outlines = [_outline(model, geom, meshes) if geom in needed else nothing for geom in geoms]
+        points, centres, scales, radii = zip(*outlines, strict=True)
         distinct = {id(cloud): cloud for cloud in points}
         ends = dict(zip(distinct, np.cumsum([*map(len, distinct.values())]), strict=True))
         self._starts = IntTable(ends[id(cloud)] - len(cloud) for cloud in points)
@@ -114,7 +106,7 @@ class Outlines:
         return dot(plane.axis, lowest - plane.position) <= margin + self._radii[index]
 
     def near(
-        self, indices: list[Int], shapes: tuple[Shape, Shape], margin: Real, lanes: Mask
+        self, indices: tuple[Int, Int], shapes: tuple[Shape, Shape], margin: Real, lanes: Mask
     ) -> Mask:
         """The lanes in which a short search finds no direction that parts two outlines.
 

@@ -1,44 +1,48 @@
 """The fields of `MjData` that a kernel can write. Each costs nothing until the caller wants it."""
 
 import functools
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
 
-from physics_tasks.backends.compiled import contact_sensors
-from physics_tasks.backends.compiled.centres import Centres
-from physics_tasks.backends.compiled.collision import Collision
+from physics_tasks.backends import on_demand
+from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.job import Job
-from physics_tasks.backends.compiled.kinematics import BODY, GEOM, SITE, XBODY
 from physics_tasks.backends.compiled.model import FREE
-from physics_tasks.backends.compiled.sensors import Sensors
+from physics_tasks.backends.compiled.readings.centres import Centres
+from physics_tasks.backends.compiled.readings.sensors import Sensors
+from physics_tasks.backends.compiled.smooth.kinematics import BODY, GEOM, SITE, XBODY
 from physics_tasks.jit.control import routine, when
 from physics_tasks.jit.memory import Vector
-from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.values import Real
 
 _Values: TypeAlias = Iterable[Vector | Real]
 
 # The names below, for a back end to know before anything is traced.
 WRITTEN = frozenset(
-    "xpos xipos geom_xpos site_xpos xmat ximat geom_xmat site_xmat xquat xanchor xaxis subtree_com "
-    "cvel cinert ten_length ten_velocity actuator_length actuator_velocity qfrc_bias qfrc_passive "
-    "ncon energy subtree_linvel subtree_angmom act_dot actuator_force qfrc_actuator qfrc_smooth "
-    "qfrc_constraint qacc qacc_smooth sensordata cacc cfrc_int cfrc_ext".split()
+    (
+        *("xpos", "xipos", "geom_xpos", "site_xpos", "xmat", "ximat", "geom_xmat", "site_xmat"),
+        *("xquat", "xanchor", "xaxis", "subtree_com", "cvel", "cinert", "ncon", "energy"),
+        *("ten_length", "ten_velocity", "actuator_length", "actuator_velocity", "actuator_force"),
+        *("qfrc_bias", "qfrc_passive", "qfrc_actuator", "qfrc_smooth", "qfrc_constraint"),
+        *("act_dot", "qacc", "qacc_smooth", "sensordata", "subtree_linvel", "subtree_angmom"),
+        *("cacc", "cfrc_int", "cfrc_ext"),
+    )
 )
 
 
-def wants_any(job: Job, *names: str) -> Mask:
-    return functools.reduce(operator.or_, map(job.wants, names))
+def _publish(job: Job, name: str, parts: _Values) -> None:
+    values = [value for part in parts for value in np.asarray(part).ravel().tolist()]
+    job.publish(name, len(values), range(len(values)), values)
 
 
-def write(job: Job, fields: dict[str, Callable[[], _Values]]) -> None:
+def write(job: Job, fields: Mapping[str, Callable[[], _Values]]) -> None:
+    """Each is computed only if it is wanted."""
     for name, compute in fields.items():
         with when(job.wants(name)), routine(name):
-            values = [value for part in compute() for value in np.ravel(part)]
-            job.publish(name, len(values), range(len(values)), values)
+            _publish(job, name, compute())
 
 
 def write_motion(job: Job, motion: Motion, collision: Collision | None) -> None:
@@ -81,7 +85,7 @@ def write_motion(job: Job, motion: Motion, collision: Collision | None) -> None:
         "actuator_velocity": lambda: (line.velocity for line in motion.transmissions),
         "qfrc_bias": lambda: motion.bias,
         "qfrc_passive": lambda: motion.passive.force,
-        "ncon": lambda: [contact_sensors.count(collision) if collision else Real.of(0)],
+        "ncon": lambda: [collision.count() if collision else Real.of(0)],
         "energy": energy,
     }
     write(job, fields)
@@ -99,27 +103,31 @@ def write_forces(job: Job, forces: Forces) -> None:
         "qacc": lambda: solver.qacc,
         "qacc_smooth": lambda: solver.system.solve_tree(forces.inertia, forces.smooth),
     }
+    if contacts := forces.contacts:
+        fields["likeness"] = lambda: [contacts.collision.likeness()]  # For the runner, to sort by.
     write(job, fields)
 
 
-def write_sensors(job: Job, sensors: Sensors, length: int) -> None:
-    readings = sensors.readings()
+def _write_readings(job: Job, sensors: Sensors) -> None:
+    readings, length = sensors.readings(), sensors.model.compiled.nsensordata
     job.publish("sensordata", length, list(readings), list(readings.values()))
 
 
-def write_momenta(job: Job, motion: Motion) -> None:
-    """They come with the sensors."""
-    every = range(motion.bodies.model.nbody)
-    fields: dict[str, Callable[[], _Values]] = {
-        "subtree_linvel": lambda: map(Centres(motion).velocity, every),
-        "subtree_angmom": lambda: map(Centres(motion).angular_momentum, every),
-    }
-    write(job, fields)
+def write_early_sensors(job: Job, sensors: Sensors) -> None:
+    """With the fields that MuJoCo computes for such sensors."""
+    _write_readings(job, sensors)
+    motion, every = sensors.motion, range(sensors.model.nbody)
+    if "subtree_linvel" in on_demand.of_sensors(sensors.model.compiled):
+        write(job, {"subtree_linvel": lambda: map(Centres(motion).velocity, every)})
+        write(job, {"subtree_angmom": lambda: map(Centres(motion).angular_momentum, every)})
 
 
-def write_body_forces(job: Job, sensors: Sensors, nbody: int) -> None:
-    """They come with the sensors that need them."""
-    centres, found, every = sensors.centres, sensors.body_forces, range(nbody)
+def write_late_sensors(job: Job, sensors: Sensors) -> None:
+    """Likewise."""
+    _write_readings(job, sensors)
+    if "cacc" not in on_demand.of_sensors(sensors.model.compiled):
+        return
+    centres, found, every = sensors.centres, sensors.body_forces, range(sensors.model.nbody)
     fields = {
         "cacc": [centres.motion(body, found.accelerations[body]) for body in every],
         "cfrc_int": [centres.force(body, sensors.internal_force(body)) for body in every],
@@ -127,4 +135,4 @@ def write_body_forces(job: Job, sensors: Sensors, nbody: int) -> None:
     }
     for name, parts in fields.items():
         with when(job.wants(name)):
-            job.publish(name, 6 * nbody, range(6 * nbody), list(np.ravel(parts)))
+            _publish(job, name, parts)

@@ -1,0 +1,1 @@
+"""Limits, friction, equalities and contacts as soft constraints, and their solver."""

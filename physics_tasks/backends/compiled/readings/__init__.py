@@ -1,0 +1,1 @@
+"""What a kernel reports besides the state: sensors and data fields."""

@@ -1,0 +1,152 @@
+"""The sensors that read contacts, and the rangefinder."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from physics_tasks.backends.compiled import spatial
+from physics_tasks.backends.compiled.collision import mujoco_calls
+from physics_tasks.backends.compiled.collision.driver import Collision
+from physics_tasks.backends.compiled.collision.shapes import Touch
+from physics_tasks.backends.compiled.collision.touches import ABSENT
+from physics_tasks.backends.compiled.constraints.contacts import contact_frame
+from physics_tasks.backends.compiled.job import Job
+from physics_tasks.backends.compiled.model import Model
+from physics_tasks.backends.compiled.readings.reactions import ContactForces
+from physics_tasks.backends.compiled.smooth.kinematics import BODY, GEOM, SITE, XBODY, Kinematics
+from physics_tasks.backends.compiled.spatial import TINY, Frame, choose, cross, dot
+from physics_tasks.jit.control import Variable, lanes, loop, when
+from physics_tasks.jit.functions import maximum, where
+from physics_tasks.jit.memory import IntTable, Reals, Table, Vector, VectorTable, vector, zeros
+from physics_tasks.jit.values import Int, Mask, Real
+
+_LARGEST_FORCE, _NET_FORCE = 2, 3  # Values of `reduce`.
+_PARTS = ("FOUND", "FORCE", "TORQUE", "DIST", "POS", "NORMAL", "TANGENT")
+_SIZES = (1, 3, 3, 1, 3, 3, 3)
+
+
+class _Frames:
+    """The frames of some geoms or sites, to look up at run time."""
+
+    def __init__(self, bodies: Kinematics, kind: int, indices: np.ndarray) -> None:
+        frames = [bodies.world(kind, index) for index in indices]
+        self._tables = [VectorTable(column) for column in zip(*frames, strict=True)]
+
+    def __getitem__(self, index: Int) -> Frame:
+        return Frame(*(table[index] for table in self._tables))
+
+
+def ranges(job: Job, bodies: Kinematics, sites: np.ndarray, healthy: Mask) -> Vector:
+    """The distance along each site's z axis to the nearest geom of another body, or -1."""
+    model, readings = bodies.model, Reals(len(sites))
+    geoms = np.arange(len(model.geom_type))
+    obstacles, rays = _Frames(bodies, GEOM, geoms), _Frames(bodies, SITE, sites)
+    for index in lanes(healthy):
+        lane = mujoco_calls.Lane(job, index)
+        for geom in loop(len(geoms)):
+            lane.place(geom, obstacles[geom])
+        for sensor in loop(len(sites)):
+            ray, body = rays[sensor], IntTable(model.site_bodyid[sites])[sensor]
+            readings.set_lane(sensor, index, lane.ray(ray.position, ray.rotation[:, 2], body))
+    return readings.read(len(sites))
+
+
+def touches(
+    job: Job, bodies: Kinematics, sites: np.ndarray, collision: Collision, forces: ContactForces
+) -> Vector:
+    """The sum of the normal forces on each site's body whose lines pass through that site."""
+    model, readings, zones = bodies.model, Reals(len(sites)), _Frames(bodies, SITE, sites)
+    readings.write(zeros(len(sites)))
+    sizes, owners = VectorTable(model.site_size[sites]), IntTable(model.geom_bodyid)
+    for index, pair, contact in collision.touches:
+        push, (first, second) = forces[index][0], (owners[g[pair]] for g in collision.geoms)
+        for sensor in loop(len(sites)):
+            body = IntTable(model.site_bodyid[sites])[sensor]
+            with when(body.equals(first) | body.equals(second)):
+                zone = zones[sensor], sizes[sensor], IntTable(model.site_type[sites])[sensor]
+                outwards = choose(body.equals(second), -contact.normal, contact.normal)
+                for lane in lanes(push > 0):
+                    hit = mujoco_calls.ray_to_shape(job, lane, *zone, contact.position, outwards)
+                    total = readings[sensor] + where(hit >= 0, push, 0)
+                    readings.set_lane(sensor, lane, total.at(lane))
+    return readings.read(len(sites))
+
+
+def _matching(model: Model, kind: int, index: int) -> IntTable:
+    """For each geom, whether it belongs to a sensor's geom, body or subtree, or it names none."""
+    bodies = model.geom_bodyid
+    if kind == XBODY:
+        below = np.arange(model.nbody) == index
+        for body in range(index + 1, model.nbody):
+            below[body] = below[model.body_parentid[body]]
+        return IntTable(below[bodies])
+    owners = {GEOM: np.arange(len(bodies)), BODY: bodies}.get(kind, np.full_like(bodies, index))
+    return IntTable(owners == index)
+
+
+def _matches(
+    model: Model, sensor: int, collision: Collision
+) -> Iterator[tuple[Int, Int, Touch, Real]]:
+    """A loop over a sensor's touches, each with -1 if it names their geoms the other way round."""
+    own = _matching(model, model.sensor_objtype[sensor], model.sensor_objid[sensor])
+    other = _matching(model, model.sensor_reftype[sensor], model.sensor_refid[sensor])
+    for index, pair, touch in collision.touches:
+        first, second = (geoms[pair] for geoms in collision.geoms)
+        in_order = (own[first] & other[second]) > 0
+        with when(in_order | ((own[second] & other[first]) > 0)):
+            yield index, pair, touch, where(in_order, 1, -1)
+
+
+def contact(
+    model: Model, sensor: int, collision: Collision, forces: ContactForces | None
+) -> Vector:
+    """The one slot of a `<contact>` sensor."""
+    reported, reduction, _ = model.sensor_intprm[sensor]
+    count = Variable(Real.of(0))
+    for _, _, touch, _ in _matches(model, sensor, collision):
+        count.value += where(touch.distance < ABSENT, 1, 0)
+    if forces and reduction == _NET_FORCE:
+        values = _net(_matches(model, sensor, collision), forces, count.value > 0)
+    else:
+        values = _chosen(model, sensor, collision, forces)
+    bits = [int(getattr(mujoco.mjtConDataField, f"mjCONDATA_{part}")) for part in _PARTS]
+    wanted = np.repeat([reported >> bit & 1 == 1 for bit in bits], _SIZES)
+    return vector(count.value, *values)[wanted]
+
+
+def _net(
+    matches: Iterator[tuple[Int, Int, Touch, Real]], forces: ContactForces, found: Mask
+) -> Vector:
+    """One contact with the effect of all, in the world's axes, at their mean position by force."""
+    (sums := Reals(10)).write(zeros(10))
+    for index, _, touch, sign in matches:
+        local, axes = forces[index], contact_frame(touch).T
+        size, force, torque = spatial.norm(local[:3]), axes @ local[:3], axes @ local[3:]
+        wrench = spatial.force_at(touch.position, force, torque) * sign
+        terms = vector(*wrench, *touch.position * size, size)
+        sums.write(sums.read(10) + choose(touch.distance < ABSENT, terms, zeros(10)))
+    torque, force, moment, (size,) = np.split(sums.read(10), [3, 6, 9])
+    centre, unit = moment * (1 / maximum(size, TINY)), where(found, 1, 0)
+    return vector(*force, *torque - cross(centre, force), 0, *centre, unit, 0, 0, 0, unit, 0)
+
+
+def _chosen(
+    model: Model, sensor: int, collision: Collision, forces: ContactForces | None
+) -> Vector:
+    """The nearest contact, or the strongest. Of those with no force, MuJoCo takes its first."""
+    ends = np.sort([pair[:2] for pair in collision.pairs], axis=1)
+    order = np.lexsort([*ends.T[::-1], *model.geom_bodyid[ends].T[::-1]]).argsort()
+    (kept := Reals(16)).write(zeros(16))
+    best = Variable(Real.of(ABSENT))
+    for index, pair, touch, sign in _matches(model, sensor, collision):
+        local, rank = forces[index] if forces else zeros(6), touch.distance
+        if model.sensor_intprm[sensor, 1] == _LARGEST_FORCE:
+            strength = dot(local[:3], local[:3])
+            rank = where(strength > 0, -strength, Table(vector(*order))[pair])
+        wins = (touch.distance < ABSENT) & (rank < best.value)
+        turned, axes = local * vector(1, 1, sign, 1, 1, sign), contact_frame(touch)[:2] * sign
+        values = vector(*turned, touch.distance, *touch.position, *axes.ravel())
+        kept.write(choose(wins, values, kept.read(16)))
+        best.value = where(wins, rank, best.value)
+    return kept.read(16)

@@ -1,0 +1,1 @@
+"""Motion without constraints: kinematics, inertia, and the forces that need no solver."""
