@@ -1,13 +1,16 @@
 """Branches, loops, variables and routines in traced code. Each body is traced once."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Literal, TypeVar
 
 from physics_tasks.jit.graph import Block, Kind, Node, current
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
 V = TypeVar("V", Real, Int, Mask)
+T = TypeVar("T")
+
+_MOST_UNROLLED = 32
 
 
 class Variable(Generic[V]):
@@ -69,12 +72,21 @@ def loop(stop: Whole, start: Whole = 0) -> Iterator[Int]:
         counter.value = index + 1
 
 
-def unrolled(stop: Int, most: int) -> Iterator[int]:
-    """`range(stop)` for `stop <= most`, with the body traced for each index."""
+def triangle(count: Int, most: int, item: Callable[[Whole], T]) -> Iterator[tuple[T, Iterable[T]]]:
+    """A loop over `count` items, each with a loop over those up to itself.
+
+    If there are never more than a few, `most`, both loops are unrolled.
+    """
+    if most > _MOST_UNROLLED:
+        for index in loop(count):
+            yield item(index), map(item, loop(index + 1))
+        return
+    items = []
     with section() as body:
-        for index in range(most):
-            body.go_on_if(stop > index)
-            yield index
+        for number in range(most):
+            body.go_on_if(count > number)
+            items.append(item(number))
+            yield items[-1], items
 
 
 def lanes(mask: Mask) -> Iterator[Int]:
@@ -90,6 +102,13 @@ def lanes(mask: Mask) -> Iterator[Int]:
 def pause() -> None:
     """Tells the CPU that this thread is only waiting for another."""
     current().effect("pause", "nothing")
+
+
+@contextlib.contextmanager
+def beforehand() -> Iterator[None]:
+    """The body runs only once for each thread's scratch memory, before anything else."""
+    with current().inside(current().preparation):
+        yield
 
 
 class Routine:

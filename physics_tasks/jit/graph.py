@@ -54,6 +54,7 @@ class Graph:
     Attributes:
         width: The number of lanes.
         fuses: Whether `a * b + c` is rounded once.
+        preparation: The routine `prepare(scratch)`, which the caller runs on new scratch memory.
         effects: The nodes that must run although nothing uses their value.
         scratch_size: The bytes that arrays take in the scratch memory.
     """
@@ -61,7 +62,8 @@ class Graph:
     def __init__(self, width: int, fuses: bool) -> None:
         self.width, self.fuses = width, fuses
         self.block = Block(None, "main")
-        self.routines = [self.block]
+        self.preparation = Block(None, "prepare")
+        self.routines = [self.block, self.preparation]
         self.effects: list[Node] = []
         self.scratch_size = 0
         self._known: dict[Hashable, Node] = {}

@@ -4,6 +4,7 @@ import struct
 from typing import NamedTuple
 
 from physics_tasks.jit.graph import Block, Graph, Node
+from physics_tasks.jit.pruning import prune
 
 # Tuning for one CPU makes this code no faster, and compiling it a third slower.
 _ATTRIBUTES = '{ noinline nounwind "tune-cpu"="generic" "min-legal-vector-width"="512" }'
@@ -42,7 +43,6 @@ class Module(NamedTuple):
 
 
 def write(graph: Graph) -> Module:
-    """Leaves out whatever no effect depends on."""
     writer = _Writer(graph)
     functions = [writer.function(routine) for routine in graph.routines]
     parts = [*functions, *sorted(writer.declarations), *writer.tables()]
@@ -59,26 +59,12 @@ class _Writer:
         self._tables: dict[object, str] = {}
         self._names: dict[Node, str] = {}
         self._exits: dict[object, str] = {}
-        self._live, self._kept = self._analyse()
+        self._kept = prune(graph)
         self._places: dict[Node, int] = {}
         self._lines: list[str] = []
         self._entry: dict[Node, str] = {}  # The pointers that the function starts by making.
         self._recalled: dict[Node, str] = {}
         self._count = 0
-
-    def _analyse(self) -> tuple[set[Node], set[Node]]:
-        """The nodes that matter, and those of them that are used out of their block's sight."""
-        live, kept, waiting = set(self._graph.effects), set(), list(self._graph.effects)
-        while waiting:
-            node = waiting.pop()
-            for arg in node.args:
-                if arg.block is not node.block and node.block and not node.block.sees(arg):
-                    kept.add(arg)
-            for needed in (*node.args, *(node.stores or ())):
-                if needed not in live:
-                    live.add(needed)
-                    waiting.append(needed)
-        return live, kept
 
     def tables(self) -> list[str]:
         definitions = []
@@ -96,6 +82,8 @@ class _Writer:
         head = f'internal void @"{routine.name}"(ptr noalias %scratch)'
         if routine is self._graph.routines[0]:
             head = "void @main(ptr %scratch, ptr %arguments)"
+        elif routine is self._graph.preparation:
+            head = "void @prepare(ptr %scratch)"
         body = "\n".join([*self._entry.values(), *self._lines])
         return f"define {head} #0 {{\n{body}\nret void\n}}"
 
@@ -106,11 +94,10 @@ class _Writer:
     def _block(self, block: Block) -> None:
         self._recalled = {}
         for node in block.nodes:
-            if node in self._live:
-                self._names[node] = result = self._fresh()
-                self._node(node, result, [self._operand(arg, block) for arg in node.args])
-                if node in self._kept:
-                    self._keep(node)
+            self._names[node] = result = self._fresh()
+            self._node(node, result, [self._operand(arg, block) for arg in node.args])
+            if node in self._kept:
+                self._keep(node)
         self._recalled = {}
 
     def _node(self, node: Node, result: str, operands: list[str]) -> None:

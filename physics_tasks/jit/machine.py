@@ -8,9 +8,12 @@ import os
 import threading
 
 import llvmlite
+import numpy as np
 from llvmlite import binding as llvm
 
 _Main = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+CACHE_LINE = 64
+
 _numbers = itertools.count()
 _lock = threading.Lock()
 
@@ -96,5 +99,17 @@ class Code:
     def __init__(self, object_file: bytes) -> None:
         with _lock:
             library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
-            self._library = library.export_symbol("main").link(_linker(), f"code {next(_numbers)}")
+            self._library = (
+                library.export_symbol("main")
+                .export_symbol("prepare")
+                .link(_linker(), f"code {next(_numbers)}")
+            )
         self.main = _Main(self._library["main"])
+        self._prepare = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._library["prepare"])
+
+    def new_scratch(self, size: int) -> np.ndarray:
+        """Memory for one thread's calls. The pages that no call touches cost nothing."""
+        memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+        aligned = memory[-memory.ctypes.data % CACHE_LINE :]
+        self._prepare(aligned.ctypes.data)
+        return aligned

@@ -7,7 +7,7 @@ from typing import Generic, Literal, Self, TypeAlias, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from physics_tasks.jit.control import loop
+from physics_tasks.jit.control import beforehand, loop
 from physics_tasks.jit.graph import Kind, Node, current
 from physics_tasks.jit.values import Int, Number, Real, Value, Whole
 
@@ -199,12 +199,18 @@ class Table:
         self._values = [value.rounded() for value in values] or [Real.of(0)]
         constants = [value.constant for value in self._values]
         self._all_equal = len({value.node.key for value in self._values}) == 1
-        self._array: Doubles | Reals
-        if None in constants:
-            self._array = Reals(len(constants))
-            self._array.write(self._values)
-        else:
-            self._array = Doubles(Node("table", "pointer", detail=np.array(constants).tobytes()))
+        fixed = np.array([constant or 0 for constant in constants], float).tobytes()
+        self._array: Doubles | Reals = Doubles(Node("table", "pointer", detail=fixed))
+        if None not in constants:
+            return
+        table, self._array = self._array, Reals(len(constants))
+        if prepared := len(constants) - constants.count(None) > 4:
+            with beforehand():
+                for index in loop(len(constants)):
+                    self._array[index] = table[index]
+        for place, value in enumerate(self._values):
+            if value.constant is None or not prepared:
+                self._array[place] = value
 
     def __getitem__(self, index: Whole) -> Real:
         known = 0 if self._all_equal else Int.of(index).constant

@@ -11,11 +11,11 @@ import numpy.typing as npt
 
 from physics_tasks.backends.compiled import library
 from physics_tasks.backends.compiled.kernel import Kernel
+from physics_tasks.jit.machine import CACHE_LINE
 from physics_tasks.models import fields, layout
 from physics_tasks.objects import address
 
 _FUNCTIONS = ("mjCOLLISIONFUNC", "mj_ray", "mju_rayGeom")
-_CACHE_LINE = 64
 # In seconds: the least work for one more thread, for one turn, and a row for sorting the rows.
 _WORTH_A_THREAD, _WORTH_A_TURN, _WORTH_SORTING = 25e-6, 5e-6, 1e-6
 
@@ -28,7 +28,7 @@ def _struct(model: mujoco.MjModel) -> np.ndarray:
 
 def _counters(count: int) -> np.ndarray:
     """Integers that threads write, each on a cache line of its own."""
-    return np.zeros((count, 2 * _CACHE_LINE // 8), np.int64)[:, _CACHE_LINE // 8]
+    return np.zeros((count, 2 * CACHE_LINE // 8), np.int64)[:, CACHE_LINE // 8]
 
 
 def _addresses(array: np.ndarray) -> np.ndarray:
@@ -72,10 +72,11 @@ class Runner:
         if "data" in kernel.places:
             self._lend_mujoco(model, settings)
 
-        self._scratch = np.zeros((threads, kernel.scratch_size + 2 * _CACHE_LINE), np.uint8)
-        starts = _addresses(self._scratch) + -_addresses(self._scratch) % _CACHE_LINE
-        pointers = np.column_stack([starts, _addresses(self._arguments)]).tolist()
-        self._calls = [tuple(map(ctypes.c_void_p, pair)) for pair in pointers]
+        self._scratch = [kernel.code.new_scratch(kernel.scratch_size) for _ in range(threads)]
+        self._calls = [
+            (ctypes.c_void_p(address(scratch)), ctypes.c_void_p(address(arguments)))
+            for scratch, arguments in zip(self._scratch, self._arguments, strict=True)
+        ]
 
     def _lend_mujoco(self, model: mujoco.MjModel, settings: mujoco.MjModel) -> None:
         structs = np.repeat(_struct(model), self._threads)

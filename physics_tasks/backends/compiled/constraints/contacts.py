@@ -14,7 +14,7 @@ from physics_tasks.backends.compiled.constraints.softness import softness
 from physics_tasks.backends.compiled.constraints.systems import Chain, Chains, System
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import choose, cross, dot, force_at, joined
-from physics_tasks.jit.control import Variable, loop, routine, unrolled, when
+from physics_tasks.jit.control import Variable, loop, routine, triangle, when
 from physics_tasks.jit.functions import sqrt, where
 from physics_tasks.jit.memory import (
     Ints,
@@ -94,17 +94,14 @@ class Contact:
 
     def add_to(self, system: System, cone: Pyramid | Ellipse, force: Vector) -> None:
         """H += Jᵀ W J, and b += Jᵀ f."""
-        dofs = []
         system.couple(self.chain)
-        for i in unrolled(self.chain.length, self._longest):
-            dofs.append(self.chain[i])
+        links = triangle(self.chain.length, self._longest, lambda index: (index, self.chain[index]))
+        for (i, dof), earlier in links:
             column, row = self.column(i).read(self.dim), system.row(self.chain, i)
-            system.vector[dofs[i]] = sum(column * force, system.vector[dofs[i]])
+            system.vector[dof] = sum(column * force, system.vector[dof])
             curved = cone.curve(column)
-            for j, dof in enumerate(dofs):
-                row[dof] = sum(
-                    (self.column(j).read(self.dim) if j < i else column) * curved, row[dof]
-                )
+            for j, other in earlier:
+                row[other] = sum(self.column(j).read(self.dim) * curved, row[other])
 
 
 class Contacts:

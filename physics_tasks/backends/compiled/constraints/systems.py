@@ -5,11 +5,12 @@ are two forms: straight code for a pattern that is known, and loops for one foun
 do the same operations in the same order, but for those on zeros, so they agree to the bit.
 """
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
-from physics_tasks.jit.control import Routine, Variable, loop, routine, unrolled, when
+from physics_tasks.jit.control import Routine, Variable, loop, routine, triangle, when
 from physics_tasks.jit.functions import either
 from physics_tasks.jit.memory import Ints, IntTable, Reals, Table, Vector, constants, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real, Whole
@@ -21,7 +22,7 @@ _MOST_STRAIGHT = 2500  # Multiplications. Longer straight code is slow to compil
 _FEW = 400  # A pattern that costs no more is used whole, whatever the contacts are.
 
 
-def _triangle(row: Whole) -> Int:
+def _row_start(row: Whole) -> Int:
     """Where a row starts, in a lower triangle that is stored row by row."""
     return Int.of(row) * (row + 1) >> 1
 
@@ -140,9 +141,9 @@ class System:
         self._coupled[0] = 0
         for i, columns in enumerate(self._pattern):
             for j in (*columns, i):
-                self._matrix[_triangle(i) + j] = matrix.get((i, j), 0)
+                self._matrix[_row_start(i) + j] = matrix.get((i, j), 0)
 
-    def row(self, chain: Chain, index: int) -> Reals:
+    def row(self, chain: Chain, index: Whole) -> Reals:
         """H's row for one degree of freedom of a chain."""
         return self._matrix + chain.links[2 * index + 1]
 
@@ -167,7 +168,7 @@ class System:
         if not (~in_loops).never:
             with when(~in_loops), routine("eliminate"):
                 entries = ((i, j) for i, row in enumerate(self._pattern) for j in (*row, i))
-                matrix = {(i, j): self._matrix[_triangle(i) + j] for i, j in entries}
+                matrix = {(i, j): self._matrix[_row_start(i) + j] for i, j in entries}
                 self.vector.write(_straight(matrix, self._pattern, self.vector.read(self._size)))
 
     # The pattern at run time: `forget`, then `expect` for each contact.
@@ -209,7 +210,7 @@ class System:
             marks, links = self._marks + row * size, self._links + row * (2 * size)
             length = Variable(Int.of(0))
             for column in loop(row):
-                links[2 * length.value], links[2 * length.value + 1] = column, _triangle(column)
+                links[2 * length.value], links[2 * length.value + 1] = column, _row_start(column)
                 length.value += marks[column] | (fixed + row * size)[column]
                 marks[column] = 0
             self._lengths[row] = length.value
@@ -221,22 +222,24 @@ class System:
         links = Ints(either(widened, self._links.address(), self._fixed.address()))
         return Chain(links + row * (2 * self._size), length, widened)
 
+    def _entry(self, pivot: Reals, columns: Chain, index: Whole) -> tuple[Int, Reals, Real]:
+        """One of a pivot row's columns, the row of that number, and the pivot row's entry."""
+        return (column := columns[index]), self.row(columns, index), pivot[column]
+
     def _eliminate(self, widened: Mask) -> None:
-        b = self.vector
+        b, longest = self.vector, max(map(len, self._widest))
         for step in loop(self._size):
             k = Int.of(self._size - 1) - step
-            pivot, columns, last = self._matrix + _triangle(k), self._columns(k, widened), b[k]
+            pivot, columns, last = self._matrix + _row_start(k), self._columns(k, widened), b[k]
             pivot[k] = inverse = 1 / pivot[k]
-            entries = []
-            for index in unrolled(columns.length, max(map(len, self._widest))):
-                i, row = columns[index], self.row(columns, index)
-                entries.append((i, pivot[i]))
-                factor = (entries[-1][1] * inverse).rounded()
+            item = functools.partial(self._entry, pivot, columns)
+            for (i, row, own), earlier in triangle(columns.length, longest, item):
+                factor = (own * inverse).rounded()
                 b[i] -= factor * last
-                for j, entry in entries:
+                for j, _, entry in earlier:
                     row[j] -= factor * entry
         for k in loop(self._size):
-            pivot, total = self._matrix + _triangle(k), Variable(b[k])
+            pivot, total = self._matrix + _row_start(k), Variable(b[k])
             for _, j in self._columns(k, widened):
                 total.value -= pivot[j] * b[j]
                 pivot[j] = 0
