@@ -7,7 +7,9 @@ from physics_tasks.jit.graph import Block, Graph, Node
 from physics_tasks.jit.pruning import prune
 
 # Tuning for one CPU makes this code no faster, and compiling it a third slower.
-_ATTRIBUTES = '{ noinline nounwind "tune-cpu"="generic" "min-legal-vector-width"="512" }'
+_ATTRIBUTES = (
+    '{ noinline nounwind alignstack=64 "tune-cpu"="generic" "min-legal-vector-width"="512" }'
+)
 
 # {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
 _BINARY = "{r} = {op} {0}, {b}"

@@ -6,6 +6,7 @@ from physics_tasks.jit.graph import Block, Graph, Node
 
 # LLVM takes quadratic time over a run of operations with no branch. Longer ones become routines.
 _LONGEST_RUN = 2000
+_WRITES = ("store", "store one", "scatter", "call", "atomic", "shared load")
 _CONTROL = ("once", "repeat", "go on", "routine")
 
 
@@ -27,7 +28,7 @@ def prune(graph: Graph) -> set[Node]:
 def _prune_block(graph: Graph, block: Block, live: set[Node]) -> None:
     nodes, block.nodes = [node for node in block.nodes if node in live], []
     for can_move, group in itertools.groupby(nodes, _can_move):
-        run = list(group)
+        run = _late_loads(list(group)) if can_move else list(group)
         if can_move and len(run) > _LONGEST_RUN:
             size = len(run) // (len(run) // _LONGEST_RUN + 1) + 1
             run = [_as_routine(graph, run[i : i + size]) for i in range(0, len(run), size)]
@@ -36,6 +37,30 @@ def _prune_block(graph: Graph, block: Block, live: set[Node]) -> None:
         if node.op in ("once", "repeat"):
             assert isinstance(node.detail, Block)
             _prune_block(graph, node.detail, live)
+
+
+def _late_loads(run: list[Node]) -> list[Node]:
+    """Puts each load off until it is needed or a write may change it, to keep registers free."""
+    ordered: list[Node] = []
+    waiting: dict[Node, None] = {}
+
+    def place(node: Node) -> None:
+        for arg in node.args:
+            if arg in waiting:
+                del waiting[arg]
+                place(arg)
+        ordered.append(node)
+
+    for node in run:
+        if node.op in ("load", "offset"):
+            waiting[node] = None
+            continue
+        for loaded in list(waiting) if node.op in _WRITES else ():
+            if loaded in waiting:
+                del waiting[loaded]
+                place(loaded)
+        place(node)
+    return [*ordered, *waiting]
 
 
 def _can_move(node: Node) -> bool:

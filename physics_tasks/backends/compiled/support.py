@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -122,8 +123,18 @@ _FEATURES = {
 }
 _CALLBACKS = ("passive", "control", "contactfilter")
 
-LIMITS = {"degrees of freedom": 128, "bodies": 256, "geoms": 1000, "sites": 1000, "sensors": 1000}
-LIMITS |= {"tendons": 128, "actuators": 256, "equalities": 128, "pairs of geoms": 20_000}
+# The most of each that compiles in well under a minute.
+LIMITS: dict[str, tuple[int, Callable[[mujoco.MjModel], int]]] = {
+    "degrees of freedom": (128, lambda model: model.nv),
+    "entries in the inertia matrix": (2500, lambda model: model.nM),
+    "entries in the tendons' Jacobian": (1000, lambda model: model.nJten),
+    "bodies": (256, lambda model: model.nbody),
+    "geoms and sites": (2000, lambda model: model.ngeom + model.nsite),
+    "actuators": (256, lambda model: model.nactuator),
+    "equalities": (32, lambda model: model.neq),
+    "sensors": (512, lambda model: model.nsensor),
+    "pairs of geoms that can touch": (20_000, lambda model: len(pairs.candidates(model))),
+}
 
 # Any other field must have the value that it has in this model, which uses no special feature.
 _PLAIN = """
@@ -178,11 +189,8 @@ def _callbacks() -> list[tuple[str, ctypes.c_void_p]]:
 
 
 def _check_size(model: mujoco.MjModel) -> None:
-    counts = model.nv, model.nbody, model.ngeom, model.nsite, model.nsensor, model.ntendon
-    for (what, limit), count in zip(
-        LIMITS.items(), (*counts, model.nu, model.neq, None), strict=True
-    ):
-        if (count := len(pairs.candidates(model)) if count is None else count) > limit:
+    for what, (limit, measure) in LIMITS.items():
+        if (count := measure(model)) > limit:
             raise refuse(f"takes at most {limit:,} {what}, and this model has {count:,}")
     if not model.nv:
         raise refuse("needs a model with a joint")
