@@ -11,7 +11,7 @@ _CONTROL = ("once", "repeat", "go on", "routine")
 
 
 def prune(graph: Graph) -> set[Node]:
-    """Leaves only what some effect depends on. Returns the nodes used out of their block's sight."""
+    """Keeps only what effects depend on. Returns the nodes used out of their block's sight."""
     live, waiting = set(graph.effects), list(graph.effects)
     while waiting:
         node = waiting.pop()
@@ -28,7 +28,8 @@ def prune(graph: Graph) -> set[Node]:
 def _prune_block(graph: Graph, block: Block, live: set[Node]) -> None:
     nodes, block.nodes = [node for node in block.nodes if node in live], []
     for can_move, group in itertools.groupby(nodes, _can_move):
-        run = _late_loads(list(group)) if can_move else list(group)
+        run = list(group)
+        run = _late_loads(run) if can_move else run
         if can_move and len(run) > _LONGEST_RUN:
             size = len(run) // (len(run) // _LONGEST_RUN + 1) + 1
             run = [_as_routine(graph, run[i : i + size]) for i in range(0, len(run), size)]

@@ -30,12 +30,12 @@ class Job:
         return self._arguments[self.names.index(name)]
 
     def groups(self) -> Iterator[None]:
-        """A loop over groups of rows. The last is padded with repeats of a row."""
+        """A loop over groups of rows. The last is padded with repeats of its last row."""
         for start, stop in self._turns():
             for group in loop((stop - start + (self._width - 1)) >> self._width.bit_length() - 1):
                 for lane in range(self._width):
                     index = start + group * self._width + lane
-                    self.lane_rows[lane] = Ints(self["rows"])[either(index < stop, index, start)]
+                    self.lane_rows[lane] = Ints(self["rows"])[either(index < stop, index, stop - 1)]
                 yield
 
     def _turns(self) -> Iterator[tuple[Int, Int]]:
