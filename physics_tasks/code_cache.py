@@ -14,6 +14,8 @@ from physics_tasks.log import logger
 
 _NAME = "physics_tasks"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_ENTRIES = f"*-{'[0-9a-f]' * 16}.*"
+MOST_BYTES = 500_000_000  # In one folder. Each model that is compiled adds a file.
 
 
 class Entry:
@@ -49,6 +51,8 @@ class Entry:
             else:
                 code = content[_CHECKSUM_SIZE:]
                 if content[:_CHECKSUM_SIZE] == self._checksum(code):
+                    with contextlib.suppress(OSError):
+                        os.utime(path)  # It is now the last that `_make_room` would delete.
                     return code
                 findings.append(f"{path} is damaged.")
             if os.access(folder, os.W_OK | os.X_OK):
@@ -65,12 +69,25 @@ class Entry:
         if self._target is None:
             return
         try:
+            _make_room(self._target.parent, len(code))
             atomic.write(self._target, self._checksum(code) + code)
         except OSError as error:
             logger.warning("The compiled code could not be kept in %s: %s", self._target, error)
 
     def _checksum(self, code: bytes) -> bytes:
         return hashlib.sha256(self._key + code).digest()
+
+
+def _make_room(folder: Path, needed: int) -> None:
+    """Deletes the code that has not been used for longest, until `needed` more bytes fit."""
+    entries = []
+    for path in folder.glob(_ENTRIES):
+        with contextlib.suppress(FileNotFoundError):  # Another process is making room too.
+            entries.append(((status := path.stat()).st_mtime, status.st_size, path))
+    for _, size, path in sorted(entries, reverse=True):
+        if (needed := needed + size) > MOST_BYTES:
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def folders() -> Iterator[Path]:

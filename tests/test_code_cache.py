@@ -146,6 +146,18 @@ def test_another_users_folder_is_not_read(folder, monkeypatch):
     assert compiles()
 
 
+def test_a_full_cache_drops_the_code_that_was_used_least_recently(folder, monkeypatch):
+    monkeypatch.setattr(code_cache, "MOST_BYTES", 2.5 * len(CODE))
+    for key in ("first", "second"):
+        compiles(key)
+        for path in folder.iterdir():
+            os.utime(path, (0, path.stat().st_mtime - 60))
+    (notes := folder / "my-notes.txt").write_bytes(CODE * 3)
+    assert [compiles(key) for key in ("first", "third", "first")] == [False, True, False]
+    assert compiles("second")
+    assert notes.exists()
+
+
 def test_a_full_disk_costs_only_a_warning(monkeypatch, caplog):
     def write(path, content):
         raise OSError(28, "No space left on device")
