@@ -76,10 +76,10 @@ def bare(env: Environment | ArrayBatch) -> Contestant:
     return _stepping(beside(env.physics.backend, one.physics_steps), env)
 
 
-def without_task(envs: ArrayBatch) -> Bare:
-    """A batch's own back end, with no hook around a step. Equal seeds give equal first states."""
+def physics_alone(envs: ArrayBatch, leader: ArrayBatch) -> Contestant:
+    """A batch's own back end, with no hook around a step, under the actions of `leader`."""
     step = functools.partial(envs.physics.backend.step, envs.like_row(0).physics_steps, True)
-    return Bare(envs.physics.data.ctrl, step, envs.reset)
+    return _stepping(Bare(envs.physics.data.ctrl, step, envs.reset), leader)
 
 
 def _stepping(physics: Bare, env: Environment | ArrayBatch) -> Contestant:
@@ -147,7 +147,7 @@ def measure_batch(
             contestants["bare_batch"] = bare(core)
             if "compiled_physics" in batches:
                 alone = cast(ArrayBatch, core_of(batches["compiled_physics"]))
-                contestants["compiled_physics"] = _stepping(without_task(alone), core)
+                contestants["compiled_physics"] = physics_alone(alone, core)
         if "batch" in batches:
             pool = peers.envpool_envs(target.name, num_envs, first.num_threads)
             if pool is not None:
