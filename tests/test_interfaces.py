@@ -16,8 +16,10 @@ from physics_tasks.wrappers import frame_stack, pixels
 ROOT = Path(__file__).parents[1]
 SOURCES = [*(ROOT / "physics_tasks").rglob("*.py"), *(ROOT / "suite").rglob("*.py")]
 
-# Private names of ours that dm_control, PyBullet, lxml and Numba have too.
-ALSO_OTHER_LIBRARIES = {"_n_sub_steps", "_client", "_Element", "_rebuild", "_reduce"}
+# Private names of ours that dm_control, PyBullet, lxml, Numba, MuJoCo and named tuples have too.
+ALSO_OTHER_LIBRARIES = {
+    *("_n_sub_steps", "_client", "_Element", "_rebuild", "_reduce", "_address", "_fields")
+}
 
 MAKERS = {
     "one": 'suite.load("walker", "walk")',

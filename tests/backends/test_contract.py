@@ -11,6 +11,7 @@ from mujoco import batch
 import physics_tasks as pt
 from physics_tasks import backends
 from physics_tasks.backends.flags import INTEGRATION
+from physics_tasks.backends.single import BorrowedBackend
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields
 
@@ -44,6 +45,7 @@ def one():
 BACKENDS = {
     "one MjData": one,
     "mujoco.batch": lambda: backends.batched(one(), ROWS, 2, ["body_mass"], lagging=False),
+    "compiled": lambda: backends.batched(one(), ROWS, 2, ["body_mass"], False, "compiled"),
 }
 each = pytest.mark.parametrize("make", BACKENDS.values(), ids=BACKENDS)
 WITH_ROWS = {name: make for name, make in BACKENDS.items() if make().batch_shape}
@@ -73,10 +75,16 @@ def references(backend):
     return datas
 
 
+def assert_equal(actual, expected, *sources, name=""):
+    """To the bit, unless some of the numbers come from compiled code."""
+    tolerance = 1e-9 if any(source.name == "compiled" for source in sources) else 0
+    np.testing.assert_allclose(actual, expected, tolerance, tolerance, False, name)
+
+
 def assert_matches(backend, datas, names=FIELDS):
     for name in names:
         expected = [getattr(data, name) for data in datas]
-        np.testing.assert_array_equal(rows_of(backend, backend.field(name)), expected, name)
+        assert_equal(rows_of(backend, backend.field(name)), expected, backend, name=name)
 
 
 def step(datas, count):
@@ -88,9 +96,11 @@ def step(datas, count):
 def test_every_back_end_is_listed():
     def concrete(kind):
         for child in kind.__subclasses__():
-            yield from concrete(child) if child.__abstractmethods__ else [child]
+            yield from concrete(child)
+            yield from () if child.__abstractmethods__ else [child]
 
-    assert set(concrete(backends.Backend)) == {type(make()) for make in BACKENDS.values()}
+    engines = set(concrete(backends.Backend)) - {BorrowedBackend}  # That only has another's data.
+    assert engines == {type(make()) for make in BACKENDS.values()}
 
 
 def test_the_fields_that_rows_can_have_are_those_of_mujocos_batch():
@@ -186,7 +196,8 @@ def test_a_row_moves_between_any_two_back_ends(make, other):
     for _ in range(2):
         for name in FIELDS:
             expected = rows_of(source, source.field(name))[-1]
-            assert (rows_of(target, target.field(name)) == expected).all(), name
+            for actual in rows_of(target, target.field(name)):
+                assert_equal(actual, expected, *([] if make is other else [source, target]))
         for backend in (source, target):
             backend.step(4, refresh=True)
 
@@ -213,7 +224,7 @@ def test_a_divergence_is_confined_to_its_row(make):
         backend.step(2, refresh=True)
     step(datas, 2)
     assert backend.diverged.tolist() == [False, True, False]
-    np.testing.assert_array_equal(backend.field("qpos")[::2], [data.qpos for data in datas[::2]])
+    assert_equal(backend.field("qpos")[::2], [data.qpos for data in datas[::2]], backend)
 
 
 @each_with_rows
@@ -230,7 +241,7 @@ def test_a_row_is_worked_on_in_one_simulation(make):
     backend.store_state(1, scratch)
     np.testing.assert_array_equal(backend.read_state()[::2], others)
     for _ in range(2):
-        np.testing.assert_array_equal(backend.field("qacc")[1], scratch.field("qacc"))
+        assert_equal(backend.field("qacc")[1], scratch.field("qacc"), backend)
         for either in (backend, scratch):
             either.step(3, refresh=True)
 

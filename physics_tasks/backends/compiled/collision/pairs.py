@@ -40,6 +40,16 @@ def candidates(model: mujoco.MjModel) -> np.ndarray:
     return pairs[~np.isin(model.geom_type[pairs[:, 1]], _GROUND)]
 
 
+def places_in_contacts(model: mujoco.MjModel, pairs: np.ndarray) -> np.ndarray:
+    """Their order in `data.contact`: by bodies, then any `<pair>` first, then by geoms."""
+    geoms, explicit = pairs[:, :2], pairs[:, 2]
+    if model.opt.disableflags & int(_DISABLE.mjDSBL_MIDPHASE):
+        geoms = np.sort(geoms, axis=1)
+    bodies = np.sort(model.geom_bodyid[geoms], axis=1)
+    keys = [*bodies.T, np.where(explicit < 0, model.npair, explicit), *geoms.T]
+    return np.lexsort(keys[::-1]).argsort()
+
+
 def _compatible(model: mujoco.MjModel) -> tuple[np.ndarray, np.ndarray]:
     """The pairs i < j whose `contype` and `conaffinity` match, and of which one can move."""
     kind, affinity = model.geom_contype, model.geom_conaffinity

@@ -21,7 +21,7 @@ from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
 
-_PRECISION = 1e-9  # Of the forces, relative to their size.
+_PRECISION = 1e-10  # Of the forces, relative to their size.
 _MOST_ITERATIONS = 200
 _MOST_TRIALS = 50
 _BOLD_ITERATIONS = 8  # Where no force saturates, whole steps do best. Later ones could cycle.

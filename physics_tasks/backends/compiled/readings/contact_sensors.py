@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.collision import mujoco_calls
+from physics_tasks.backends.compiled.collision import mujoco_calls, pairs
 from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.collision.shapes import Touch
 from physics_tasks.backends.compiled.collision.touches import ABSENT
@@ -135,8 +135,7 @@ def _chosen(
     model: Model, sensor: int, collision: Collision, forces: ContactForces | None
 ) -> Vector:
     """The nearest contact, or the strongest. Of those with no force, MuJoCo takes its first."""
-    ends = np.sort([pair[:2] for pair in collision.pairs], axis=1)
-    order = np.lexsort([*ends.T[::-1], *model.geom_bodyid[ends].T[::-1]]).argsort()
+    order = pairs.places_in_contacts(model.compiled, np.array(collision.pairs))
     (kept := Reals(16)).write(zeros(16))
     best = Variable(Real.of(ABSENT))
     for index, pair, touch, sign in _matches(model, sensor, collision):
