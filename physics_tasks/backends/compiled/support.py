@@ -196,9 +196,13 @@ def _check_size(model: mujoco.MjModel) -> None:
         raise refuse("needs a model with a joint")
 
 
+def _distinct(model: mujoco.MjModel, name: str) -> set[int]:
+    return set(fields.read(model, name).ravel().tolist())
+
+
 def _unlisted_choice(model: mujoco.MjModel) -> str | None:
     for name, (words, enum, listed) in (_CHOICES | _FLAGS).items():
-        values = np.unique(fields.read(model, name)).tolist()
+        values = sorted(_distinct(model, name))
         if name in _FLAGS:
             values = [1 << bit for bit in range(31) if values[0] >> bit & 1]
         for value in values:
@@ -229,15 +233,14 @@ def _unlisted_sensor(model: mujoco.MjModel) -> str | None:
 
 def _unlisted_field(model: mujoco.MjModel) -> str | None:
     for name, plain in _plain_values().items():
-        values = fields.read(model, name)
-        if values.size and not np.isin(values, plain).all():
+        if not _distinct(model, name) <= plain:
             feature = next((words for key, words in _FEATURES.items() if key in name), None)
             return f"{feature} ({name})" if feature else f"{name} set"
     return None
 
 
 @functools.cache
-def _plain_values() -> dict[str, np.ndarray]:
+def _plain_values() -> dict[str, set[int]]:
     plain = mujoco.MjModel.from_xml_string(_PLAIN)
     others = (name for name in fields.small() - READ - _FOR_MUJOCO if not is_harmless(name))
-    return {name: np.unique(fields.read(plain, name)) for name in sorted(others)}
+    return {name: _distinct(plain, name) for name in sorted(others)}
