@@ -15,6 +15,7 @@ nav:
   - Using it:
       - docs/migrating.md
       - docs/batches.md
+      - docs/compiled.md
       - docs/snapshots.md
       - docs/wrappers.md
       - docs/rendering.md
