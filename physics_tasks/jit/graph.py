@@ -26,7 +26,7 @@ class Node:
     ) -> None:
         self.op, self.kind, self.args, self.detail = op, kind, args, detail
         self.block: Block | None = None
-        self.key: Hashable = detail if op == "constant" else self
+        self.key: Hashable = (kind, detail) if op == "constant" else self
         self.stores: list[Node] | None = None
 
 

@@ -20,8 +20,8 @@ from physics_tasks.models.edits.baseline import Baseline
 class CompiledBatch(MujocoBatch):
     """Leaves to MuJoCo what is rare: resets, the fields that no kernel writes, and failures.
 
-    A kernel leaves a row as it was if it meets a NaN or a huge value. MuJoCo then takes that
-    row's call, so a divergence has MuJoCo's effect and MuJoCo's message.
+    A kernel leaves a row's state as it was on a NaN, a huge value or a failure to converge.
+    MuJoCo then takes that row's call, so a divergence has MuJoCo's effect and MuJoCo's message.
     """
 
     name = "compiled"
@@ -52,7 +52,11 @@ class CompiledBatch(MujocoBatch):
     def stored(self, rows: np.ndarray | None) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a restore would give those."""
         self.follow_edits()
-        self._run_kernels(rows, 0, VELOCITY_STAGE)
+        chosen = np.arange(self.engine.nsim)[slice(None) if rows is None else rows]
+        before = [values[chosen] for values in self._outputs.values()]
+        if failed := self._run_kernels(rows, 0, VELOCITY_STAGE):
+            for values, kept in zip(self._outputs.values(), before, strict=True):
+                values[failed] = kept[chosen.searchsorted(failed)]
 
     def _compute_row(self, row: int, scratch: SingleBackend) -> None:
         with trial.converging(scratch.model):

@@ -1,5 +1,6 @@
 """Advances the state. See "Numerical integration" in MuJoCo's manual."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -81,7 +82,7 @@ def _damping(motion: Motion, dampers: list[Damper]) -> Matrix:
     """h D, where D = -∂τ/∂v counts the joints' dampers and these."""
     timestep, slopes = motion.bodies.model.timestep, motion.passive.joint_slopes
     matrix = {(dof, dof): (slope * timestep).rounded() for dof, slope in enumerate(slopes)}
-    for jacobian, slope in dampers:
+    for jacobian, slope, _ in dampers:
         dynamics.add_outer(matrix, jacobian, slope * timestep)
     return matrix
 
@@ -96,24 +97,26 @@ def _damped(forces: Forces, damping: Matrix) -> Vector:
 
 
 def _euler(motion: Motion, forces: Forces) -> Vector:
-    """The joints' damping is implicit."""
-    explicit = motion.bodies.model.disabled("EULERDAMP")
-    return forces.solver.qacc if explicit else _damped(forces, _damping(motion, []))
+    """The joints' damping is implicit, if any of it is positive."""
+    if motion.bodies.model.disabled("EULERDAMP"):
+        return forces.solver.qacc
+    damps = functools.reduce(maximum, motion.passive.joint_slopes) > 0
+    return choose(damps, _damped(forces, _damping(motion, [])), forces.solver.qacc)
 
 
 def _implicit_fast(motion: Motion, forces: Forces) -> Vector:
     """So is every force that depends on the velocities of one chain of joints."""
     bodies, passive, model = motion.bodies, motion.passive, motion.bodies.model
-    dampers = list(forces.actuation.dampers())
-    for index, slope in enumerate(passive.tendon_slopes):
-        columns = model.ten_J_colind[model.ten_J_rowadr[index] :][: model.ten_J_rownnz[index]]
-        listed = dict.fromkeys(columns.tolist(), Real.of(0))  # MuJoCo goes by these.
-        dampers.append(Damper(listed | motion.tendons[index].jacobian, slope))
-    chained = [d for d in dampers if any(set(d.jacobian) <= set(chain) for chain in model.chains)]
+    dampers = [*forces.actuation.dampers(), *passive.tendon_dampers]
+    chained = [d for d in dampers if any(d.reach <= set(chain) for chain in model.chains)]
     damping = _damping(motion, chained)
     for entry, slope in passive.drag_matrix().items():
         damping[entry] = damping.get(entry, Real.of(0)).rounded() + slope * model.timestep
-    qacc = _damped(forces, damping)
+    # MuJoCo's matrix has only the diagonal of a body whose M is diagonal, which it calls simple.
+    kept = {
+        (i, j): value for (i, j), value in damping.items() if i == j or not model.dof_simplenum[i]
+    }
+    qacc = _damped(forces, kept)
     for joint in np.flatnonzero(model.jnt_type == FREE):
         body = model.jnt_bodyid[joint]
         if (model.body_rootid[model.dof_bodyid] == body).sum() == 6:

@@ -31,14 +31,14 @@ class Job:
 
     def groups(self) -> Iterator[None]:
         """A loop over groups of rows. The last is padded with repeats of its last row."""
-        for start, stop in self._turns():
+        for start, stop in self._chunks():
             for group in loop((stop - start + (self._width - 1)) >> self._width.bit_length() - 1):
                 for lane in range(self._width):
                     index = start + group * self._width + lane
                     self.lane_rows[lane] = Ints(self["rows"])[either(index < stop, index, stop - 1)]
                 yield
 
-    def _turns(self) -> Iterator[tuple[Int, Int]]:
+    def _chunks(self) -> Iterator[tuple[Int, Int]]:
         """A loop over the parts of `rows` that this thread takes.
 
         The calling thread offers the rows, and returns once all are done. It takes them from the
@@ -55,9 +55,9 @@ class Job:
         with section("repeat") as staying:
             with section("repeat") as working:
                 working.go_on_if(untaken.shared() > 0)
-                turn = self["turn"]
-                working.go_on_if((left := untaken.increase(turn * -1)) > 0)
-                size = either(left < turn, left, turn)
+                chunk = self["chunk"]
+                working.go_on_if((left := untaken.increase(chunk * -1)) > 0)
+                size = either(left < chunk, left, chunk)
                 end = Ints(either(leads, front.address(), back.address()))
                 start = end.increase(either(leads, size, size * -1)) - either(leads, 0, size)
                 yield start, start + size

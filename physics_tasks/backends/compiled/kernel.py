@@ -9,7 +9,7 @@ from pathlib import Path
 
 import mujoco
 
-from physics_tasks import code_cache, jit
+from physics_tasks import backends, code_cache, jit, models
 from physics_tasks.backends.compiled import pipeline
 from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.jit import graph, llvm_text, machine
@@ -59,6 +59,6 @@ def obtain(what: Specialisation, check: Callable[[Kernel], None]) -> Kernel:
 
 @functools.cache
 def _source_digest() -> str:
-    folders = Path(jit.__file__).parent, Path(__file__).parent
+    folders = (Path(package.__path__[0]) for package in (jit, backends, models))
     paths = (path for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()

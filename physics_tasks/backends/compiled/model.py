@@ -18,6 +18,8 @@ FREE, BALL, SLIDE, HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "SLIDE", "HINGE")
 )
 
+_FEW_VERTICES = 16  # MuJoCo collides all those of a small mesh, whatever `maxhullvert` says.
+
 # A row of a Jacobian, by degree of freedom. Those that it leaves out are zero.
 Jacobian: TypeAlias = dict[int, Real]
 
@@ -89,9 +91,11 @@ class Specialisation:
         model = self.model
         if not self.shares_meshes or model.mesh_graphadr[mesh] < 0:
             return None
-        graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
-        corners = graph[2 + graph[0] :][: graph[0]]
-        return model.mesh_vert[model.mesh_vertadr[mesh] + corners].astype(float)
+        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+        if len(vertices) > _FEW_VERTICES:
+            graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
+            vertices = vertices[graph[2 + graph[0] :][: graph[0]]]
+        return vertices.astype(float)
 
 
 class Model:
@@ -157,6 +161,10 @@ class Model:
         """The degrees of freedom that move the second body against the first, with their signs."""
         own, other = set(self.chains[second]), set(self.chains[first])
         return {dof: 1 if dof in own else -1 for dof in sorted(own ^ other)}
+
+    def tendon_dofs(self, tendon: int) -> set[int]:
+        """Those that MuJoCo lists in a tendon's Jacobian."""
+        return {*self.ten_J_colind[self.ten_J_rowadr[tendon] :][: self.ten_J_rownnz[tendon]]}
 
     def with_actuators(self, name: str, own: Vector, transmission: str) -> Vector:
         """A field of joints' dofs or of tendons, plus gear² × that of the actuators on them."""

@@ -27,6 +27,7 @@ from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.models import fields
 
 _CONTACT = int(mujoco.mjtSensor.mjSENS_CONTACT)
+_CHECKED = ("ctrl", "mocap_pos", "mocap_quat")  # A comparison could hide a NaN in these.
 _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 
@@ -98,7 +99,7 @@ class _Group:
             if name not in _EVOLVING
         }
         self._pushed = (~sum(abs(self._given["xfrc_applied"]), Real.of(0)).equals(0)).any()
-        self._healthy = _is_sane(self._given["ctrl"])
+        self._healthy = _is_sane(joined(*(self._given[name] for name in _CHECKED)))
 
     def _state(self) -> State:
         ends = np.cumsum([len(self._parts[name]) for name in _EVOLVING])
@@ -110,11 +111,12 @@ class _Group:
         healthy = Variable(self._healthy)
         for index in loop(schedule.last + 1):
             state, solves = self._state(), ~(index > schedule.last_solved)
-            healthy.value = self._healthy = healthy.value & _is_sane(joined(state.qpos, state.qvel))
+            healthy.value &= _is_sane(joined(state.qpos, state.qvel, state.act))
+            self._healthy = healthy.value
             motion, collision = self._move(state, solves, index, schedule)
             with when(solves):
                 forces = self._solve(motion, collision, index, schedule)
-                healthy.value &= _is_sane(forces.solver.qacc)
+                healthy.value &= _is_sane(forces.solver.qacc) & forces.solver.converged
                 with when(index < schedule.stepping), routine("integrate"):
                     self._integrate(motion, forces, index, schedule)
         self._healthy = healthy.value

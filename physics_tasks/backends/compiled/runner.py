@@ -1,5 +1,6 @@
 """Calls a kernel on some rows, on several threads."""
 
+import contextlib
 import ctypes
 import time
 from collections.abc import Mapping
@@ -16,14 +17,27 @@ from physics_tasks.models import fields, layout
 from physics_tasks.objects import address
 
 _FUNCTIONS = ("mjCOLLISIONFUNC", "mj_ray", "mju_rayGeom")
-# In seconds: the least work for one more thread, for one turn, and a row for sorting the rows.
-_WORTH_A_THREAD, _WORTH_A_TURN, _WORTH_SORTING = 25e-6, 5e-6, 1e-6
+# In seconds: the least work for one more thread, for one chunk, and a row for sorting the rows.
+_WORTH_A_THREAD, _WORTH_A_CHUNK, _WORTH_SORTING = 25e-6, 5e-6, 1e-6
+_SORTED_TOGETHER = 512  # Rows. A block of them stays in the cache.
+_LEAST_CHUNK = 8  # Rows. It fills the lanes on any CPU, and so does twice that.
+_CALL_WITHOUT_STEPS = 0.25  # Its cost, in steps.
 
 
 def _struct(model: mujoco.MjModel) -> np.ndarray:
     """A live view of the `mjModel` itself, without the arrays that it points to."""
     kind = layout.record_type("mjModel")
     return fields.memory(model, model._address, kind.itemsize).view(kind)
+
+
+def _roomy_data(model: mujoco.MjModel, ccd_iterations: int) -> mujoco.MjData:
+    """With stack enough for any collision. MuJoCo would end the process on running out."""
+    arena = _struct(model)["narena"]
+    own, arena[...] = arena.copy(), max(model.narena, 2**22 + 2**12 * ccd_iterations)
+    try:
+        return mujoco.MjData(model)
+    finally:
+        arena[...] = own
 
 
 def _counters(count: int) -> np.ndarray:
@@ -81,7 +95,7 @@ class Runner:
     def _lend_mujoco(self, model: mujoco.MjModel, settings: mujoco.MjModel) -> None:
         structs = np.repeat(_struct(model), self._threads)
         structs["opt"] = _struct(settings)["opt"]
-        datas = [mujoco.MjData(model) for _ in structs]
+        datas = [_roomy_data(model, settings.opt.ccd_iterations) for _ in structs]
         self._held |= {"model": structs, "data": datas}
         self._set("model", _addresses(structs))
         self._set("data", [data._address for data in datas])
@@ -125,24 +139,25 @@ class Runner:
         if not len(rows):
             return []
         self._wait()  # An interrupt may have cut the last wait short.
-        passes = max(steps, 0.25)
+        passes = max(steps, _CALL_WITHOUT_STEPS)
         seconds = passes * self._seconds_a_step
         if seconds > _WORTH_SORTING and "likeness" in self._kernel.places:
-            # Like rows waste fewer lanes. They stay within blocks of 512, which stay in the cache.
-            rows = rows[(self._likeness[rows] + 64 * (rows >> 9)).argsort()]
+            rows = rows[(rows // _SORTED_TOGETHER + self._likeness[rows]).argsort()]
         if rows is not self._held.get("rows"):
             self._give(rows=rows)
-        request = len(rows), steps, ending, 8 << int(_WORTH_A_TURN / (8 * seconds)).bit_length()
+        doublings = int(_WORTH_A_CHUNK / (_LEAST_CHUNK * seconds)).bit_length()
+        request = len(rows), steps, ending, _LEAST_CHUNK << doublings
         if request != self._request:
             self._request = request
-            for name, value in zip(("row count", "steps", "ending", "turn"), request, strict=True):
+            for name, value in zip(("row count", "steps", "ending", "chunk"), request, strict=True):
                 self._set(name, value)
 
         threads = min(self._threads, 1 + int(len(rows) * seconds / _WORTH_A_THREAD))
         for thread in range(1, threads):
             if not self._awake[thread]:
                 self._awake[thread] = True
-                self._helpers[thread] = self._pool.submit(self._work, thread)
+                with contextlib.suppress(RuntimeError):  # Python is exiting. This thread does all.
+                    self._helpers[thread] = self._pool.submit(self._work, thread)
         start = time.perf_counter()
         try:
             self._work(0)

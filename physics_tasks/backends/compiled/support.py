@@ -27,7 +27,8 @@ READ = _named(
         "mass subtreemass inertia invweight0 gravcomp",
         "jnt_": "type qposadr dofadr bodyid limited actfrclimited actgravcomp solref solimp pos "
         "axis stiffness stiffnesspoly range actfrcrange margin",
-        "dof_": "bodyid jntid solref solimp frictionloss armature damping dampingpoly invweight0",
+        "dof_": "bodyid jntid simplenum solref solimp frictionloss armature damping dampingpoly "
+        "invweight0",
         "geom_": "type contype conaffinity condim bodyid priority solref solimp size aabb rbound "
         "pos quat friction margin gap dataid",
         "site_": "type bodyid size pos quat",
@@ -54,7 +55,7 @@ _HARMLESS = _named(
         "body_": "treeid geomnum geomadr simple sameframe margin user contype conaffinity bvhadr "
         "bvhnum",
         "jnt_": "actuatorid group user",
-        "dof_": "parentid treeid Madr simplenum M0 length",
+        "dof_": "parentid treeid Madr M0 length",
         "geom_": "matid group sameframe castshadow user rgba",
         "site_": "dataid matid group sameframe user rgba",
         "pair_": "signature",

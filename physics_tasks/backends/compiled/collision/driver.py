@@ -14,12 +14,13 @@ from physics_tasks.backends.compiled.collision.sides import SLACK, Sides
 from physics_tasks.backends.compiled.collision.touches import ABSENT, Touches
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.backends.compiled.spatial import Frame, dot
+from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import Variable, lanes, loop, routine, when
 from physics_tasks.jit.functions import either, where
 from physics_tasks.jit.memory import Ints, IntTable, Table, vector
 from physics_tasks.jit.values import Int, Mask, Real
 
+_BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
 _OTHER = -1  # In place of a geom's type, in a kind of pair that is left to MuJoCo.
 
 
@@ -61,13 +62,11 @@ class Collision:
 
     def _collide(self, kind: tuple[int, int], pairs: list[Pair], start: int) -> None:
         sides, ends, on_plane = self._sides, self._sides.of(pairs), kind[0] == PLANE
+        are_boxes = IntTable(all(self._model.geom_type[list(pair[:2])] == _BOX) for pair in pairs)
         for index in loop(len(pairs)) if on_plane else self._within_reach(ends, len(pairs)):
             pair, (i, j) = index + start, (end[index] for end in ends)
-            first, second, reach = (
-                sides.shape(i),
-                sides.shape(j),
-                sides.reaches[i] + sides.reaches[j],
-            )
+            first, second = sides.shape(i), sides.shape(j)
+            reach = sides.reaches[i] + sides.reaches[j]
             if kind in COLLIDERS:
                 touches, left = COLLIDERS[kind](first, second)
                 for touch in touches:
@@ -75,22 +74,25 @@ class Collision:
                 self._ask_mujoco(pair, (first, second), reach, left & self._healthy)
                 continue
             margin = abs(reach) + SLACK
-            near = (shapes.box_near_plane if on_plane else shapes.boxes_near)(first, second, margin)
+            if on_plane:
+                near = shapes.box_near_plane(first, second, margin)
+            else:
+                near = sides.spheres_overlap(i, j) & shapes.boxes_near(first, second, margin)
             with when(near := near & self._healthy):
                 if on_plane:
                     near &= self._outlines.near_plane(first, j, second, margin)
                 else:
-                    near = self._outlines.near((i, j), (first, second), margin, near)
+                    # Within a margin, MuJoCo understates the distance between two boxes.
+                    loose = (are_boxes[index] > 0) & (reach > 0)
+                    near &= self._outlines.near((i, j), (first, second), margin, near) | loose
                 self._ask_mujoco(pair, (first, second), reach, near)
 
     def _within_reach(self, ends: list[IntTable], count: int) -> Iterator[Int]:
         """A loop over the pairs whose bounding spheres overlap. Listing them takes no branch."""
         sides, listed, length = self._sides, Ints(count + 1), Variable(Int.of(0))
         for index in loop(count):
-            i, j = (end[index] for end in ends)
-            span, reach = sides.positions[j] - sides.positions[i], sides.radii[i] + sides.radii[j]
             listed[length.value] = index
-            length.value += either((dot(span, span) <= reach * reach).any(), 1, 0)
+            length.value += either(sides.spheres_overlap(*(end[index] for end in ends)).any(), 1, 0)
         for place in loop(length.value):
             yield listed[place]
 
@@ -124,6 +126,9 @@ class Collision:
         return self._sum([1] * len(self.pairs))
 
     def likeness(self) -> Real:
-        """A small number that is near for lanes whose contacts are on the same bodies."""
+        """A fraction to sort rows by, since rows with like contacts waste fewer of a group's lanes.
+
+        Its digits in base 4 count the contacts on each body. They wrap, and leave room to carry.
+        """
         bodies = self._model.geom_bodyid[[pair.second for pair in self.pairs]]
-        return self._sum((4.0 ** (bodies % 20 - 20)).tolist())
+        return self._sum((4.0 ** (bodies % 20 - 23)).tolist())

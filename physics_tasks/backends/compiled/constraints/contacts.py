@@ -10,7 +10,7 @@ from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.collision.shapes import Touch
 from physics_tasks.backends.compiled.constraints import surfaces
 from physics_tasks.backends.compiled.constraints.cones import Ellipse, Pyramid
-from physics_tasks.backends.compiled.constraints.softness import softness
+from physics_tasks.backends.compiled.constraints.softness import Softness, softness
 from physics_tasks.backends.compiled.constraints.systems import Chain, Chains, System
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import choose, cross, dot, force_at, joined
@@ -45,7 +45,7 @@ class Contact:
     """One constraint of `dim` rows, in memory. A lane that lacks it has the weight 0.
 
     Attributes:
-        constants: D, μ and 1/D.
+        constants: D, μ and R = 1/D.
         scales: What each row of J has been multiplied by.
         reference: aref.
         residual: x = J q̈ - aref.
@@ -174,32 +174,51 @@ class Contacts:
                         system.expect(contact.chain)
 
     def _fill(self, contact: Contact, pair: Int, touch: Touch) -> None:
+        """aref = -b J q̇, less k r in the normal row, for a depth r."""
         model, dim, surface = self._model, contact.dim, self._surfaces[pair]
         depth = touch.distance - self.collision.margin(pair)
         active = depth < 0
         depth = where(active, depth, 0)
         touch = Touch(depth, *(choose(active, part, zeros(3)) for part in touch[1:]))
-        ends = (IntTable(ends[end] for ends in self._ends)[pair] for end in range(2))
-        inverse_mass = sum((self._inverse_masses[body] for body in ends), Real.of(0))
 
         soft = softness(model, surface.solref, surface.solimp, depth)
-        grip = surface.friction[0]
-        mu = grip * (1 / sqrt(model.option("impratio")))
+        mu = surface.friction[0] * (1 / sqrt(model.option("impratio")))
         scales, dampings = vector(1, *surface.friction[: dim - 1]), vector(*[soft.damping] * dim)
-        if dim == 1:
-            _, give = soft.weights(inverse_mass)
-        elif self.elliptic:
-            give, scales[0] = soft.weights(inverse_mass)[1] * (mu * mu), mu
+        if self.elliptic and dim > 1:
+            scales[0] = mu
             dampings[1:] = softness(model, surface.solref_friction, surface.solimp, depth).damping
-        else:  # Each edge has R = 2 μ² R₀, where R₀ is for A (1 + friction²).
-            give = soft.weights(inverse_mass * (1 + grip * grip))[1] * (2 * mu * mu)
-        contact.constants.write([where(active, 1 / give, 0), mu, give])
+        regulariser = self._regulariser(pair, dim, soft, surface.friction[0], mu)
+        contact.constants.write([where(active, 1 / regulariser, 0), mu, regulariser])
         contact.scales.write(scales)
 
+        speeds, accelerations = self._fill_jacobian(contact, touch, scales)
+        reference = -dampings * speeds
+        reference[0] -= soft.stiffness * depth * scales[0]
+        contact.reference.write(reference)
+        contact.residual.write(accelerations - reference)
+
+    def _regulariser(self, pair: Int, dim: int, soft: Softness, friction: Real, mu: Real) -> Real:
+        """R for the scaled rows, from R(A), where A is the sum of the bodies' inverse masses.
+
+        It is R(A) without friction, μ² R(A) for an ellipse, and 2 μ² R(A (1 + friction²)) for each
+        edge of a pyramid.
+        """
+        ends = (IntTable(ends[end] for ends in self._ends)[pair] for end in range(2))
+        inverse_mass = sum((self._inverse_masses[body] for body in ends), Real.of(0))
+        if dim == 1:
+            return soft.weights(inverse_mass)[1]
+        if self.elliptic:
+            return soft.weights(inverse_mass)[1] * (mu * mu)
+        return soft.weights(inverse_mass * (1 + friction * friction))[1] * (2 * mu * mu)
+
+    def _fill_jacobian(
+        self, contact: Contact, touch: Touch, scales: Vector
+    ) -> tuple[Vector, Vector]:
+        """Jₖᵢ = ±Sᵢ · fₖ, for each row's force or torque fₖ. Returns J q̇, and J q̈ at the guess."""
         axes = contact_frame(touch)
         forces = [force_at(touch.position, axis * s) for axis, s in zip(axes, scales, strict=False)]
         forces += [joined(axis * s, zeros(3)) for axis, s in zip(axes, scales[3:], strict=False)]
-        speeds, rates = ([Variable(Real.of(0)) for _ in range(dim)] for _ in range(2))
+        speeds, rates = ([Variable(Real.of(0)) for _ in forces] for _ in range(2))
         for index, dof in contact.chain:
             sign, axis = self._chains.sign(contact.chain, index), self._axes[dof]
             column = vector(*(dot(axis, force) * sign for force in forces))
@@ -207,7 +226,4 @@ class Contacts:
             for speed, rate, entry in zip(speeds, rates, column, strict=True):
                 speed.value += entry * self._speeds[dof]
                 rate.value += entry * self._guess[dof]
-        reference = -dampings * vector(*(speed.value for speed in speeds))
-        reference[0] -= soft.stiffness * depth * scales[0]
-        contact.reference.write(reference)
-        contact.residual.write(vector(*(rate.value for rate in rates)) - reference)
+        return vector(*(speed.value for speed in speeds)), vector(*(rate.value for rate in rates))

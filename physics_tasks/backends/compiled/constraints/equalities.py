@@ -11,7 +11,8 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.constraints.rows import Row
 from physics_tasks.backends.compiled.constraints.softness import softness
 from physics_tasks.backends.compiled.model import Jacobian, apply, combined
-from physics_tasks.backends.compiled.smooth.kinematics import SITE, XBODY, Kinematics
+from physics_tasks.backends.compiled.smooth.attachments import SITE, XBODY
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import IDENTITY, compose, force_at, joined
 from physics_tasks.jit.functions import polynomial, where

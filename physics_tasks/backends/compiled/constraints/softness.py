@@ -5,10 +5,12 @@ from typing import NamedTuple
 import mujoco
 
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.backends.compiled.spatial import TINY
+from physics_tasks.backends.compiled.spatial import TINY, choose
 from physics_tasks.jit.functions import clip, maximum, minimum, power, where
-from physics_tasks.jit.memory import Vector
-from physics_tasks.jit.values import Real
+from physics_tasks.jit.memory import Vector, vector
+from physics_tasks.jit.values import Mask, Real
+
+_DEFAULT_SOLREF = 0.02, 1
 
 
 def _fraction(x: Real) -> Real:
@@ -31,9 +33,15 @@ class Softness(NamedTuple):
         return 1 / softness, softness
 
 
+def has_mixed_signs(solref: Vector) -> Mask:
+    """MuJoCo takes such a `solref` as not given."""
+    return (minimum(*solref) <= 0) & (maximum(*solref) > 0)
+
+
 def softness(model: Model, solref: Vector, solimp: Vector, violation: Real) -> Softness:
     """`solref` is a time constant and a damping ratio or, if it is negative, -k and -b."""
     d, deepest = impedance(solimp, violation), _fraction(solimp[1])
+    solref = choose(has_mixed_signs(solref), vector(*_DEFAULT_SOLREF), solref)
     time, ratio = solref
     if not model.disabled("REFSAFE"):
         time = maximum(time, 2 * model.timestep)

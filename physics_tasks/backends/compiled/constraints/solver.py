@@ -15,7 +15,7 @@ from physics_tasks.backends.compiled.constraints.systems import System
 from physics_tasks.backends.compiled.model import add_transposed, apply
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
-from physics_tasks.backends.compiled.spatial import choose, dot
+from physics_tasks.backends.compiled.spatial import TINY, choose, dot
 from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
@@ -24,38 +24,40 @@ from physics_tasks.jit.values import Int, Mask, Real
 _PRECISION = 1e-10  # Of the forces, relative to their size.
 _MOST_ITERATIONS = 200
 _MOST_TRIALS = 50
-_BOLD_ITERATIONS = 8  # Where no force saturates, whole steps do best. Later ones could cycle.
+_FULL_STEPS = 8  # Where no force saturates, these do best. Later ones could cycle.
 _FIRST_SLACK = 0.3  # A line search ends once the slope is down to this share. It shrinks by turns.
 
 
 class _Step(NamedTuple):
-    """Sums over the constraints, for a step y = J (q̈⁺ - q̈) that ends with a force e too large.
+    """Sums over the constraints, for a step y = J (q̈⁺ - q̈).
+
+    f is the true force at its end, and e is f less the force that was predicted there.
 
     Attributes:
-        error: Σ e² / D.
-        size: Σ f² / D, for the true force.
-        surprise: Σ e y. The cost's slope at the end of the step is minus this.
+        error: Σ R e².
+        size: Σ R f², without the rigid constraints, whose forces could be 1e15.
+        end_slope: -Σ e y: the cost's slope at the end of the step.
         predicted: Σ (f - e) y.
         curvature: Σ y W y, at the start.
     """
 
     error: Real
     size: Real
-    surprise: Real
+    end_slope: Real
     predicted: Real
     curvature: Real
 
     @staticmethod
     def of(before: Vector, after: Vector, y: Vector, fall: Vector, softness: Real) -> "_Step":
-        """For one constraint: its forces at both ends, y, W y and 1/D."""
+        """For one constraint: its forces at both ends, y, W y and R."""
         predicted = before - fall
         miss = after - predicted
-        sums = dot(miss, miss) * softness, dot(after, after) * softness
-        return _Step(*sums, dot(miss, y), dot(predicted, y), dot(fall, y))
+        sums = dot(miss, miss) * softness, dot(after, after) * where(softness > TINY, softness, 0)
+        return _Step(*sums, -dot(miss, y), dot(predicted, y), dot(fall, y))
 
 
 class Solver:
-    """Finds the acceleration, `qacc`."""
+    """Finds the acceleration, `qacc`, in the lanes that have `converged`."""
 
     def __init__(
         self, inertia: Matrix, force: Vector, rows: list[Row], contacts: Contacts | None
@@ -63,7 +65,7 @@ class Solver:
         self._inertia, self._force, self._rows, self._contacts = inertia, force, rows, contacts
         always = [list(entry) for entry in inertia] + [list(row.jacobian) for row in rows]
         self.system = System(len(force), always, [*map(list, contacts.chains)] if contacts else [])
-        self.qacc = zeros(len(force))
+        self.qacc, self.converged = zeros(len(force)), Mask.of(True)
 
     def solve(self, warmstart: Vector, healthy: Mask) -> None:
         if not (self._rows or self._contacts):
@@ -91,13 +93,13 @@ class Solver:
                     qacc.write(target)
                 going.value &= step.error > step.size * _PRECISION**2
                 iteration.go_on_if(going.value & (count.value < _MOST_ITERATIONS))
-                careful = going.value & (saturates | (count.value > _BOLD_ITERATIONS))
+                may_overshoot = going.value & (saturates | (count.value > _FULL_STEPS))
                 share = slack.value
-                with when(careful & (step.surprise < 0)), routine("line search"):
-                    self._back_up(qacc, start, target, step, careful, share)
+                with when(may_overshoot & (step.end_slope > 0)), routine("line search"):
+                    self._back_up(qacc, start, target, step, may_overshoot, share)
                 count.value += 1
                 slack.value *= 0.9
-            self.qacc = qacc.read(len(guess))
+            self.qacc, self.converged = qacc.read(len(guess)), ~going.value
 
     def _contacts_in(self, lanes: Mask) -> Iterator[Contact]:
         for contact in self._contacts or ():
@@ -160,10 +162,10 @@ class Solver:
         kinetic = dot(dynamics.multiply(self._inertia, direction), direction)
         first_slope = kinetic + step.curvature
         tolerance = first_slope * slack
-        lanes &= -step.surprise > tolerance
+        lanes &= step.end_slope > tolerance
         searching, trials = Variable(lanes), Variable(Int.of(0))
         low, high = Variable(Real.of(0)), Variable(Real.of(1))
-        share = Variable(where(lanes, step.surprise / (step.surprise - first_slope), 0))
+        share = Variable(where(lanes, step.end_slope / (step.end_slope + first_slope), 0))
         rows = [(row, row.unbounded(target), apply(row.jacobian, direction)) for row in self._rows]
         with section("repeat") as search:
             search.go_on_if(searching.value & (trials.value < _MOST_TRIALS))

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled.collision.pairs import Pair
+from physics_tasks.backends.compiled.constraints.softness import has_mixed_signs
 from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.spatial import choose
 from physics_tasks.jit.functions import maximum, minimum, sqrt, where
@@ -69,5 +70,5 @@ class Surfaces:
             vector(*(maximum(value, mujoco.mjMINMU) for value in friction)),
             solref,
             (a.solimp + b.solimp) * 0.5,
-            choose(unset, solref, a.solref_friction),
+            choose(unset | has_mixed_signs(a.solref_friction), solref, a.solref_friction),
         )

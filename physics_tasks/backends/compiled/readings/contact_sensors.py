@@ -14,7 +14,8 @@ from physics_tasks.backends.compiled.constraints.contacts import contact_frame
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.readings.reactions import ContactForces
-from physics_tasks.backends.compiled.smooth.kinematics import BODY, GEOM, SITE, XBODY, Kinematics
+from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import TINY, Frame, choose, cross, dot
 from physics_tasks.jit.control import Variable, lanes, loop, when
 from physics_tasks.jit.functions import maximum, where
@@ -40,7 +41,8 @@ class _Frames:
 def ranges(job: Job, bodies: Kinematics, sites: np.ndarray, healthy: Mask) -> Vector:
     """The distance along each site's z axis to the nearest geom of another body, or -1."""
     model, readings = bodies.model, Reals(len(sites))
-    geoms = np.arange(len(model.geom_type))
+    if not len(geoms := np.arange(len(model.geom_type))):
+        return vector(*[-1] * len(sites))
     obstacles, rays = _Frames(bodies, GEOM, geoms), _Frames(bodies, SITE, sites)
     for index in lanes(healthy):
         lane = mujoco_calls.Lane(job, index)
@@ -134,18 +136,19 @@ def _net(
 def _chosen(
     model: Model, sensor: int, collision: Collision, forces: ContactForces | None
 ) -> Vector:
-    """The nearest contact, or the strongest. Of those with no force, MuJoCo takes its first."""
+    """The nearest contact, or the strongest. Of several that tie, MuJoCo takes its first."""
     order = pairs.places_in_contacts(model.compiled, np.array(collision.pairs))
     (kept := Reals(16)).write(zeros(16))
-    best = Variable(Real.of(ABSENT))
+    best, first = Variable(Real.of(ABSENT)), Variable(Real.of(0))
     for index, pair, touch, sign in _matches(model, sensor, collision):
         local, rank = forces[index] if forces else zeros(6), touch.distance
         if model.sensor_intprm[sensor, 1] == _LARGEST_FORCE:
-            strength = dot(local[:3], local[:3])
-            rank = where(strength > 0, -strength, Table(vector(*order))[pair])
-        wins = (touch.distance < ABSENT) & (rank < best.value)
+            rank = -dot(local[:3], local[:3])
+        place = Table(vector(*order))[pair]
+        ahead = (rank < best.value) | (rank.equals(best.value) & (place < first.value))
+        wins = (touch.distance < ABSENT) & ahead
         turned, axes = local * vector(1, 1, sign, 1, 1, sign), contact_frame(touch)[:2] * sign
         values = vector(*turned, touch.distance, *touch.position, *axes.ravel())
         kept.write(choose(wins, values, kept.read(16)))
-        best.value = where(wins, rank, best.value)
+        best.value, first.value = where(wins, rank, best.value), where(wins, place, first.value)
     return kept.read(16)

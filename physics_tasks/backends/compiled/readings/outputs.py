@@ -13,7 +13,7 @@ from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import FREE
 from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.sensors import Sensors
-from physics_tasks.backends.compiled.smooth.kinematics import BODY, GEOM, SITE, XBODY
+from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
 from physics_tasks.jit.control import routine, when
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Real

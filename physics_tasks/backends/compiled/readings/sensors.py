@@ -14,7 +14,7 @@ from physics_tasks.backends.compiled.model import apply
 from physics_tasks.backends.compiled.readings import contact_sensors, reactions
 from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
-from physics_tasks.backends.compiled.smooth.kinematics import SITE
+from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.spatial import cross, velocity_at
 from physics_tasks.backends.flags import LAST_STAGE
 from physics_tasks.jit.functions import clip, minimum, where
@@ -51,9 +51,11 @@ class Sensors:
     def readings(self) -> dict[int, Real]:
         """By their places in `sensordata`."""
         model, readings = self.model, {}
+        if model.disabled("SENSOR"):
+            return {}
         chosen = np.flatnonzero((model.sensor_needstage == LAST_STAGE) == bool(self._forces))
         together = self._together(chosen)
-        for sensor in chosen.tolist() if not model.disabled("SENSOR") else ():
+        for sensor in chosen.tolist():
             values = together[sensor] if sensor in together else self._read(sensor)
             for place, value in enumerate(np.asarray(values).ravel(), model.sensor_adr[sensor]):
                 readings[place] = self._cut_off(sensor, value)

@@ -19,7 +19,8 @@ from physics_tasks.backends.compiled.model import (
     apply,
     combined,
 )
-from physics_tasks.backends.compiled.smooth.kinematics import SITE, Kinematics
+from physics_tasks.backends.compiled.smooth.attachments import SITE
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, norm
@@ -213,8 +214,11 @@ class Actuation:
             narrowed = bounds + abs(bounds) * vector(1e-5, -1e-5)  # Scaling leaves it only near.
             for actuator in self._on([_TENDON], tendon):
                 saturated[actuator] |= _limited(self.tendon_forces[tendon], True, narrowed)[1]
-        for line, slope, at_limit in zip(self._lines, self._slopes, saturated, strict=True):
-            yield Damper(line.moment, where(at_limit, 0, slope))
+        for actuator, line in enumerate(self._lines):
+            reach = set(line.moment)
+            if model.actuator_trntype[actuator] == _TENDON:
+                reach = model.tendon_dofs(model.actuator_trnid[actuator, 0])
+            yield Damper(line.moment, where(saturated[actuator], 0, self._slopes[actuator]), reach)
 
     def next_activations(self, act: Vector, act_dot: Vector, lengths: Vector) -> Vector:
         """The activations one step on from a state in which the actuators have these lengths."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import Jacobian, Model
+from physics_tasks.backends.compiled.smooth.attachments import BODY, as_placed
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import Inertia, cross_force, joined
@@ -20,11 +21,10 @@ def body_inertias(bodies: Kinematics) -> list[Inertia]:
     """Each body's, about its tree's origin."""
     model, inertias = bodies.model, []
     for body, frame in enumerate(bodies.frames):
-        principal = spatial.exact_matrix(model.body_iquat[body])
+        principal = spatial.exact_matrix(as_placed(model, BODY, body).quaternion)
         local = spatial.symmetric((principal * model.body_inertia[body]) @ principal.T)
         central = frame.rotation @ local @ frame.rotation.T
-        centre = frame.point(model.body_ipos[body])
-        inertias.append(Inertia.of(model.body_mass[body], centre, central))
+        inertias.append(Inertia.of(model.body_mass[body], bodies.centre(body), central))
     return inertias
 
 
@@ -79,7 +79,7 @@ def bias_force(bodies: Kinematics, inertias: list[Inertia]) -> Vector:
 
 def applied_forces(bodies: Kinematics) -> list[Vector]:
     """`xfrc_applied`, which acts at each body's centre of mass."""
-    centres = (f.point(p) for f, p in zip(bodies.frames, bodies.model.body_ipos, strict=True))
+    centres = map(bodies.centre, range(bodies.model.nbody))
     applied = zip(centres, bodies.state.xfrc_applied.reshape(-1, 6), strict=True)
     return [spatial.force_at(centre, wrench[:3], wrench[3:]) for centre, wrench in applied]
 

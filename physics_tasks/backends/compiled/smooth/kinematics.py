@@ -4,17 +4,13 @@ Positions and spatial vectors are taken about the origin of their tree, which is
 That keeps them small far from the world's origin, and the root's translation out of the dynamics.
 """
 
-import mujoco
-
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import BALL, FREE, HINGE, SLIDE, Jacobian, Model, State
+from physics_tasks.backends.compiled.smooth import attachments
+from physics_tasks.backends.compiled.smooth.attachments import BODY, XBODY
 from physics_tasks.backends.compiled.spatial import IDENTITY, Frame, cross, cross_motion, joined
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
-
-_OBJECT = mujoco.mjtObj
-BODY, XBODY = int(_OBJECT.mjOBJ_BODY), int(_OBJECT.mjOBJ_XBODY)
-GEOM, SITE = int(_OBJECT.mjOBJ_GEOM), int(_OBJECT.mjOBJ_SITE)
 
 
 class Kinematics:
@@ -62,41 +58,52 @@ class Kinematics:
 
     def _place(self, body: int) -> None:
         model, parent = self.model, self.model.body_parentid[body]
-        kinds = model.jnt_type[model.joints(body)]
-        position, quaternion = self._mount(body)
-        if FREE in kinds or model.body_mocapid[body] >= 0:
-            rotation = spatial.matrix(quaternion)
+        joints, (position, quaternion) = model.joints(body), self._mount(body)
+        if FREE in model.jnt_type[joints] or model.body_mocapid[body] >= 0:
+            frame = Frame(position, spatial.matrix(quaternion))
         else:
-            position, rotation = self.frames[parent].child(position, quaternion)
-        origin = self.origins[parent] if parent else position
-        position = position if parent else zeros(3)
+            frame = self.frames[parent].child(position, quaternion)
+        origin = self.origins[parent] if parent else frame.position
+        frame = frame if parent else frame._replace(position=zeros(3))
 
-        for index, joint in enumerate(model.joints(body)):
-            pivot, local_axis = model.jnt_pos[joint], model.jnt_axis[joint]
-            anchor, axis = position + rotation @ pivot, rotation @ local_axis
-            self.joint_frames.append(Frame(anchor, IDENTITY if kinds[index] == FREE else rotation))
-            if kinds[index] == SLIDE:
-                shift = axis * self._displacement(joint)
-                if not parent and all(kinds[:index] == SLIDE):  # The origin goes along.
-                    origin = origin + shift
-                    for moved in range(joint - index, joint + 1):
-                        earlier = self.joint_frames[moved]
-                        self.joint_frames[moved] = Frame(earlier.position - shift, earlier.rotation)
-                else:
-                    position = position + shift
-                self.axes.append(joined(zeros(3), axis))
-                continue
-            if kinds[index] == HINGE:
-                rotation = rotation @ spatial.turn(local_axis, self._displacement(joint))
-            elif kinds[index] == BALL:
-                rotation = rotation @ spatial.matrix(self.ball(joint))
-            else:
-                self.axes += [joined(zeros(3), direction) for direction in IDENTITY]
-            position = anchor - rotation @ pivot
-            turning = [axis] if kinds[index] == HINGE else rotation.T
-            self.axes += [joined(direction, cross(anchor, direction)) for direction in turning]
+        for joint in joints:
+            kinds, pivot = model.jnt_type[joints.start : joint + 1], model.jnt_pos[joint]
+            axes = IDENTITY if kinds[-1] == FREE else frame.rotation
+            self.joint_frames.append(Frame(frame.point(pivot), axes))
+            if kinds[-1] != SLIDE:
+                frame = self._turn(joint, frame)
+            elif parent or any(kinds != SLIDE):
+                frame = frame._replace(position=frame.position + self._slide(joint, frame))
+            else:  # A root's first slides carry the origin along, and leave their anchors behind.
+                origin = origin + (shift := self._slide(joint, frame))
+                for passed in range(joints.start, joint + 1):
+                    anchor, axes = self.joint_frames[passed]
+                    self.joint_frames[passed] = Frame(anchor - shift, axes)
         self.origins.append(origin)
-        self.frames.append(Frame(position, rotation))
+        self.frames.append(frame)
+
+    def _slide(self, joint: int, frame: Frame) -> Vector:
+        """How far a slide along u moves its body. S = (0, u)."""
+        axis = frame.rotation @ self.model.jnt_axis[joint]
+        self.axes.append(joined(zeros(3), axis))
+        return axis * self._displacement(joint)
+
+    def _turn(self, joint: int, frame: Frame) -> Frame:
+        """The frame after a joint that turns about an anchor p. S = (u, p × u) for each axis u.
+
+        A ball's axes are the turned body's own. So are a free joint's, after three slides.
+        """
+        model, kind, rotation = self.model, self.model.jnt_type[joint], frame.rotation
+        anchor, axis = frame.point(model.jnt_pos[joint]), model.jnt_axis[joint]
+        if kind == HINGE:
+            rotation = rotation @ spatial.turn(axis, self._displacement(joint))
+        elif kind == BALL:
+            rotation = rotation @ spatial.matrix(self.ball(joint))
+        else:
+            self.axes += [joined(zeros(3), direction) for direction in IDENTITY]
+        directions = [frame.rotation @ axis] if kind == HINGE else rotation.T
+        self.axes += [joined(direction, cross(anchor, direction)) for direction in directions]
+        return Frame(anchor - rotation @ model.jnt_pos[joint], rotation)
 
     def _move(self, body: int) -> None:
         model, parent = self.model, self.model.body_parentid[body]
@@ -112,20 +119,13 @@ class Kinematics:
         self.velocities.append(velocity)
         self.drifts.append(drift)
 
-    def _attachment(self, kind: int, index: int) -> tuple[int, Vector, Vector]:
-        """An element's body, and its position and quaternion in that."""
-        model = self.model
-        if kind == GEOM:
-            return model.geom_bodyid[index], model.geom_pos[index], model.geom_quat[index]
-        if kind == SITE:
-            return model.site_bodyid[index], model.site_pos[index], model.site_quat[index]
-        if kind == BODY:
-            return index, model.body_ipos[index], model.body_iquat[index]
-        return index, zeros(3), vector(1, 0, 0, 0)
+    def centre(self, body: int) -> Vector:
+        """A body's centre of mass."""
+        return self.frames[body].point(attachments.as_placed(self.model, BODY, body).position)
 
     def local(self, kind: int, index: int) -> tuple[int, Frame]:
         """An element's body, and its frame about the origin of that body's tree."""
-        body, position, quaternion = self._attachment(kind, index)
+        body, position, quaternion = attachments.as_placed(self.model, kind, index)
         return body, self.frames[body].child(position, quaternion)
 
     def world(self, kind: int, index: int) -> Frame:
@@ -134,7 +134,7 @@ class Kinematics:
 
     def quaternion(self, kind: int, index: int) -> Vector:
         """An element's orientation, with the sign that MuJoCo gives it."""
-        model, (body, _, turned) = self.model, self._attachment(kind, index)
+        model, (body, _, turned) = self.model, attachments.as_given(self.model, kind, index)
         if not body:
             return turned
         whole = spatial.compose(

@@ -8,8 +8,9 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import BALL, FREE, Jacobian, Model, add_transposed
+from physics_tasks.backends.compiled.smooth.attachments import BODY
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
-from physics_tasks.backends.compiled.smooth.kinematics import BODY, Kinematics
+from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, joined, norm
 from physics_tasks.jit.functions import clip, maximum, polynomial, sqrt, where
@@ -18,10 +19,15 @@ from physics_tasks.jit.values import Mask, Real
 
 
 class Damper(NamedTuple):
-    """A force along J that falls by `slope` for each unit of J q̇. Integrators need to know it."""
+    """A force along J that falls by `slope` for each unit of J q̇. Integrators need to know it.
+
+    Attributes:
+        reach: The degrees of freedom that MuJoCo lists for J, of which some may have a zero.
+    """
 
     jacobian: Jacobian
     slope: Real
+    reach: set[int]
 
 
 def _resistance(coefficients: Vector, speed: Real) -> tuple[Real, Real]:
@@ -84,14 +90,14 @@ class Passive:
         compensation: The part of gravity compensation that counts as the actuators' force.
         joint_slopes: df/dv of each degree of freedom's own damper.
         tendon_forces: Along each tendon.
-        tendon_slopes: df/dv of each tendon's damper.
     """
 
     def __init__(self, bodies: Kinematics, tendons: list[Tendon]) -> None:
         self._bodies, model = bodies, bodies.model
         self.force, self.joint_slopes = zeros(model.nv), zeros(model.nv)
         self.compensation = zeros(model.nv)
-        self.tendon_forces, self.tendon_slopes = zeros(len(tendons)), zeros(len(tendons))
+        self.tendon_forces = zeros(len(tendons))
+        self.tendon_dampers: list[Damper] = []
         self._drag_slopes: dict[int, Vector] = {}
         if not (model.disabled("SPRING") and model.disabled("DAMPER")):
             self._joints()
@@ -118,15 +124,24 @@ class Passive:
             is_cable = slack.equals(0) & (taut > 0) & bool(tendon.segments)
             tension, gain = _cable(spring, damper, stretch > 0)
             self.tendon_forces[index] = -where(is_cable, tension, spring + damper)
-            self.tendon_slopes[index] = where(is_cable, gain * slope, slope)
+            slope = where(is_cable, gain * slope, slope)
+            self.tendon_dampers.append(Damper(tendon.jacobian, slope, model.tendon_dofs(index)))
             add_transposed(self.force, tendon.jacobian, self.tendon_forces[index])
 
     def _fluid(self) -> None:
-        """Each body is a box of its own inertia. See "Inertia model" in MuJoCo's manual."""
+        """Each body is the box that has its inertia. See "Inertia model" in MuJoCo's manual.
+
+        Its half-sides are rᵢ = √(3 (Iⱼ + Iₖ - Iᵢ) / 2m), and r is their mean. In its own axes:
+
+        torqueᵢ = -(8π β r³ + ρ rᵢ (rⱼ⁴ + rₖ⁴) |ωᵢ| / 2) ωᵢ
+        forceᵢ = -(6π β r + 2 ρ rⱼ rₖ |vᵢ|) vᵢ
+        """
         bodies, model = self._bodies, self._bodies.model
         density, viscosity = model.option("density"), model.option("viscosity")
+        if density.is_zero and viscosity.is_zero:
+            return
         forces = [zeros(6)] * model.nbody
-        for body in range(1, model.nbody) if not (density.is_zero and viscosity.is_zero) else ():
+        for body in range(1, model.nbody):
             mass, moments = model.body_mass[body], model.body_inertia[body]
             spread = [maximum(moments[i - 1] + moments[i - 2] - moments[i], TINY) for i in range(3)]
             r = [where(mass < TINY, 0, sqrt(1.5 * excess / mass)) for excess in spread]
@@ -147,6 +162,8 @@ class Passive:
 
     def drag_matrix(self) -> Matrix:
         """-∂τ/∂v of the fluid. Each body has a 6 × 6 matrix, and they add up as inertias do."""
+        if not self._drag_slopes:
+            return {}
         bodies, model = self._bodies, self._bodies.model
         own = [zeros(6, 6)] * model.nbody
         for body, slopes in self._drag_slopes.items():
@@ -156,7 +173,7 @@ class Passive:
             own[body] = spatial.symmetric((forces.T * slopes) @ forces)
         totals = bodies.subtree_sums(own)
         matrix: Matrix = {}
-        for i, axis in enumerate(bodies.axes) if self._drag_slopes else ():
+        for i, axis in enumerate(bodies.axes):
             force = totals[model.dof_bodyid[i]] @ axis
             matrix |= {(i, j): dot(bodies.axes[j], force) for j in (*model.ancestors(i), i)}
         return matrix
@@ -164,10 +181,8 @@ class Passive:
     def _compensate_gravity(self) -> None:
         bodies, model = self._bodies, self._bodies.model
         lifts = [
-            force_at(frame.point(centre), model.gravity * -(mass * share))
-            for frame, centre, mass, share in zip(
-                bodies.frames, model.body_ipos, model.body_mass, model.body_gravcomp, strict=True
-            )
+            force_at(bodies.centre(body), model.gravity * -mass)
+            for body, mass in enumerate(model.body_mass * model.body_gravcomp)
         ]
         for dof, lift in enumerate(bodies.joint_forces(lifts)):
             actuated = model.jnt_actgravcomp[model.dof_jntid[dof]]
