@@ -1,7 +1,7 @@
 """Forward dynamics: the stages of `mj_forward` in order, each traced as a routine."""
 
 from physics_tasks.backends.compiled.collision.driver import Collision
-from physics_tasks.backends.compiled.constraints import equalities, rows
+from physics_tasks.backends.compiled.constraints import equalities, scalars
 from physics_tasks.backends.compiled.constraints.contacts import Contacts
 from physics_tasks.backends.compiled.constraints.solver import Solver
 from physics_tasks.backends.compiled.model import Model, State, add_transposed
@@ -41,7 +41,7 @@ class Forces:
 
     Attributes:
         smooth: τ - c: every force but those of the constraints.
-        limit_rows: The last of `rows`.
+        scalars: The constraints that are not contacts. The last are the `limits`.
     """
 
     def __init__(
@@ -64,14 +64,14 @@ class Forces:
                 applied.read(model.nv) + passive.force - motion.bias + self.actuation.force
             )
 
-            ends = rows.limits(bodies, motion.tendons)
-            self.limit_rows = [rows.limit_row(bodies, limit) for limit in ends]
-            self.rows = [
-                *equalities.equality_rows(bodies, motion.tendons),
-                *rows.friction_rows(bodies, motion.tendons),
-                *self.limit_rows,
+            ends = scalars.limits(bodies, motion.tendons)
+            self.limits = [scalars.of_limit(bodies, limit) for limit in ends]
+            self.scalars = [
+                *equalities.constraints(bodies, motion.tendons),
+                *scalars.of_friction(bodies, motion.tendons),
+                *self.limits,
             ]
 
         self.contacts = Contacts(bodies, collision) if collision else None
-        self.solver = Solver(self.inertia, self.smooth, self.rows, self.contacts)
+        self.solver = Solver(self.inertia, self.smooth, self.scalars, self.contacts)
         self.solver.solve(state.warmstart, healthy)

@@ -32,26 +32,26 @@ class Kernel:
         self.code = machine.Code(object_file)
 
 
-def build(what: Specialisation, target: machine.Target) -> bytes:
+def build(specialisation: Specialisation, target: machine.Target) -> bytes:
     """A line of JSON that describes the kernel, then its object file."""
     with graph.tracing(target.width, target.fuses) as traced:
-        names = pipeline.trace(what)
+        names = pipeline.trace(specialisation)
     text, scratch_size = llvm_text.write(traced)
     return json.dumps([names, scratch_size]).encode() + b"\n" + machine.build(text, target)
 
 
-def obtain(what: Specialisation, check: Callable[[Kernel], None]) -> Kernel:
+def obtain(specialisation: Specialisation, check: Callable[[Kernel], None]) -> Kernel:
     """The kernel for this CPU. A new one must pass `check`."""
-    target, name = machine.host(), f"physics_{what.digest()}.bin"
+    target, name = machine.host(), f"physics_{specialisation.digest()}.bin"
     key = f"{name} {target} {mujoco.mj_versionString()} {_source_digest()}"
     if kernel := _in_use.get(key):
         return kernel
-    title = what.model.names.partition(b"\0")[0].decode(errors="replace")
+    title = specialisation.model.names.partition(b"\0")[0].decode(errors="replace")
     entry = code_cache.Entry(name, key, f"Compiling the physics of {title!r}, for a few seconds.")
     if content := entry.load():
         kernel = Kernel(content)
     else:
-        check(kernel := Kernel(content := build(what, target)))
+        check(kernel := Kernel(content := build(specialisation, target)))
         entry.store(content)
     _in_use[key] = kernel
     return kernel

@@ -105,9 +105,10 @@ class Model:
         inputs: The values of the entries that vary.
     """
 
-    def __init__(self, what: Specialisation, inputs: Mapping[str, Vector]) -> None:
-        self.what, self.compiled, self._inputs = what, what.model, inputs
-        self.nv, self.nbody = what.model.nv, what.model.nbody
+    def __init__(self, specialisation: Specialisation, inputs: Mapping[str, Vector]) -> None:
+        self.specialisation, self._inputs = specialisation, inputs
+        self.mj_model = specialisation.model
+        self.nv, self.nbody = specialisation.model.nv, specialisation.model.nbody
 
     def __getattr__(self, name: str) -> np.ndarray:
         vars(self)[name] = value = self.field(name)
@@ -116,12 +117,12 @@ class Model:
     def field(self, name: str) -> np.ndarray:
         if name not in support.READ:  # Or it would be missing from the kernel's key.
             raise AttributeError(f"{name} is not listed in support.READ")
-        value = fields.read(self.compiled, name)
+        value = fields.read(self.mj_model, name)
         if value.dtype.kind != "f":
             return value
         traced = vector(*value.flat)
         if name in self._inputs:
-            traced[self.what.varying[name]] = self._inputs[name]
+            traced[self.specialisation.varying[name]] = self._inputs[name]
         return traced.reshape(value.shape)
 
     def option(self, name: str) -> Real:

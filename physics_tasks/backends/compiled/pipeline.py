@@ -31,16 +31,16 @@ _CHECKED = ("ctrl", "mocap_pos", "mocap_quat")  # A comparison could hide a NaN 
 _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 
-def trace(what: Specialisation) -> list[str]:
+def trace(specialisation: Specialisation) -> list[str]:
     """Traces the kernel, and returns the names of its arguments."""
     job = Job()
     for _ in job.groups():
         with routine("read"):
             inputs = {
-                name: job.read(f"own {name}", fields.read(what.model, name).size, entries)
-                for name, entries in what.varying.items()
+                name: job.read(f"own {name}", fields.read(specialisation.model, name).size, entries)
+                for name, entries in specialisation.varying.items()
             }
-            group = _Group(job, Model(what, inputs))
+            group = _Group(job, Model(specialisation, inputs))
         group.take_passes()
         with routine("write"):
             group.write_back()
@@ -86,7 +86,7 @@ class _Group:
 
     def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model = job, model
-        size = functools.partial(mujoco.mj_stateSize, model.compiled)
+        size = functools.partial(mujoco.mj_stateSize, model.mj_model)
         bits = {n: int(getattr(mujoco.mjtState, f"mjSTATE_{n.upper()}")) for n in State._fields}
         self._length = size(INTEGRATION)
         self._parts = {name: range(size(bit - 1), size(2 * bit - 1)) for name, bit in bits.items()}
@@ -126,7 +126,7 @@ class _Group:
     ) -> tuple[Motion, Collision | None]:
         job, model, collision = self._job, self._model, None
         motion = Motion(model, state, solves | job.wants("qfrc_bias") | job.wants("qfrc_passive"))
-        if candidates := [pairs.Pair(*pair) for pair in pairs.candidates(model.compiled).tolist()]:
+        if candidates := [pairs.Pair(*pair) for pair in pairs.candidates(model.mj_model).tolist()]:
             sensed = any((model.sensor_type == _CONTACT) & (model.sensor_needstage != LAST_STAGE))
             with when(solves | job.wants("ncon") | sensed):
                 collision = Collision(job, motion.bodies, candidates, self._healthy)

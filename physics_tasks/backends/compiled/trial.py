@@ -42,17 +42,17 @@ def converging(model: mujoco.MjModel) -> Iterator[None]:
             setattr(options, name, value)
 
 
-def check(what: Specialisation, states: np.ndarray, kernel: Kernel) -> None:
+def check(specialisation: Specialisation, states: np.ndarray, kernel: Kernel) -> None:
     """Takes a few steps from near these states, and from near the model's own.
 
     Raises:
         UnsupportedError: If the velocities or the sensors are not MuJoCo's.
     """
-    model, reference = what.model, _disturbed(what.model, states)
+    model, reference = specialisation.model, _disturbed(specialisation.model, states)
     state, sensors = reference.state.copy(), np.zeros_like(reference.bind("sensordata"))
     runner = Runner(kernel, model, model, state, threads=1)
     runner.write_to({"sensordata": sensors})
-    own = {name: np.stack([fields.read(model, name)] * _STATES) for name in what.varying}
+    own = {name: np.stack([fields.read(model, name)] * _STATES) for name in specialisation.varying}
     runner.give_models(own, None)
 
     has_convex = (model.geom_type[pairs.candidates(model)[:, :2]] > CAPSULE).any() or model.nhfield

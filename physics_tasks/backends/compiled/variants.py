@@ -92,8 +92,9 @@ class Variants:
         engine, model = self._engine, self._model_of(rows[0])
         support.check(model)
         shares_meshes = not any(name.startswith("mesh_") for name in self._rows.values)
-        what = Specialisation(model, self._varying, shares_meshes)
-        built = kernel.obtain(what, functools.partial(trial.check, what, engine.state[rows[:64]]))
+        specialisation = Specialisation(model, self._varying, shares_meshes)
+        check = functools.partial(trial.check, specialisation, engine.state[rows[:64]])
+        built = kernel.obtain(specialisation, check)
         runner = Runner(built, engine.model, model, engine.state, engine.nthread)
         runner.give_models(self._rows.writable, engine.models)
         return runner

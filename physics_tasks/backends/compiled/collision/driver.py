@@ -9,9 +9,9 @@ from physics_tasks.backends.compiled.collision import shapes
 from physics_tasks.backends.compiled.collision.mujoco_calls import Lane
 from physics_tasks.backends.compiled.collision.outlines import Outlines
 from physics_tasks.backends.compiled.collision.pairs import Pair
+from physics_tasks.backends.compiled.collision.points import ABSENT, Points
 from physics_tasks.backends.compiled.collision.shapes import COLLIDERS, PLANE, Shape
 from physics_tasks.backends.compiled.collision.sides import SLACK, Sides
-from physics_tasks.backends.compiled.collision.touches import ABSENT, Touches
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import Frame
@@ -25,7 +25,7 @@ _OTHER = -1  # In place of a geom's type, in a kind of pair that is left to MuJo
 
 
 class Collision:
-    """Finds the `touches`.
+    """Finds the contact `points`.
 
     Attributes:
         pairs: In the order that those refer to.
@@ -40,7 +40,7 @@ class Collision:
         self.most = [*map(self._most, self.pairs)]
         solid = {geom for pair in pairs if self._kind(pair) not in COLLIDERS for geom in pair[:2]}
         with routine("geoms"):
-            self.touches, self._sides = Touches(sum(self.most)), Sides(bodies, pairs, solid)
+            self.points, self._sides = Points(sum(self.most)), Sides(bodies, pairs, solid)
             self._outlines = Outlines(self._model, self._sides.geoms, solid)
         start = 0
         for kind, group in itertools.groupby(self.pairs, self._kind):
@@ -56,8 +56,8 @@ class Collision:
 
     def _most(self, pair: Pair) -> int:
         """The lanes that are left to MuJoCo take entries after the others'."""
-        compiled = self._model.compiled
-        most = max(mujoco.mj_maxContact(compiled, *pair[:2], margin) for margin in (0, 1))
+        mj_model = self._model.mj_model
+        most = max(mujoco.mj_maxContact(mj_model, *pair[:2], margin) for margin in (0, 1))
         return 2 * most if self._kind(pair) in COLLIDERS else most
 
     def _collide(self, kind: tuple[int, int], pairs: list[Pair], start: int) -> None:
@@ -68,9 +68,9 @@ class Collision:
             first, second = sides.shape(i), sides.shape(j)
             reach = sides.reaches[i] + sides.reaches[j]
             if kind in COLLIDERS:
-                touches, left = COLLIDERS[kind](first, second)
-                for touch in touches:
-                    self.touches.append(pair, touch, (touch.distance <= reach) & ~left)
+                points, left = COLLIDERS[kind](first, second)
+                for point in points:
+                    self.points.append(pair, point, (point.distance <= reach) & ~left)
                 self._ask_mujoco(pair, (first, second), reach, left & self._healthy)
                 continue
             margin = abs(reach) + SLACK
@@ -100,14 +100,14 @@ class Collision:
         if which.never:
             return
         with when(which):
-            start, geoms = self.touches.count, (self.geoms[0][pair], self.geoms[1][pair])
+            start, geoms = self.points.count, (self.geoms[0][pair], self.geoms[1][pair])
             types = IntTable(self._model.geom_type)
             for index in lanes(which):
                 lane = Lane(self._job, index)
                 for geom, shape in zip(geoms, both, strict=True):
                     lane.place(geom, Frame(shape.position, shape.rotation))
-                for number, touch in lane.collide((types[geoms[0]], types[geoms[1]]), geoms, reach):
-                    self.touches.put(start + number, index, pair, touch)
+                for number, point in lane.collide((types[geoms[0]], types[geoms[1]]), geoms, reach):
+                    self.points.put(start + number, index, pair, point)
 
     def margin(self, pair: Int) -> Real:
         """The distance within which a contact of that pair pushes."""
@@ -117,8 +117,8 @@ class Collision:
     def _sum(self, weights: list[float]) -> Real:
         """Over each lane's contacts, of a number for each pair."""
         total, table = Variable(Real.of(0)), Table(vector(*weights))
-        for _, pair, touch in self.touches:
-            total.value += where(touch.distance < ABSENT, table[pair], 0)
+        for _, pair, point in self.points:
+            total.value += where(point.distance < ABSENT, table[pair], 0)
         return total.value
 
     def count(self) -> Real:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import mujoco
 
-from physics_tasks.backends.compiled.collision.shapes import TOUCH_SIZE, Touch
+from physics_tasks.backends.compiled.collision.shapes import POINT_SIZE, Point
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import loop, when
@@ -42,13 +42,13 @@ class Lane:
 
     def collide(
         self, kinds: tuple[Int, Int], geoms: tuple[Int, Int], margin: Real
-    ) -> Iterator[tuple[Int, Touch]]:
+    ) -> Iterator[tuple[Int, Point]]:
         """A loop over the contacts of two geoms that have been placed."""
-        job, found = self._job, Doubles(TOUCH_SIZE * mujoco.mjMAXCONPAIR)
+        job, found = self._job, Doubles(POINT_SIZE * mujoco.mjMAXCONPAIR)
         function = Ints(job["mjCOLLISIONFUNC"])[kinds[0] * mujoco.mjtGeom.mjNGEOMTYPES + kinds[1]]
         count = call(function, Int, self._model, job["data"], found, *geoms, margin.at(self._lane))
         for index in loop(count):
-            yield index, Touch.read(found + index * TOUCH_SIZE)
+            yield index, Point.read(found + index * POINT_SIZE)
 
     def ray(self, start: Vector, direction: Vector, ignored_body: Int) -> Real:
         """The distance to the nearest geom, or -1. They must all have been placed."""

@@ -64,7 +64,7 @@ def _outline(model: Model, geom: int, meshes: dict[int, tuple[np.ndarray, float]
     if kind == _CYLINDER:
         return _Outline(_PRISM, zeros(3), size[[0, 0, 1]], Real.of(0))
     mesh = model.geom_dataid[geom]
-    if kind == _MESH and (vertices := model.what.hull(mesh)) is not None:
+    if kind == _MESH and (vertices := model.specialisation.hull(mesh)) is not None:
         if mesh not in meshes:
             meshes[mesh] = simplified(vertices)
         return _Outline(meshes[mesh][0], zeros(3), vector(1, 1, 1), Real.of(meshes[mesh][1]))

@@ -12,7 +12,7 @@ from physics_tasks.jit.values import Mask, Real
 
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 SPHERE, CAPSULE = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)
-TOUCH_SIZE = 10
+POINT_SIZE = 10
 
 
 class Shape(NamedTuple):
@@ -30,8 +30,11 @@ class Shape(NamedTuple):
         return self.rotation[:, 2]
 
 
-class Touch(NamedTuple):
-    """As `mjPreContact`. The normal points at the second geom, and the tangent may be 0."""
+class Point(NamedTuple):
+    """A point of contact, as `mjPreContact`.
+
+    The normal points at the second geom, and the tangent may be 0.
+    """
 
     distance: Real
     position: Vector
@@ -39,21 +42,21 @@ class Touch(NamedTuple):
     tangent: Vector
 
     @staticmethod
-    def read(memory: Reals | Doubles) -> "Touch":
-        values = memory.read(TOUCH_SIZE)
-        return Touch(values[0], values[1:4], values[4:7], values[7:])
+    def read(memory: Reals | Doubles) -> "Point":
+        values = memory.read(POINT_SIZE)
+        return Point(values[0], values[1:4], values[4:7], values[7:])
 
     def flat(self) -> list[Real]:
         return [self.distance, *self.position, *self.normal, *self.tangent]
 
 
 # The contacts, near or far, and the lanes that are too degenerate for them to be MuJoCo's.
-Found: TypeAlias = tuple[list[Touch], Mask]
+Found: TypeAlias = tuple[list[Point], Mask]
 
 
-def _on_plane(plane: Shape, centre: Vector, radius: Real, tangent: Vector) -> Touch:
+def _on_plane(plane: Shape, centre: Vector, radius: Real, tangent: Vector) -> Point:
     distance = dot(plane.axis, centre - plane.position) - radius
-    return Touch(distance, centre - plane.axis * (radius + distance * 0.5), plane.axis, tangent)
+    return Point(distance, centre - plane.axis * (radius + distance * 0.5), plane.axis, tangent)
 
 
 def plane_sphere(plane: Shape, ball: Shape) -> Found:
@@ -71,7 +74,7 @@ def _balls(first: Shape, second: Shape, start: Vector, end: Vector) -> Found:
     length = sqrt(dot(span, span))
     distance, normal = length - radii, span * (1 / length)
     position = start + normal * (first.size[0] + distance * 0.5)
-    return [Touch(distance, position, normal, zeros(3))], length < radii * 1e-6
+    return [Point(distance, position, normal, zeros(3))], length < radii * 1e-6
 
 
 def sphere_sphere(first: Shape, second: Shape) -> Found:
@@ -92,9 +95,9 @@ def capsule_capsule(first: Shape, second: Shape) -> Found:
     t = clip(s * cosine - along2, -h2, h2)
     s = clip(along1 + t * cosine, -h1, h1)
     ends = first.position + first.axis * s, second.position + second.axis * t
-    touches, crossing = _balls(first, second, *ends)
+    points, crossing = _balls(first, second, *ends)
     least = 1e-14 / ((h1 * h2) * (h1 * h2))  # MuJoCo's test is not relative to their lengths.
-    return touches, crossing | (sine_squared < where(least > 1e-9, least, 1e-9))
+    return points, crossing | (sine_squared < where(least > 1e-9, least, 1e-9))
 
 
 COLLIDERS: dict[tuple[int, int], Callable[[Shape, Shape], Found]] = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.collision.driver import Collision
-from physics_tasks.backends.compiled.collision.shapes import Touch
+from physics_tasks.backends.compiled.collision.shapes import Point
 from physics_tasks.backends.compiled.constraints import surfaces
 from physics_tasks.backends.compiled.constraints.cones import Ellipse, Pyramid
 from physics_tasks.backends.compiled.constraints.softness import Softness, softness
@@ -29,14 +29,14 @@ from physics_tasks.jit.memory import (
 from physics_tasks.jit.values import Int, Mask, Real
 
 _ELLIPTIC = int(mujoco.mjtCone.mjCONE_ELLIPTIC)
-_NOTED = 3  # The integers kept for a contact: its place in memory, its chain's and its touch's.
+_NOTED = 3  # The integers kept for a contact: its place in memory, its chain's and its point's.
 
 
-def contact_frame(touch: Touch) -> Vector:
+def contact_frame(point: Point) -> Vector:
     """The normal and two tangents, as rows. MuJoCo's choice of tangents orients the pyramid."""
-    normal = touch.normal
+    normal = point.normal
     default = choose(abs(normal[1]) < 0.5, vector(0, 1, 0), vector(0, 0, 1))
-    hint = choose(dot(touch.tangent, touch.tangent) < 0.25, default, touch.tangent)
+    hint = choose(dot(point.tangent, point.tangent) < 0.25, default, point.tangent)
     tangent = spatial.unit(hint - normal * dot(normal, hint))
     return np.stack([normal, tangent, cross(normal, tangent)])
 
@@ -68,7 +68,7 @@ class Contact:
         return self.constants[0] > 0
 
     @property
-    def softness(self) -> Real:
+    def regulariser(self) -> Real:
         return self.constants[2]
 
     def column(self, index: Int | int) -> Reals:
@@ -128,21 +128,21 @@ class Contacts:
         sizes = map(Contact.size, self._dims, map(len, self.chains))
         room = sum(int(s.constant or 0) * n for s, n in zip(sizes, collision.most, strict=True))
         self._memory = Reals(room)
-        self._lists = {dim: Ints(1 + _NOTED * collision.touches.room) for dim in self.longest}
+        self._lists = {dim: Ints(1 + _NOTED * collision.points.room) for dim in self.longest}
         self.elliptic = bool(model.field("opt.cone") == _ELLIPTIC)
 
     def _contact(self, dim: int, place: Int, chain: Int) -> Contact:
         return Contact(self._memory + place, dim, self._chains[chain], self)
 
-    def with_touches(self) -> Iterator[tuple[Contact, Int]]:
-        """A loop over them, each with the index of its entry among the collision's touches."""
+    def with_points(self) -> Iterator[tuple[Contact, Int]]:
+        """A loop over them, each with the index of its entry among the collision's points."""
         for dim, listed in self._lists.items():
             for index in loop(listed[0]):
-                place, chain, touch = ((listed + _NOTED * index)[1 + i] for i in range(_NOTED))
-                yield self._contact(dim, place, chain), touch
+                place, chain, point = ((listed + _NOTED * index)[1 + i] for i in range(_NOTED))
+                yield self._contact(dim, place, chain), point
 
     def __iter__(self) -> Iterator[Contact]:
-        return (contact for contact, _ in self.with_touches())
+        return (contact for contact, _ in self.with_points())
 
     def make(self, system: System, guess: Reals) -> None:
         """Makes the constraints, with their residuals at q̈ = `guess`."""
@@ -161,7 +161,7 @@ class Contacts:
                 listed[0] = 0
             used = Variable(Int.of(0))
             system.forget()
-            for index, pair, touch in self.collision.touches:
+            for index, pair, point in self.collision.points:
                 for dim, listed in self._lists.items():
                     with when(IntTable(self._dims)[pair].equals(dim)):
                         noted = used.value, self._chains.places[pair]
@@ -170,16 +170,16 @@ class Contacts:
                         listed[0] += 1
                         contact = self._contact(dim, *noted)
                         used.value += Contact.size(dim, contact.chain.length)
-                        self._fill(contact, pair, touch)
+                        self._fill(contact, pair, point)
                         system.expect(contact.chain)
 
-    def _fill(self, contact: Contact, pair: Int, touch: Touch) -> None:
+    def _fill(self, contact: Contact, pair: Int, point: Point) -> None:
         """aref = -b J q̇, less k r in the normal row, for a depth r."""
         model, dim, surface = self._model, contact.dim, self._surfaces[pair]
-        depth = touch.distance - self.collision.margin(pair)
+        depth = point.distance - self.collision.margin(pair)
         active = depth < 0
         depth = where(active, depth, 0)
-        touch = Touch(depth, *(choose(active, part, zeros(3)) for part in touch[1:]))
+        point = Point(depth, *(choose(active, part, zeros(3)) for part in point[1:]))
 
         soft = softness(model, surface.solref, surface.solimp, depth)
         mu = surface.friction[0] * (1 / sqrt(model.option("impratio")))
@@ -191,7 +191,7 @@ class Contacts:
         contact.constants.write([where(active, 1 / regulariser, 0), mu, regulariser])
         contact.scales.write(scales)
 
-        speeds, accelerations = self._fill_jacobian(contact, touch, scales)
+        speeds, accelerations = self._fill_jacobian(contact, point, scales)
         reference = -dampings * speeds
         reference[0] -= soft.stiffness * depth * scales[0]
         contact.reference.write(reference)
@@ -212,11 +212,11 @@ class Contacts:
         return soft.weights(inverse_mass * (1 + friction * friction))[1] * (2 * mu * mu)
 
     def _fill_jacobian(
-        self, contact: Contact, touch: Touch, scales: Vector
+        self, contact: Contact, point: Point, scales: Vector
     ) -> tuple[Vector, Vector]:
         """Jₖᵢ = ±Sᵢ · fₖ, for each row's force or torque fₖ. Returns J q̇, and J q̈ at the guess."""
-        axes = contact_frame(touch)
-        forces = [force_at(touch.position, axis * s) for axis, s in zip(axes, scales, strict=False)]
+        axes = contact_frame(point)
+        forces = [force_at(point.position, axis * s) for axis, s in zip(axes, scales, strict=False)]
         forces += [joined(axis * s, zeros(3)) for axis, s in zip(axes, scales[3:], strict=False)]
         speeds, rates = ([Variable(Real.of(0)) for _ in forces] for _ in range(2))
         for index, dof in contact.chain:

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.constraints.rows import Row
+from physics_tasks.backends.compiled.constraints.scalars import ScalarConstraint
 from physics_tasks.backends.compiled.constraints.softness import softness
 from physics_tasks.backends.compiled.model import Jacobian, apply, combined
 from physics_tasks.backends.compiled.smooth.attachments import SITE, XBODY
@@ -36,7 +36,7 @@ class _Residual(NamedTuple):
     on_tendons: tuple[tuple[int, Real], ...] = ()
 
 
-def equality_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
+def constraints(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[ScalarConstraint]:
     model = bodies.model
     if model.disabled("CONSTRAINT") or model.disabled("EQUALITY"):
         return
@@ -51,7 +51,9 @@ def equality_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
         for value, jacobian, inverse_inertia, drift, on_bodies, on_tendons in residuals:
             reference = soft.reference(value, apply(jacobian, bodies.state.qvel)) - drift
             weights = soft.weights(inverse_inertia)
-            yield Row(jacobian, reference, *weights, -reach, reach, on_bodies, on_tendons)
+            yield ScalarConstraint(
+                jacobian, reference, *weights, -reach, reach, on_bodies, on_tendons
+            )
 
 
 def _coupling(bodies: Kinematics, tendons: list[Tendon], index: int) -> _Residual:

@@ -29,8 +29,8 @@ class Softness(NamedTuple):
 
     def weights(self, inverse_inertia: Real) -> tuple[Real, Real]:
         """D = 1/R, and R = (1 - d) A / d."""
-        softness = maximum((1 - self.impedance) * inverse_inertia / self.impedance, TINY)
-        return 1 / softness, softness
+        regulariser = maximum((1 - self.impedance) * inverse_inertia / self.impedance, TINY)
+        return 1 / regulariser, regulariser
 
 
 def has_mixed_signs(solref: Vector) -> Mask:

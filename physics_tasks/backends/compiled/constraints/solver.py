@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from physics_tasks.backends.compiled.constraints.contacts import Contact, Contacts
-from physics_tasks.backends.compiled.constraints.rows import Row
+from physics_tasks.backends.compiled.constraints.scalars import ScalarConstraint
 from physics_tasks.backends.compiled.constraints.systems import System
 from physics_tasks.backends.compiled.model import add_transposed, apply
 from physics_tasks.backends.compiled.smooth import dynamics
@@ -48,27 +48,33 @@ class _Step(NamedTuple):
     curvature: Real
 
     @staticmethod
-    def of(before: Vector, after: Vector, y: Vector, fall: Vector, softness: Real) -> "_Step":
+    def of(before: Vector, after: Vector, y: Vector, fall: Vector, regulariser: Real) -> "_Step":
         """For one constraint: its forces at both ends, y, W y and R."""
         predicted = before - fall
         miss = after - predicted
-        sums = dot(miss, miss) * softness, dot(after, after) * where(softness > TINY, softness, 0)
-        return _Step(*sums, -dot(miss, y), dot(predicted, y), dot(fall, y))
+        size = dot(after, after) * where(regulariser > TINY, regulariser, 0)
+        error = dot(miss, miss) * regulariser
+        return _Step(error, size, -dot(miss, y), dot(predicted, y), dot(fall, y))
 
 
 class Solver:
     """Finds the acceleration, `qacc`, in the lanes that have `converged`."""
 
     def __init__(
-        self, inertia: Matrix, force: Vector, rows: list[Row], contacts: Contacts | None
+        self,
+        inertia: Matrix,
+        force: Vector,
+        scalars: list[ScalarConstraint],
+        contacts: Contacts | None,
     ) -> None:
-        self._inertia, self._force, self._rows, self._contacts = inertia, force, rows, contacts
-        always = [list(entry) for entry in inertia] + [list(row.jacobian) for row in rows]
+        self._inertia, self._force = inertia, force
+        self._scalars, self._contacts = scalars, contacts
+        always = [list(entry) for entry in inertia] + [list(scalar.jacobian) for scalar in scalars]
         self.system = System(len(force), always, [*map(list, contacts.chains)] if contacts else [])
         self.qacc, self.converged = zeros(len(force)), Mask.of(True)
 
     def solve(self, warmstart: Vector, healthy: Mask) -> None:
-        if not (self._rows or self._contacts):
+        if not (self._scalars or self._contacts):
             with routine("accelerate"):
                 self.qacc = self.system.solve_tree(self._inertia, self._force)
             return
@@ -79,8 +85,8 @@ class Solver:
             if self._contacts:
                 self._contacts.make(self.system, qacc)
                 saturates |= self._contacts.elliptic
-            for row in self._rows:
-                saturates |= row.saturates
+            for scalar in self._scalars:
+                saturates |= scalar.saturates
 
             going, count = Variable(healthy), Variable(Int.of(0))
             slack = Variable(Real.of(_FIRST_SLACK))
@@ -111,11 +117,13 @@ class Solver:
         with routine("hessian"):
             hessian = {entry: value.rounded() for entry, value in self._inertia.items()}
             total = self._force.copy()
-            for row in self._rows:
-                free = row.unbounded(qacc)
-                dynamics.add_outer(hessian, row.jacobian, row.curvature(free))
-                at_rest = where(row.yields(free), row.weight * row.reference, row.force(free))
-                add_transposed(total, row.jacobian, at_rest)
+            for scalar in self._scalars:
+                free = scalar.unbounded(qacc)
+                dynamics.add_outer(hessian, scalar.jacobian, scalar.curvature(free))
+                at_rest = where(
+                    scalar.yields(free), scalar.weight * scalar.reference, scalar.force(free)
+                )
+                add_transposed(total, scalar.jacobian, at_rest)
             if not self._contacts:
                 (solution := Reals(len(total))).write(self.system.solve_tree(hessian, total))
                 return solution
@@ -136,18 +144,18 @@ class Solver:
             for total, part in zip(totals, step, strict=True):
                 total.value += part
 
-        for row in self._rows:
-            first, last = row.unbounded(start), row.unbounded(target)
-            y = vector(apply(row.jacobian, target - start))
-            forces = vector(row.force(first)), vector(row.force(last))
-            add(_Step.of(*forces, y, y * row.curvature(first), row.softness))
+        for scalar in self._scalars:
+            first, last = scalar.unbounded(start), scalar.unbounded(target)
+            y = vector(apply(scalar.jacobian, target - start))
+            forces = vector(scalar.force(first)), vector(scalar.force(last))
+            add(_Step.of(*forces, y, y * scalar.curvature(first), scalar.regulariser))
         for contact in self._contacts_in(going):
             before, reference = (x.read(contact.dim) for x in (contact.residual, contact.reference))
             after = choose(going, contact.times(stored) - reference, before)
             contact.residual.write(after)
             contact.step.write(y := after - before)
             cone, ending = contact.cone(before), contact.cone(after)
-            add(_Step.of(cone.force, ending.force, y, cone.curve(y), contact.softness))
+            add(_Step.of(cone.force, ending.force, y, cone.curve(y), contact.regulariser))
         return _Step(*(total.value for total in totals))
 
     def _back_up(
@@ -166,15 +174,18 @@ class Solver:
         searching, trials = Variable(lanes), Variable(Int.of(0))
         low, high = Variable(Real.of(0)), Variable(Real.of(1))
         share = Variable(where(lanes, step.end_slope / (step.end_slope + first_slope), 0))
-        rows = [(row, row.unbounded(target), apply(row.jacobian, direction)) for row in self._rows]
+        scalars = [
+            (scalar, scalar.unbounded(target), apply(scalar.jacobian, direction))
+            for scalar in self._scalars
+        ]
         with section("repeat") as search:
             search.go_on_if(searching.value & (trials.value < _MOST_TRIALS))
             back = share.value
             slope, curvature = Variable(step.predicted - kinetic * back), Variable(kinetic)
-            for row, free, y in rows:
-                force = free + (row.weight * y) * back
-                slope.value -= row.force(force) * y
-                curvature.value += row.curvature(force) * (y * y)
+            for scalar, free, y in scalars:
+                force = free + (scalar.weight * y) * back
+                slope.value -= scalar.force(force) * y
+                curvature.value += scalar.curvature(force) * (y * y)
             for contact in self._contacts_in(searching.value):
                 change = contact.step.read(contact.dim)
                 cone = contact.cone(contact.residual.read(contact.dim) - change * back)
@@ -197,8 +208,8 @@ class Solver:
     def constraint_force(self) -> Vector:
         """Jᵀ f."""
         total = zeros(len(self.qacc))
-        for row in self._rows:
-            add_transposed(total, row.jacobian, row.force(row.unbounded(self.qacc)))
+        for scalar in self._scalars:
+            add_transposed(total, scalar.jacobian, scalar.force(scalar.unbounded(self.qacc)))
         (stored := Reals(len(total))).write(total)
         for contact in self._contacts or ():
             contact.add_transposed(stored, contact.cone(contact.residual.read(contact.dim)).force)

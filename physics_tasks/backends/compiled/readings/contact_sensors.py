@@ -8,8 +8,8 @@ import numpy as np
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.collision import mujoco_calls, pairs
 from physics_tasks.backends.compiled.collision.driver import Collision
-from physics_tasks.backends.compiled.collision.shapes import Touch
-from physics_tasks.backends.compiled.collision.touches import ABSENT
+from physics_tasks.backends.compiled.collision.points import ABSENT
+from physics_tasks.backends.compiled.collision.shapes import Point
 from physics_tasks.backends.compiled.constraints.contacts import contact_frame
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import Model
@@ -54,14 +54,14 @@ def ranges(job: Job, bodies: Kinematics, sites: np.ndarray, healthy: Mask) -> Ve
     return readings.read(len(sites))
 
 
-def touches(
+def pressures(
     job: Job, bodies: Kinematics, sites: np.ndarray, collision: Collision, forces: ContactForces
 ) -> Vector:
     """The sum of the normal forces on each site's body whose lines pass through that site."""
     model, readings, zones = bodies.model, Reals(len(sites)), _Frames(bodies, SITE, sites)
     readings.write(zeros(len(sites)))
     sizes, owners = VectorTable(model.site_size[sites]), IntTable(model.geom_bodyid)
-    for index, pair, contact in collision.touches:
+    for index, pair, contact in collision.points:
         push, (first, second) = forces[index][0], (owners[g[pair]] for g in collision.geoms)
         for sensor in loop(len(sites)):
             body = IntTable(model.site_bodyid[sites])[sensor]
@@ -89,15 +89,15 @@ def _matching(model: Model, kind: int, index: int) -> IntTable:
 
 def _matches(
     model: Model, sensor: int, collision: Collision
-) -> Iterator[tuple[Int, Int, Touch, Real]]:
-    """A loop over a sensor's touches, each with -1 if it names their geoms the other way round."""
+) -> Iterator[tuple[Int, Int, Point, Real]]:
+    """A loop over a sensor's points, each with -1 if it names their geoms the other way round."""
     own = _matching(model, model.sensor_objtype[sensor], model.sensor_objid[sensor])
     other = _matching(model, model.sensor_reftype[sensor], model.sensor_refid[sensor])
-    for index, pair, touch in collision.touches:
+    for index, pair, point in collision.points:
         first, second = (geoms[pair] for geoms in collision.geoms)
         in_order = (own[first] & other[second]) > 0
         with when(in_order | ((own[second] & other[first]) > 0)):
-            yield index, pair, touch, where(in_order, 1, -1)
+            yield index, pair, point, where(in_order, 1, -1)
 
 
 def contact(
@@ -106,8 +106,8 @@ def contact(
     """The one slot of a `<contact>` sensor."""
     reported, reduction, _ = model.sensor_intprm[sensor]
     count = Variable(Real.of(0))
-    for _, _, touch, _ in _matches(model, sensor, collision):
-        count.value += where(touch.distance < ABSENT, 1, 0)
+    for _, _, point, _ in _matches(model, sensor, collision):
+        count.value += where(point.distance < ABSENT, 1, 0)
     if forces and reduction == _NET_FORCE:
         values = _net(_matches(model, sensor, collision), forces, count.value > 0)
     else:
@@ -118,16 +118,16 @@ def contact(
 
 
 def _net(
-    matches: Iterator[tuple[Int, Int, Touch, Real]], forces: ContactForces, found: Mask
+    matches: Iterator[tuple[Int, Int, Point, Real]], forces: ContactForces, found: Mask
 ) -> Vector:
     """One contact with the effect of all, in the world's axes, at their mean position by force."""
     (sums := Reals(10)).write(zeros(10))
-    for index, _, touch, sign in matches:
-        local, axes = forces[index], contact_frame(touch).T
+    for index, _, point, sign in matches:
+        local, axes = forces[index], contact_frame(point).T
         size, force, torque = spatial.norm(local[:3]), axes @ local[:3], axes @ local[3:]
-        wrench = spatial.force_at(touch.position, force, torque) * sign
-        terms = vector(*wrench, *touch.position * size, size)
-        sums.write(sums.read(10) + choose(touch.distance < ABSENT, terms, zeros(10)))
+        wrench = spatial.force_at(point.position, force, torque) * sign
+        terms = vector(*wrench, *point.position * size, size)
+        sums.write(sums.read(10) + choose(point.distance < ABSENT, terms, zeros(10)))
     torque, force, moment, (size,) = np.split(sums.read(10), [3, 6, 9])
     centre, unit = moment * (1 / maximum(size, TINY)), where(found, 1, 0)
     return vector(*force, *torque - cross(centre, force), 0, *centre, unit, 0, 0, 0, unit, 0)
@@ -137,18 +137,18 @@ def _chosen(
     model: Model, sensor: int, collision: Collision, forces: ContactForces | None
 ) -> Vector:
     """The nearest contact, or the strongest. Of several that tie, MuJoCo takes its first."""
-    order = pairs.places_in_contacts(model.compiled, np.array(collision.pairs))
+    order = pairs.places_in_contacts(model.mj_model, np.array(collision.pairs))
     (kept := Reals(16)).write(zeros(16))
     best, first = Variable(Real.of(ABSENT)), Variable(Real.of(0))
-    for index, pair, touch, sign in _matches(model, sensor, collision):
-        local, rank = forces[index] if forces else zeros(6), touch.distance
+    for index, pair, point, sign in _matches(model, sensor, collision):
+        local, rank = forces[index] if forces else zeros(6), point.distance
         if model.sensor_intprm[sensor, 1] == _LARGEST_FORCE:
             rank = -dot(local[:3], local[:3])
         place = Table(vector(*order))[pair]
         ahead = (rank < best.value) | (rank.equals(best.value) & (place < first.value))
-        wins = (touch.distance < ABSENT) & ahead
-        turned, axes = local * vector(1, 1, sign, 1, 1, sign), contact_frame(touch)[:2] * sign
-        values = vector(*turned, touch.distance, *touch.position, *axes.ravel())
+        wins = (point.distance < ABSENT) & ahead
+        turned, axes = local * vector(1, 1, sign, 1, 1, sign), contact_frame(point)[:2] * sign
+        values = vector(*turned, point.distance, *point.position, *axes.ravel())
         kept.write(choose(wins, values, kept.read(16)))
         best.value, first.value = where(wins, rank, best.value), where(wins, place, first.value)
     return kept.read(16)

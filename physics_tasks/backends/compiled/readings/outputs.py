@@ -109,7 +109,7 @@ def write_forces(job: Job, forces: Forces) -> None:
 
 
 def _write_readings(job: Job, sensors: Sensors) -> None:
-    readings, length = sensors.readings(), sensors.model.compiled.nsensordata
+    readings, length = sensors.readings(), sensors.model.mj_model.nsensordata
     job.publish("sensordata", length, list(readings), list(readings.values()))
 
 
@@ -117,7 +117,7 @@ def write_early_sensors(job: Job, sensors: Sensors) -> None:
     """With the fields that MuJoCo computes for such sensors."""
     _write_readings(job, sensors)
     motion, every = sensors.motion, range(sensors.model.nbody)
-    if "subtree_linvel" in on_demand.of_sensors(sensors.model.compiled):
+    if "subtree_linvel" in on_demand.of_sensors(sensors.model.mj_model):
         write(job, {"subtree_linvel": lambda: map(Centres(motion).velocity, every)})
         write(job, {"subtree_angmom": lambda: map(Centres(motion).angular_momentum, every)})
 
@@ -125,7 +125,7 @@ def write_early_sensors(job: Job, sensors: Sensors) -> None:
 def write_late_sensors(job: Job, sensors: Sensors) -> None:
     """Likewise."""
     _write_readings(job, sensors)
-    if "cacc" not in on_demand.of_sensors(sensors.model.compiled):
+    if "cacc" not in on_demand.of_sensors(sensors.model.mj_model):
         return
     centres, found, every = sensors.centres, sensors.body_forces, range(sensors.model.nbody)
     fields = {

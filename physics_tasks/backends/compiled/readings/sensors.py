@@ -7,7 +7,7 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.collision.driver import Collision
-from physics_tasks.backends.compiled.constraints import rows
+from physics_tasks.backends.compiled.constraints import scalars
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import apply
@@ -40,13 +40,13 @@ class Sensors:
         self._collision, self._forces, self._healthy = collision, forces, healthy
         model = self.model = motion.bodies.model
         self.centres = Centres(motion)
-        self._touches = ContactForces(forces) if forces and collision else None
+        self._contact_forces = ContactForces(forces) if forces and collision else None
         self._kinds = np.array([mujoco.mjtSensor(k).name[7:].lower() for k in model.sensor_type])
 
     @functools.cached_property
     def body_forces(self) -> BodyForces:
         assert self._forces
-        return BodyForces(self.motion, self._forces, self._touches)
+        return BodyForces(self.motion, self._forces, self._contact_forces)
 
     def readings(self) -> dict[int, Real]:
         """By their places in `sensordata`."""
@@ -76,9 +76,9 @@ class Sensors:
             sites, values = self.model.sensor_objid[sensors], zeros(len(sensors))
             if sensors and kind == "rangefinder":
                 values = contact_sensors.ranges(self._job, self._bodies, sites, self._healthy)
-            elif sensors and self._collision and self._touches:
-                touches = self._collision, self._touches
-                values = contact_sensors.touches(self._job, self._bodies, sites, *touches)
+            elif sensors and self._collision and self._contact_forces:
+                contacts = self._collision, self._contact_forces
+                values = contact_sensors.pressures(self._job, self._bodies, sites, *contacts)
             readings |= zip(sensors, values, strict=True)
         return readings
 
@@ -92,7 +92,7 @@ class Sensors:
         if kind == "contact":
             if not self._collision:
                 return zeros(model.sensor_dim[sensor])
-            return contact_sensors.contact(model, sensor, self._collision, self._touches)
+            return contact_sensors.contact(model, sensor, self._collision, self._contact_forces)
         if model.sensor_objtype[sensor] == SITE:
             return self._in_site(kind, index)
         if kind.endswith("frc"):
@@ -173,11 +173,11 @@ class Sensors:
     def _of_limit(self, owner: str, index: int, quantity: str) -> Vector:
         """That of the first end that acts, or 0."""
         reading, forces = Real.of(0), self._forces
-        limits = rows.limits(self._bodies, self.motion.tendons)
+        limits = scalars.limits(self._bodies, self.motion.tendons)
         for number, limit in reversed(list(enumerate(limits))):
             if (limit.owner, limit.element) == (owner, index):
                 if forces:
-                    value = limit.side * reactions.row_force(forces, forces.limit_rows[number])
+                    value = limit.side * reactions.scalar_force(forces, forces.limits[number])
                 else:
                     speed = limit.side * apply(limit.jacobian, self._bodies.state.qvel)
                     value = limit.depth if quantity == "pos" else speed

@@ -16,12 +16,12 @@ from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Mask, Real
 
 
-class Row(NamedTuple):
+class ScalarConstraint(NamedTuple):
     """One scalar constraint. Its force is D (aref - J q̈), kept between two bounds.
 
     Attributes:
         weight: D.
-        softness: R = 1/D.
+        regulariser: R = 1/D.
         on_bodies: The spatial forces that a unit of its force puts on bodies.
         on_tendons: Likewise along tendons.
     """
@@ -29,7 +29,7 @@ class Row(NamedTuple):
     jacobian: Jacobian
     reference: Real
     weight: Real
-    softness: Real
+    regulariser: Real
     lowest: Real
     highest: Real
     on_bodies: tuple[tuple[int, Vector], ...] = ()
@@ -99,7 +99,7 @@ def _ends(position: Real, bounds: Vector, margin: Real) -> list[tuple[Real, Real
     return [(lower, Real.of(1)), (upper, Real.of(-1))]
 
 
-def limit_row(bodies: Kinematics, limit: Limit) -> Row:
+def of_limit(bodies: Kinematics, limit: Limit) -> ScalarConstraint:
     model, index = bodies.model, limit.element
     if limit.owner == "jnt":
         solref, solimp = model.jnt_solref[index], model.jnt_solimp[index]
@@ -111,12 +111,12 @@ def limit_row(bodies: Kinematics, limit: Limit) -> Row:
     reference = soft.reference(limit.side * limit.depth, apply(limit.jacobian, bodies.state.qvel))
     reach = where(limit.depth < 0, limit.side * math.inf, 0)
     bounds = where(limit.side < 0, reach, 0), where(limit.side < 0, 0, reach)
-    return Row(
+    return ScalarConstraint(
         limit.jacobian, reference, *soft.weights(inverse_inertia), *bounds, (), (*on_tendons,)
     )
 
 
-def friction_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
+def of_friction(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[ScalarConstraint]:
     """Each resists motion with a force of at most its `frictionloss`."""
     model = bodies.model
     if model.disabled("CONSTRAINT") or model.disabled("FRICTIONLOSS"):
@@ -129,5 +129,6 @@ def friction_rows(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Row]:
                 jacobian = {index: Real.of(1)} if owner == "dof" else tendons[index].jacobian
                 soft = softness(model, solref, solimp, Real.of(0))
                 reference = soft.reference(0, apply(jacobian, bodies.state.qvel))
-                row = Row(jacobian, reference, *soft.weights(inverse_inertia), -loss, loss)
-                yield row if owner == "dof" else row._replace(on_tendons=((index, Real.of(1)),))
+                weights = soft.weights(inverse_inertia)
+                on_tendons = () if owner == "dof" else ((index, Real.of(1)),)
+                yield ScalarConstraint(jacobian, reference, *weights, -loss, loss, (), on_tendons)
