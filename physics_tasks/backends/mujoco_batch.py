@@ -50,6 +50,7 @@ class MujocoBatch(BatchBackend):
         self.diverged = np.zeros(engine.nsim, bool)
         self._active: np.ndarray | None = None  # The mask of `masked`.
         self._outputs: dict[str, np.ndarray] = {}  # The derived fields in use, writable.
+        self._unfilled: set[str] = set()  # Those of them whose first read has failed.
         self._demanded: dict[str, np.ndarray] = {}
         self._unused_delays: np.ndarray | None = None
         self._forked = False
@@ -108,11 +109,14 @@ class MujocoBatch(BatchBackend):
         array = self.engine.bind(name)
         if array.flags.writeable or not array.size:
             return array
-        if name not in self._outputs:
+        if name not in self._outputs or name in self._unfilled:
             self.follow_edits()  # It may move the state.
-            with keeping([self.engine.state, self.engine.warning, *self._outputs.values()]):
+            self._unfilled.add(name)
+            others = (values for other, values in self._outputs.items() if other != name)
+            with keeping([self.engine.state, self.engine.warning, *others]):
                 self._bind_outputs([name])
                 self._call(self._forward, None, LAST_STAGE)
+            self._unfilled.remove(name)
         return read_only(array)
 
     def _compute_demanded(self, rows: np.ndarray | None) -> None:

@@ -17,7 +17,7 @@ from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import identity, records
 from physics_tasks.snapshots.snapshot import Snapshot
-from physics_tasks.task import state
+from physics_tasks.task import randomization, state
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import State
 from physics_tasks.task.task import ArrayTask, set_stream
@@ -51,6 +51,7 @@ class ArrayBatch(BatchEnvironment):
         self._task = task.twin(self._random, State(shape))
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
+        randomization.restart(self.task, seeds)  # A copy's template may never have been randomised.
         self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._step_counts = np.zeros(shape, int)

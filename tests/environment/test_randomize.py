@@ -146,6 +146,15 @@ def test_reseeding_copies_and_snapshots_repeat_the_draws():
         assert_close(envs.physics.get_state()[1], env.physics.get_state())
 
 
+def test_a_batch_that_was_randomised_after_it_was_made_can_be_copied():
+    envs = pt.randomize(suite.load_batch("cartpole", "swingup", 2, seed=0), mass=(0.5, 2))
+    envs.reset()
+    other = copy.deepcopy(envs)
+    for _ in range(2):
+        assert_same_future(other, envs, np.ones((3, 2, 1)))
+        envs.reset(), other.reset()
+
+
 def test_a_scalar_task_varies_in_a_looped_batch():
     envs = pt.randomize(pt.batch(cart(), 3, seed=0), mass=(0.5, 2))
     envs.reset()

@@ -27,7 +27,6 @@ from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.models import fields
 
 _CONTACT = int(mujoco.mjtSensor.mjSENS_CONTACT)
-_CHECKED = ("ctrl", "mocap_pos", "mocap_quat")  # A comparison could hide a NaN in these.
 _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 
@@ -99,7 +98,7 @@ class _Group:
             if name not in _EVOLVING
         }
         self._pushed = (~sum(abs(self._given["xfrc_applied"]), Real.of(0)).equals(0)).any()
-        self._healthy = _is_sane(joined(*(self._given[name] for name in _CHECKED)))
+        self._healthy = _is_sane(self._given["ctrl"])
 
     def _state(self) -> State:
         ends = np.cumsum([len(self._parts[name]) for name in _EVOLVING])

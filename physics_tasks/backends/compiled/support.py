@@ -2,13 +2,12 @@
 
 import ctypes
 import functools
-from collections.abc import Callable
 
 import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled import library
-from physics_tasks.backends.compiled.collision import pairs
+from physics_tasks.backends.compiled.limits import LIMITS
 from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields
 
@@ -124,19 +123,6 @@ _FEATURES = {
 }
 _CALLBACKS = ("passive", "control", "contactfilter")
 
-# The most of each that compiles in well under a minute.
-LIMITS: dict[str, tuple[int, Callable[[mujoco.MjModel], int]]] = {
-    "degrees of freedom": (128, lambda model: model.nv),
-    "entries in the inertia matrix": (2500, lambda model: model.nM),
-    "entries in the tendons' Jacobian": (1000, lambda model: model.nJten),
-    "bodies": (256, lambda model: model.nbody),
-    "geoms and sites": (2000, lambda model: model.ngeom + model.nsite),
-    "actuators": (256, lambda model: model.nactuator),
-    "equalities": (32, lambda model: model.neq),
-    "sensors": (512, lambda model: model.nsensor),
-    "pairs of geoms that can touch": (20_000, lambda model: len(pairs.candidates(model))),
-}
-
 # Any other field must have the value that it has in this model, which uses no special feature.
 _PLAIN = """
 <mujoco>
@@ -170,12 +156,12 @@ def is_harmless(name: str) -> bool:
     return name in _HARMLESS or name.startswith(_HARMLESS_GROUPS)
 
 
-def check(model: mujoco.MjModel) -> None:
+def check(model: mujoco.MjModel, whose: str = "a model") -> None:
     """Raises `UnsupportedError`, with the feature's name, unless a kernel can be built."""
     check_callbacks()
     _check_size(model)
     if feature := _unlisted_choice(model) or _unlisted_sensor(model) or _unlisted_field(model):
-        raise refuse(f"cannot run a model with {feature}")
+        raise refuse(f"cannot run {whose} with {feature}")
 
 
 def check_callbacks() -> None:

@@ -90,7 +90,7 @@ class Variants:
 
     def _runner(self, rows: np.ndarray) -> Runner:
         engine, model = self._engine, self._model_of(rows[0])
-        support.check(model)
+        support.check(model, f"row {rows[0]}'s model")
         shares_meshes = not any(name.startswith("mesh_") for name in self._rows.values)
         specialisation = Specialisation(model, self._varying, shares_meshes)
         check = functools.partial(trial.check, specialisation, engine.state[rows[:64]])

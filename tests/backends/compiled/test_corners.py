@@ -91,6 +91,9 @@ MODELS = {
             "2 0 0.1",
         ),
     ),
+    "no friction in a pyramid": (
+        FLOOR + free('<geom type="capsule" size="0.1 0.1" friction="0 0 0" priority="1"/>'),
+    ),
     "a rangefinder with nothing to see": (
         free('<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/><site name="eye"/>'),
         '<sensor><rangefinder site="eye"/></sensor>',

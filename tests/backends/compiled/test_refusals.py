@@ -1,6 +1,7 @@
 """A model that the compiled back end cannot run is refused, with the feature and the way out."""
 
 import mujoco
+import numpy as np
 import pytest
 
 from tests.backends.compiled import agreement
@@ -45,6 +46,9 @@ CLOTH = """
   <edge equality="true"/>
 </flexcomp>"""
 BALLS = "".join(f'<body pos="{i} 2 1"><freejoint/><geom size="0.1"/></body>' for i in range(100))
+CHAIN = '<body pos="0 0 1"><joint/><geom size="0.1" contype="0"/>' * 50
+CHAIN += '<site name="end"/>' + "</body>" * 50
+BEADS = "<body><joint/>" + '<geom size="0.1" contype="0" conaffinity="0"/>' * 500 + "</body>"
 PAD = '<mesh name="pad" builtin="wedge" params="3 3 30 30 0" scale="0.1 0.1 0.1"/>'
 
 # What is wrong: the word that the message holds, in any case, and the model's parts.
@@ -59,6 +63,11 @@ UNSUPPORTED = {
     "sleep": ("sleep", {"flag": 'sleep="enable"'}),
     "a flex": ("flex", {"world": CLOTH}),
     "over 600 dofs": ("601", {"world": BALLS}),
+    "many moving geoms": ("that move, and this model has 502", {"world": BEADS}),
+    "many actuators on a long chain": (
+        "couplings",
+        {"world": CHAIN, **actuator('<motor site="end"/>' * 25)},
+    ),
     "a yielding joint": ("springyield", {"joint": 'stiffness="1" springyield="10"'}),
     "a sticky geom": ("adhesion", {"geom": 'adhesion="1"'}),
     "a moving surface": ("surfacevel", {"geom": 'surfacevel="1 0 0 0 0 0"'}),
@@ -93,6 +102,17 @@ def refusal_of(model):
 def test_an_unsupported_feature_is_refused_by_name(word, parts):
     model = model_with(**parts)
     assert word in refusal_of(model)
+
+
+@pytest.mark.slow
+def test_a_rows_unsupported_edit_is_refused_until_it_is_taken_back():
+    backend = agreement.batch(model_with(), 3)
+    backend.expand("opt.noslip_iterations")[1] = 3
+    for call in (backend.forward, lambda: backend.field("xanchor")):
+        with pytest.raises(ValueError, match=f"row 1's model with opt.noslip.*{WAY_OUT}"):
+            call()
+    backend.expand("opt.noslip_iterations")[1] = 0
+    np.testing.assert_array_equal(backend.field("xanchor"), [[(0, 0, 0.3)]] * 3)
 
 
 def test_a_control_callback_is_refused():

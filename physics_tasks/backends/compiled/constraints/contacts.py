@@ -29,6 +29,7 @@ from physics_tasks.jit.memory import (
 from physics_tasks.jit.values import Int, Mask, Real
 
 _ELLIPTIC = int(mujoco.mjtCone.mjCONE_ELLIPTIC)
+_LEAST_MU = 1e-2  # Below this, a solve loses digits that matter.
 _NOTED = 3  # The integers kept for a contact: its place in memory, its chain's and its point's.
 
 
@@ -130,6 +131,13 @@ class Contacts:
         self._memory = Reals(room)
         self._lists = {dim: Ints(1 + _NOTED * collision.points.room) for dim in self.longest}
         self.elliptic = bool(model.field("opt.cone") == _ELLIPTIC)
+
+    def are_stiff(self) -> Mask:
+        """Whether one may be far stiffer than its `solimp` says: a pyramid's R goes with μ²."""
+        dims = zip(self.collision.pairs, self._dims, strict=True)
+        pyramids = (pair for pair, dim in dims if dim > 1 and not self.elliptic)
+        friction = surfaces.least_friction(self._model, pyramids)
+        return friction * friction < self._model.option("impratio") * _LEAST_MU**2
 
     def _contact(self, dim: int, place: Int, chain: Int) -> Contact:
         return Contact(self._memory + place, dim, self._chains[chain], self)

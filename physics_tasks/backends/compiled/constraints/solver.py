@@ -4,6 +4,9 @@ The constraints' force is f = -∇s, and W = ∇²s is how fast that falls. An i
 linear, and solves M q̈⁺ = τ + Jᵀ (f - W J (q̈⁺ - q̈)). If the true force at q̈⁺ is the one that this
 predicts, q̈⁺ is the answer. A group goes on until that holds in all lanes, and leaves alone those
 in which it does.
+
+Very stiff contacts make that solve lose digits. A lane that may have one takes a further iteration,
+which solves for the small change q̈⁺ - q̈ instead.
 """
 
 from collections.abc import Iterator
@@ -81,23 +84,27 @@ class Solver:
         with routine("newton"):
             guess = choose(dot(warmstart, warmstart) < 1e20, warmstart, zeros(len(warmstart)))
             (qacc := Reals(len(guess))).write(guess)
-            saturates = Mask.of(False)
+            saturates = stiff = Mask.of(False)
             if self._contacts:
                 self._contacts.make(self.system, qacc)
-                saturates |= self._contacts.elliptic
+                saturates, stiff = Mask.of(self._contacts.elliptic), self._contacts.are_stiff()
             for scalar in self._scalars:
                 saturates |= scalar.saturates
 
             going, count = Variable(healthy), Variable(Int.of(0))
+            settled = Variable(Mask.of(False))
             slack = Variable(Real.of(_FIRST_SLACK))
             with section("repeat") as iteration:
                 start = qacc.read(len(guess))
-                end = self._predict(start, lanes := going.value)
+                lanes, refining = going.value, stiff & settled.value
+                end = self._predict(start, lanes, refining)
                 with routine("compare"):
                     target = choose(lanes, end.read(len(guess)), start)
                     step = self._compare(start, target, end, lanes)
                     qacc.write(target)
-                going.value &= step.error > step.size * _PRECISION**2
+                inexact = step.error > step.size * _PRECISION**2
+                going.value &= inexact | (stiff & ~refining)
+                settled.value |= ~inexact
                 iteration.go_on_if(going.value & (count.value < _MOST_ITERATIONS))
                 may_overshoot = going.value & (saturates | (count.value > _FULL_STEPS))
                 share = slack.value
@@ -112,17 +119,20 @@ class Solver:
             with when(lanes & contact.present):
                 yield contact
 
-    def _predict(self, qacc: Vector, going: Mask) -> Reals:
-        """q̈⁺, from (M + Jᵀ W J) q̈⁺ = τ + Jᵀ (f + W J q̈)."""
+    def _predict(self, qacc: Vector, going: Mask, refining: Mask) -> Reals:
+        """q̈⁺, from (M + Jᵀ W J) (q̈⁺ - x) = τ - M x + Jᵀ (f + W J (q̈ - x)).
+
+        x is q̈ in the lanes that are `refining`, and 0 in the others.
+        """
         with routine("hessian"):
             hessian = {entry: value.rounded() for entry, value in self._inertia.items()}
-            total = self._force.copy()
+            origin = choose(refining, qacc, zeros(len(qacc)))
+            total = self._force - dynamics.multiply(self._inertia, origin)
             for scalar in self._scalars:
                 free = scalar.unbounded(qacc)
                 dynamics.add_outer(hessian, scalar.jacobian, scalar.curvature(free))
-                at_rest = where(
-                    scalar.yields(free), scalar.weight * scalar.reference, scalar.force(free)
-                )
+                linear = scalar.yields(free) & ~refining
+                at_rest = where(linear, scalar.weight * scalar.reference, scalar.force(free))
                 add_transposed(total, scalar.jacobian, at_rest)
             if not self._contacts:
                 (solution := Reals(len(total))).write(self.system.solve_tree(hessian, total))
@@ -132,9 +142,12 @@ class Solver:
                 cone = contact.cone(residual := contact.residual.read(contact.dim))
                 with when(going & cone.pushes):
                     reached = residual + contact.reference.read(contact.dim)
-                    at_rest = cone.force + cone.curve(reached)
+                    at_rest = choose(refining, cone.force, cone.force + cone.curve(reached))
                     contact.add_to(self.system, cone, at_rest)
-        return self.system.solve()
+        solution = self.system.solve()
+        if not refining.never:
+            solution.write(solution.read(len(origin)) + origin)
+        return solution
 
     def _compare(self, start: Vector, target: Vector, stored: Reals, going: Mask) -> _Step:
         """Moves the contacts' residuals from `start` to `target`, which `stored` holds too."""

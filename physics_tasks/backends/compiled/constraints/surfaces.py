@@ -1,5 +1,8 @@
 """The parameters of a contact. See "Contact parameters" in MuJoCo's manual."""
 
+import functools
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import mujoco
@@ -11,7 +14,7 @@ from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.spatial import choose
 from physics_tasks.jit.functions import maximum, minimum, sqrt, where
 from physics_tasks.jit.memory import IntTable, Vector, VectorTable, vector, zeros
-from physics_tasks.jit.values import Int
+from physics_tasks.jit.values import Int, Real
 
 _FRICTION_RULES = {
     int(mujoco.mjtFricMix.mjFRICMIX_MAX): maximum,
@@ -41,6 +44,13 @@ def dimension(model: Model, pair: Pair) -> int:
     if pair.explicit >= 0:
         return int(model.pair_dim[pair.explicit])
     return int(model.geom_condim[list(_deciding(model, pair))].max())
+
+
+def least_friction(model: Model, pairs: Iterable[Pair]) -> Real:
+    """No contact of these pairs has a lower coefficient of sliding friction."""
+    coefficients = [*model.geom_friction[:, 0], *model.pair_friction[:, 0]]
+    used = sorted({index for pair in pairs for index in _deciding(model, pair)})
+    return functools.reduce(minimum, (coefficients[index] for index in used), Real.of(math.inf))
 
 
 class Surfaces:
