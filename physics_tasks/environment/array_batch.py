@@ -51,7 +51,6 @@ class ArrayBatch(BatchEnvironment):
         self._task = task.twin(self._random, State(shape))
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
-        randomization.restart(self.task, seeds)  # A copy's template may never have been randomised.
         self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._step_counts = np.zeros(shape, int)
@@ -210,7 +209,9 @@ class ArrayBatch(BatchEnvironment):
 
     def __reduce__(self) -> tuple[object, ...]:
         old = self._template.task  # The new one has the settings as they are now.
-        template = self._template.with_task(self._task.twin(old.random, old.episode))
+        task = self._task.twin(old.random, old.episode)
+        randomization.set_ranges(task, dict(old.varied_ranges))  # The snapshot has later ones.
+        template = self._template.with_task(task)
         return _rebuild, (template, self.num_threads, self.snapshot(), self.backend)
 
     def close(self) -> None:

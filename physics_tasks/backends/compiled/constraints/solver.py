@@ -142,8 +142,8 @@ class Solver:
                 cone = contact.cone(residual := contact.residual.read(contact.dim))
                 with when(going & cone.pushes):
                     reached = residual + contact.reference.read(contact.dim)
-                    at_rest = choose(refining, cone.force, cone.force + cone.curve(reached))
-                    contact.add_to(self.system, cone, at_rest)
+                    force = choose(refining, cone.force, cone.force + cone.curve(reached))
+                    contact.add_to(self.system, cone, force)
         solution = self.system.solve()
         if not refining.never:
             solution.write(solution.read(len(origin)) + origin)
