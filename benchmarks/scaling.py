@@ -75,7 +75,7 @@ def resets(names: list[str], backend: str) -> None:
 
 
 def threads(names: list[str], backend: str) -> None:
-    """Physics alone, 1,024 rows, on two threads and on one, in turns through 200 steps."""
+    """Physics alone, 1,024 rows, on two threads and on one, in turns through 1,000 steps."""
     rows = []
     for target in targets.find_many(names or ["benchmarking"]):
         batches = [target.batch(1024, 0, count, backend=backend) for count in (1, 2)]
@@ -83,7 +83,7 @@ def threads(names: list[str], backend: str) -> None:
         for envs in batches:
             envs.reset(), envs.step(actions.draw(1024))
         one, two = (stepping.physics_alone(envs, envs) for envs in batches)
-        stepping.race((one, two), lambda steps, draw=actions.draw: draw(steps, 1024), 200, 200)
+        stepping.race((one, two), lambda steps, draw=actions.draw: draw(steps, 1024), 1000, 1000)
         rows.append((target.name, one.stepping / two.stepping))
     rows.append(("geometric mean", statistics.geometric_mean(gain for _, gain in rows)))
     print(tabulate(rows, ("task", "two threads over one"), floatfmt=".2f"))

@@ -5,6 +5,8 @@ import contextvars
 from collections.abc import Hashable, Iterator
 from typing import Literal, TypeAlias
 
+CACHE_LINE = 64  # Bytes.
+
 # A "real" and a "mask" have a value for each lane. An "int", a "flag" and a "pointer" have one.
 Kind: TypeAlias = Literal["real", "mask", "int", "flag", "pointer", "nothing"]
 

@@ -33,6 +33,7 @@ _TEMPLATES = {
     "store one": "{r} = extractelement {0}, i64 0\nstore double {r}, {1}",
     "shared load": "{r} = load atomic i64, {0} seq_cst, align 8",
     "atomic": "{r} = atomicrmw {detail} {0}, {1} seq_cst",
+    "prefetch": "call void @llvm.prefetch.p0({0}, i32 0, i32 3, i32 1)",
     "pause": "call void @pause()",  # Each CPU has its own: see `machine`.
 }
 
@@ -57,7 +58,10 @@ class _Writer:
         self._real, self._wide = f"<{graph.width} x double>", f"<{graph.width} x i64>"
         self._types = {"real": self._real, "mask": f"<{graph.width} x i1>", "flag": "i1"}
         self._types |= {"int": "i64", "pointer": "ptr", "nothing": "void"}
-        self.declarations = {"declare i64 @llvm.cttz.i64(i64, i1)"}
+        self.declarations = {
+            "declare i64 @llvm.cttz.i64(i64, i1)",
+            "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)",
+        }
         self._tables: dict[object, str] = {}
         self._names: dict[Node, str] = {}
         self._exits: dict[object, str] = {}

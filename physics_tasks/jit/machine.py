@@ -11,8 +11,9 @@ import llvmlite
 import numpy as np
 from llvmlite import binding as llvm
 
+from physics_tasks.jit.graph import CACHE_LINE
+
 _Main = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-CACHE_LINE = 64
 
 _numbers = itertools.count()
 _lock = threading.Lock()

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from physics_tasks.jit.control import beforehand, loop
-from physics_tasks.jit.graph import Kind, Node, current
+from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current
 from physics_tasks.jit.values import Int, Number, Real, Value, Whole
 
 V = TypeVar("V", Real, Int)
@@ -227,6 +227,12 @@ class VectorTable:
 
     def __getitem__(self, index: Whole) -> Vector:
         return vector(*(column[index] for column in self._columns)).reshape(self._shape)
+
+
+def prefetch(address: Int, size: int) -> None:
+    """Has the CPU start to load some bytes into its cache. They need not exist."""
+    for line in loop(-(-size // CACHE_LINE)):
+        current().effect("prefetch", "nothing", Ints(address + line * CACHE_LINE).pointer())
 
 
 def arguments() -> Ints:

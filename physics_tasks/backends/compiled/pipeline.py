@@ -91,6 +91,7 @@ class _Group:
         self._parts = {name: range(size(bit - 1), size(2 * bit - 1)) for name, bit in bits.items()}
         self._columns = [column for name in _EVOLVING for column in self._parts[name]]
         self._memory = Reals(len(self._columns))
+        job.look_ahead("state", 8 * self._length)
         job.rows("state", self._length).read(self._columns, self._memory)
         self._given = {
             name: job.read("state", self._length, columns)

@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from physics_tasks.backends.compiled import library
 from physics_tasks.backends.compiled.kernel import Kernel
-from physics_tasks.jit.machine import CACHE_LINE
+from physics_tasks.jit.graph import CACHE_LINE
 from physics_tasks.models import fields, layout
 from physics_tasks.objects import address
 
