@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from physics_tasks.backends import DEFAULT, BatchBackend
+from physics_tasks.backends import BatchBackend
 from physics_tasks.environment import observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
@@ -222,7 +222,7 @@ class ArrayBatch(BatchEnvironment):
 
 
 def _rebuild(
-    template: Environment, num_threads: int, snapshot: Snapshot, backend: str = DEFAULT
+    template: Environment, num_threads: int, snapshot: Snapshot, backend: str
 ) -> ArrayBatch:
     envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads, backend)
     envs.restore(snapshot)
