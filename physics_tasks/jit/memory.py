@@ -14,6 +14,8 @@ from physics_tasks.jit.values import Int, Number, Real, Value, Whole
 V = TypeVar("V", Real, Int)
 Vector: TypeAlias = npt.NDArray[np.object_]  # Of `Real`, in any shape.
 
+_GROUPS_AHEAD = 2
+
 
 def vector(*items: Number) -> Vector:
     """An array of traced numbers."""
@@ -145,12 +147,20 @@ class Rows:
     def __init__(
         self,
         address: Int,
-        length: Whole,
+        length: int,
         rows: Sequence[Int],
         element: Literal["double", "i32"] = "double",
     ) -> None:
         self._size, self._element = 8 if element == "double" else 4, element
-        self._starts = [Ints(address + row * (length * self._size)).pointer() for row in rows]
+        self._row_size = length * self._size
+        self._starts = [Ints(address + row * self._row_size).pointer() for row in rows]
+
+    def look_ahead(self) -> None:
+        """Has the CPU start to load the rows that are likely to come soon. They need not exist."""
+        group_size = len(self._starts) * self._row_size
+        for line in loop(-(-group_size // CACHE_LINE)):
+            pointer = self._pointers(line * CACHE_LINE + _GROUPS_AHEAD * group_size)[0]
+            current().effect("prefetch", "nothing", pointer)
 
     def _pointers(self, offset: Int) -> list[Node]:
         return [current().pure("offset", "pointer", start, offset.node) for start in self._starts]
@@ -227,12 +237,6 @@ class VectorTable:
 
     def __getitem__(self, index: Whole) -> Vector:
         return vector(*(column[index] for column in self._columns)).reshape(self._shape)
-
-
-def prefetch(address: Int, size: int) -> None:
-    """Has the CPU start to load some bytes into its cache. They need not exist."""
-    for line in loop(-(-size // CACHE_LINE)):
-        current().effect("prefetch", "nothing", Ints(address + line * CACHE_LINE).pointer())
 
 
 def arguments() -> Ints:

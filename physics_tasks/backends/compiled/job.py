@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from physics_tasks.jit import graph
 from physics_tasks.jit.control import Variable, loop, pause, section, when
 from physics_tasks.jit.functions import either
-from physics_tasks.jit.memory import Ints, Reals, Rows, Table, Vector, arguments, prefetch
-from physics_tasks.jit.values import Int, Mask, Real, Whole
+from physics_tasks.jit.memory import Ints, Reals, Rows, Table, Vector, arguments
+from physics_tasks.jit.values import Int, Mask, Real
 
-_GROUPS_AHEAD = 2
 _PATIENCE = 4000  # Pauses: about 0.1 ms.
 
 
@@ -69,15 +68,10 @@ class Job:
             pause()
         Ints(self["awake"]).exchange(0)
 
-    def rows(self, name: str, length: Whole, integers: bool = False) -> Rows:
+    def rows(self, name: str, length: int, integers: bool = False) -> Rows:
         """The lanes' rows of one of the caller's arrays."""
         rows = [self.lane_rows[lane] for lane in range(self._width)]
         return Rows(self[name], length, rows, "i32" if integers else "double")
-
-    def look_ahead(self, name: str, row_size: int) -> None:
-        """Prefetches the rows that are likely to come soon. Many rows outgrow the CPU's caches."""
-        start = self[name] + (self.lane_rows[0] + _GROUPS_AHEAD * self._width) * row_size
-        prefetch(start, self._width * row_size)
 
     def read(self, name: str, length: int, columns: Sequence[int]) -> Vector:
         """Some columns of those."""
@@ -92,5 +86,6 @@ class Job:
         self, field: str, length: int, columns: Sequence[int], values: Sequence[Real]
     ) -> None:
         """Writes some columns of a data field."""
-        self.look_ahead(field, length * (4 if field == "ncon" else 8))
-        self.rows(field, length, integers=field == "ncon").write(columns, Table(values))
+        rows = self.rows(field, length, integers=field == "ncon")
+        rows.look_ahead()
+        rows.write(columns, Table(values))

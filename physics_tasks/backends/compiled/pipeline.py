@@ -91,8 +91,9 @@ class _Group:
         self._parts = {name: range(size(bit - 1), size(2 * bit - 1)) for name, bit in bits.items()}
         self._columns = [column for name in _EVOLVING for column in self._parts[name]]
         self._memory = Reals(len(self._columns))
-        job.look_ahead("state", 8 * self._length)
-        job.rows("state", self._length).read(self._columns, self._memory)
+        rows = job.rows("state", self._length)
+        rows.look_ahead()  # Many rows outgrow the CPU's caches.
+        rows.read(self._columns, self._memory)
         self._given = {
             name: job.read("state", self._length, columns)
             for name, columns in self._parts.items()
