@@ -196,8 +196,9 @@ def test_a_row_moves_between_any_two_back_ends(make, other):
     for _ in range(2):
         for name in FIELDS:
             expected = rows_of(source, source.field(name))[-1]
+            sources = [] if make is other else [source, target]
             for actual in rows_of(target, target.field(name)):
-                assert_equal(actual, expected, *([] if make is other else [source, target]))
+                assert_equal(actual, expected, *sources, name=name)
         for backend in (source, target):
             backend.step(4, refresh=True)
 

@@ -6,7 +6,6 @@ import struct
 import weakref
 
 import mujoco
-import numpy as np
 import pytest
 
 from physics_tasks.backends.compiled import kernel, support
@@ -24,7 +23,7 @@ PENDULUM = """
     <body><joint axis="0 1 0"/><geom size="0.1" pos="0.5 0 0"/></body>
   </worldbody>
 </mujoco>"""
-# LLVM's name and features, and the lanes. Without AVX-512, the last is split into AVX2 registers.
+# LLVM's name and features, and the lanes. The last tries AVX-512's width in AVX2's registers.
 X86 = {
     "SSE2": ("generic", "", 4),
     "AVX2": ("haswell", "+avx2,+fma", 4),
@@ -125,9 +124,8 @@ def test_every_field_that_the_equations_read_is_in_the_key():
     names = [name for name in support.READ if fields.read(model, name).size]
     digests = {Specialisation(model).digest()}
     for name in names:
-        values = np.array(fields.read(edited := copy.copy(model), name))
+        values = fields.read(edited := copy.copy(model), name)
         values.flat[-1] = values.flat[-1] == 0
-        fields.read(edited, name)[...] = values
         digests.add(Specialisation(edited).digest())
     assert len(digests) == len(names) + 1 > 100
 
