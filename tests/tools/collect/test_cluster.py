@@ -79,7 +79,11 @@ def cluster():
             started.second = started.add_node(**node)
             yield started
         finally:
+            # Ray ends any process that still has a client a minute after its cluster is gone.
+            started.global_state.disconnect()
             started.shutdown()
+            vars(started).clear()
+            gc.collect()
 
 
 def wait_for(condition):
