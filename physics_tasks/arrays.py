@@ -14,6 +14,19 @@ import numpy as np
 Array: TypeAlias = Any
 
 
+def as_array(x: object) -> Array:
+    """`np.asarray`, but an array of any kind stays what it is: it may be a traced one."""
+    return x if isinstance(x, np.ndarray) else np.asarray(x)
+
+
+def refuse_where(wrong: Array, rule: str, *values: Array) -> None:
+    """Raises `ValueError` if any of these is true. A traced array does so once it is known."""
+    if hasattr(wrong, "refuse"):
+        wrong.refuse(ValueError(rule))
+    elif np.count_nonzero(wrong):
+        raise ValueError(f"{rule}, got {' and '.join(map(str, values))}")
+
+
 def components(x: Array) -> list[Array]:
     """The last axis taken apart, as in `x, y, z = components(position)`: floats, or columns."""
     return x.tolist() if x.ndim == 1 else [x[..., i] for i in range(x.shape[-1])]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physics_tasks.arrays import Array
+from physics_tasks.arrays import Array, as_array, refuse_where
 from physics_tasks.errors import unknown
 
 
@@ -84,7 +84,7 @@ def tolerance(
         u = float((lower - x if x < lower else x - upper) / margin) * scale
         return curve(math, end if u > end else u)
 
-    x = np.asarray(x)
+    x = as_array(x)
     if plain and not margin:
         return ((lower <= x) & (x <= upper)).astype(float)
     curve, scale, end = _fit(sigmoid, value_at_margin)
@@ -104,13 +104,12 @@ def tolerance(
 
 
 def _check(lower: Array, upper: Array, margin: Array) -> None:
-    if np.count_nonzero(np.greater(lower, upper)):
-        raise ValueError(f"the lower bound must not exceed the upper, got {lower} and {upper}")
-    if np.count_nonzero(np.less(margin, 0)):
-        raise ValueError(f"margin must not be negative, got {margin}")
+    rule = "the lower bound must not exceed the upper"
+    refuse_where(np.greater(lower, upper), rule, lower, upper)
+    refuse_where(np.less(margin, 0), "margin must not be negative", margin)
 
 
 def _distance(x: np.ndarray, lower: Array, upper: Array) -> np.ndarray:
     """How far `x` is outside the bounds. An infinite `x` is within an infinite bound."""
     nearest = np.minimum(np.maximum(x, lower), upper)
-    return abs(np.subtract(x, nearest, out=np.zeros(nearest.shape), where=x != nearest))
+    return abs(np.subtract(x, nearest, out=np.zeros(np.shape(nearest)), where=x != nearest))

@@ -9,7 +9,6 @@ import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from physics_tasks import backends
 from physics_tasks.environment.adapted import adapt
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.factory import Factory
@@ -30,6 +29,8 @@ def load(
     task_kwargs: Keywords = None,
     environment_kwargs: Keywords = None,
     visualize_reward: bool = False,
+    *,
+    backend: str | None = None,
 ) -> Environment:
     """Makes a task's environment.
 
@@ -39,8 +40,10 @@ def load(
         task_kwargs: `random` (a seed or a `RandomState`), `time_limit`, and the task's own.
         environment_kwargs: Any of `Environment`'s settings, in place of the task's.
         visualize_reward: Whether to tint the model by the reward.
+        backend: "mujoco", which is the default, or "compiled". See `pt.batch`.
     """
-    return _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)()
+    factory = _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
+    return factory(backend=backend)
 
 
 def load_batch(
@@ -53,7 +56,7 @@ def load_batch(
     environment_kwargs: Keywords = None,
     visualize_reward: bool = False,
     *,
-    backend: str = backends.DEFAULT,
+    backend: str | None = None,
 ) -> BatchEnvironment:
     """Makes a batch of a task's environments. See `load` and `pt.batch` for the arguments."""
     factory = _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)

@@ -110,7 +110,7 @@ class ModelPhysics(Physics):
     def geom_distances(self) -> Array:
         """For each geom its margin or, if that is less, the distance of its nearest contact."""
         geoms, addresses = _distance_sensors(self.model)
-        distances = np.empty((*self.batch_shape, self.model.ngeom))
+        distances = np.empty_like(self.data.qpos, shape=(*self.batch_shape, self.model.ngeom))
         distances[...] = self.model.geom_margin
         readings, margins = self.data.sensordata, distances[..., geoms]
         nearest = np.where(readings[..., addresses], readings[..., addresses + 1], margins)

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
-from physics_tasks.arrays import Array
+from physics_tasks.arrays import Array, as_array
 from physics_tasks.backends import BatchBackend
 from physics_tasks.compose import ComposedTask, term, terms
 from physics_tasks.compose.task import Definition
@@ -118,7 +118,7 @@ class ModelTask(ComposedTask):
 
 
 def _broadcast(value: object, physics: Physics, role: str = "reward") -> Array:
-    array = np.asarray(value)
+    array = as_array(value)
     if array.dtype.kind not in "biuf" or array.shape not in ((), physics.batch_shape):
         raise ValueError(f"the {role} function must give one value an environment, got {value!r}")
     # One value for a whole batch is a constant: `_try_on_rows` has refused a sum over the rows.

@@ -42,6 +42,24 @@ def check_name(name: str) -> None:
         raise ValueError(unknown("back end", name, NAMES))
 
 
+def single(source: SingleBackend, name: str) -> SingleBackend:
+    """The back end of this name for the same simulation. It may be `source` itself.
+
+    Raises:
+        ValueError: If the compiled back end is asked for, and cannot run the model.
+    """
+    check_name(name)
+    if name == source.name:
+        return source
+    if name == DEFAULT:
+        return source.taken_over(SingleBackend)
+    from physics_tasks.backends.compiled import support
+    from physics_tasks.backends.compiled.single import CompiledSingle  # It loads LLVM.
+
+    support.check(source.model)
+    return source.taken_over(CompiledSingle)
+
+
 def batched(
     source: SingleBackend,
     rows: int,

@@ -20,6 +20,7 @@ from physics_tasks.objects import Handle
 
 if TYPE_CHECKING:
     from physics_tasks.backends.single import SingleBackend
+    from physics_tasks.jit.kernel import Call
 
 _WARNINGS = {
     "mjWARN_INERTIA": "the inertia matrix is singular",
@@ -100,6 +101,13 @@ class Backend(abc.ABC, Handle):
 
     def check_assets(self) -> None:
         """Raises `ValueError`, and undoes it, if an edit to a mesh or a terrain cannot work."""
+
+    def unfollowed_edits(self) -> contextlib.AbstractContextManager[None]:
+        """As `Physics.unfollowed_edits`."""
+        raise TypeError("unfollowed_edits is for one simulation, and this physics is a batch")
+
+    def stored(self, rows: np.ndarray | None) -> None:
+        """Ends a reset: of one simulation, or of a mask of a batch's rows, or of all."""
 
     @contextlib.contextmanager
     def logging_divergence(self) -> Iterator[None]:
@@ -219,5 +227,40 @@ class BatchBackend(Backend):
     def store_state(self, row: int, scratch: "SingleBackend") -> None:
         """Gives a row the state of one simulation, and what that has computed from it."""
 
-    def stored(self, rows: np.ndarray | None) -> None:
-        """Ends a round of `store_state` and `store_model`, on a mask of rows or on all."""
+
+class Kernels(abc.ABC):
+    """What a back end offers if its physics is a kernel, which a task's kernel can call.
+
+    Its methods leave `follow_edits` to their caller. Their `rows` are a mask, or None for all.
+
+    Attributes:
+        state: The integration state that kernels work on. It has rows even for one simulation.
+        fuses: Whether the kernel writes every data field that is in use.
+    """
+
+    state: np.ndarray
+    fuses: bool
+    num_threads: int
+    diverged: np.ndarray
+
+    @abc.abstractmethod
+    def run_within(
+        self, call: "Call", rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+    ) -> bool:
+        """Runs a kernel, whose argument "physics" takes these steps and marks rows as "failed".
+
+        Returns whether it has marked any. MuJoCo has then taken their steps.
+        """
+
+    @abc.abstractmethod
+    def step_rows(self, rows: np.ndarray | None, nstep: int, refresh: bool) -> None:
+        """As `Backend.step`."""
+
+    def roll_within(
+        self, call: "Call", nstep: int, refresh: bool, repeats: int, fields: frozenset[str]
+    ) -> None:
+        """As `run_within`, for a kernel that `repeats` its steps on all the rows of a batch.
+
+        Only these data fields are written, and a row that fails stays as it was.
+        """
+        raise TypeError("rollouts are for a batch")

@@ -10,7 +10,7 @@ from physics_tasks.models import layout
 
 FIXED_SIZE: frozenset[str] = batch.DATA_FIELDS  # The others move in memory from step to step.
 
-_STATE = frozenset(
+STATE_FIELDS = frozenset(
     (
         *("qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
         *("xfrc_applied", "eq_active", "mocap_pos", "mocap_quat", "userdata", "plugin_state"),
@@ -30,7 +30,7 @@ def force_fields(model: mujoco.MjModel) -> tuple[str, ...]:
 
 def derived_fields() -> list[str]:
     """Every array of reals that is computed from the state."""
-    return sorted((FIXED_SIZE & layout.arrays_of_reals("mjData")) - _STATE)
+    return sorted((FIXED_SIZE & layout.arrays_of_reals("mjData")) - STATE_FIELDS)
 
 
 def integration_state(data: mujoco.MjData) -> np.ndarray:

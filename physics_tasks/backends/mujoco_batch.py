@@ -138,22 +138,24 @@ class MujocoBatch(BatchBackend):
             yield row, scratch
 
     def follow_edits(self) -> None:
-        self.rows.follow_edits(self._active)
-
-    def _call(self, method: _Method, rows: np.ndarray | None, *args: int) -> Trouble:
         if self._forked:
             raise RuntimeError(
                 "this batch was made before the process forked, and its threads stayed behind: "
                 "make the batch in the child, or pass it a pickled copy"
             )
+        self.rows.follow_edits(self._active)
+
+    def _call(self, method: _Method, rows: np.ndarray | None, *args: int) -> Trouble:
         self.follow_edits()
         return method(rows, *args)
 
     def _run(self, method: _Method, *args: int) -> None:
         raised = self._call(method, self._active, *args)
         self._compute_demanded(self._active)
-        if raised is None:
-            return
+        if raised is not None:
+            self._report(raised)
+
+    def _report(self, raised: np.ndarray) -> None:
         counts = self.engine.warning[:, :, 1].copy()
         self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
         failed = counts.any(axis=1)

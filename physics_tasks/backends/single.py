@@ -1,5 +1,6 @@
 """One simulation, on a plain `MjData`."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
@@ -48,7 +49,17 @@ class SingleBackend(Backend):
 
     def __reduce__(self) -> tuple[object, ...]:
         self.follow_edits()
-        return SingleBackend, (portable(self.raw), self.baseline, True)
+        return type(self), (portable(self.raw), self.baseline, True)
+
+    def taken_over(self, kind: type["SingleBackend"]) -> "SingleBackend":
+        """A back end of another kind for the same data, which this one must then leave alone."""
+        self.follow_edits()
+        other = kind(self.raw, self.baseline, self.unsolved)
+        for asset in self.upkeep.assets:
+            other.upkeep.watch_asset(asset)
+        if self._exposed:
+            other.expose()
+        return other
 
     def field(self, name: str) -> Array:
         if name.startswith(("efc_", "iefc_", "contact")):
@@ -111,6 +122,10 @@ class SingleBackend(Backend):
         awake = self.on_demand.poses(self.read_state())
         for name in _RESTING_POSES:
             getattr(self.raw, name)[...] = getattr(awake, name)
+
+    def unfollowed_edits(self) -> contextlib.AbstractContextManager[None]:
+        self.follow_edits()
+        return self.upkeep
 
     def check_assets(self) -> None:
         self.upkeep.check_assets()
@@ -256,6 +271,9 @@ class BorrowedBackend(SingleBackend):
 
     def __init__(self, data: mujoco.MjData) -> None:
         super().__init__(data, Baseline(data.model))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SingleBackend, super().__reduce__()[1]
 
     def follow_edits(self, *, checked: bool = True) -> None:
         """The model is its owner's, who may edit it and count on nothing else changing."""

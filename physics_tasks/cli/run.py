@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks import backends
 from physics_tasks.cli import options
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.factory import Factory
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     limit = f"at the time limit, or {episodes.STEPS_WITHOUT_LIMIT}"
     add("--max-steps", type=options.count, help=f"cut episodes off (default: {limit})")
     add("--threads", type=options.count, help="for a batch (default: one a processor)")
-    options.add_backend(parser, "compiled always runs a batch (default: mujoco)")
+    options.add_backend(parser, "of the physics and the task (default: mujoco)")
 
 
 def execute(args: argparse.Namespace) -> options.Report:
@@ -59,10 +58,7 @@ def execute(args: argparse.Namespace) -> options.Report:
 def _make(target: Factory[Env], seed: int | None, args: argparse.Namespace) -> Env:
     if args.envs:
         return target.batch(args.envs, seed, args.threads, backend=args.backend)
-    if args.backend == backends.DEFAULT:
-        return target(random=seed)
-    # Its one row is seeded as the single environment would be.
-    return target.batch(1, None if seed is None else [seed], backend=args.backend)
+    return target(random=seed, backend=args.backend)
 
 
 def _lines(name: str, results: episodes.Results) -> Iterator[str]:

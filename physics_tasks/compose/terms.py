@@ -125,7 +125,7 @@ def image(
 def joined(physics: Physics, *readers: Reader) -> Array:
     """Several terms as one vector of floats."""
     shape = (*physics.batch_shape, -1)
-    parts = [np.asarray(reader(physics)).reshape(shape) for reader in readers]
+    parts = [arrays.as_array(reader(physics)).reshape(shape) for reader in readers]
     return np.concatenate(parts, axis=-1, dtype=float)
 
 

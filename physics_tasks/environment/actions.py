@@ -26,8 +26,8 @@ class ActionCheck:
         self._usual_shape = None
         if not isinstance(spec, specs.Array):
             self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
-        elif spec.dtype == _FLOAT and len(spec.shape) == 1 and not batch_shape:
-            self._usual_shape = spec.shape
+        elif spec.dtype == _FLOAT and len(spec.shape) == 1:
+            self._usual_shape = batch_shape + spec.shape
 
     def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
         """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
@@ -35,7 +35,11 @@ class ActionCheck:
             type(action) is np.ndarray
             and action.shape == self._usual_shape
             and action.dtype is _FLOAT
-            and math.isfinite(sum(action.tolist()))
+            and (
+                rows is None and np.count_nonzero(np.isfinite(action)) == action.size
+                if self._batch_shape
+                else math.isfinite(sum(action.tolist()))
+            )
         ):
             return action
         if self._parts is not None:

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from physics_tasks.backends import BatchBackend
-from physics_tasks.environment import observations
+from physics_tasks.environment import kernels, observations
 from physics_tasks.environment.batch import BatchEnvironment, Outcome
 from physics_tasks.environment.row_resets import RowResets
 from physics_tasks.environment.single import Environment
@@ -21,7 +21,11 @@ from physics_tasks.task import randomization, state
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import State
 from physics_tasks.task.task import ArrayTask, set_stream
-from physics_tasks.tree import Tree, walk
+from physics_tasks.tree import Tree, select, walk
+
+if TYPE_CHECKING:
+    from physics_tasks.environment.traced.steps import StepKernel
+    from physics_tasks.tracing.guard import Guard
 
 T = TypeVar("T")
 
@@ -32,19 +36,16 @@ class ArrayBatch(BatchEnvironment):
     physics: Physics
     _template: Environment
 
-    def __init__(
-        self, template: Environment, seeds: list[int], num_threads: int, backend: str
-    ) -> None:
+    def __init__(self, template: Environment, seeds: list[int], num_threads: int) -> None:
         super().__init__(template, seeds)
         task, shape = template.task, self.batch_shape
         assert isinstance(task, ArrayTask)
         self.physics = template.physics.batched(
-            self.num_envs, num_threads, task.edited_fields(), backend=backend
+            self.num_envs, num_threads, task.edited_fields(), backend=template.backend
         )
         assert isinstance(self.physics.backend, BatchBackend)
         self._backend = self.physics.backend
         self._backend.raises = False
-        self._backend_name = self._backend.name  # It outlasts `close`.
         self.num_threads = self._backend.num_threads
 
         self._random = RowStreams(self.num_envs)
@@ -53,13 +54,15 @@ class ArrayBatch(BatchEnvironment):
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
         self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
-        self._step_counts = np.zeros(shape, int)
+        self._traced = kernels.for_steps(self.physics, ArrayBatch._make_kernel)
+        self._step_counts, self._most_steps = np.zeros(shape, int), 0
+        self._sub_steps, self._limit = template.physics_steps, template.step_limit
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
 
     @property
     def backend(self) -> str:
-        return self._backend_name
+        return self._template.backend
 
     @property
     def task(self) -> ArrayTask:
@@ -81,13 +84,66 @@ class ArrayBatch(BatchEnvironment):
         self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
     ) -> Outcome:
         self._require_own_streams()
+        if self._traced and stepping is None and (kernel := self._kernel()):
+            stepped = kernel.step(actions, None, self._sub_steps)
+        elif self._traced and stepping is not None:
+            stepped = self._step_and_reset_apart(actions, stepping, resetting)
+        else:
+            stepped = self._in_python(self._step_and_reset, actions, stepping, resetting)
+        reward, observation, final = stepped
+
+        diverged = self._backend.diverged
+        if stepping is None:
+            self._step_counts += 1
+            self._most_steps += 1
+            if final is None and self._most_steps < self._limit and not np.count_nonzero(diverged):
+                return Outcome(observation, reward, None, None, diverged)
+        else:
+            self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
+            self._most_steps = self._step_counts.max()
+            diverged &= stepping
+        self._backend.diverged = np.zeros(self.num_envs, bool)
+        ended, discount = self._step_counts >= self._limit, np.ones(self.num_envs)
+        if final is not None:
+            goes_on = np.isnan(self._per_row(final, "get_termination"))
+            ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
+        return Outcome(observation, reward, discount, ended, diverged)
+
+    def _make_kernel(self, guard: "Guard") -> "StepKernel":
+        spec, flattens = self.action_spec(), self._template.flattens
+        kernel = kernels.step_kernel(self._task, self.physics, spec, flattens, guard)
+        if not self._shapes_checked:
+            self._observe_in_python(np.zeros(self.num_envs, bool))
+        return kernel
+
+    def _kernel(self) -> "StepKernel | None":
+        """The task's hooks as a kernel, if they run as one."""
+        if self._traced is None:
+            return None
+        self._backend.follow_edits()
+        return self._traced.current(self)
+
+    def untraced(self) -> str | None:
+        """Why the task's step-time hooks run in Python, or None if they run as a kernel."""
+        self._require_open()
+        return kernels.why_not(self._kernel(), self._traced)
+
+    def roll_out(self, actions: Tree) -> tuple[np.ndarray, np.ndarray | None] | None:
+        """As `StepKernel.roll_out`, or None if there is no kernel. It ends all episodes."""
+        kernel = self._kernel()
+        if results := kernel and kernel.roll_out(actions, self._sub_steps):
+            self._needs_reset[:] = True
+        return results
+
+    def _in_python(self, hooks: Callable[..., Stepped], *args: object) -> Stepped:
         if self._watch.changes():  # By the program, between steps.
             self._watch = StateWatch(self._task, self.physics, quick=True)
-        outcome = self._in_hooks(self._run_hooks, actions, stepping, resetting)
+        self._backend.diverged.fill(False)  # By the program's own steps.
+        reward, observation, final = self._in_hooks(hooks, *args)
         for change in self._watch.changes():
             if change.differs and not change.first:
                 raise change.refusal(f"a step of {type(self._task).__name__}")
-        return outcome
+        return self._per_row(reward, "get_reward"), observation, final
 
     def _in_hooks(self, function: Callable[..., T], *args: object) -> T:
         fields = self._backend.row_fields
@@ -105,31 +161,35 @@ class ArrayBatch(BatchEnvironment):
                 "seed the rows with reset(seed=...)",
             )
 
-    def _run_hooks(
-        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
-    ) -> Outcome:
-        diverged = self._backend.diverged = np.zeros(self.num_envs, bool)
-        if stepping is None:
-            reward, observation, final = self._step(actions, self._get_observation)
-            self._step_counts += 1
-        else:
-            reward, observation, final = self._step_and_reset(actions, stepping, resetting)
-            self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
-            diverged &= stepping
-
-        ended, discount = self._step_counts >= self.step_limit, np.ones(self.num_envs)
-        if final is not None:
-            goes_on = np.isnan(self._per_row(final, "get_termination"))
-            ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
-        return Outcome(observation, self._per_row(reward, "get_reward"), discount, ended, diverged)
-
-    def _step(self, actions: Tree, observe: Callable[[], Tree]) -> Stepped:
-        return advance(self._task, self.physics, actions, self._template.physics_steps, observe)
-
-    def _step_and_reset(
+    def _step_and_reset_apart(
         self, actions: Tree, stepping: np.ndarray, resetting: np.ndarray
     ) -> Stepped:
+        """A kernel works on the rows that it is given, and leaves the others alone."""
+        reward, final = np.zeros(self.num_envs), None
+        if stepping.any():
+            if not (kernel := self._kernel()):
+                return self._in_python(self._step_and_reset, actions, stepping, resetting)
+            reward, observation, final = kernel.step(actions, stepping, self._sub_steps)
+            if not resetting.any():
+                return reward, observation, final
+        self._resets.reset(np.flatnonzero(resetting))
+        if not (current := self._kernel()):
+            seen = self._in_python(lambda: (reward, self._observe_in_python(resetting), None))[1]
+        else:
+            seen = current.observe(resetting)
+        if stepping.any() and seen is not observation:
+            seen = select(resetting, seen, observation)
+        return reward, seen, final
+
+    def _step(self, actions: Tree, observe: Callable[[], Tree]) -> Stepped:
+        return advance(self._task, self.physics, actions, self._sub_steps, observe)
+
+    def _step_and_reset(
+        self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
+    ) -> Stepped:
         """The resets come just before the observation, so that one call observes all rows."""
+        if stepping is None:
+            return self._step(actions, self._get_observation)
 
         def reset_and_observe() -> Tree:
             if resetting.any():
@@ -190,7 +250,13 @@ class ArrayBatch(BatchEnvironment):
             yield
 
     def _observe(self) -> Tree:
-        with self._masked(np.zeros(self.num_envs, bool)):
+        kernel, nobody = self._kernel(), np.zeros(self.num_envs, bool)
+        if kernel and kernel.only_observes:
+            return kernel.observe()
+        return self._observe_in_python(nobody)
+
+    def _observe_in_python(self, rows: np.ndarray) -> Tree:
+        with self._masked(rows):
             return self._in_hooks(self._get_observation)
 
     def _capture(self) -> Snapshot:
@@ -206,24 +272,24 @@ class ArrayBatch(BatchEnvironment):
         self._needs_reset[:] = True  # Until all of it is in place.
         records.restore(self._task, self.physics, rows)
         self._step_counts = np.array([row["step_count"] for row in rows])
+        self._most_steps = self._step_counts.max()
 
     def __reduce__(self) -> tuple[object, ...]:
         old = self._template.task  # The new one has the settings as they are now.
         task = self._task.twin(old.random, old.episode)
         randomization.set_ranges(task, dict(old.varied_ranges))  # The snapshot has later ones.
         template = self._template.with_task(task)
-        return _rebuild, (template, self.num_threads, self.snapshot(), self.backend)
+        return _rebuild, (template, self.num_threads, self.snapshot())
 
     def close(self) -> None:
         super().close()
         self.physics.free()
+        self._traced = None
         for name in ("_backend", "_resets", "_watch"):
             self.__dict__.pop(name, None)
 
 
-def _rebuild(
-    template: Environment, num_threads: int, snapshot: Snapshot, backend: str
-) -> ArrayBatch:
-    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads, backend)
+def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:
+    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads)
     envs.restore(snapshot)
     return envs

@@ -11,6 +11,7 @@ import numpy.typing as npt
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.base import Core, Env, core_of
 from physics_tasks.environment.observations import copy_observation
+from physics_tasks.environment.stepping import time_step
 from physics_tasks.seeds import Seeds, row_seeds
 from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
@@ -20,14 +21,17 @@ from physics_tasks.tree import Tree, select, stack, take
 FIRST, MID, LAST = map(int, dm_env.StepType)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Outcome:
-    """What a call did to the rows that it stepped or reset. The other rows hold anything."""
+    """What a call did to the rows that it stepped or reset. The other rows hold anything.
+
+    `discount` and `ended` may be None if all rows stepped, and none has ended or diverged.
+    """
 
     observation: Tree
     reward: np.ndarray
-    discount: np.ndarray
-    ended: np.ndarray
+    discount: np.ndarray | None
+    ended: np.ndarray | None
     diverged: np.ndarray
 
 
@@ -68,6 +72,7 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
         self._latest: dm_env.TimeStep | None = None
         self._check = ActionCheck(template.action_spec(), self.batch_shape)
         self._closed = False
+        self._going_on = np.full(self.num_envs, MID), np.ones(self.num_envs)  # Types, discounts.
 
     @abc.abstractmethod
     def _advance(
@@ -183,6 +188,12 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
 
         observation, reward, discount = outcome.observation, outcome.reward, outcome.discount
         ended, diverged = outcome.ended, outcome.diverged
+        if ended is None or discount is None:
+            kind, discount = self._going_on
+            self._latest = time_step((kind, reward, discount, observation))
+            return time_step(
+                (kind.copy(), reward.copy(), discount.copy(), copy_observation(observation))
+            )
         if np.count_nonzero(diverged):
             assert previous is not None
             observation = select(diverged, previous.observation, observation)

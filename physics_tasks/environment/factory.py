@@ -4,10 +4,9 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Generic, Self, TypeVar
 
-from physics_tasks import backends
 from physics_tasks.environment.base import Env
 from physics_tasks.environment.batch import BatchEnvironment
-from physics_tasks.environment.make_batch import batch
+from physics_tasks.environment.make_batch import batch, on_backend
 from physics_tasks.seeds import Seed, Seeds
 
 E = TypeVar("E", bound=Env, covariant=True)
@@ -33,9 +32,15 @@ class Factory(Generic[E]):
         """This factory with more keywords."""
         return dataclasses.replace(self, keywords={**self.keywords, **keywords})
 
-    def __call__(self, *args: object, random: Seed | None = None, **keywords: object) -> E:
+    def __call__(
+        self,
+        *args: object,
+        random: Seed | None = None,
+        backend: str | None = None,
+        **keywords: object,
+    ) -> E:
         seed = {} if random is None else {"random": random}
-        return self.make(*args, **{**self.keywords, **keywords, **seed})
+        return on_backend(self.make(*args, **{**self.keywords, **keywords, **seed}), backend)
 
     def batch(
         self,
@@ -43,7 +48,7 @@ class Factory(Generic[E]):
         seed: Seeds = None,
         num_threads: int | None = None,
         *,
-        backend: str = backends.DEFAULT,
+        backend: str | None = None,
     ) -> BatchEnvironment:
         """As `pt.batch`. The keyword `random` may stand for `seed`."""
         keywords = dict(self.keywords)

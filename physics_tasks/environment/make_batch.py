@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TypeAlias, cast
+from typing import TypeAlias, TypeVar, cast
 
 from physics_tasks import backends, copies
 from physics_tasks.environment import memory
@@ -23,6 +23,8 @@ from physics_tasks.threads import usable_processors
 
 EnvOrFactory: TypeAlias = EnvLike | Callable[..., EnvLike]
 
+E = TypeVar("E")
+
 _ROWS_COMPARED = 8
 
 
@@ -32,7 +34,7 @@ def batch(
     seed: Seeds = None,
     num_threads: int | None = None,
     *,
-    backend: str = backends.DEFAULT,
+    backend: str | None = None,
 ) -> BatchEnvironment:
     """Makes a `BatchEnvironment`: `num_envs` copies of an environment, stepped together.
 
@@ -47,16 +49,17 @@ def batch(
         seed: A seed for each row, or one to derive them from. By default that is the environment's
             own seed or, if it has none, a fresh one.
         num_threads: By default, one for each processor that this process may use.
-        backend: "mujoco", or "compiled" for the same physics as vectorised code made for the model.
+        backend: "mujoco", or "compiled" for the same physics as vectorised code made for the model
+            and the task. By default, that of the environment.
 
     Raises:
-        ValueError: If the compiled back end cannot run the model, or the batch would be a loop.
+        ValueError: If the compiled back end cannot run the model.
     """
-    backends.check_name(backend)
     require_count("num_envs", num_envs)
     threads = usable_processors() if num_threads is None else num_threads
     require_count("num_threads", threads)
-    make, takes_seed = as_factory(env_or_factory)
+    build, takes_seed = as_factory(env_or_factory)
+    make = lambda seed: on_backend(build(seed), backend)  # noqa: E731
     given = seed is not None
     if is_many(seed):
         seed = row_seeds(seed, num_envs)
@@ -69,21 +72,18 @@ def batch(
         raise TypeError("pt.batch takes one environment, and this is a batch already")
     if not (given or takes_seed) and (own := core.seeded_with) is not None:
         seed = own
-    if reason := _scalar_part(core, layers):
-        _allow_loop(backend, reason)
-    elif reason := _unshared_part(template := cast(Environment, core)):
-        _allow_loop(backend, reason)
+    takes_arrays, template = _takes_arrays(core, layers), cast(Environment, core)
+    if takes_arrays and (reason := _unshared_part(template)):
         logger.warning("this batch runs in a Python loop, which is slow: %s", reason)
-    else:
+    elif takes_arrays:
         memory.check_room_on_arrays(template, num_envs)
         seeds = row_seeds(seed, num_envs)
         if not (takes_seed and _builds_from_seed(template, make, seeds)):
             template.reseed(seeds[0])
-            envs: Env = ArrayBatch(template, seeds, min(threads, num_envs), backend)
+            envs: Env = ArrayBatch(template, seeds, min(threads, num_envs))
             for layer in layers:
                 envs = layer.around(envs)
             return cast(BatchEnvironment, envs)
-        _allow_loop(backend, "the factory builds the model or the task's settings from the seed")
         first = make(seeds[0])  # The comparison has reseeded the other.
     memory.check_room(core, num_envs)
     seeds = row_seeds(seed, num_envs)
@@ -127,27 +127,34 @@ def _built(env: Environment) -> list[object]:
     ]
 
 
-def _allow_loop(backend: str, reason: str) -> None:
-    """A loop steps single environments, and those run only on the default back end."""
-    if backend != backends.DEFAULT:
+def on_backend(env: E, name: str | None) -> E:
+    """Moves a new environment to a back end, if one is named, and returns it.
+
+    Raises:
+        ValueError: If that back end cannot run it.
+    """
+    if name is None:
+        return env
+    backends.check_name(name)
+    core = core_of(adapt(env, "a back end"))
+    if isinstance(core, Environment):
+        core.configure(backend=name)
+    elif name != backends.DEFAULT and not core.batch_shape:
         raise RefusalError(
-            f"the {backend} back end cannot run a batch that needs a Python loop ({reason})",
+            f"the {name} back end cannot run {core.name}, which is another library's environment",
             f'use backend="{backends.DEFAULT}"',
         )
+    return env
 
 
-def _scalar_part(env: Core, layers: list[Layer]) -> str | None:
-    """What was written for one environment at a time, if anything."""
-    if not isinstance(env, Environment):
-        return f"{env.name} is another library's environment"
-    if not isinstance(env.task, ArrayTask):
-        return f"{env.name} is not an ArrayTask"
-    if type(env).step is not Environment.step or type(env).reset is not Environment.reset:
-        return f"{type(env).__name__} has a step or a reset of its own"
-    for layer in layers:
-        if not layer.knows_rows:
-            return f"the wrapper {layer.snapshot_key} keeps no state for each row"
-    return None
+def _takes_arrays(env: Core, layers: list[Layer]) -> bool:
+    """Whether no part of it was written for one environment at a time."""
+    return (
+        isinstance(env, Environment)
+        and isinstance(env.task, ArrayTask)
+        and (type(env).step, type(env).reset) == (Environment.step, Environment.reset)
+        and all(layer.knows_rows for layer in layers)
+    )
 
 
 def _unshared_part(env: Environment) -> str | None:

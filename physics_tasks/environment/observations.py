@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.arrays import as_array
 from physics_tasks.task.task import Observation
 from physics_tasks.tree import Tree, map_leaves
 
@@ -39,7 +40,7 @@ def flatten_observation(
     observation: Tree, output_key: str = FLAT_OBSERVATION_KEY, batch_shape: tuple[int, ...] = ()
 ) -> collections.OrderedDict:
     """Joins an observation's arrays into one vector under one key, row by row in a batch."""
-    arrays = [np.asarray(observation[key]) for key in flat_order(observation)]
+    arrays = [as_array(observation[key]) for key in flat_order(observation)]
     rows = [array.reshape(*batch_shape, -1) for array in arrays]
     return collections.OrderedDict({output_key: np.concatenate(rows, axis=-1)})
 

@@ -2,21 +2,20 @@
 
 import contextlib
 import copy
-import functools
 import math
 import sys
 import types
 from collections.abc import Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import dm_env
 import numpy as np
 
-from physics_tasks.environment import observations, timing
+from physics_tasks.environment import kernels, observations, timing
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.base import Core
 from physics_tasks.environment.observations import copy_observation, flatten_observation
-from physics_tasks.environment.stepping import advance
+from physics_tasks.environment.stepping import advance, time_step
 from physics_tasks.errors import type_name
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
@@ -28,8 +27,12 @@ from physics_tasks.task import randomization
 from physics_tasks.task.task import ArrayTask, Task, known_seed
 from physics_tasks.tree import Tree
 
+if TYPE_CHECKING:
+    from physics_tasks.environment.traced.renewal import Renewed
+    from physics_tasks.environment.traced.steps import StepKernel
+    from physics_tasks.tracing.guard import Guard
+
 _MID, _LAST = dm_env.StepType.MID, dm_env.StepType.LAST
-_time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # Skips its constructor in Python.
 
 
 class Environment(Core):
@@ -44,6 +47,8 @@ class Environment(Core):
         n_sub_steps: int | None = None,
         flat_observation: bool = False,
         legacy_step: bool = True,
+        *,
+        backend: str | None = None,
     ) -> None:
         """Joins a physics and a task.
 
@@ -55,6 +60,7 @@ class Environment(Core):
             n_sub_steps: The same as a number of physics steps. With neither, it is 1.
             flat_observation: Whether to join the observation into one vector, "observations".
             legacy_step: See `Physics`.
+            backend: "mujoco", or "compiled" as in `pt.batch`. By default, that of the physics.
         """
         if not isinstance(physics, Physics) or not isinstance(task, Task):
             found = f"{type_name(physics)} and {type_name(task)}"
@@ -65,12 +71,14 @@ class Environment(Core):
         self._task = task
         self._settings = identity.task_settings(task)
         self._n_sub_steps = 1
+        self._traced: Renewed[Environment, StepKernel] | None = None
         self.configure(
             time_limit=time_limit,
             control_timestep=control_timestep,
             n_sub_steps=n_sub_steps,
             flat_observation=bool(flat_observation),
             legacy_step=legacy_step,
+            backend=backend or physics.backend.name,
         )
         self._step_count = 0
         self._reset_next_step = True
@@ -87,6 +95,7 @@ class Environment(Core):
         n_sub_steps: int | None = None,
         flat_observation: bool | None = None,
         legacy_step: bool | None = None,
+        backend: str | None = None,
     ) -> None:
         """Changes the constructor's settings. Those left as None stay as they are."""
         timestep, sub_steps = self._physics.timestep(), self._n_sub_steps
@@ -101,7 +110,32 @@ class Environment(Core):
             self._finish = flatten_observation if flat_observation else copy_observation
         if legacy_step is not None:
             self._physics.legacy_step = legacy_step
+        if backend is not None:
+            self._physics.use_backend(backend)
+        self._backend_name = self._physics.backend.name  # It outlasts `close`.
         self._inferred_spec: Tree = None
+        self._traced = kernels.for_steps(self._physics, Environment._make_kernel)
+
+    def _make_kernel(self, guard: "Guard") -> "StepKernel":
+        guard.attribute(self, "_task", self._task, "env.task")
+        spec = self.action_spec()
+        return kernels.step_kernel(self._task, self._physics, spec, self._flat_observation, guard)
+
+    def _kernel(self) -> "StepKernel | None":
+        """The task's hooks as a kernel, if they run as one."""
+        if self._traced is None:
+            return None
+        self._physics.backend.follow_edits()
+        return self._traced.current(self)
+
+    @property
+    def backend(self) -> str:
+        """What steps its physics: "mujoco" or "compiled"."""
+        return self._backend_name
+
+    def untraced(self) -> str | None:
+        """Why the task's step-time hooks run in Python, or None if they run as a kernel."""
+        return kernels.why_not(self._kernel(), self._traced)
 
     @property
     def physics(self) -> Physics:
@@ -158,7 +192,8 @@ class Environment(Core):
         self._reset_next_step = True  # Until the hooks have returned.
         self._step_count = 0
         randomization.start_episode(self._task, self._physics)
-        observation = self._finish(self._task.get_observation(self._physics))
+        self._physics.backend.stored(None)
+        observation = self._observe()
         self._check = ActionCheck(self.action_spec()).__call__  # The hook may change the model.
         self._reset_next_step = False
         _register_with_dm_control()
@@ -175,15 +210,19 @@ class Environment(Core):
             return self.reset()
         action = self._check(action)
         self._reset_next_step = True  # Until the hooks have returned.
-        reward, observation, final = advance(
-            self._task, self._physics, action, self._n_sub_steps, self._observe_step
-        )
+        if self._traced and (kernel := self._kernel()):
+            reward, observation, final = kernel.step_one(action, self._n_sub_steps)
+            self._step_count += 1
+        else:
+            reward, observation, final = advance(
+                self._task, self._physics, action, self._n_sub_steps, self._observe_step
+            )
         if final is not None and not math.isnan(discount := float(final)):
-            return _time_step((_LAST, reward, discount, observation))
+            return time_step((_LAST, reward, discount, observation))
         if self._step_count >= self._step_limit:
-            return _time_step((_LAST, reward, 1.0, observation))
+            return time_step((_LAST, reward, 1.0, observation))
         self._reset_next_step = False
-        return _time_step((_MID, reward, 1.0, observation))
+        return time_step((_MID, reward, 1.0, observation))
 
     def _observe_step(self) -> Tree:
         observation = self._finish(self._task.get_observation(self._physics))
@@ -193,7 +232,12 @@ class Environment(Core):
     def observe(self) -> Tree:
         """The observation of the current state. It draws nothing from the random stream."""
         with _stream_kept(self._task):
-            return self._finish(self._task.get_observation(self._physics))
+            return self._observe()
+
+    def _observe(self) -> Tree:
+        if kernel := self._kernel():
+            return kernel.observe()
+        return self._finish(self._task.get_observation(self._physics))
 
     def action_spec(self) -> Tree:
         """The spec of an action. By default its `name` lists the controls, joined by tabs."""
@@ -253,12 +297,13 @@ class Environment(Core):
     def close(self) -> None:
         """Frees the physics. Later use raises."""
         self._physics.free()
+        self._traced = None
         self._reset_next_step = True
 
     def with_task(self, task: Task) -> Self:
         """An environment with the same settings and the same physics, and another task."""
         other = copy.copy(self)
-        other._task = task
+        other._task, other._traced = task, copy.copy(self._traced)
         return other
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:

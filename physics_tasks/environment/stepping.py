@@ -1,16 +1,20 @@
 """The order in which a step runs a task's hooks, for one environment and for a batch alike."""
 
+import functools
 from collections.abc import Callable
 
+import dm_env
 import numpy as np
 
-from physics_tasks.arrays import Array
+from physics_tasks.arrays import Array, as_array
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import Task
 from physics_tasks.tree import Tree, map_leaves
 
 # The reward, the observation, and the final discounts: NaN or None where the episode goes on.
 Stepped = tuple[Tree, Tree, np.ndarray | None]
+
+time_step = functools.partial(tuple.__new__, dm_env.TimeStep)  # Skips its constructor in Python.
 
 
 def advance(
@@ -34,7 +38,7 @@ def _copied(reward: Array) -> Array:
 
 def final_discounts(termination: Array) -> np.ndarray:
     """What `get_termination` returned, as discounts, with NaN where the episode goes on."""
-    discounts = np.asarray(termination)
+    discounts = as_array(termination)
     if discounts.dtype.kind not in "fiu":
         raise TypeError(
             f"get_termination returned {discounts.dtype} values, not discounts: "

@@ -23,6 +23,8 @@ _TEMPLATES = {
     "bits": "{r}.b = bitcast {0} to i{width}\n{r} = zext i{width} {r}.b to i64",
     "lowest bit": "{r} = call i64 @llvm.cttz.i64({0}, i1 true)",
     "lane": "{r}.one = extractelement {0}, {1}\n{splat}",
+    "single": "{r}.f = fptrunc {0} to <{width} x float>\n"
+    "{r} = fpext <{width} x float> {r}.f to {type}",
     "arguments": "{r} = getelementptr i8, ptr %arguments, i64 0",
     "address": "{r} = inttoptr {0} to ptr",
     "as integer": "{r} = ptrtoint {0} to i64",
@@ -35,6 +37,14 @@ _TEMPLATES = {
     "atomic": "{r} = atomicrmw {detail} {0}, {1} seq_cst",
     "prefetch": "call void @llvm.prefetch.p0({0}, i32 0, i32 3, i32 1)",
     "pause": "call void @pause()",  # Each CPU has its own: see `machine`.
+}
+_INSTRUCTIONS = ("fabs", "sqrt", "fma", "floor", "ceil", "trunc", "rint")  # Others are C's.
+# For the elements of the caller's arrays: the conversions from a double, and to one.
+_CONVERSIONS = {
+    "float": ("fptrunc", "fpext"),
+    "i8": ("fptosi", "sitofp"),
+    "i32": ("fptosi", "sitofp"),
+    "i64": ("fptosi", "sitofp"),
 }
 
 
@@ -117,6 +127,10 @@ class _Writer:
                 "b": "".join(operands[1:]),
             }
             self._lines.append(_TEMPLATES[op].format(*typed, **words))
+        elif op == "function" and node.detail not in _INSTRUCTIONS:
+            self._by_lane(result, str(node.detail), typed)
+        elif op == "lookup":
+            self._look_up(result, *typed)
         elif op == "function":
             name = f"@llvm.{node.detail}.v{self._width}f64"
             self.declarations.add(f"declare {kind} {name}({', '.join([kind] * len(typed))})")
@@ -124,7 +138,7 @@ class _Writer:
         elif op in ("once", "repeat", "go on", "routine"):
             self._control(node, result[1:], typed)
         elif op == "gather":
-            self._gather(result, typed)
+            self._gather(result, typed, str(node.detail))
         elif op == "scatter":
             self._scatter(result, typed, str(node.detail))
         else:
@@ -152,28 +166,44 @@ class _Writer:
             f"{result} = shufflevector {real} {result}.first, {real} poison, {first}"
         )
 
-    def _gather(self, result: str, pointers: list[str]) -> None:
-        whole = "poison"
-        for lane, pointer in enumerate(pointers):
-            one, more = self._fresh(), result if lane == self._width - 1 else self._fresh()
-            self._lines += [
-                f"{one} = load double, {pointer}",
-                f"{more} = insertelement {self._real} {whole}, double {one}, i64 {lane}",
-            ]
-            whole = more
+    def _emit(self, instruction: str) -> str:
+        """Returns the name of its result."""
+        self._lines.append(f"{(name := self._fresh())} = {instruction}")
+        return name
+
+    def _assemble(self, result: str, scalars: list[str], element: str = "double") -> None:
+        """Makes a vector of doubles from a scalar for each lane."""
+        kind, whole = f"<{self._width} x {element}>", "poison"
+        for lane, one in enumerate(scalars):
+            whole = self._emit(f"insertelement {kind} {whole}, {element} {one}, i64 {lane}")
+        conversion = _CONVERSIONS[element][1] if element in _CONVERSIONS else "bitcast"
+        self._lines.append(f"{result} = {conversion} {kind} {whole} to {self._real}")
+
+    def _lanes(self, vector: str) -> list[str]:
+        return [self._emit(f"extractelement {vector}, i64 {lane}") for lane in range(self._width)]
+
+    def _by_lane(self, result: str, name: str, typed: list[str]) -> None:
+        self.declarations.add(f"declare double @{name}({', '.join(['double'] * len(typed))})")
+        lanes = zip(*map(self._lanes, typed), strict=True)
+        calls = (f"call double @{name}(double {', double '.join(lane)})" for lane in lanes)
+        self._assemble(result, [*map(self._emit, calls)])
+
+    def _look_up(self, result: str, table: str, index: str) -> None:
+        places = self._lanes(f"{self._wide} {self._emit(f'fptosi {index} to {self._wide}')}")
+        pointers = (self._emit(f"getelementptr double, {table}, i64 {one}") for one in places)
+        self._gather(result, [f"ptr {pointer}" for pointer in pointers], "double")
+
+    def _gather(self, result: str, pointers: list[str], element: str) -> None:
+        self._assemble(result, [self._emit(f"load {element}, {p}") for p in pointers], element)
 
     def _scatter(self, result: str, typed: list[str], element: str) -> None:
         kind = f"<{self._width} x {element}>"
         if element == "double":
             self._lines.append(f"{result} = fadd {typed[0]}, zeroinitializer")  # -0 becomes 0.
         else:
-            self._lines.append(f"{result} = fptosi {typed[0]} to {kind}")
-        for lane, pointer in enumerate(typed[1:]):
-            one = self._fresh()
-            self._lines += [
-                f"{one} = extractelement {kind} {result}, i64 {lane}",
-                f"store {element} {one}, {pointer}",
-            ]
+            self._lines.append(f"{result} = {_CONVERSIONS[element][0]} {typed[0]} to {kind}")
+        for one, pointer in zip(self._lanes(f"{kind} {result}"), typed[1:], strict=True):
+            self._lines.append(f"store {element} {one}, {pointer}")
 
     def _call(self, node: Node, result: str, operands: list[str], typed: list[str]) -> None:
         for index, arg in enumerate(node.args):

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Generic, Literal, Self, TypeAlias, TypeVar
+from typing import Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -15,6 +15,14 @@ V = TypeVar("V", Real, Int)
 Vector: TypeAlias = npt.NDArray[np.object_]  # Of `Real`, in any shape.
 
 _GROUPS_AHEAD = 2
+# The types of element that `Rows` takes, with LLVM's names for them.
+ELEMENTS: dict[np.dtype, str] = {
+    np.dtype(np.float64): "double",
+    np.dtype(np.float32): "float",
+    np.dtype(np.int64): "i64",
+    np.dtype(np.int32): "i32",
+    np.dtype(np.bool_): "i8",
+}
 
 
 def vector(*items: Number) -> Vector:
@@ -138,20 +146,12 @@ class Reals(_Reals):
 
 
 class Rows:
-    """An array of the caller's, of which each lane has one row.
-
-    Args:
-        element: LLVM's name for the type of its elements.
-    """
+    """An array of the caller's, of which each lane has one row."""
 
     def __init__(
-        self,
-        address: Int,
-        length: int,
-        rows: Sequence[Int],
-        element: Literal["double", "i32"] = "double",
+        self, address: Int, length: int, rows: Sequence[Int], dtype: npt.DTypeLike = float
     ) -> None:
-        self._size, self._element = 8 if element == "double" else 4, element
+        self._size, self._element = np.dtype(dtype).itemsize, ELEMENTS[np.dtype(dtype)]
         self._row_size = length * self._size
         self._starts = [Ints(address + row * self._row_size).pointer() for row in rows]
 
@@ -173,7 +173,7 @@ class Rows:
     def read(self, columns: Sequence[int], into: Reals) -> None:
         """Copies some columns to the first elements of an array."""
         for index, pointers in self._offsets(columns):
-            into[index] = Real(current().add("gather", "real", *pointers))
+            into[index] = Real(current().add("gather", "real", *pointers, detail=self._element))
 
     def write(self, columns: Sequence[int], source: "Reals | Table") -> None:
         """The reverse of `read`. A zero loses its sign, which other lanes can have changed."""

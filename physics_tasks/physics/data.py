@@ -71,6 +71,12 @@ class SingleData(Data):
     def __reduce__(self) -> tuple[object, ...]:
         return SingleData, (self._backend,)
 
+    def move_to(self, backend: SingleBackend) -> None:
+        """Goes on with another back end for the same data, which learns what a program may hold."""
+        vars(self)["_backend"], vars(self.model)["_upkeep"] = backend, backend.upkeep
+        for name in data_fields.FIXED_SIZE.intersection(vars(self)):
+            backend.field(name)
+
     def _has(self, name: str) -> bool:
         return not name.startswith("_")
 
@@ -86,7 +92,7 @@ class SingleData(Data):
 
     def body(self, key: int | str) -> "BodyView":
         """One body's part of each field, as `MjData.body` gives it."""
-        return BodyView(self, self._struct.body(key))
+        return BodyView(self, self._backend.field("body")(key))
 
     def contact_force(self, contact_id: int) -> np.ndarray:
         """A contact's force and torque, `(2, 3)`, along its normal and its two tangents."""

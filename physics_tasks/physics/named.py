@@ -171,7 +171,7 @@ class StructIndexer(Handle):
             raise AttributeError(unknown("array field", name, dir(self)))
         rows, *columns = self._extents[name]
         col = (axes.column_axis(name, columns[0]) or self._axis(columns[0])) if columns else None
-        indexer = FieldIndexer(name, np.asarray(array), Axes(self._axis(rows), col))
+        indexer = FieldIndexer(name, array.view(np.ndarray), Axes(self._axis(rows), col))
         if name in vars(self._struct):  # The others move in memory from step to step.
             vars(self)[name] = indexer
         return indexer

@@ -77,8 +77,11 @@ class Physics(Handle):
         if isinstance(data, Backend):  # It is left as it is.
             self._attach(data)
         else:
+            name = getattr(vars(self).get("backend"), "name", backends.DEFAULT)
             self._attach(backends.wrap(data))
             self._start()
+            if name != backends.DEFAULT:  # A model that is loaded again stays on its back end.
+                self.use_backend(name)
 
     def _start(self) -> None:
         try:
@@ -98,6 +101,18 @@ class Physics(Handle):
             self.data = SingleData(self.single("Physics"))
             self.model = self.data.model
             self.named = Named(compiled, self.model, self.data)
+
+    def use_backend(self, name: str) -> None:
+        """Has "mujoco" or "compiled" take one simulation's steps from now on.
+
+        Raises:
+            ValueError: If the compiled back end cannot run the model.
+        """
+        old = self.single("use_backend")
+        if (backend := backends.single(old, name)) is not old:
+            assert isinstance(self.data, SingleData)
+            self.backend = backend
+            self.data.move_to(backend)
 
     # Loading.
 
@@ -201,9 +216,7 @@ class Physics(Handle):
         None is refused, and nothing that follows from them is brought up to date. It saves time
         where nothing does follow, as when a task moves a target that touches nothing.
         """
-        backend = self.single("unfollowed_edits")
-        backend.follow_edits()
-        return backend.upkeep
+        return self.backend.unfollowed_edits()
 
     def count_contacts(self) -> int:
         """Finds the contacts of the current pose, in a fraction of `forward`'s time."""
@@ -357,11 +370,15 @@ class Physics(Handle):
         backend = self.single("copy")
         backend.follow_edits()
         raw = copy.copy(backend.raw) if share_model else copy.deepcopy(backend.raw)
-        return self._over(SingleBackend(raw, self.baseline, unsolved=True))
+        other = self._over(SingleBackend(raw, self.baseline, unsolved=True))
+        other.use_backend(backend.name)
+        return other
 
     def on_model(self, model: mujoco.MjModel) -> Self:
         """A physics of this class with fresh data, on a variant of its model."""
-        return self._over(SingleBackend(mujoco.MjData(model), self.baseline.detached()))
+        other = self._over(SingleBackend(mujoco.MjData(model), self.baseline.detached()))
+        other.use_backend(self.backend.name)
+        return other
 
     def own_attributes(self) -> dict[str, object]:
         """What a subclass or a program keeps on this physics."""

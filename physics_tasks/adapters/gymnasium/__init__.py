@@ -12,7 +12,7 @@ from physics_tasks.errors import needs_extra, require_count
 with needs_extra("gymnasium"):
     import gymnasium
 
-from physics_tasks import backends, suite
+from physics_tasks import suite
 from physics_tasks.adapters.gymnasium.single import GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
 
@@ -43,11 +43,12 @@ def make_env(
     task_kwargs: Mapping[str, object] | None = None,
     environment_kwargs: Mapping[str, object] | None = None,
     visualize_reward: bool = False,
+    backend: str | None = None,
     **options: Any,
 ) -> gymnasium.Env:
     """What `gymnasium.make` calls, with the arguments of `suite.load` and `to_gymnasium`."""
-    env = suite.load(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
-    return to_gymnasium(env, **options)
+    arguments = (task_kwargs, environment_kwargs, visualize_reward)
+    return to_gymnasium(suite.load(domain_name, task_name, *arguments, backend=backend), **options)
 
 
 # From this, gymnasium.make knows that it can add the modes "rgb_array_list" and "human".
@@ -63,7 +64,7 @@ def make_vector_env(
     environment_kwargs: Mapping[str, object] | None = None,
     visualize_reward: bool = False,
     max_episode_steps: int | None = None,
-    backend: str = backends.DEFAULT,
+    backend: str | None = None,
     **options: Any,
 ) -> gymnasium.vector.VectorEnv:
     """What `gymnasium.make_vec` calls. As in `make`, `max_episode_steps` can only shorten."""

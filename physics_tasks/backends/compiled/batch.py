@@ -8,16 +8,18 @@ from typing import Self
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.backends.base import Kernels
 from physics_tasks.backends.compiled import support, trial
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.variants import Variants
 from physics_tasks.backends.flags import LAST_STAGE, NO_STAGE, VELOCITY_STAGE
 from physics_tasks.backends.mujoco_batch import MujocoBatch, Trouble, keeping
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.jit.kernel import Call
 from physics_tasks.models.edits.baseline import Baseline
 
 
-class CompiledBatch(MujocoBatch):
+class CompiledBatch(MujocoBatch, Kernels):
     """Leaves to MuJoCo what is rare: resets, the fields that no kernel writes, and failures.
 
     A kernel leaves a row's state as it was on a NaN, a huge value or a failure to converge.
@@ -29,6 +31,7 @@ class CompiledBatch(MujocoBatch):
     def __init__(
         self, engine: batch.Batch, baseline: Baseline, per_row: Iterable[str] = ()
     ) -> None:
+        self.fuses, self.state = True, engine.state
         super().__init__(engine, baseline, per_row)
         self._variants = Variants(engine, self.rows)
 
@@ -43,6 +46,37 @@ class CompiledBatch(MujocoBatch):
     def saved_fields(self, lagging: bool) -> list[str]:
         """Of the fields that come from MuJoCo, only those that have been read."""
         return [n for n in super().saved_fields(lagging) if n in WRITTEN or n in self._outputs]
+
+    def field(self, name: str) -> np.ndarray:
+        values = super().field(name)
+        self.fuses = WRITTEN.issuperset(self._outputs) and not self._demanded
+        return values
+
+    def _bind_outputs(self, names: Iterable[str]) -> None:
+        super()._bind_outputs(names)
+        self.fuses &= WRITTEN.issuperset(self._outputs)
+
+    def run_within(
+        self, call: Call, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+    ) -> bool:
+        stage = VELOCITY_STAGE if refresh else NO_STAGE
+        if not (failed := self._run_kernels(rows, nstep, stage, call)):
+            return False
+        if (raised := super()._step(np.sort(failed), nstep, stage)) is not None:
+            self._report(raised)
+        return True
+
+    def step_rows(self, rows: np.ndarray | None, nstep: int, refresh: bool) -> None:
+        with contextlib.nullcontext() if rows is None else self.masked(rows):
+            self.step(nstep, refresh)
+
+    def roll_within(
+        self, call: Call, nstep: int, refresh: bool, repeats: int, fields: frozenset[str]
+    ) -> None:
+        support.check_callbacks()
+        outputs = {n: v for n, v in self._outputs.items() if n in fields or n == "sensordata"}
+        for runner, rows in self._variants.current():
+            runner.run(rows, nstep, VELOCITY_STAGE if refresh else NO_STAGE, outputs, call, repeats)
 
     def forward_unactuated(self) -> None:
         """MuJoCo does it, which spares a kernel with the actuators off."""
@@ -97,11 +131,13 @@ class CompiledBatch(MujocoBatch):
         left = np.sort(failed)
         return super()._step(left, nstep, stage) if nstep else super()._forward(left, stage)
 
-    def _run_kernels(self, mask: np.ndarray | None, nstep: int, stage: int) -> list[int]:
+    def _run_kernels(
+        self, mask: np.ndarray | None, nstep: int, stage: int, within: Call | None = None
+    ) -> list[int]:
         """Returns the rows that they left."""
         support.check_callbacks()
         failed = []
         for runner, rows in self._variants.current():
-            runner.write_to(self._outputs)
-            failed += runner.run(rows if mask is None else rows[mask[rows]], nstep, stage)
+            chosen = rows if mask is None else rows[mask[rows]]
+            failed += runner.run(chosen, nstep, stage, self._outputs, within)
         return failed

@@ -1,4 +1,4 @@
-"""The whole kernel: it reads a group of rows, steps them, and writes them back.
+"""The kernel of the physics: it reads a group of rows, steps them, and writes them back.
 
 The dynamics are traced once, in a loop of passes. A step takes one pass, or four with RK4. A last
 pass may follow, which only brings the fields up to date. Its `ending` says how far it goes.
@@ -14,7 +14,6 @@ from physics_tasks.backends.compiled import integrators
 from physics_tasks.backends.compiled.collision import pairs
 from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import Model, Specialisation, State
 from physics_tasks.backends.compiled.readings import outputs
 from physics_tasks.backends.compiled.readings.sensors import Sensors
@@ -22,6 +21,7 @@ from physics_tasks.backends.compiled.spatial import choose, dot, joined
 from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE
 from physics_tasks.jit.control import Variable, loop, routine, when
 from physics_tasks.jit.functions import either, where
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Ints, Reals, Vector
 from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.models import fields
@@ -30,20 +30,17 @@ _CONTACT = int(mujoco.mjtSensor.mjSENS_CONTACT)
 _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 
-def trace(specialisation: Specialisation) -> list[str]:
-    """Traces the kernel, and returns the names of its arguments."""
-    job = Job()
-    for _ in job.groups():
-        with routine("read"):
-            inputs = {
-                name: job.read(f"own {name}", fields.read(specialisation.model, name).size, entries)
-                for name, entries in specialisation.varying.items()
-            }
-            group = _Group(job, Model(specialisation, inputs))
-        group.take_passes()
-        with routine("write"):
-            group.write_back()
-    return job.names
+def trace(specialisation: Specialisation, job: Job) -> None:
+    """Traces the kernel."""
+    with routine("read"):
+        inputs = {
+            name: job.read(f"own {name}", fields.read(specialisation.model, name).size, entries)
+            for name, entries in specialisation.varying.items()
+        }
+        group = _Group(job, Model(specialisation, inputs))
+    group.take_passes()
+    with routine("write"):
+        group.write_back()
 
 
 def _is_sane(values: Vector) -> Mask:

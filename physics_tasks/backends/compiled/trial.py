@@ -10,10 +10,10 @@ from mujoco import batch
 from physics_tasks.backends.compiled import support
 from physics_tasks.backends.compiled.collision import pairs
 from physics_tasks.backends.compiled.collision.shapes import CAPSULE
-from physics_tasks.backends.compiled.kernel import Kernel
 from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.flags import NO_STAGE
+from physics_tasks.jit.kernel import Kernel
 from physics_tasks.models import fields, log
 
 _STATES, _STEPS = 16, 3
@@ -51,7 +51,6 @@ def check(specialisation: Specialisation, states: np.ndarray, kernel: Kernel) ->
     model, reference = specialisation.model, _disturbed(specialisation.model, states)
     state, sensors = reference.state.copy(), np.zeros_like(reference.bind("sensordata"))
     runner = Runner(kernel, model, model, state, threads=1)
-    runner.write_to({"sensordata": sensors})
     own = {name: np.stack([fields.read(model, name)] * _STATES) for name in specialisation.varying}
     runner.give_models(own, None)
 
@@ -62,7 +61,7 @@ def check(specialisation: Specialisation, states: np.ndarray, kernel: Kernel) ->
     agreed: dict[str, list[bool]] = {name: [] for name in compared}
     for _ in range(_STEPS):
         state[...] = reference.state
-        runner.run(np.arange(_STATES), 1, NO_STAGE)
+        runner.run(np.arange(_STATES), 1, NO_STAGE, {"sensordata": sensors})
         with log.ignoring("Time = "):
             reference.step()
         stable = ~reference.warning[:, :, 1].any(axis=1)

@@ -11,12 +11,32 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.backends.compiled import kernel, support, trial
+from physics_tasks.backends.compiled import building, support, trial
 from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.row_models import RowModels
+from physics_tasks.jit.kernel import Kernel
 
 MOST_VARIANTS = 16
+
+
+def note_varying(
+    varying: dict[str, list[int]], name: str, values: np.ndarray, shared: np.ndarray
+) -> None:
+    """Adds the entries of a field in which some row of `values` differs from the shared one."""
+    if len(known := varying.get(name, [])) < shared.size:
+        differs = (values.reshape(len(values), -1) != shared.ravel()).any(axis=0)
+        differs[known] = False
+        if differs.any():  # A field that grows again is taken whole, to compile no more.
+            varying[name] = np.flatnonzero(differs | bool(known)).tolist()
+
+
+def kernel_for(
+    model: mujoco.MjModel, varying: dict[str, list[int]], shares_meshes: bool, states: np.ndarray
+) -> Kernel:
+    """A new one is tried near these states."""
+    specialisation = Specialisation(model, varying, shares_meshes)
+    return building.obtain(specialisation, functools.partial(trial.check, specialisation, states))
 
 
 class Variant(NamedTuple):
@@ -55,12 +75,8 @@ class Variants:
         """Whether more entries differ from the shared model than before."""
         rows, before = self._rows, dict(self._varying)
         for name, values in rows.accepted.items():
-            known, shared = self._varying.get(name, []), rows.shared[name]
-            if support.is_input(name, values.dtype) and len(known) < shared.size:
-                differs = (values != shared).any(axis=0).ravel()
-                differs[known] = False
-                if differs.any():  # A field that grows again is taken whole, to compile no more.
-                    self._varying[name] = np.flatnonzero(differs | bool(known)).tolist()
+            if support.is_input(name, values.dtype):
+                note_varying(self._varying, name, values, rows.shared[name])
         return self._varying != before
 
     def _groups(self) -> dict[bytes, np.ndarray]:
@@ -92,9 +108,7 @@ class Variants:
         engine, model = self._engine, self._model_of(rows[0])
         support.check(model, f"row {rows[0]}'s model")
         shares_meshes = not any(name.startswith("mesh_") for name in self._rows.values)
-        specialisation = Specialisation(model, self._varying, shares_meshes)
-        check = functools.partial(trial.check, specialisation, engine.state[rows[:64]])
-        built = kernel.obtain(specialisation, check)
+        built = kernel_for(model, self._varying, shares_meshes, engine.state[rows[:64]])
         runner = Runner(built, engine.model, model, engine.state, engine.nthread)
         runner.give_models(self._rows.writable, engine.models)
         return runner

@@ -8,7 +8,7 @@ import weakref
 import mujoco
 import pytest
 
-from physics_tasks.backends.compiled import kernel, support
+from physics_tasks.backends.compiled import building, support
 from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.smooth import dynamics
@@ -40,7 +40,7 @@ def pendulum():
 def cache(tmp_path, monkeypatch):
     """An empty folder, in a process that has no kernel loaded."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(kernel, "_in_use", weakref.WeakValueDictionary())
+    monkeypatch.setattr(building, "_in_use", weakref.WeakValueDictionary())
     return tmp_path / "physics_tasks"
 
 
@@ -50,7 +50,7 @@ def compiles(cache, caplog):
 
     def step(model):
         caplog.clear()
-        kernel._in_use.clear()
+        building._in_use.clear()
         assert (
             agreement.errors(model, agreement.scattered(model, 4), fields=())["qvel"].max() < 1e-9
         )
@@ -84,7 +84,7 @@ def test_the_code_for_other_cpus_gives_mujocos_numbers(seed, cpu, features, lane
 )
 def test_it_builds_for_cpus_that_this_machine_may_lack(target, processor):
     what = Specialisation(generated.model(generated.EVERYDAY["convex shapes"]))
-    object_file = kernel.build(what, target).partition(b"\n")[2]
+    object_file = building.build(what, target).partition(b"\n")[2]
     assert object_file.startswith(b"\x7fELF")
     assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
 
@@ -98,7 +98,7 @@ def test_the_fields_that_are_said_to_be_written_are_those_that_a_kernel_takes():
             <sensor><subtreelinvel body="world"/><accelerometer site="base"/></sensor>""",
         )
     )
-    built = kernel.Kernel(kernel.build(Specialisation(model), machine.host()))
+    built = building.Kernel(building.build(Specialisation(model), machine.host()))
     assert built.places.keys() & FIXED_SIZE == WRITTEN
 
 

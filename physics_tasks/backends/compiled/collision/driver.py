@@ -12,11 +12,11 @@ from physics_tasks.backends.compiled.collision.pairs import Pair
 from physics_tasks.backends.compiled.collision.points import ABSENT, Points
 from physics_tasks.backends.compiled.collision.shapes import COLLIDERS, PLANE, Shape
 from physics_tasks.backends.compiled.collision.sides import SLACK, Sides
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import Variable, lanes, loop, routine, when
 from physics_tasks.jit.functions import either, where
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Ints, IntTable, Table, vector
 from physics_tasks.jit.values import Int, Mask, Real
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import mujoco
 
 from physics_tasks.backends.compiled.collision.shapes import POINT_SIZE, Point
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import loop, when
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Doubles, Ints, Vector, call
 from physics_tasks.jit.values import Int, Real
 

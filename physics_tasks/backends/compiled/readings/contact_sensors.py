@@ -11,7 +11,6 @@ from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.collision.points import ABSENT
 from physics_tasks.backends.compiled.collision.shapes import Point
 from physics_tasks.backends.compiled.constraints.contacts import contact_frame
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.readings.reactions import ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
@@ -19,6 +18,7 @@ from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import TINY, Frame, choose, cross, dot
 from physics_tasks.jit.control import Variable, lanes, loop, when
 from physics_tasks.jit.functions import maximum, where
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import IntTable, Reals, Table, Vector, VectorTable, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
 

@@ -9,12 +9,12 @@ import numpy as np
 from physics_tasks.backends import on_demand
 from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import FREE
 from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.sensors import Sensors
 from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
 from physics_tasks.jit.control import routine, when
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Real
 
@@ -35,7 +35,8 @@ WRITTEN = frozenset(
 
 def _publish(job: Job, name: str, parts: _Values) -> None:
     values = [value for part in parts for value in np.asarray(part).ravel().tolist()]
-    job.publish(name, len(values), range(len(values)), values)
+    dtype = np.int32 if name == "ncon" else float
+    job.publish(name, len(values), range(len(values)), values, dtype)
 
 
 def write(job: Job, fields: Mapping[str, Callable[[], _Values]]) -> None:

@@ -9,7 +9,6 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.constraints import scalars
 from physics_tasks.backends.compiled.forward import Forces, Motion
-from physics_tasks.backends.compiled.job import Job
 from physics_tasks.backends.compiled.model import apply
 from physics_tasks.backends.compiled.readings import contact_sensors, reactions
 from physics_tasks.backends.compiled.readings.centres import Centres
@@ -18,6 +17,7 @@ from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.spatial import cross, velocity_at
 from physics_tasks.backends.flags import LAST_STAGE
 from physics_tasks.jit.functions import clip, minimum, where
+from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
 

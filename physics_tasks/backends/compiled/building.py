@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import json
 import weakref
 from collections.abc import Callable
 from pathlib import Path
@@ -12,32 +11,16 @@ import mujoco
 from physics_tasks import backends, code_cache, jit, models
 from physics_tasks.backends.compiled import pipeline
 from physics_tasks.backends.compiled.model import Specialisation
-from physics_tasks.jit import graph, llvm_text, machine
+from physics_tasks.jit import kernel as jit_kernel
+from physics_tasks.jit import machine
+from physics_tasks.jit.kernel import Kernel
 
 _in_use: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
 
 
-class Kernel:
-    """It comes from `build`'s bytes.
-
-    Attributes:
-        places: Where each argument goes, by name. See `Job`.
-        scratch_size: The bytes that each thread needs.
-    """
-
-    def __init__(self, content: bytes) -> None:
-        header, _, object_file = content.partition(b"\n")
-        names, self.scratch_size = json.loads(header)
-        self.places = {name: place for place, name in enumerate(names)}
-        self.code = machine.Code(object_file)
-
-
 def build(specialisation: Specialisation, target: machine.Target) -> bytes:
-    """A line of JSON that describes the kernel, then its object file."""
-    with graph.tracing(target.width, target.fuses) as traced:
-        names = pipeline.trace(specialisation)
-    text, scratch_size = llvm_text.write(traced)
-    return json.dumps([names, scratch_size]).encode() + b"\n" + machine.build(text, target)
+    """What a `Kernel` is made from."""
+    return jit_kernel.build(functools.partial(pipeline.trace, specialisation), target)
 
 
 def obtain(specialisation: Specialisation, check: Callable[[Kernel], None]) -> Kernel:

@@ -1,0 +1,176 @@
+"""One simulation on the compiled back end. An `MjData` holds it, and a kernel steps it."""
+
+import functools
+import operator
+
+import mujoco
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.backends.base import Kernels
+from physics_tasks.backends.compiled import support, variants
+from physics_tasks.backends.compiled.readings.outputs import WRITTEN
+from physics_tasks.backends.compiled.runner import Runner
+from physics_tasks.backends.data_fields import FIXED_SIZE, STATE_FIELDS, integration_state
+from physics_tasks.backends.flags import INTEGRATION, NO_STAGE, VELOCITY_STAGE
+from physics_tasks.backends.mujoco_batch import keeping
+from physics_tasks.backends.single import SingleBackend
+from physics_tasks.jit.kernel import Call
+from physics_tasks.models import fields
+from physics_tasks.models.edits.baseline import Baseline
+from physics_tasks.models.edits.watch import Watch
+
+_ROW = np.zeros(1, int)
+
+
+class CompiledSingle(SingleBackend, Kernels):
+    """The kernel writes all the fields that it can, straight into the data.
+
+    MuJoCo computes the others when `raw` is next asked for, or after each step once a program may
+    hold a view of one. It also takes the calls that are no steps, and those that the kernel left.
+    """
+
+    name = "compiled"
+    num_threads = 1
+
+    def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
+        self._behind = False  # Whether the fields that the kernel does not write are out of date.
+        super().__init__(data, baseline, unsolved)
+        self.state, self.diverged = integration_state(data)[None], np.zeros(1, bool)
+        self.fuses = True
+        self._load = functools.partial(
+            mujoco.mj_getState, self.model, data, self.state[0], INTEGRATION
+        )
+        self._store = functools.partial(
+            mujoco.mj_setState, self.model, data, self.state[0], INTEGRATION
+        )
+        self._watch = Watch(self.model, fields.small())
+        self._first = Watch(self.model, fields.small())  # It never accepts a change.
+        self._varying: dict[str, list[int]] = {}
+        self._built_for: object = None
+        self._runner: Runner | None = None
+        self._outputs = self._written()
+
+    @property  # type: ignore[override]
+    def raw(self) -> mujoco.MjData:
+        if self._behind:
+            self._behind, self.unsolved = False, True
+            self._without_effect(mujoco.mj_step1)
+        return self._data
+
+    @raw.setter
+    def raw(self, data: mujoco.MjData) -> None:
+        self._data = data
+
+    def _written(self) -> dict[str, np.ndarray]:
+        names = WRITTEN - self.on_demand.left_out() - {"ncon"}
+        return {name: array for name in names if (array := getattr(self._data, name)).size}
+
+    def _without_effect(self, function: Array) -> None:
+        """Has MuJoCo compute, and keeps only what the kernel would not have."""
+        state = self.read_state()
+        with keeping([*self._outputs.values(), self._warnings]):
+            function(self.model, self._data)
+        self.write_state(state)
+
+    def field(self, name: str) -> Array:
+        if name in STATE_FIELDS or name in self._outputs:
+            return getattr(self._data, name)
+        value = super().field(name)
+        if callable(value) or (name in FIXED_SIZE and isinstance(value, np.ndarray)):
+            self.fuses = False
+        return value
+
+    def expose(self) -> mujoco.MjData:
+        self.fuses = False
+        return super().expose()
+
+    def solve_contacts(self) -> None:
+        self.raw  # noqa: B018 - It finds them.
+        super().solve_contacts()
+
+    def read_state(self) -> np.ndarray:
+        return integration_state(self._data)
+
+    def write_state(self, state: np.ndarray) -> None:
+        mujoco.mj_setState(self.model, self._data, state, INTEGRATION)
+
+    def clear(self, keyframe: int) -> None:
+        self._behind = False
+        super().clear(keyframe)
+
+    def follow_edits(self, *, checked: bool = True) -> None:
+        if self._watch.copies != self._watch.live:
+            super().follow_edits(checked=checked)
+            if self._accepted == self._live:  # It is not within `unfollowed_edits`.
+                self._watch.accept()
+            self._is_fit = False
+
+    _is_fit = False  # Whether the runner is known to suit the model.
+
+    def _fit(self) -> Runner:
+        """Compiles, unless the kernel takes all the numbers that have changed as inputs."""
+        views, deciding = self.upkeep.views, {}
+        for name, old in self._first.old_bytes().items():
+            if support.is_input(name, (values := views[name]).dtype):
+                variants.note_varying(self._varying, name, values[None], old.view(values.dtype))
+            elif not support.is_harmless(name):
+                deciding[name] = values.tobytes()
+        shares_meshes = not any(name.startswith("mesh_") for name in self.upkeep.assets)
+        wanted = dict(self._varying), deciding, shares_meshes
+        if self._runner is None or wanted != self._built_for:
+            support.check(self.model)
+            states = self.read_state()[None]
+            kernel = variants.kernel_for(self.model, self._varying, shares_meshes, states)
+            self._runner = Runner(kernel, self.model, self.model, self.state, threads=1)
+            self._runner.give_models({name: views[name][None] for name in self._varying}, None)
+            self._built_for, self._outputs = wanted, self._written()
+        self._is_fit = True
+        return self._runner
+
+    def _run_kernel(self, nstep: int, stage: int, within: Call | None = None) -> bool:
+        """Returns whether it failed."""
+        runner = self._runner if self._is_fit else self._fit()
+        support.check_callbacks()
+        self._load()
+        failed = runner.run(_ROW, nstep, stage, self._outputs, within)  # type: ignore[union-attr]
+        self._store()
+        return bool(failed)
+
+    def stored(self, rows: np.ndarray | None) -> None:
+        """As `CompiledBatch.stored`."""
+        self.follow_edits()
+        before = [values.copy() for values in self._outputs.values()]
+        if self._run_kernel(0, VELOCITY_STAGE):
+            for values, kept in zip(self._outputs.values(), before, strict=False):
+                values[...] = kept
+
+    def run_within(
+        self, call: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+    ) -> bool:
+        failed = self._run_kernel(nstep, VELOCITY_STAGE if refresh else NO_STAGE, call)
+        if nstep:
+            self._behind = not failed
+        if failed:
+            super().step(nstep, refresh)
+        return failed
+
+    def step(self, nstep: int, refresh: bool) -> None:
+        self.follow_edits()
+        if operator.index(nstep) < 1:
+            return super().step(nstep, refresh)
+        if self.fuses or refresh:
+            self.run_within(None, None, nstep, refresh)
+        else:  # The fields are to be those of the last substep.
+            if nstep > 1:
+                self.run_within(None, None, nstep - 1)
+            self._without_effect(mujoco.mj_step)
+            self.run_within(None, None, 1)
+            self._behind = self.unsolved = False
+        if not self.fuses:
+            self.raw  # noqa: B018 - It brings them up to date.
+            self._catch_up()
+        return None
+
+    def step_rows(self, rows: np.ndarray | None, nstep: int, refresh: bool) -> None:
+        self.step(nstep, refresh)

@@ -1,0 +1,125 @@
+"""What a trace has computed, as formulas that NumPy can evaluate or a kernel can take in."""
+
+import contextlib
+import contextvars
+import dataclasses
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import TypeAlias, cast
+
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.jit import graph
+from physics_tasks.jit.graph import Node
+from physics_tasks.jit.values import Real
+from physics_tasks.tracing.ufuncs import IN_C
+
+Input: TypeAlias = tuple[str, int]  # The name of an array, and a place in its flat row.
+
+_TESTS = {"olt": operator.lt, "ole": operator.le, "oeq": operator.eq}
+_IN_NUMPY: dict[str, Callable[..., Array]] = {
+    "fadd": np.add,
+    "fmul": np.multiply,
+    "fdiv": np.divide,
+    "fneg": np.negative,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "select": np.where,
+    "single": lambda x: x.astype(np.float32).astype(float),
+    "lookup": lambda table, index: table[index.astype(int)],
+}
+
+
+@dataclasses.dataclass
+class Record:
+    """What a trace notes beside its operations.
+
+    Attributes:
+        refusals: Masks of where the code would have raised, with the error for each.
+        inexact: Results that NumPy may round otherwise, as it does a dot product.
+    """
+
+    refusals: list[tuple[Array, Exception]] = dataclasses.field(default_factory=list)
+    inexact: set[Node] = dataclasses.field(default_factory=set)
+
+
+_record: contextvars.ContextVar[Record] = contextvars.ContextVar("record")
+record = _record.get
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[Record]:
+    """Traces within the block. Like NumPy, it rounds a product before adding to it."""
+    token = _record.set(new := Record())
+    try:
+        with graph.tracing(width=1, fuses=False), np.errstate(all="ignore"):
+            yield new
+    finally:
+        _record.reset(token)
+
+
+def unknown(name: str, place: int) -> Real:
+    """An input of the formulas."""
+    return Real(graph.current().pure("input", "real", detail=(name, place)))
+
+
+class Formulas:
+    """The operations that some results need. Make it while still `recording`.
+
+    Attributes:
+        inputs: For each array that they read, the places.
+        is_exact: Whether `evaluate` gives NumPy's own results, to the bit.
+    """
+
+    def __init__(self, results: Iterable[Real]) -> None:
+        self._results = [result.node for result in results]
+        needed, waiting = set(self._results), list(self._results)
+        while waiting:
+            fresh = set(waiting.pop().args) - needed
+            needed |= fresh
+            waiting += fresh
+        self._nodes = [node for node in graph.current().block.nodes if node in needed]
+        self._fixed = {node: _fixed_value(node) for node in needed if node.block is None}
+        self.is_exact = needed.isdisjoint(record().inexact)
+        self.inputs: dict[str, list[int]] = {}
+        for name, place in sorted(cast(Input, n.detail) for n in self._nodes if n.op == "input"):
+            self.inputs.setdefault(name, []).append(place)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def evaluate(self, arrays: Mapping[str, np.ndarray]) -> list[Array]:
+        """The results for many rows, from inputs of shape `(rows, places)`."""
+        values = dict(self._fixed)
+        with np.errstate(all="ignore"):
+            for node in self._nodes:
+                if node.op == "input":
+                    name, place = cast(Input, node.detail)
+                    values[node] = arrays[name][:, place].astype(float)
+                else:
+                    values[node] = _operation(node)(*[values[arg] for arg in node.args])
+        return [values[node] for node in self._results]
+
+    def emit(self, inputs: Mapping[Hashable, Real]) -> list[Real]:
+        """The results within the kernel that is being traced, from a number for each `Input`."""
+        kernel = graph.current()
+        nodes = {node: node for node in self._fixed}
+        for node in self._nodes:
+            if node.op == "input":
+                nodes[node] = inputs[node.detail].node
+            else:
+                args = [nodes[arg] for arg in node.args]
+                nodes[node] = kernel.add(node.op, node.kind, *args, detail=node.detail)
+        return [Real(nodes[node]) for node in self._results]
+
+
+def _fixed_value(node: Node) -> Array:
+    return np.frombuffer(node.detail) if isinstance(node.detail, bytes) else node.detail
+
+
+def _operation(node: Node) -> Callable[..., Array]:
+    if node.op == "function":
+        return IN_C[str(node.detail)]
+    return _TESTS[str(node.detail)] if node.op == "fcmp" else _IN_NUMPY[node.op]

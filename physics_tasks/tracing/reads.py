@@ -1,0 +1,289 @@
+"""Finds the Python objects that code reads as it runs, so that a `Guard` can watch them.
+
+Python tells which lines run, and so which globals and which names of attributes they mention. An
+object counts as read if it can be reached through those alone. One that may hold state unseen, such
+as a file or a generator, stops the trace before the line that names it runs.
+"""
+
+import collections
+import contextlib
+import dis
+import functools
+import gc
+import inspect
+import operator
+import sys
+import types
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from physics_tasks import objects
+from physics_tasks.tracing import trusted
+from physics_tasks.tracing.guard import Guard
+from physics_tasks.tracing.stops import stop
+
+MOST_BYTES, MOST_ITEMS = 2**22, 2000  # That are compared at each step.
+
+_MISSING = object()
+_MUTABLE = (dict, list, set, collections.deque)
+_WITHIN: dict[type, tuple[str, ...]] = {
+    types.MethodType: ("__func__", "__self__"),
+    types.BuiltinMethodType: ("__self__",),
+    functools.partial: ("func", "args", "keywords"),
+    functools.cached_property: ("func",),
+    property: ("fget", "fset"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    slice: ("start", "stop", "step"),
+}
+_DESCRIPTORS = (
+    *(types.MemberDescriptorType, types.GetSetDescriptorType, types.WrapperDescriptorType),
+    *(types.MethodDescriptorType, type(collections.namedtuple("Pair", "first").first)),  # type: ignore[attr-defined]
+)
+_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_BY_REFLECTION = ("__dict__", "__globals__", "__closure__", "__getattribute__", "f_globals")
+
+
+class _Mention(NamedTuple):
+    """An instruction that has a name, with the attributes that are then read from it in a row."""
+
+    operation: str
+    name: str
+    attributes: list[str]
+
+
+@functools.lru_cache(1024)
+def _mentions(code: types.CodeType) -> dict[int | None, list[_Mention]]:
+    """Those of each line."""
+    lines: dict[int | None, list[_Mention]] = collections.defaultdict(list)
+    chain: list[str] | None = None
+    for one in dis.get_instructions(code):
+        if chain is not None and one.opname in _ATTRIBUTE and not one.is_jump_target:
+            chain.append(one.argval)
+        elif one.opcode in dis.hasname or one.opcode in dis.hasfree:
+            mention = _Mention(one.opname, one.argval, [])
+            lines[one.positions and one.positions.lineno].append(mention)
+            chain = mention.attributes if one.opname == "LOAD_GLOBAL" else None
+        elif one.opname != "EXTENDED_ARG":
+            chain = None
+    return lines
+
+
+class Reads:
+    """Gives `guard` all that the code in `watching` reads.
+
+    Args:
+        stand_ins: The ids of objects that take others' places during the trace.
+        is_live: Tells whether a simulation writes to an array.
+    """
+
+    def __init__(
+        self, guard: Guard, stand_ins: set[int], is_live: Callable[[np.ndarray], bool]
+    ) -> None:
+        self._guard, self._stand_ins, self._is_live = guard, stand_ins, is_live
+        self._reached: dict[int, object] = {}
+        self._owners: list[tuple[object, str]] = []  # Those that have attributes, with their paths.
+        self._names: set[str] = set()
+        self._done: set[tuple[int, str]] = set()  # An owner's id, and a name.
+        self._any_name = False  # Whether attributes are read by names that are made at run time.
+        self._bytes = self._items = 0
+        self._line = "a hook "  # The latest of the program's own.
+        self._lines: dict[str, str] = {}
+
+    def line_of(self, path: str) -> str:
+        """The line that first led to an object, to start a sentence with."""
+        return self._lines.get(path, "a hook ")
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """A debugger sees nothing of the block."""
+        before, collects = sys.gettrace(), gc.isenabled()
+        gc.disable()  # It would run other objects' finalisers.
+        sys.settrace(self._on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+            if collects:
+                gc.enable()
+
+    def _on_call(
+        self, frame: types.FrameType, event: str, _: object
+    ) -> Callable[..., object] | None:
+        module = trusted.module_behind(frame)
+        if trusted.is_machinery(module):
+            return None
+        self.name(frame.f_code.co_name)  # No line names a method such as `__call__`.
+        return self._on_our_line if trusted.is_ours(module) else self._on_line
+
+    def _on_our_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
+        for operation, name, attributes in _mentions(frame.f_code)[frame.f_lineno]:
+            for one in attributes if operation == "LOAD_GLOBAL" else [name]:
+                self.name(one)
+        return self._on_our_line
+
+    def _on_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
+        self._line = trusted.line(frame, frame.f_lineno)
+        for operation, name, attributes in _mentions(frame.f_code)[frame.f_lineno]:
+            if operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):
+                stop(f"sets the global {name}")
+            elif operation in ("LOAD_GLOBAL", "LOAD_NAME"):
+                self._global(frame, name, attributes)
+            elif operation == "IMPORT_NAME":
+                self._import(name)
+            elif name in _BY_REFLECTION:
+                stop(f"reads {name}")
+            else:
+                self.name(name)
+        return self._on_line
+
+    def _global(self, frame: types.FrameType, name: str, attributes: list[str]) -> None:
+        names = frame.f_globals if name in frame.f_globals else frame.f_builtins
+        if (value := names.get(name, _MISSING)) is _MISSING:
+            return
+        if self._is_new(frame.f_globals, name):
+            if names is frame.f_globals:
+                self._guard.item(names, name, value, name)
+            else:
+                self._guard.require("{1} not in {0}", frame.f_globals, name)
+        if (value is getattr or value is hasattr) and not self._any_name:
+            self._any_name = True
+            for owner, _ in list(self._owners):
+                self._name_data(owner)
+        rest = collections.deque(attributes)
+        while rest and isinstance(value, types.ModuleType):  # `np.abs` reads nothing else of it.
+            owner, name = value, f"{name}.{rest[0]}"
+            value = getattr(owner, rest[0], None)
+            if self._is_new(owner, attribute := rest.popleft()):
+                self._guard.attribute(owner, attribute, value, name)
+        self.reach(value, name)
+        for attribute in rest:
+            self.name(attribute)
+
+    def _import(self, module: str) -> None:
+        if module not in sys.modules:
+            stop(f"imports {module or 'a module'}")
+        for name in module.split(".")[1:]:
+            self.name(name)
+        self.reach(sys.modules[module], module)
+        self.reach(sys.modules[top := module.partition(".")[0]], top)
+
+    def _name_data(self, owner: object) -> None:
+        """Names all the attributes of an object that are no methods."""
+        for name, value in objects.attributes(owner).items():
+            if not (name.startswith(("__", "_abc")) or hasattr(type(value), "__get__")):
+                self.name(name)
+
+    def _is_new(self, owner: object, name: str) -> bool:
+        known = (id(owner), name) in self._done
+        self._done.add((id(owner), name))
+        return not known
+
+    def name(self, name: str) -> None:
+        """Notes that an attribute, or a variable of a closure, may be read from any object."""
+        if name not in self._names:
+            self._names.add(name)
+            for owner, path in list(self._owners):
+                self._attribute(owner, name, path)
+
+    def reach(self, value: object, path: str) -> None:
+        """Notes that an object may be read."""
+        self._lines.setdefault(path, self._line)
+        if id(value) in self._reached or id(value) in self._stand_ins or trusted.is_constant(value):
+            return
+        self._reached[id(value)] = value
+        if type(value) is np.ndarray:
+            self._array(value, path)
+        elif isinstance(value, operator.attrgetter):
+            for name in ".".join(value.__reduce__()[1]).split("."):
+                self.name(name)
+        elif type(value) in _WITHIN:
+            for name in _WITHIN[type(value)]:
+                if isinstance(part := getattr(value, name), types.ModuleType):
+                    stop(f"calls {path}")  # A function in C, of which nothing is known.
+                self.reach(part, path)
+        elif isinstance(value, (*_MUTABLE, tuple, frozenset, types.MappingProxyType)):
+            self._container(value, path)
+        elif not isinstance(value, _DESCRIPTORS):
+            self._owner(value, path)
+
+    def _array(self, array: np.ndarray, path: str) -> None:
+        self._bytes += array.nbytes
+        if array.dtype.hasobject or self._is_live(array):
+            stop(f"reads {path}, which may change within a step")
+        if self._bytes > MOST_BYTES:
+            stop(f"reads {path}, which is too large to compare at each step")
+        self._guard.array(array, path)
+
+    def _container(self, holder: object, path: str) -> None:
+        assert isinstance(holder, Mapping | list | tuple | set | frozenset | collections.deque)
+        self._items += len(holder)
+        if self._items > MOST_ITEMS:
+            stop(f"reads {path}, which is too long to compare at each step")
+        if isinstance(holder, _MUTABLE):
+            self._guard.contents(holder, path)
+        elif isinstance(holder, Mapping):
+            self._guard.require("{0} == {1}", holder, dict(holder), path=path)
+        for key, item in list(holder.items() if isinstance(holder, Mapping) else enumerate(holder)):
+            self.reach(item, f"{path}[{key!r}]")
+        if type(holder).__module__ not in ("builtins", "collections"):
+            self._follow_attributes(holder, path)
+
+    def _owner(self, owner: object, path: str) -> None:
+        if isinstance(owner, types.FunctionType):
+            if not trusted.is_ours(owner.__globals__.get("__name__", "")):
+                self._guard.attribute(owner, "__code__", owner.__code__, path)
+                for name in ("__defaults__", "__kwdefaults__"):
+                    if (defaults := getattr(owner, name)) is not None:
+                        self._guard.attribute(owner, name, defaults, path)
+                        self.reach(defaults, f"{path}.{name}")
+        elif isinstance(owner, type):
+            if owner.__module__.startswith(("mujoco", "_")) or objects.is_built_in(owner):
+                stop(f"uses {path}, of which nothing is known")
+        elif not isinstance(owner, types.ModuleType) and not objects.is_plain(owner):
+            stop(f"reads {path}, a {type(owner).__name__} whose state cannot be watched")
+        elif isinstance(owner, objects.Handle) and self._owners[1:] and self._is_view(owner):
+            stop(f"reads {path}, where it should read the physics that it is given")
+        self._follow_attributes(owner, path)
+
+    def _is_view(self, handle: object) -> bool:
+        """Whether it leads to a simulation in some other way than through a stand-in."""
+        return not any(id(part) in self._stand_ins for part in objects.attributes(handle).values())
+
+    def _follow_attributes(self, owner: object, path: str) -> None:
+        self._owners.append((owner, path))
+        if not isinstance(owner, type | types.FunctionType | types.ModuleType):
+            self._guard.attribute(owner, "__class__", type(owner), path)
+            if hasattr(owner, "__dict__"):
+                self._guard.size(vars(owner), path)
+            self.reach(type(owner), path)
+        elif isinstance(owner, type) and not trusted.is_ours(owner.__module__):
+            self._guard.require("len({0}) == {1}", vars(owner), len(vars(owner)), path=path)
+        for name in list(self._names):
+            self._attribute(owner, name, path)
+        if self._any_name:
+            self._name_data(owner)
+
+    def _attribute(self, owner: object, name: str, path: str) -> None:
+        if name == "__class__" or not self._is_new(owner, name):
+            return
+        if isinstance(owner, types.FunctionType) and (cell := objects.cells(owner).get(name)):
+            self._cell(cell, name)
+        if isinstance(owner, type):
+            value = inspect.getattr_static(owner, name, _MISSING)
+            if value is _MISSING or isinstance(value, _DESCRIPTORS) or name == "__new__":
+                return
+            self._guard.attribute(owner, name, getattr(owner, name, value), f"{path}.{name}")
+        elif (value := objects.attributes(owner).get(name, _MISSING)) is _MISSING:
+            return
+        elif id(value) not in self._stand_ins:
+            self._guard.attribute(owner, name, value, f"{path}.{name}")
+        self.reach(value, f"{path}.{name}")
+
+    def _cell(self, cell: types.CellType, name: str) -> None:
+        value = cell.cell_contents
+        undo = functools.partial(setattr, cell, "cell_contents", value)
+        self._guard.require("{0}.cell_contents is {1}", cell, value, path=name, undo=undo)
+        self.reach(value, name)
