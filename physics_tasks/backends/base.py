@@ -4,7 +4,7 @@ import abc
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import mujoco
@@ -17,6 +17,7 @@ from physics_tasks.errors import PhysicsError
 from physics_tasks.log import warn_now_and_then
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import Handle
+from physics_tasks.table import Table
 
 if TYPE_CHECKING:
     from physics_tasks.backends.single import SingleBackend
@@ -86,8 +87,8 @@ class Backend(abc.ABC, Handle):
         return np.r_[*chosen, 0:0].astype(int)
 
     def by_component(self, state: np.ndarray) -> dict[str, np.ndarray]:
-        """Views of the parts of one integration state."""
-        return {name: state[part] for name, part in self.components.items()}
+        """Views of the parts of an integration state."""
+        return {name: state[..., part] for name, part in self.components.items()}
 
     def saved_fields(self, lagging: bool) -> list[str]:
         """The data fields that the state does not determine: all, if steps leave them `lagging`."""
@@ -169,11 +170,11 @@ class Backend(abc.ABC, Handle):
         """Sets the integration state, and computes nothing."""
 
     @abc.abstractmethod
-    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> list[Row]:
-        """A copy of each simulation. `declared` names model fields to include even if unchanged."""
+    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> Table:
+        """A `Row` for each simulation. `declared` names model fields to include unchanged too."""
 
     @abc.abstractmethod
-    def write_rows(self, rows: Sequence[Row]) -> None:
+    def write_rows(self, rows: Table) -> None:
         """The reverse of `read_rows`. It computes what follows from the states."""
 
 
@@ -226,6 +227,22 @@ class BatchBackend(Backend):
     @abc.abstractmethod
     def store_state(self, row: int, scratch: "SingleBackend") -> None:
         """Gives a row the state of one simulation, and what that has computed from it."""
+
+    @abc.abstractmethod
+    def first_states(self, rows: np.ndarray) -> np.ndarray:
+        """The states that `clear` gives the rows with these indices. `start_rows` must follow."""
+
+    @abc.abstractmethod
+    def start_rows(
+        self, rows: np.ndarray, states: np.ndarray, model: Mapping[str, np.ndarray]
+    ) -> None:
+        """Gives them states, and model fields from which nothing follows, as a reset ends.
+
+        The model must have no delays, and no row an asset of its own.
+
+        Raises:
+            PhysicsError: If `forward_unactuated` would.
+        """
 
 
 class Kernels(abc.ABC):

@@ -6,14 +6,14 @@ import ctypes
 import functools
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Self, TypeAlias
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.backends.base import BatchBackend, Row, describe_warnings
+from physics_tasks.backends.base import BatchBackend, describe_warnings
 from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
 from physics_tasks.backends.flags import (
     ACTUATION,
@@ -24,14 +24,17 @@ from physics_tasks.backends.flags import (
 )
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.errors import PhysicsError
 from physics_tasks.models.edits import delays
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import read_only
+from physics_tasks.table import Table, by_row
 
 # None if no row warned or raised in a call. Otherwise the indices of those that raised.
 Trouble: TypeAlias = np.ndarray | None
 _Method: TypeAlias = Callable[..., Trouble]
 
+_IN_FIRST_STATE = frozenset(["qpos0", "body_pos", "body_quat", "eq_active0"])
 # Compiled now, since compiling can fail once a program has set a Python callback.
 _EMPTY = mujoco.MjModel.from_xml_string("<mujoco/>")
 
@@ -239,27 +242,46 @@ class MujocoBatch(BatchBackend):
         if self._demanded:
             self._compute_row(row, scratch)
 
-    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> list[Row]:
+    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> Table:
         self.follow_edits()
         fields = {name: self.field(name).copy() for name in derived}
-        models = self.rows.read()
-        return [
-            Row(
-                state=self.by_component(state),
-                derived={name: values[row] for name, values in fields.items()},
-                model=models[row],
-            )
-            for row, state in enumerate(self.read_state())
-        ]
+        arrays = {"state": self.by_component(self.read_state()), "derived": fields}
+        return by_row(arrays, self.engine.nsim).joined(model=self.rows.read())
 
-    def write_rows(self, rows: Sequence[Row]) -> None:
-        self.rows.write([row["model"] for row in rows], "stale" in rows[0])
-        self.clear(-1)
-        for name in rows[0]["state"]:
-            self.engine.state[:, self.components[name]] = [row["state"][name] for row in rows]
+    def write_rows(self, rows: Table) -> None:
+        first, states, derived = rows[0], rows.part("state"), rows.part("derived")
+        self.rows.write(rows.part("model"), "stale" in first)
+        if self.model.nhistory or first["state"].keys() != self.components.keys():
+            self.clear(-1)
+        for name in first["state"]:
+            self.engine.state[:, self.components[name]] = states.part(name).array()
         self.forward()
-        for name in self._outputs.keys() & rows[0]["derived"].keys():
-            self._outputs[name][...] = [row["derived"][name] for row in rows]
+        for name in self._outputs.keys() & first["derived"].keys():
+            self._outputs[name][...] = derived.part(name).array()
+
+    def first_states(self, rows: np.ndarray) -> np.ndarray:
+        self.follow_edits()
+        alike = _IN_FIRST_STATE.isdisjoint(self.rows.values)
+        self.engine.reset(cleared := rows[:1] if alike else rows, -1, NO_STAGE)
+        return np.broadcast_to(self.engine.state[cleared], (len(rows), self.engine.nstate)).copy()
+
+    def start_rows(
+        self, rows: np.ndarray, states: np.ndarray, model: Mapping[str, np.ndarray]
+    ) -> None:
+        self.engine.state[rows] = states
+        for name, values in model.items():
+            self.rows.store(rows, name, values)
+        self.follow_edits()
+        flags = self.engine.expand("opt.disableflags")  # No program sees it differ.
+        with keeping([flags], rows):
+            flags[rows] |= ACTUATION
+            trouble = self._on_engine(self.engine.forward, rows)
+        self._compute_demanded(rows)
+        if trouble is not None:
+            counts = self.engine.warning[:, :, 1].sum(axis=0)
+            self.engine.warning.fill(0)
+            cause = describe_warnings(counts) or self.engine.error(int(trouble[0]))
+            raise PhysicsError(f"the simulation diverged: {cause}")
 
     def abandon_threads(self) -> None:
         """A fork leaves them behind, and freeing the Batch would wait for them for ever."""

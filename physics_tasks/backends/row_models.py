@@ -17,6 +17,7 @@ from physics_tasks.models.edits import edit_rules, initial_state, markers
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.upkeep import INPUTS, OUTPUTS, Upkeep
 from physics_tasks.models.edits.watch import Watch
+from physics_tasks.table import Columns, Table
 
 
 def _is_for_pictures(name: str) -> bool:
@@ -99,17 +100,18 @@ class RowModels:
             cache.pop(name, None)
         self.fields.undeclared.add(name)
 
-    def store(self, row: int, name: str, value: np.ndarray) -> None:
-        """Sets one row's value, and lets nothing follow. This is the only way to write an asset."""
-        self.values[name][row] = value
+    def store(self, rows: int | np.ndarray, name: str, value: np.ndarray) -> None:
+        """Sets one row's value or several, and lets nothing follow. Only this writes an asset."""
+        self.values[name][rows] = value
         self.revision += 1
         if name in self.accepted:
-            self.accepted[name][row] = value
+            self.accepted[name][rows] = value
         if not self._models:
             if name in fields.FLAGS:  # A Batch sets a row's flags only with its constants.
-                self._stale_flags.add(row)
+                self._stale_flags.update(np.ravel(rows).tolist())
         elif not _is_for_pictures(name):
-            self._models[row].write(name, value)
+            for row in np.ravel(rows).tolist():
+                self._models[row].write(name, self.values[name][row])
 
     def load(self, row: int, upkeep: Upkeep) -> None:
         """Copies a row's fields, as last followed up, into a model that has the shared ones."""
@@ -127,27 +129,27 @@ class RowModels:
             if upkeep.has_textures or name[:4] != "tex_":
                 self.store(row, name, upkeep.views[name])
 
-    def read(self) -> list[dict[str, np.ndarray]]:
+    def read(self) -> Table:
         """For each row, a copy of the fields that may differ from the model as it was loaded."""
         shared = {name: self.shared[name].copy() for name in self._baseline.edited(self.shared)}
-        own = {name: values.copy() for name, values in self.values.items()}
-        rows = range(self._engine.nsim)
-        return [shared | {name: values[row, ...] for name, values in own.items()} for row in rows]
+        own = {name: Table.of(values.copy()) for name, values in self.values.items()}
+        return Columns(shared | own, self._engine.nsim)
 
-    def write(self, models: list[dict[str, np.ndarray]], stale: bool) -> None:
+    def write(self, models: Table, stale: bool) -> None:
         """The reverse of `read`. What follows from `stale` fields is worked out."""
         if stale:
-            distinct = {id(model): model for model in models}
+            listed = list(models)
+            distinct = {id(model): model for model in listed}
             followed = {key: self._followed(model) for key, model in distinct.items()}
-            models = [followed[id(model)] for model in models]
-        names = {*self._baseline.edited(self.shared), *self.values}.union(*models)
-        for name in sorted(names):
+            models = Table.of([followed[id(model)] for model in listed])
+        for name in sorted(
+            {*self._baseline.edited(self.shared), *self.values, *map(str, models.names())}
+        ):
             shared = self.shared[name]
-            values = [model.get(name, self._baseline.values.get(name, shared)) for model in models]
-            if name in self.values or any(not np.array_equal(v, shared) for v in values):
+            values = models.part(name, self._baseline.values.get(name, shared)).array()
+            if name in self.values or values.shape[1:] != shared.shape or (values != shared).any():
                 self.make_room(name)
-                for row, value in enumerate(values):
-                    self.store(row, name, value)
+                self.store(np.arange(len(models)), name, values)
 
     def _followed(self, model: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         scratch, upkeep = self.scratch, self.scratch.upkeep

@@ -17,6 +17,7 @@ from physics_tasks.errors import ImpossibleEditError, PhysicsError
 from physics_tasks.models.edits import delays, initial_state
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.upkeep import INPUTS, Upkeep
+from physics_tasks.table import Table
 
 _RESTING_POSES = ("site_xpos", "site_xmat", "site_xquat", "geom_xpos", "geom_xmat", "geom_xquat")
 
@@ -226,15 +227,16 @@ class SingleBackend(Backend):
     def write_state(self, state: np.ndarray) -> None:
         mujoco.mj_setState(self.model, self.raw, state, INTEGRATION)
 
-    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> list[Row]:
+    def read_rows(self, derived: Sequence[str], declared: Iterable[str] = ()) -> Table:
         self.follow_edits()
         views = self.upkeep.views
         edited = sorted({*self.baseline.edited(views), *declared})
         computed = {name: getattr(self.raw, name).copy() for name in derived}
         model = {name: views[name].copy() for name in edited}
-        return [Row(state=self.by_component(self.read_state()), derived=computed, model=model)]
+        state = self.by_component(self.read_state())
+        return Table.of([Row(state=state, derived=computed, model=model)])
 
-    def write_rows(self, rows: Sequence[Row]) -> None:
+    def write_rows(self, rows: Table) -> None:
         (row,) = rows
         self.write_model(row["model"], self.baseline.edited(self.upkeep.views), "stale" in row)
         self.clear(-1)

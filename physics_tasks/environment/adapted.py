@@ -7,6 +7,7 @@ All that has to be guessed about them is guessed here. A wrapper keeps the envir
 import contextlib
 import inspect
 import math
+from collections.abc import Sequence
 from typing import Any, NoReturn, Self, TypeAlias
 
 import dm_env
@@ -95,10 +96,10 @@ class AdaptedWrapper(_Adapter, Layer):
         for stream in _streams(self._env) if rows.all() else ():
             stream.seed([len(layers_of(self.inner_env)), *seeds])
 
-    def save_state(self) -> list[Record]:
+    def save_state(self) -> Sequence[Record]:
         return [encoding.capture(self._env, _INNER)]
 
-    def load_state(self, records: list[Record]) -> None:
+    def load_state(self, records: Sequence[Record]) -> None:
         decoding.restore(self._env, records[0], _INNER)
 
     def __deepcopy__(self, memo: copies.Memo) -> Self:

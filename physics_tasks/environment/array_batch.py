@@ -17,6 +17,7 @@ from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import identity, records
 from physics_tasks.snapshots.snapshot import Snapshot
+from physics_tasks.table import Table
 from physics_tasks.task import randomization, state
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import State
@@ -127,6 +128,10 @@ class ArrayBatch(BatchEnvironment):
         """Why the task's step-time hooks run in Python, or None if they run as a kernel."""
         self._require_open()
         return kernels.why_not(self._kernel(), self._traced)
+
+    def rolls_out(self) -> bool:
+        """Whether `roll_out` can take its steps."""
+        return bool((kernel := self._kernel()) and kernel.rolls_out())
 
     def roll_out(self, actions: Tree) -> tuple[np.ndarray, np.ndarray | None] | None:
         """As `StepKernel.roll_out`, or None if there is no kernel. It ends all episodes."""
@@ -271,7 +276,7 @@ class ArrayBatch(BatchEnvironment):
         records.check(self._task, rows)
         self._needs_reset[:] = True  # Until all of it is in place.
         records.restore(self._task, self.physics, rows)
-        self._step_counts = np.array([row["step_count"] for row in rows])
+        self._step_counts = rows.part("step_count").array().copy()
         self._most_steps = self._step_counts.max()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -290,6 +295,6 @@ class ArrayBatch(BatchEnvironment):
 
 
 def _rebuild(template: Environment, num_threads: int, snapshot: Snapshot) -> ArrayBatch:
-    envs = ArrayBatch(template, [record["seed"] for record in snapshot.rows], num_threads)
+    envs = ArrayBatch(template, list(Table.of(snapshot.rows).part("seed")), num_threads)
     envs.restore(snapshot)
     return envs

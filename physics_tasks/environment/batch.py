@@ -14,9 +14,9 @@ from physics_tasks.environment.observations import copy_observation
 from physics_tasks.environment.stepping import time_step
 from physics_tasks.seeds import Seeds, row_seeds
 from physics_tasks.snapshots import decoding, encoding
-from physics_tasks.snapshots.leaves import Record
 from physics_tasks.snapshots.snapshot import Snapshot, check_type
-from physics_tasks.tree import Tree, select, stack, take
+from physics_tasks.table import Table, by_row, stacked
+from physics_tasks.tree import Tree, select, stack, take, walk
 
 FIRST, MID, LAST = map(int, dm_env.StepType)
 
@@ -222,14 +222,12 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
         """Saves everything that the future of every row depends on."""
         self._require_open()
         snapshot = self._capture()
-        latest = self._latest
-        for row, record in enumerate(snapshot.rows):
-            record["reset_next_step"] = bool(self._needs_reset[row])
-            record["seed"] = self.seeds[row]
-            record["diverged"] = bool(self.diverged[row])
-            if latest is not None:
-                record["time_step"] = encoding.encode(take(tuple(latest), (row, ...)))
-        return snapshot
+        own = {"reset_next_step": self._needs_reset.tolist(), "seed": list(self.seeds)}
+        parts = {name: Table.of(values) for name, values in own.items()}
+        parts["diverged"] = Table.of(self.diverged.tolist())
+        if self._latest is not None:
+            parts["time_step"] = _encoded(tuple(self._latest), self.num_envs)
+        return dataclasses.replace(snapshot, rows=Table.of(snapshot.rows).joined(**parts))
 
     def restore(self, snapshot: Snapshot) -> None:
         """Returns to a snapshot of a batch of this size, or puts one environment's in every row."""
@@ -237,18 +235,18 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
         check_type(snapshot)
         records = snapshot.rows_for(self.num_envs)
         self._restore(snapshot)
-        self._needs_reset = np.array([record["reset_next_step"] for record in records])
-        self.diverged = np.array([record.get("diverged", False) for record in records])
-        self.seeds = [r.get("seed", seed) for r, seed in zip(records, self.seeds, strict=True)]
+        self._needs_reset = records.part("reset_next_step").array().copy()
+        self.diverged = records.part("diverged", False).array().copy()
+        if "seed" in records.names():
+            self.seeds = records.part("seed").array().tolist()
         self._latest = self._restored_time_step(records)
 
-    def _restored_time_step(self, records: list[Record]) -> dm_env.TimeStep | None:
-        if "time_step" in records[0]:
-            rows = [decoding.decode(record["time_step"]) for record in records]
-            return dm_env.TimeStep(*stack(rows))
+    def _restored_time_step(self, records: Table) -> dm_env.TimeStep | None:
+        if "time_step" in records.names():
+            return dm_env.TimeStep(*_decoded(records.part("time_step")))
         if self._needs_reset.all():
             return None
-        kinds = np.full(self.num_envs, MID if records[0]["step_count"] else FIRST)
+        kinds = np.full(self.num_envs, MID if records.part("step_count")[0] else FIRST)
         return dm_env.TimeStep(kinds, np.zeros(kinds.shape), np.ones(kinds.shape), self._observe())
 
     def action_spec(self) -> Tree:
@@ -283,3 +281,21 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
     def close(self) -> None:
         """Frees the rows and ends the threads. Later use raises."""
         self._closed = True
+
+
+def _is_numeric(arrays: Tree) -> bool:
+    return not any(np.asarray(array).dtype.hasobject for _, array in walk(arrays))
+
+
+def _encoded(arrays: Tree, count: int) -> Table:
+    """Each row of a structure of arrays, as plain data."""
+    if _is_numeric(arrays):
+        return by_row(encoding.encode(take(arrays, ...)), count)
+    return Table.of([encoding.encode(take(arrays, (row, ...))) for row in range(count)])
+
+
+def _decoded(rows: Table) -> Tree:
+    """The reverse of `_encoded`."""
+    if _is_numeric(decoding.decode(rows[0])):
+        return decoding.decode(stacked(rows))
+    return stack([decoding.decode(row) for row in rows])

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import dm_env
@@ -13,6 +14,7 @@ from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.seeds import Seeds
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.snapshots.snapshot import Snapshot, check_type
+from physics_tasks.table import Columns, Repeated, Table
 from physics_tasks.tree import Tree
 
 
@@ -66,11 +68,11 @@ class Layer(Forwarding):
         """Restarts any random streams of the rows in a mask."""
 
     @abc.abstractmethod
-    def save_state(self) -> list[Record]:
+    def save_state(self) -> Sequence[Record]:
         """A record for each row or, unless it `knows_rows`, one for all."""
 
     @abc.abstractmethod
-    def load_state(self, records: list[Record]) -> None:
+    def load_state(self, records: Sequence[Record]) -> None:
         """The reverse of `save_state`."""
 
     def _step(self, action: Tree, mask: np.ndarray | None) -> dm_env.TimeStep:
@@ -118,14 +120,19 @@ class Layer(Forwarding):
 
     def snapshot(self) -> Snapshot:
         taken = core_of(self).snapshot()
+        rows, added = Table.of(taken.rows), []
         for layer in layers_of(self):
             states = layer.save_state()
             if taken.batched and not layer.knows_rows:
                 taken.shared.extend(states)
-                states = [{}] * len(taken.rows)
-            for record, state in zip(taken.rows, states, strict=True):
-                record.setdefault("wrappers", []).append([layer.snapshot_key, state])
-        return taken
+                states = Repeated({}, len(rows))
+            added.append(Columns([layer.snapshot_key, Table.of(states)], len(rows)))
+        stacks: Table = Columns(added, len(rows))
+        if "wrappers" in rows.names():  # The rows of a looped batch have wrappers of their own.
+            pairs = zip(rows.part("wrappers", []), stacks, strict=True)
+            stacks = Table.of([own + more for own, more in pairs])
+        rows = rows.joined(wrappers=stacks)
+        return dataclasses.replace(taken, rows=rows if taken.batched else list(rows))
 
     def restore(self, snapshot: Snapshot) -> None:
         restore_through(self, snapshot)
@@ -151,20 +158,22 @@ def restore_through(env: Env, saved: Snapshot) -> None:
     check_type(saved)
     layers, batched = layers_of(env), bool(env.batch_shape)
     records = saved.rows_for(env.batch_shape[0] if batched else None)
-    stacks = [record.get("wrappers", []) for record in records]
-    depth = len(stacks[0]) - len(layers)  # The rows of a looped batch have wrappers of their own.
+    stacks = records.part("wrappers", [])
     theirs, ours = [key for key, _ in stacks[0]], [layer.snapshot_key for layer in layers]
+    depth = len(theirs) - len(layers)  # The rows of a looped batch have wrappers of their own.
     if depth < 0 or theirs[depth:] != ours or (depth and not batched):
         raise ValueError(f"the snapshot has the wrappers {theirs}, and this environment has {ours}")
     if len(saved.shared) != sum(batched and not layer.knows_rows for layer in layers):
         raise ValueError("another library's wrapper cannot pass its state between batch and row")
 
-    inner = [record | {"wrappers": record.get("wrappers", [])[:depth]} for record in saved.rows]
+    rows = Table.of(saved.rows)
+    own = [rows.part("wrappers").part(i) for i in range(depth)]
+    inner = rows.joined(wrappers=Columns(own, len(rows)))
     core_of(env).restore(dataclasses.replace(saved, rows=inner, shared=[]))
     shared = iter(saved.shared)
     for i, layer in enumerate(layers, depth):
         has_rows = layer.knows_rows or not batched
-        layer.load_state([stack[i][1] for stack in stacks] if has_rows else [next(shared)])
+        layer.load_state(stacks.part(i).part(1) if has_rows else [next(shared)])
 
 
 def default_key(kind: type) -> str:

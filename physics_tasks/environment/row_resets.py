@@ -1,9 +1,10 @@
-"""Runs an `ArrayTask`'s `initialize_...` hooks for a batch, one row at a time."""
+"""Runs an `ArrayTask`'s `initialize_...` hooks for a batch: a row at a time, or as traced."""
 
 import copy
 import functools
 import threading
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +16,17 @@ from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task import randomization
 from physics_tasks.task.row_streams import OneStream, RowStreams
-from physics_tasks.task.state import State, read_row, write_row
+from physics_tasks.task.state import State, read_row, write_rows
 from physics_tasks.task.task import ArrayTask, Task, set_stream
 from physics_tasks.threads import share_out
+
+if TYPE_CHECKING:
+    from physics_tasks.environment.traced.renewal import Renewed
+    from physics_tasks.environment.traced.resets import ResetFormulas
+    from physics_tasks.tracing.guard import Guard
+
+_WORTH_TRACING = 500  # Resets of a row. They take as long as a trace, and then LLVM to load.
+_ROWS_COMPARED = 4
 
 
 class _Scratch:
@@ -63,6 +72,8 @@ class RowResets:
         self._scratch: list[_Scratch] = []
         self._settings = StateWatch(task, physics)
         self._storing = threading.Lock()
+        self._traced: Renewed[RowResets, ResetFormulas] | None = None
+        self._count, self._waiting = 0, np.zeros(0, int)  # All rows so far, and those left now.
 
     def seed(self, rows: np.ndarray, seeds: list[int]) -> None:
         """Restarts the rows' streams, and runs `initialize_model`."""
@@ -74,11 +85,41 @@ class RowResets:
 
     def reset(self, rows: np.ndarray) -> None:
         """Runs `initialize_episode`, and puts its state and all that follows into the rows."""
-        threads = self._backend.num_threads if self._task.parallel_resets else 1
-        self._for_rows(rows, self._reset_row, "initialize_episode", min(threads, len(rows)))
+        self._waiting, self._count = rows, self._count + len(rows)
+        formulas = self._formulas() if self._count > _WORTH_TRACING and len(rows) else None
+        if len(self._waiting) and formulas:
+            formulas.reset(self._waiting, self._streams)
+        elif len(self._waiting):
+            self._reset_each(self._waiting)
         chosen = np.zeros(self._backend.batch_shape, bool)
         chosen[rows] = True
         self._backend.stored(chosen)
+
+    def _formulas(self) -> "ResetFormulas | None":
+        if self._traced is None:
+            from physics_tasks.environment.traced.renewal import Renewed
+
+            self._traced = Renewed(RowResets._trace)
+        self._expand()
+        self._backend.follow_edits()
+        return self._traced.current(self)
+
+    def _trace(self, guard: "Guard") -> "ResetFormulas":
+        """The first rows are reset by the hook itself, to compare with."""
+        from physics_tasks.environment.traced.resets import ResetFormulas
+
+        formulas = ResetFormulas(self._task, self._physics, guard)
+        tried, self._waiting = self._waiting[:_ROWS_COMPARED], self._waiting[_ROWS_COMPARED:]
+        formulas.compare(tried, self._streams, self._reset_each)
+        return formulas
+
+    def _reset_each(self, rows: np.ndarray) -> None:
+        threads = self._backend.num_threads if self._task.parallel_resets else 1
+        self._for_rows(rows, self._reset_row, "initialize_episode", min(threads, len(rows)))
+
+    def _expand(self) -> None:
+        for name in self._task.edited_fields():
+            self._backend.expand(name)
 
     def _seed_row(self, scratch: _Scratch, row: int) -> None:
         randomization.start_model(scratch.task, scratch.physics)
@@ -109,7 +150,7 @@ class RowResets:
                         streams.store(row, scratch.stream)
                     with self._storing:
                         backend.store_model(row, scratch.backend)
-                        write_row(episode, row, vars(task.episode))
+                        write_rows(episode, row, vars(task.episode))
             finally:  # A broken rule may be why the hook failed.
                 scratch.check_rules(hook, backend)
 
@@ -124,8 +165,7 @@ class RowResets:
     def _scratches(self, threads: int) -> list[_Scratch]:
         """Scratch environments that match the batch's per-row fields and its task's settings."""
         backend = self._backend
-        for name in self._task.edited_fields():
-            backend.expand(name)
+        self._expand()
         if self._settings.changes():
             self._settings = StateWatch(self._task, self._physics)
             self._scratch.clear()

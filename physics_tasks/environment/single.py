@@ -286,10 +286,10 @@ class Environment(Core):
         """Returns to a snapshot of this environment, or of one with the same model and task."""
         check_type(snapshot)
         identity.check(snapshot.identity, self.identity())
-        (record,) = snapshot.rows_for(None)
-        records.check(self._task, [record])
+        (record,) = rows = snapshot.rows_for(None)
+        records.check(self._task, rows)
         self._reset_next_step = True  # Until all of it is in place.
-        records.restore(self._task, self._physics, [record])
+        records.restore(self._task, self._physics, rows)
         self._check = ActionCheck(self.action_spec()).__call__
         self._step_count = record["step_count"]
         self._reset_next_step = record["reset_next_step"]

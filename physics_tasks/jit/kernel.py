@@ -28,8 +28,8 @@ class Kernel:
         self.code = machine.Code(object_file)
 
 
-def _written(trace: Callable[[Job], None], target: machine.Target) -> tuple[str, str]:
-    with graph.tracing(target.width, target.fuses) as traced:
+def _written(trace: Callable[[Job], None], width: int, fuses: bool) -> tuple[str, str]:
+    with graph.tracing(width, fuses) as traced:
         trace(job := Job())
     text, scratch_size = llvm_text.write(traced)
     return json.dumps([job.names, scratch_size]), text
@@ -41,12 +41,16 @@ def _built(header: str, text: str, target: machine.Target) -> bytes:
 
 def build(trace: Callable[[Job], None], target: machine.Target) -> bytes:
     """A line of JSON that describes the kernel, then its object file."""
-    return _built(*_written(trace, target), target)
+    return _built(*_written(trace, target.width, target.fuses), target)
 
 
-def small_kernel(trace: Callable[[Job], None]) -> Kernel:
-    """One for this CPU that compiles in milliseconds, and so is kept in memory alone."""
-    return _remembered(*_written(trace, target := machine.host()), target)
+def small_kernel(trace: Callable[[Job], None], width: int | None = None) -> Kernel:
+    """One for this CPU that compiles in milliseconds, and so is kept in memory alone.
+
+    It rounds each product, as NumPy does. By default it has as many lanes as the CPU.
+    """
+    target = machine.host()
+    return _remembered(*_written(trace, width or target.width, fuses=False), target)
 
 
 @functools.lru_cache(64)

@@ -14,7 +14,8 @@ _ATTRIBUTES = (
 # {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
 _BINARY = "{r} = {op} {0}, {b}"
 _TEMPLATES = {
-    **dict.fromkeys(["fadd", "fmul", "fdiv", "add", "sub", "mul", "and", "or", "ashr"], _BINARY),
+    **dict.fromkeys(["fadd", "fmul", "fdiv", "add", "sub", "mul", "and", "or", "xor"], _BINARY),
+    **dict.fromkeys(["ashr", "shl"], _BINARY),
     **dict.fromkeys(["fcmp", "icmp"], "{r} = {op} {detail} {0}, {b}"),
     "fneg": "{r} = fneg {0}",
     "not": "{r} = icmp eq {0}, zeroinitializer",
@@ -31,7 +32,10 @@ _TEMPLATES = {
     "offset": "{r} = getelementptr i8, {0}, {1}",
     "load": "{r} = load {type}, {0}",
     "load one": "{r}.one = load double, {0}\n{splat}",
+    "load word": "{r}.w = load i32, {0}\n{r} = zext i32 {r}.w to i64",
+    "as real": "{r}.one = sitofp {0} to double\n{splat}",
     "store": "store {0}, {1}",
+    "store word": "{r} = trunc {0} to i32\nstore i32 {r}, {1}",
     "store one": "{r} = extractelement {0}, i64 0\nstore double {r}, {1}",
     "shared load": "{r} = load atomic i64, {0} seq_cst, align 8",
     "atomic": "{r} = atomicrmw {detail} {0}, {1} seq_cst",

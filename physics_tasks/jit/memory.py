@@ -70,6 +70,10 @@ class _Array(Generic[V]):
             return self._pointer
         return current().add("offset", "pointer", self._pointer, Int.of(self._skipped).node)
 
+    def prefetch(self) -> None:
+        """Has the CPU start to load the first element. It need not exist."""
+        current().effect("prefetch", "nothing", self.pointer())
+
     def address(self) -> Int:
         """`pointer`, as an integer."""
         return Int(current().add("as integer", "int", self.pointer()))
@@ -108,6 +112,16 @@ class Ints(_Array[Int]):
         return Int(
             current().effect("atomic", "int", self.pointer(), Int.of(value).node, detail=how)
         )
+
+
+class Words(_Array[Int]):
+    """32-bit integers without a sign."""
+
+    _type, _kind, _layout = Int, "int", " word"
+
+    @property
+    def _size(self) -> int:
+        return 4
 
 
 class _Reals(_Array[Real]):

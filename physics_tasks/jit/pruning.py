@@ -6,7 +6,7 @@ from physics_tasks.jit.graph import Block, Graph, Node
 
 # LLVM takes quadratic time over a run of operations with no branch. Longer ones become routines.
 _LONGEST_RUN = 2000
-_WRITES = ("store", "store one", "scatter", "call", "atomic", "shared load")
+_WRITES = ("store", "store one", "store word", "scatter", "call", "atomic", "shared load")
 _CONTROL = ("once", "repeat", "go on", "routine")
 
 

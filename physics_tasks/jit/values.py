@@ -120,6 +120,12 @@ class Int(Value):
     def __or__(self, other: "Whole") -> "Int":
         return self._apply("or", operator.or_, other, 0)
 
+    def __xor__(self, other: "Whole") -> "Int":
+        return self._apply("xor", operator.xor, other, 0)
+
+    def __lshift__(self, other: "Whole") -> "Int":
+        return self._apply("shl", operator.lshift, other, 0)
+
     def __rshift__(self, other: "Whole") -> "Int":
         return self._apply("ashr", operator.rshift, other, 0)
 
@@ -133,6 +139,14 @@ class Int(Value):
 
     def equals(self, other: "Whole") -> Mask:
         return self._compare("eq", operator.eq, other)
+
+    def is_above(self, other: "Whole") -> Mask:
+        """`>`, for the same bits without a sign."""
+        return self._compare("ugt", lambda a, b: a % 2**64 > b % 2**64, other)
+
+    def real(self) -> "Real":
+        """The nearest float64, in every lane."""
+        return Real(current().pure("as real", "real", self.node))
 
 
 class Real(Value):

@@ -6,7 +6,6 @@ import math
 import dm_env
 import numpy as np
 
-from physics_tasks import backends
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import require_count, require_positive
 from physics_tasks.planning.rollouts import Rollouts, layers_of_row
@@ -24,6 +23,7 @@ MOST_STEPS_A_PLAN = 5
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 # The default samples are WORK over a control step's physics steps times degrees of freedom.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
+BUDGET, CAP, ROUNDS, FAR, FIRST, OVERHEAD = 220_000, 250, 4, 3, 60, 0.05
 
 
 class Planner(contextlib.AbstractContextManager["Planner"]):
@@ -45,7 +45,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         replan: float | None = None,
         num_threads: int | None = None,
         *,
-        backend: str = backends.DEFAULT,
+        backend: str | None = None,
     ) -> None:
         """Makes the copies.
 
@@ -76,19 +76,27 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
                 f"replan is {replan} s, so plans of {longest * timestep:g} s would run out: "
                 "shorten it, or lengthen the horizon"
             )
-        if samples is None:  # Not from a clock, so that the machine's speed changes no result.
-            physics = layers_of_row(env, 0)[1].physics
-            work = timestep / physics.timestep() * max(physics.model.nv, 1)
-            samples = min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)
-        self.samples = require_count("samples", samples)
-        if self.samples < 2:
-            raise ValueError("samples must be at least 2: one of them is always the last plan")
-
+        farthest = longest if horizon is not None else max(round(FAR * longest), longest)
+        physics = layers_of_row(env, 0)[1].physics
         self._env = env
-        self._rollouts = Rollouts(env, self.samples, num_threads, backend)
+        if samples is not None and require_count("samples", samples) < 2:
+            raise ValueError("samples must be at least 2: one of them is always the last plan")
+        work = timestep / physics.timestep() * max(physics.model.nv, 1)
+        few = min(max(round(WORK / work), FEWEST_SAMPLES), MOST_SAMPLES)
+        self._rollouts = Rollouts(env, samples or few, num_threads, backend)
+        self._budget = 0.0
+        if samples is None and self._rollouts.is_fused:
+            contacts = not physics.model.opt.disableflags & 16
+            self._budget = min(BUDGET / (work * (1 if contacts else 0.5) + 1), CAP * longest)
+            a_plan = self._budget * _interval(longest) / longest
+            self._rollouts.resize(16 * int(np.clip(a_plan / ROUNDS / 16, 2, 32)))
+        self.samples = self._rollouts.samples
         seeds = row_seeds(seed, math.prod(env.batch_shape))
-        self._searches = [Search(self._actions.zero, shortest, longest, one) for one in seeds]
+        self._searches = [
+            Search(self._actions.zero, (shortest, longest, farthest), one) for one in seeds
+        ]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
+        self._credit = np.zeros(len(seeds))
 
     def __call__(self, time_step: dm_env.TimeStep) -> Tree:
         """The next action, with the batch axis if `env` has one."""
@@ -107,10 +115,17 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         search = self._searches[row]
         if afresh:
             search.restart()
-        for _ in range(FIRST_ROUNDS if afresh else 1):
+            self._credit[row] = FIRST * self._budget
+        self._waits[row] = self._interval or _interval(search.steps)
+        self._credit[row] += self._waits[row] * self._budget
+        rounds = 0
+        while (
+            rounds < (FIRST_ROUNDS if afresh else 1)
+            or self._credit[row] > self.samples * search.steps
+        ):
+            self._credit[row] -= self.samples * search.steps + OVERHEAD * self._budget
             search.improve(self.samples, self._rollouts.run)
-        usual = np.clip(round(search.steps / PLANS_A_HORIZON), 1, MOST_STEPS_A_PLAN)
-        self._waits[row] = self._interval or usual
+            rounds += 1
 
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""
@@ -118,6 +133,10 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _interval(steps: int) -> int:
+    return int(np.clip(round(steps / PLANS_A_HORIZON), 1, MOST_STEPS_A_PLAN))
 
 
 def _steps(name: str, seconds: float, timestep: float) -> int:

@@ -6,26 +6,32 @@ from typing import cast
 import numpy as np
 
 from physics_tasks import backends
+from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.layer import Layer, layers_of
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.environment.single import Environment
+from physics_tasks.errors import RefusalError
 from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.snapshots.snapshot import Snapshot
+from physics_tasks.tree import Tree, take
 
 MOST_PLANS_LEFT = 10
 
 
 class Rollouts:
-    """A batch of `samples` copies of one environment, or of one row of a batch at a time."""
+    """A batch of `samples` copies of one environment, or of one row of a batch at a time.
+
+    With no `backend` they are compiled, if the model allows.
+    """
 
     def __init__(
         self,
         env: Env,
         samples: int,
         num_threads: int | None = None,
-        backend: str = backends.DEFAULT,
+        backend: str | None = None,
     ) -> None:
         for layer in layers_of(env) if env.batch_shape else ():
             if not layer.knows_rows:
@@ -34,7 +40,7 @@ class Rollouts:
                     "batch: wrap the environment before pt.batch"
                 )
         self._env = env
-        self._samples = samples
+        self.samples = samples
         self._num_threads = num_threads
         self._backend = backend
         self._actions = UnitActions(env.action_spec())
@@ -61,41 +67,84 @@ class Rollouts:
         if settings != self._made_for:
             self.close()
             source = layers[copied - 1] if copied else core
-            copies: Env = batch(source, self._samples, 0, self._num_threads, backend=self._backend)
-            for i in kept[copied:]:
-                copies = layers[i].around(copies)
-            self._copies = cast(BatchEnvironment, copies)
+            around = [layers[i] for i in kept[copied:]]
+            try:
+                self._copies = self._copy(source, around, self._backend or "compiled")
+            except RefusalError:
+                if self._backend:
+                    raise
+                self._copies = self._copy(source, around, backends.DEFAULT)
             self._made_for = settings
 
+    def _copy(self, source: Env, layers: list[Layer], backend: str) -> BatchEnvironment:
+        copies: Env = batch(source, self.samples, 0, self._num_threads, backend=backend)
+        for layer in layers:
+            copies = layer.around(copies)
+        copies.restore(self._start)  # Only now is the physics compiled, or refused.
+        return cast(BatchEnvironment, copies)
+
+    @property
+    def backend(self) -> str | None:
+        """That of the copies."""
+        return self._copies and self._copies.backend
+
+    def resize(self, samples: int) -> None:
+        """The next `start` makes this many copies."""
+        if samples != self.samples:
+            self.samples = samples
+            self.close()
+
+    @property
+    def is_fused(self) -> bool:
+        """Whether a whole rollout is one call of a kernel."""
+        return isinstance(self._copies, ArrayBatch) and self._copies.rolls_out()
+
     def run(self, plans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Tries plans of shape `(samples, steps, actions)`, whose actions are within ±1.
+        """Tries plans of shape `(steps, samples, actions)`, whose actions are within ±1.
 
         Returns:
-            The discounted rewards, `(samples, steps)`: 0 after a rollout's episode has ended, and
+            The discounted rewards, `(steps, samples)`: 0 after a rollout's episode has ended, and
             NaN from where it has diverged. Then how much of its episode each rollout has left, in
             lengths of a plan, up to `MOST_PLANS_LEFT`.
         """
         copies = self._copies
         assert copies is not None
         copies.restore(self._start)
-        rewards, discounts = np.zeros(plans.shape[:2]), np.ones(self._samples)
-        running = np.ones(self._samples, bool)
-        for step, units in enumerate(plans.swapaxes(0, 1)):
-            time_step = copies.step(self._actions.decode(units), None if running.all() else running)
-            rewards[:, step] += discounts * time_step.reward  # A row that waits reports 0.
-            rewards[copies.diverged, step:] = np.nan
-            discounts *= time_step.discount
-            running &= ~time_step.last()
-            if not running.any():
-                break
-        left = np.clip(self._steps_left / plans.shape[1] - 1, 0, MOST_PLANS_LEFT)
-        return rewards, left * discounts * running
+        rewards, actions = np.zeros(plans.shape[:2]), self._actions.decode(plans)
+        steps = int(np.clip(np.ceil(self._steps_left - 1e-9), 1, len(plans)))
+        traced = isinstance(copies, ArrayBatch) and copies.roll_out(take(actions, slice(steps)))
+        going_on = _discounted(*traced, rewards) if traced else _stepped(copies, actions, rewards)
+        return rewards, going_on * np.clip(self._steps_left / len(plans) - 1, 0, MOST_PLANS_LEFT)
 
     def close(self) -> None:
         """Frees the copies. The next `start` makes new ones."""
         if self._copies is not None:
             self._copies.close()
         self._copies = self._made_for = None
+
+
+def _stepped(copies: BatchEnvironment, actions: Tree, rewards: np.ndarray) -> np.ndarray:
+    """Fills in the discounted rewards. Returns each rollout's discount, or 0 if it has ended."""
+    discounts, running = np.ones(copies.num_envs), np.ones(copies.num_envs, bool)
+    for step in range(len(rewards)):
+        time_step = copies.step(take(actions, step), None if running.all() else running)
+        rewards[step] += discounts * time_step.reward  # A row that waits reports 0.
+        rewards[step:, copies.diverged] = np.nan
+        discounts *= time_step.discount
+        running &= ~time_step.last()
+        if not running.any():
+            break
+    return discounts * running
+
+
+def _discounted(earned: np.ndarray, finals: np.ndarray | None, rewards: np.ndarray) -> np.ndarray:
+    """As `_stepped`, from the results of steps that went on past the ends of episodes."""
+    rewards[: len(earned)] = earned
+    if finals is None:
+        return np.ones(rewards.shape[1])
+    ended = np.logical_or.accumulate(~np.isnan(finals))
+    rewards[1 : len(earned)][ended[:-1]] = 0
+    return 1.0 * ~ended[-1]
 
 
 def layers_of_row(env: Env, row: int) -> tuple[list[Layer], Environment]:

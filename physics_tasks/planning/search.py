@@ -16,85 +16,123 @@ REPEAT_SIZE = 0.3  # Their changes are this much smaller.
 WHOLE = 0.4  # The share of the samples that change from the first step on.
 JUMP = 0.5  # Of the range of the rewards seen: a change in one step that counts as coming or going.
 SHRINK, GROW = 0.7, 1.02
+GROUPS = 16
+ELITE = 0.15
+MEAN = 0.5
+TAIL = 0.0
+LATE = 0.7
+BLIND = 1.3
+DECAY = 0.0
+SUBSET = 0.0
 
 
 class Search:
-    """The plan of one environment, from `shortest` to `longest` steps long."""
+    """The plan of one environment. It starts `usual` steps long, from `shortest` to `longest`."""
 
-    def __init__(self, rest: np.ndarray, shortest: int, longest: int, seed: int) -> None:
+    def __init__(self, rest: np.ndarray, lengths: tuple[int, int, int], seed: int) -> None:
         self._rest = rest
-        self._lengths = shortest, longest
+        self._shortest, self._usual, self._longest = lengths
         self._random = np.random.default_rng(seed)
         self.restart()
 
     def restart(self) -> None:
         """Forgets everything but the random stream, for a new episode."""
-        longest = self._lengths[1]
-        self._length = float(longest)
-        self._past = self._plan = np.tile(self._rest, (longest, 1))
+        self._length = float(self._usual)
+        self._past = np.tile(self._rest, (self._longest, 1))
+        self._plans = np.tile(self._rest, (self._usual, 3, 1))  # The best, and two blends.
 
     @property
     def steps(self) -> int:
-        """The length of the latest plan."""
-        return len(self._plan)
+        """The length of the next plan."""
+        return round(self._length)
 
     def take_step(self) -> np.ndarray:
         """The plan's first action. The rest move up, and the last is held for a step longer."""
-        action = self._plan[:1]
+        action = self._plans[:1, 0]
         self._past = np.concatenate([self._past[1:], action])
-        self._plan = np.concatenate([self._plan[1:], self._plan[-1:]])
+        self._plans = np.concatenate([self._plans[1:], self._plans[-1:]])
         return action[0]
 
     def improve(self, samples: int, trial: Trial) -> None:
         """Tries the plan and `samples - 1` variations of it, and keeps the best."""
-        steps = round(self._length)
-        self._plan = self._plan[np.minimum(np.arange(steps), self.steps - 1)]
-        plans = np.concatenate([self._plan[None], self._variations(samples - 1)])
+        steps = self.steps
+        self._plans = self._plans[np.minimum(np.arange(steps), len(self._plans) - 1)]
+        plans = self._variations(samples)
         rewards, futures = trial(plans)
 
-        sound = np.isfinite(rewards).sum(axis=1)
+        sound = np.isfinite(rewards).sum(axis=0)
         if sound.max() < steps:  # All fail: put it off for as long as possible.
-            self._plan = plans[sound.argmax()]
+            self._plans[:] = plans[:, sound.argmax(), None]
             return
-        plans, rewards, futures = (x[sound == steps] for x in (plans, rewards, futures))
-        scores = rewards.sum(axis=1)
+        if not (kept := np.flatnonzero(sound == steps)).size == samples:
+            plans, rewards, futures = plans[:, kept], rewards[:, kept], futures[kept]
+        place = np.linspace(0, 1, steps)
+        weights = (1 - DECAY * place) + TAIL * 5 * (place > 0.8)
+        scores = np.einsum("t,ts->s", weights, rewards)
         # A plan that ends the episode gives up the rest, at the rate of the best that goes on.
-        scores -= (futures.max() - futures) * scores[futures == futures.max()].max()
-        # With no reward in sight, keep moving: a sparse one is never found by standing still.
-        best = scores.argmax() if np.ptp(scores) else -1
-        self._plan = plans[best]
-        self._adapt_length(rewards[best], np.ptp(rewards))
+        scores -= (futures.max() - futures) * abs(scores[futures == futures.max()].max())
+        if not np.ptp(scores):
+            # With no reward in sight, keep moving: a sparse one is never found by standing still.
+            if not rewards.any():
+                self._plans[:] = plans[:, -1, None]
+                self._length = min(self._length * BLIND, self._longest)
+            return
+        order = np.argsort(-scores, kind="stable")
+        self._plans[:, 0] = plans[:, order[0]]
+        for blend, share in ((1, ELITE), (2, ELITE / 3)):
+            count = min(max(round(share * len(order)), 2), len(order))
+            shares = np.log(count + 0.5) - np.log(np.arange(1, count + 1))
+            self._plans[:, blend] = np.einsum(
+                "s,tsa->ta", shares / shares.sum(), plans[:, order[:count]]
+            )
+        self._adapt_length(rewards[:, order[0]], np.ptp(rewards))
 
     def _adapt_length(self, rewards: np.ndarray, span: float) -> None:
         """A reward that comes and goes within one plan needs a closer look, not a longer one."""
         flickers = np.count_nonzero(abs(np.diff(rewards)) > JUMP * span) > 1
-        self._length = float(np.clip(self._length * (SHRINK if flickers else GROW), *self._lengths))
+        if self._length > self._usual:
+            if rewards[: self._usual].mean() > 0.5 * span:
+                self._length = max(self._length * 0.9, self._usual)
+            return
+        length = self._length * (SHRINK if flickers else GROW)
+        self._length = float(np.clip(length, self._shortest, self._usual))
 
     def _variations(self, count: int) -> np.ndarray:
-        """Each follows the plan up to a step of its own, and departs from it smoothly."""
-        random, steps = self._random, self.steps
-        starts = random.integers(0, 1 + int(0.7 * steps), (count, 1))
-        starts[random.random(count) < WHOLE] = 0
-        since = np.arange(steps) - starts
-        sizes = self._log_uniform(FINE_SIZES if steps > MANY_STEPS else SIZES, count)
-        changes = sizes[..., None] * self._curves(since)
+        """The plans themselves, then groups of variations. A group departs at one step, smoothly."""
+        random, (steps, _, width) = self._random, self._plans.shape
+        groups = min(GROUPS, count)
+        size = -(-count // groups)
+        starts = random.integers(0, 1 + int(LATE * steps), groups)
+        starts[random.random(groups) < WHOLE] = 0
+        since = np.arange(steps)[:, None] - starts
 
         # Gaits are periodic, so a good guess at what comes next is what came just before.
-        repeats = random.random((count, 1)) < REPEATED
-        periods = np.ceil(steps * self._log_uniform(PERIODS, count)).astype(int)
+        repeats = random.random(groups) < REPEATED
+        periods = np.ceil(steps * self._log_uniform(PERIODS, groups)).astype(int)
         source = starts + np.where(repeats & (since >= 0), since % periods - periods, since)
-        plans = np.concatenate([self._past, self._plan])[len(self._past) + source]
-        return np.clip(plans + np.where(repeats[..., None], REPEAT_SIZE * changes, changes), -1, 1)
+        parents = 1 * (random.random(groups) < MEAN)
+        past = np.broadcast_to(self._past[:, None], (len(self._past), 3, width))
+        bases = np.concatenate([past, self._plans])[len(past) + source, parents]
 
-    def _curves(self, since: np.ndarray) -> np.ndarray:
-        """Straight lines between standard normal knots. A late one starts from zero."""
-        count, steps = since.shape
-        values = self._random.standard_normal((count, KNOTS[1] + 2, len(self._rest)))
-        values[since[:, 0] < 0, 0] = 0
-        knots, blend = np.divmod(np.maximum(since, 0) * self._log_uniform(KNOTS, count) / steps, 1)
-        rows, knots, blend = np.arange(count)[:, None], knots.astype(int), blend[..., None]
-        return (1 - blend) * values[rows, knots] + blend * values[rows, knots + 1]
+        sizes = self._log_uniform(FINE_SIZES if steps > MANY_STEPS else SIZES, (groups, size, 1))
+        sizes[repeats] *= REPEAT_SIZE
+        if SUBSET:
+            sizes = sizes * (
+                random.random((groups, size, width))
+                < np.where(random.random((groups, size, 1)) < SUBSET, 0.3, 1)
+            )
+        values = sizes * random.standard_normal((int(KNOTS[1]) + 2, groups, size, width))
+        values[0, starts > 0] = 0
+        knots, blend = np.divmod(np.maximum(since, 0) * self._log_uniform(KNOTS, groups) / steps, 1)
+        knots, each = knots.astype(int), np.arange(groups)
+        plans = np.diff(values, axis=0)[knots, each]
+        plans *= blend[..., None, None]
+        plans += values[knots, each]
+        plans += bases[:, :, None]
+        plans = plans.clip(-1, 1, out=plans).reshape(steps, -1, width)[:, :count]
+        plans[:, : min(3, count - 1)] = self._plans[:, : min(3, count - 1)]
+        return plans
 
-    def _log_uniform(self, bounds: tuple[float, float], count: int) -> np.ndarray:
+    def _log_uniform(self, bounds: tuple[float, float], shape: int | tuple[int, ...]) -> np.ndarray:
         low, high = np.log(bounds)
-        return np.exp(self._random.uniform(low, high, (count, 1)))
+        return np.exp(self._random.uniform(low, high, shape))

@@ -28,9 +28,13 @@ class UnitActions:
         share = (np.clip(0, low, high) - low + discrete / 2) / np.where(span > 0, span, 1)
         part = slice(len(self.zero), len(self.zero) + math.prod(spec.shape))
         self.zero = np.append(self.zero, 2 * share - 1)
+        is_unit = not discrete and bool(np.all(low == -1) and np.all(high == 1))
 
         def decode(units: np.ndarray) -> np.ndarray:
-            values = low + span * (units[..., part].reshape(units.shape[:-1] + spec.shape) + 1) / 2
+            own = units[..., part].reshape(units.shape[:-1] + spec.shape)
+            if is_unit:
+                return own.astype(spec.dtype, copy=False)
+            values = low + span * (own + 1) / 2
             return np.minimum(np.floor(values) if discrete else values, high).astype(spec.dtype)
 
         return decode

@@ -10,7 +10,7 @@ from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots import physics_records
 from physics_tasks.snapshots.decoding import Decoder
 from physics_tasks.snapshots.encoding import STREAM, Encoder
-from physics_tasks.snapshots.leaves import Record
+from physics_tasks.table import Columns, Table
 from physics_tasks.task import randomization, state
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import State
@@ -26,42 +26,39 @@ def _declared(task: Task) -> tuple[State, set[str]]:
     return State(), set(OWN_ATTRIBUTES) - {"episode"}
 
 
-def capture(
-    task: Task, physics: Physics, seeds: Sequence[int | None], steps: Sequence[int]
-) -> list[Record]:
+def capture(task: Task, physics: Physics, seeds: Sequence[int | None], steps: list[int]) -> Table:
     """A record for each row, or for the one environment."""
     encoder, (variables, own) = Encoder(task, "self", physics), _declared(task)
+    count = len(seeds)
     if isinstance(random := task.random, RowStreams):
-        streams = [{"kind": "RandomState", "state": random.get_row(i)} for i in range(len(seeds))]
+        streams: object = Columns({"kind": "RandomState", "state": random.get_states()}, count)
     else:
-        streams = [encoder.encode(random, STREAM)]
+        streams = encoder.encode(random, STREAM)
     encoder.declare(variables, _VARIABLES)
-    shared = {"ranges": dict(task.varied_ranges), "attributes": encoder.capture(own)}
-    tasks = [
-        {"random": stream, "seed": seed, "variables": row, **shared}
-        for stream, seed, row in zip(streams, seeds, state.save(variables), strict=True)
-    ]
-    parts = zip(physics_records.capture(physics, task.edited_fields()), tasks, steps, strict=True)
-    return [{"physics": p, "task": task, "step_count": count} for p, task, count in parts]
+    parts = {"random": streams, "seed": Table.of(list(seeds)), "variables": state.save(variables)}
+    parts |= {"ranges": dict(task.varied_ranges), "attributes": encoder.capture(own)}
+    rows = physics_records.capture(physics, task.edited_fields())
+    return Columns(
+        {"physics": rows, "task": Columns(parts, count), "step_count": Table.of(steps)}, count
+    )
 
 
-def check(task: Task, records: Sequence[Record]) -> None:
+def check(task: Task, records: Table) -> None:
     """Raises if restoring would switch off some of what `pt.randomize` was asked for."""
-    randomization.require_kept(task.varied_ranges, records[0]["task"]["ranges"])
+    randomization.require_kept(task.varied_ranges, records.part("task").part("ranges")[0])
 
 
-def restore(task: Task, physics: Physics, records: Sequence[Record]) -> None:
+def restore(task: Task, physics: Physics, records: Table) -> None:
     """The reverse of `capture`."""
-    first, (variables, own) = records[0]["task"], _declared(task)
-    decoder = Decoder(task, "self", physics, first["attributes"])
+    tasks, (variables, own) = records.part("task"), _declared(task)
+    decoder = Decoder(task, "self", physics, (first := tasks[0])["attributes"])
     if isinstance(random := task.random, RowStreams):
-        for row, record in enumerate(records):
-            random.set_row(row, record["task"]["random"]["state"])
+        random.set_states(tasks.part("random").part("state"))
     elif first["random"] is not None:
         set_stream(task, decoder.decode(first["random"], random, STREAM), first["seed"])
-    state.load(variables, [record["task"]["variables"] for record in records])
+    state.load(variables, tasks.part("variables"))
     decoder.declare(variables, _VARIABLES)
     if first["ranges"]:
         randomization.set_ranges(task, dict(first["ranges"]))
     decoder.restore(own)
-    physics_records.restore(physics, [record["physics"] for record in records])
+    physics_records.restore(physics, records.part("physics"))

@@ -1,11 +1,13 @@
 """`Snapshot`: everything that the future of an environment or a batch depends on."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Self
 
 from physics_tasks.models.files import FilePath
 from physics_tasks.snapshots import snapshot_file
 from physics_tasks.snapshots.leaves import Record
+from physics_tasks.table import Repeated, Table
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -20,7 +22,7 @@ class Snapshot:
     """
 
     identity: Record
-    rows: list[Record]
+    rows: Sequence[Record]
     batched: bool = False
     shared: list[Record] = dataclasses.field(default_factory=list)
 
@@ -30,21 +32,21 @@ class Snapshot:
         identity = record.get("identity", self.identity)  # Rows may have models of their own.
         return dataclasses.replace(self, identity=identity, rows=[record], batched=False)
 
-    def rows_for(self, num_envs: int | None) -> list[Record]:
+    def rows_for(self, num_envs: int | None) -> Table:
         """A record for each row of a batch, or with None for a single environment."""
         if not self.batched:
-            return self.rows * (num_envs or 1)
+            return Repeated(self.rows[0], num_envs or 1)
         if num_envs != len(self.rows):
             target = f"a batch of {num_envs}" if num_envs else "one environment"
             raise ValueError(
                 f"the snapshot is of a batch of {len(self.rows)}, and this is {target}: "
                 "snapshot.row(i) gives one row"
             )
-        return self.rows
+        return Table.of(self.rows)
 
     def save(self, path: FilePath) -> None:
         """Writes a file, atomically."""
-        snapshot_file.write(path, vars(self))
+        snapshot_file.write(path, vars(self) | {"rows": list(self.rows)})
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

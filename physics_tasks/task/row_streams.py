@@ -1,15 +1,16 @@
 """A `RandomState` for each row of a batch, drawn from for all rows at once."""
 
 import contextlib
+import copy
 import ctypes
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from physics_tasks.arrays import Array
+from physics_tasks.table import Columns, Table
 
 Size = int | tuple[int, ...] | None
 
@@ -27,6 +28,22 @@ class RowStreams:
         self._words = np.zeros((rows, _WORDS + 1), np.uint32)  # As `twister.py` has them.
         self._spares = np.full(rows, np.nan)
         self._active = np.ones(rows, bool)
+        self._chosen: np.ndarray | None = None
+
+    def of_rows(self, rows: np.ndarray) -> "RowStreams":
+        """The streams with these indices, as those of a smaller batch. It is only for drawing."""
+        other = copy.copy(self)
+        other._active, other._chosen = (
+            np.ones(len(rows), bool),
+            np.ascontiguousarray(rows, np.int64),
+        )
+        return other
+
+    def copy_of(self, rows: np.ndarray) -> "RowStreams":
+        """As `of_rows`, but its draws leave these streams as they are."""
+        other = RowStreams(len(rows))
+        other._words, other._spares = self._words[rows], self._spares[rows]
+        return other
 
     def seed_rows(self, seeds: Mapping[int, int | Sequence[int]]) -> None:
         """Starts each of these rows as `RandomState(seed)` starts."""
@@ -35,26 +52,31 @@ class RowStreams:
             one.random.seed(seed)
             self._words[row], self._spares[row] = one.words, np.nan
 
-    def get_row(self, row: int) -> dict[str, Any]:
-        """What the row's `RandomState.get_state(legacy=False)` would give."""
-        spare, words = float(self._spares[row]), self._words[row]
-        return {
-            "bit_generator": "MT19937",
-            "state": {"key": words[:_WORDS].copy(), "pos": int(words[_WORDS])},
-            "has_gauss": int(not math.isnan(spare)),
-            "gauss": 0.0 if math.isnan(spare) else spare,
-        }
+    def get_states(self) -> Table:
+        """What each row's `RandomState.get_state(legacy=False)` would give."""
+        count, has_spare = len(self._words), ~np.isnan(self._spares)
+        words = {"key": Table.of(self._words[:, :_WORDS].copy())}
+        words["pos"] = Table.of(self._words[:, _WORDS].tolist())
+        parts = {"bit_generator": "MT19937", "state": Columns(words, count)}
+        parts["has_gauss"] = Table.of(has_spare.astype(int).tolist())
+        parts["gauss"] = Table.of(np.where(has_spare, self._spares, 0.0).tolist())
+        return Columns(parts, count)
 
-    def set_row(self, row: int, state: Mapping[str, Any]) -> None:
-        """The reverse of `get_row`."""
-        if state["bit_generator"] != "MT19937" or not 0 <= state["state"]["pos"] <= _WORDS:
+    def set_states(self, states: Table) -> None:
+        """The reverse of `get_states`."""
+        kinds, places = (
+            states.part("bit_generator").array(),
+            states.part("state").part("pos", -1).array(),
+        )
+        if (wrong := (kinds != "MT19937") | (places < 0) | (places > _WORDS)).any():
             raise ValueError(
-                f"a batch's rows have MT19937 streams, and this is a {state['bit_generator']}: "
+                f"a batch's rows have MT19937 streams, and this is a {kinds[wrong][0]}: "
                 "seed the task with a number"
             )
-        self._words[row, :_WORDS] = state["state"]["key"]
-        self._words[row, _WORDS] = state["state"]["pos"]
-        self._spares[row] = state["gauss"] if state.get("has_gauss") else np.nan
+        self._words[:, :_WORDS] = states.part("state").part("key").array()
+        self._words[:, _WORDS] = places
+        has_spare = states.part("has_gauss", 0).array()
+        self._spares[:] = np.where(has_spare, states.part("gauss", 0).array(), np.nan)
 
     def load(self, row: int, one: "OneStream") -> None:
         """Puts a row's stream into a real `RandomState`, which `store` takes it back from."""
@@ -98,7 +120,7 @@ class RowStreams:
 
     def standard_normal(self, size: Size = None) -> np.ndarray:
         """As `RandomState.standard_normal`."""
-        return self._draw("normals", np.zeros(self._shape("standard_normal", size)), self._spares)
+        return self._draw("normals", np.zeros(self._shape("standard_normal", size)))
 
     def normal(
         self, loc: npt.ArrayLike = 0.0, scale: npt.ArrayLike = 1.0, size: Size = None
@@ -107,7 +129,7 @@ class RowStreams:
         loc, scale = np.asarray(loc, float), np.asarray(scale, float)
         shape = self._shape("normal", size, loc, scale)
         self._require(~(scale < 0), shape, "random.normal needs a scale from 0 up")
-        return self._shifted(scale * self._draw("normals", np.zeros(shape), self._spares), loc)
+        return self._shifted(scale * self._draw("normals", np.zeros(shape)), loc)
 
     def randint(
         self, low: npt.ArrayLike, high: npt.ArrayLike | None = None, size: Size = None
@@ -119,7 +141,7 @@ class RowStreams:
         last = np.subtract(end, 1)  # An end of 2**63 has wrapped around, and so wraps back.
         self._require(first <= last, shape, "random.randint needs low to be below high")
         limits = np.broadcast_to(np.subtract(last, first).view(np.uint64), shape)
-        drawn = self._draw("integers", np.zeros(shape, np.uint64), _by_row(limits))
+        drawn = self._draw("integers", limits.copy())
         return self._shifted(drawn.view(np.int64), first)
 
     def randn(self, *shape: int) -> np.ndarray:
@@ -143,20 +165,18 @@ class RowStreams:
         if not good.all() and not np.broadcast_to(good, shape)[self._active].all():
             raise ValueError(rule)
 
-    def _draw(self, kernel: str, out: np.ndarray, *more: np.ndarray) -> np.ndarray:
-        from physics_tasks.task import twister  # Loads Numba, which most tasks never need.
+    def _draw(self, kind: str, out: np.ndarray) -> np.ndarray:
+        from physics_tasks.task import twister  # Loads LLVM, which most tasks never need.
 
-        getattr(twister, kernel)(self._words, self._active.nonzero()[0], _by_row(out), *more)
+        packs = self._chosen is not None
+        rows = self._active.nonzero()[0] if self._chosen is None else self._chosen
+        twister.draw(kind, rows, out, packs, words=self._words, spares=self._spares)
         return out
 
     def _shifted(self, drawn: np.ndarray, offset: np.ndarray) -> np.ndarray:
         drawn += offset
         drawn[(~self._active).nonzero()] = 0
         return drawn
-
-
-def _by_row(array: np.ndarray) -> np.ndarray:
-    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 class OneStream:

@@ -4,12 +4,13 @@ Every attribute of one is a variable, so what can be done with it is a function 
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.errors import RefusalError, unknown
+from physics_tasks.table import Table, by_row, stacked
 
 Variables = dict[str, Array]
 
@@ -59,43 +60,40 @@ def read_row(state: State, row: int) -> Variables:
     return {name: values[row].copy() for name, values in vars(state).items()}
 
 
-def write_row(state: State, row: int, variables: Variables) -> None:
-    """Sets one row's variables, making room for any that are new."""
+def write_rows(state: State, rows: int | np.ndarray, variables: Variables) -> None:
+    """Sets the variables of one row or of several, making room for any that are new."""
     stored = vars(state)
     for name, value in variables.items():
+        shape = value.shape[np.ndim(rows) :]
         if name not in stored:
-            stored[name] = np.zeros(state._batch_shape + value.shape, value.dtype)
-        elif stored[name].shape[1:] != value.shape:
+            stored[name] = np.zeros(state._batch_shape + shape, value.dtype)
+        elif stored[name].shape[1:] != shape:
             raise RefusalError(
-                f"episode.{name} has shape {value.shape} in row {row}, and "
+                f"episode.{name} has shape {shape} in row {np.ravel(rows)[0]}, and "
                 f"{stored[name].shape[1:]} elsewhere",
                 "in a batch its shape cannot vary, so pad it to the largest",
             )
         elif stored[name].dtype != value.dtype:
             stored[name] = stored[name].astype(np.result_type(stored[name], value), copy=False)
-        stored[name][row] = value
+        stored[name][rows] = value
 
 
-def save(state: State) -> list[Variables]:
+def save(state: State) -> Table:
     """A copy of the variables of each row, or of the one environment, all as arrays."""
-    return by_row(vars(state), state._batch_shape)
+    copied = {name: np.array(value) for name, value in vars(state).items()}
+    return by_row(copied, *state._batch_shape) if state._batch_shape else Table.of([copied])
 
 
-def by_row(variables: Variables, batch_shape: tuple[int, ...]) -> list[Variables]:
-    """As `save`, for any arrays with this shape in front."""
-    copied = {name: np.array(value) for name, value in variables.items()}
-    rows = np.ndindex(batch_shape)
-    return [{name: array[*row, ...] for name, array in copied.items()} for row in rows]
-
-
-def load(state: State, rows: Sequence[Variables]) -> None:
+def load(state: State, rows: Table) -> None:
     """The reverse of `save`. No other variable is left."""
     vars(state).clear()
     if not state._batch_shape:
         vars(state).update((name, value.copy()[()]) for name, value in rows[0].items())
-        return
-    for row, variables in enumerate(rows):
-        write_row(state, row, variables)
+    elif rows.is_even:
+        vars(state).update(stacked(rows))
+    else:
+        for row, variables in enumerate(rows):
+            write_rows(state, row, variables)
 
 
 @contextlib.contextmanager

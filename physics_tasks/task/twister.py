@@ -1,102 +1,133 @@
 """NumPy's `RandomState` for many streams at once, compiled. Each gives that class's own numbers.
 
-A stream is a row of `words`: the 624 of a Mersenne Twister (Matsumoto and Nishimura, 1998), then
-the place of the next one. Each function draws for the given `rows`, into those rows of `out`.
+A stream is a row of "words": the 624 of a Mersenne Twister (Matsumoto and Nishimura, 1998), then
+the place of the next one.
 """
 
+import functools
 import math
+import threading
+from collections.abc import Callable, Iterator
 
-import numba
 import numpy as np
 
+from physics_tasks.jit.control import Variable, loop, section, when
+from physics_tasks.jit.functions import either, sqrt
+from physics_tasks.jit.job import Job
+from physics_tasks.jit.kernel import Call, small_kernel
+from physics_tasks.jit.memory import Doubles, Ints, Words
+from physics_tasks.jit.values import Int, Real
+
 _SIZE, _SHIFT = 624, 397
+_BOTH = 1 << 32 | 1  # A word times this is in both halves of an integer.
+_AHEAD = 8  # Rows.
 
-# The kernels allocate nothing, and counting references (`_nrt`) would triple their time.
-_compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
-
-@_compiled
-def _twist(words: np.ndarray, row: int) -> None:
+def _twist(x: Words) -> None:
     """x[i] ← x[i + 397] ⊕ (the top bit of x[i], then the others of x[i + 1]) A, indices cyclic."""
-    x = words[row]
-    for i in range(_SIZE - _SHIFT):  # Three loops without a remainder can use vector instructions.
-        x[i] = x[i + _SHIFT] ^ _mixed(x[i], x[i + 1])
-    for i in range(_SHIFT - 1):
-        x[i + _SIZE - _SHIFT] = x[i] ^ _mixed(x[i + _SIZE - _SHIFT], x[i + _SIZE - _SHIFT + 1])
-    x[_SIZE - 1] = x[_SHIFT - 1] ^ _mixed(x[_SIZE - 1], x[0])
+
+    def mixed(upper: Int, lower: Int) -> Int:  # On two words at once.
+        y = upper ^ ((upper ^ lower) & 0x7FFFFFFF * _BOTH)
+        return ((y >> 1) & 0x7FFFFFFF * _BOTH) ^ ((y & _BOTH) * 0x9908B0DF)
+
+    for start, stop, shift in (
+        (0, _SIZE - _SHIFT, _SHIFT),
+        (_SIZE - _SHIFT, _SIZE - 1, _SHIFT - _SIZE),
+    ):
+        for pair in loop((stop - start) // 2):
+            own, following, far = (
+                Ints((x + (pair * 2 + start + k)).pointer()) for k in (0, 1, shift)
+            )
+            own[0] = far[0] ^ mixed(own[0], following[0])
+        i = stop - (stop - start) % 2  # The first run has an odd length, and the second ends early.
+        x[i] = x[(i + _SHIFT) % _SIZE] ^ mixed(x[i], x[(i + 1) % _SIZE])
 
 
-@_compiled
-def _mixed(upper: np.uint32, lower: np.uint32) -> np.uint32:
-    y = (upper & 0x80000000) | (lower & 0x7FFFFFFF)
-    return np.uint32((y >> 1) ^ (0x9908B0DF * (y & 1)))
-
-
-@_compiled
-def _word(words: np.ndarray, row: int) -> np.int64:
+def _word(x: Words) -> Int:
     """The next 32 bits."""
-    place = words[row, _SIZE]
-    if place == _SIZE:
-        _twist(words, row)
-        place = 0
-    words[row, _SIZE] = place + 1
-    y = np.int64(words[row, place])
+    with when(x[_SIZE].equals(_SIZE)):
+        _twist(x)
+        x[_SIZE] = 0
+    y = x[place := x[_SIZE]]
+    x[_SIZE] = place + 1
     y ^= y >> 11
     y ^= (y << 7) & 0x9D2C5680
     y ^= (y << 15) & 0xEFC60000
     return y ^ (y >> 18)
 
 
-@_compiled
-def _fraction(words: np.ndarray, row: int) -> float:
+def _fraction(x: Words) -> Real:
     """53 bits as a number from 0 up to 1."""
-    upper = _word(words, row) >> 5
-    return float(upper << 26 | _word(words, row) >> 6) / 2**53
+    upper = _word(x) >> 5
+    return (upper << 26 | _word(x) >> 6).real() * 2.0**-53
 
 
-@_compiled
-def fractions(words: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+def _each_row(job: Job) -> Iterator[tuple[Int, Words, Int]]:
+    """A loop over the rows: the index, the stream, and the place of its first result."""
+    rows, count = Ints(job["rows"]), job["row count"]
+    stream = lambda row: Words(job["words"]) + row * (_SIZE + 1)  # noqa: E731
+    for i in loop(count):
+        near, far = (stream(rows[either(i + k < count, i + k, i)]) for k in (_AHEAD, 2 * _AHEAD))
+        (far + _SIZE).prefetch()
+        (near + near[_SIZE]).prefetch()
+        yield rows[i], stream(rows[i]), either(job.wants("packs"), i, rows[i]) * job["length"]
+
+
+def fractions(job: Job) -> None:
     """Uniform numbers from 0 up to 1."""
-    for row in rows:
-        for i in range(out.shape[1]):
-            out[row, i] = _fraction(words, row)
+    for _, x, start in _each_row(job):
+        for place in loop(start + job["length"], start):
+            Doubles(job["out"])[place] = _fraction(x)
 
 
-@_compiled
-def normals(words: np.ndarray, rows: np.ndarray, out: np.ndarray, spares: np.ndarray) -> None:
+def normals(job: Job) -> None:
     """Marsaglia's polar method gives two at a time. A row's spare one waits, or else is NaN."""
-    for row in rows:
-        for i in range(out.shape[1]):
-            if not math.isnan(spares[row]):
-                out[row, i], spares[row] = spares[row], math.nan
-                continue
-            x = y = square = 0.0
-            while not 0 < square < 1:
-                x = 2 * _fraction(words, row) - 1
-                y = 2 * _fraction(words, row) - 1
-                square = x * x + y * y
-            scale = math.sqrt(-2 * math.log(square) / square)
-            out[row, i], spares[row] = scale * y, scale * x
+    out, spares = Doubles(job["out"]), Doubles(job["spares"])
+    for row, x, start in _each_row(job):
+        for place in loop(start + job["length"], start):
+            out[place] = spare = spares[row]
+            spares[row] = math.nan
+            with when(~spare.equals(spare)):
+                pair = Doubles(2)
+                with section("repeat") as trying:
+                    for i in loop(2):
+                        pair[i] = 2 * _fraction(x) - 1
+                    square = pair[0] * pair[0] + pair[1] * pair[1]
+                    trying.go_on_if((square >= 1) | square.equals(0))
+                scale = sqrt(-2 * square.call("log", math.log) / square)
+                out[place], spares[row] = scale * pair[1], scale * pair[0]
 
 
-@_compiled
-def integers(words: np.ndarray, rows: np.ndarray, out: np.ndarray, limits: np.ndarray) -> int:
-    """Unsigned numbers from 0 to their limits: as many bits as a limit has, until they fit it.
+def integers(job: Job) -> None:
+    """Unsigned numbers from 0 to their limits: as many bits as a limit has, until they fit it."""
+    out = Ints(job["out"])  # It starts with the limits.
+    for _, x, start in _each_row(job):
+        place = Variable(start)
+        with section("repeat") as drawing:
+            drawing.go_on_if(place.value < start + job["length"])
+            mask = limit = out[place.value]
+            for shift in (1, 2, 4, 8, 16, 32):  # Until every bit below the first is set.
+                mask |= mask >> shift
+            bits = Variable(Int.of(0))
+            for _ in loop(either(limit.equals(0), 0, either(limit.is_above(0xFFFFFFFF), 2, 1))):
+                bits.value = bits.value << 32 | _word(x)
+            is_over = (bits.value & mask).is_above(limit)  # A branch would often be mispredicted.
+            out[place.value] = either(is_over, limit, bits.value & mask)
+            place.value += either(is_over, 0, 1)
 
-    It reads a later row early, to have it in the cache. The result only keeps those reads alive.
+
+@functools.lru_cache(64)
+def _call(kernel: Callable[[Job], None], thread: int) -> Call:
+    return Call(small_kernel(kernel, width=1), threads=1)
+
+
+def draw(kind: str, rows: np.ndarray, out: np.ndarray, packs: bool, **arrays: np.ndarray) -> None:
+    """Fills those rows of `out` or, if it `packs`, its first ones.
+
+    `kind` names a function above, and `arrays` are its "words" and "spares".
     """
-    limit, mask, fetched = np.uint64(0), np.uint64(0), 0
-    for n, row in enumerate(rows):
-        later, i = rows[min(n + 12, len(rows) - 1)], 0
-        fetched += words[later, words[later, _SIZE]]
-        while i < out.shape[1]:
-            if limits[row, i] != limit:
-                mask = limit = limits[row, i]
-                while mask & (mask + np.uint64(1)):  # Until every bit below the first is set.
-                    mask |= mask >> np.uint64(1)
-            bits = _word(words, row) if limit else 0
-            if limit > 0xFFFFFFFF:
-                bits = bits << 32 | _word(words, row)
-            out[row, i] = np.uint64(bits) & mask
-            i += out[row, i] <= limit  # A branch here would be mispredicted half of the time.
-    return fetched
+    call = _call(globals()[kind], threading.get_ident())
+    call.give(rows=rows, out=out, **arrays)
+    for name, value in {"row count": len(rows), "length": out[0].size, "packs": packs}.items():
+        call.set(name, value)
+    call.run[0]()

@@ -1,5 +1,7 @@
 """The base of every wrapper."""
 
+import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -11,9 +13,9 @@ from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.layer import Layer, default_key, layers_of
 from physics_tasks.snapshots import decoding, encoding
 from physics_tasks.snapshots.leaves import Record
+from physics_tasks.table import Table, by_row
 from physics_tasks.task.noise import NoiseStreams
-from physics_tasks.task.state import State, by_row
-from physics_tasks.tree import stack
+from physics_tasks.task.state import State
 
 Mask = np.ndarray | None
 
@@ -70,18 +72,20 @@ class Wrapper(Layer):
             )
         vars(self.per_row).update(state)
 
-    def save_state(self) -> list[Record]:
-        rows = by_row(self.row_state(), self.batch_shape or (1,))
+    def save_state(self) -> Sequence[Record]:
+        arrays = {name: np.array(value) for name, value in self.row_state().items()}
+        rows = by_row(arrays, math.prod(self.batch_shape))
         if self._declares_state:
             return rows
         others = [list(self.batch_shape), encoding.capture(self, self._not_state())]
-        return [row | {_ATTRIBUTES: others} for row in rows]
+        return rows.joined(**{_ATTRIBUTES: others})
 
-    def load_state(self, records: list[Record]) -> None:
+    def load_state(self, records: Sequence[Record]) -> None:
         batch_shape, others = records[0].get(_ATTRIBUTES, (None, {}))
         if batch_shape == list(self.batch_shape):  # Nothing tells which of them have rows.
             decoding.restore(self, others, self._not_state())
-        self.set_row_state(stack([{k: row[k] for k in row if k != _ATTRIBUTES} for row in records]))
+        rows, names = Table.of(records), (name for name in records[0] if name != _ATTRIBUTES)
+        self.set_row_state({name: rows.part(name).array().copy() for name in names})
 
     def _not_state(self) -> list[str]:
         """The settings, and what is more than data: restoring a recorder would break it."""

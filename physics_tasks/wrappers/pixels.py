@@ -1,7 +1,7 @@
 """Adds a camera's picture to the observation."""
 
 import collections
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dm_env
@@ -73,7 +73,7 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         observation[self._key] = pixels
         return time_step._replace(observation=observation)
 
-    def load_state(self, records: list[Record]) -> None:
+    def load_state(self, records: Sequence[Record]) -> None:
         super().load_state(records)
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
             self._latest = self._draw()

@@ -14,6 +14,7 @@ from physics_tasks.backends.flags import INTEGRATION
 from physics_tasks.backends.single import BorrowedBackend
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields
+from physics_tasks.table import Repeated
 
 XML = """
 <mujoco>
@@ -192,7 +193,7 @@ def test_a_row_moves_between_any_two_back_ends(make, other):
     pt.Physics(source).model.body_mass[..., 2] = 3
     source.step(4, refresh=True)
     last = source.read_rows(source.saved_fields(lagging=False))[-1]
-    target.write_rows([last] * math.prod(target.batch_shape))
+    target.write_rows(Repeated(last, math.prod(target.batch_shape)))
     for _ in range(2):
         for name in FIELDS:
             expected = rows_of(source, source.field(name))[-1]

@@ -164,6 +164,10 @@ class StepKernel:
                     else:
                         variables[own] = values.copy()
 
+    def rolls_out(self) -> bool:
+        """Whether steps can follow each other with no Python between them."""
+        return self._backend.fuses and not any(s.draws for s in self._trace.stages.values())
+
     def roll_out(
         self, actions: Tree, sub_steps: int
     ) -> tuple[np.ndarray, np.ndarray | None] | None:
@@ -176,7 +180,7 @@ class StepKernel:
             these hooks need Python between steps, None, and nothing has happened.
         """
         trace, backend = self._trace, self._backend
-        if not backend.fuses or any(stage.draws for stage in trace.stages.values()):
+        if not self.rolls_out():
             return None
         stages = _WHOLE & ~OBSERVE if self.only_observes else _WHOLE
         arrays = {
