@@ -40,6 +40,7 @@ def load_model(
     time_limit: float | None = None,
     random: Seed = None,
     environment_kwargs: Mapping[str, object] | None = None,
+    backend: str | None = None,
 ) -> ModelEnv:
     """Makes an environment of an MJCF, URDF or `.mako` file. `pt.batch` runs it on the fast path.
 
@@ -59,6 +60,7 @@ def load_model(
         time_limit: The length of an episode in seconds, or `math.inf`. By default, 1,000 steps.
         random: A seed or a `RandomState`.
         environment_kwargs: Any of `Environment`'s settings.
+        backend: "mujoco", which is the default, or "compiled". See `pt.batch`.
 
     Returns:
         An `Environment`, within `wrappers.action_noise` if there is action noise.
@@ -92,6 +94,7 @@ def load_model(
     if time_limit is not None and settings.setdefault("time_limit", time_limit) != time_limit:
         raise ValueError("time_limit and environment_kwargs give different time limits")
     env.configure(**settings)
+    env.configure(backend=backend)
     if "time_limit" not in settings:
         env.configure(time_limit=DEFAULT_STEPS * env.control_timestep())
     return cast(ModelEnv, noise.Wrapper(env, scale=action_noise / 2) if action_noise else env)

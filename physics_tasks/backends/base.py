@@ -274,7 +274,7 @@ class Kernels(abc.ABC):
         """As `Backend.step`."""
 
     def roll_within(
-        self, call: "Call", nstep: int, refresh: bool, repeats: int, fields: frozenset[str]
+        self, call: "Call", nstep: int, refresh: bool, repeats: int, fields: set[str]
     ) -> None:
         """As `run_within`, for a kernel that `repeats` its steps on all the rows of a batch.
 

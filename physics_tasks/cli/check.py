@@ -5,7 +5,7 @@ import dataclasses
 import textwrap
 
 from physics_tasks.cli import options
-from physics_tasks.tools import check, targets
+from physics_tasks.tools import check, compiling, targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,7 @@ def execute(args: argparse.Namespace) -> options.Report:
         found[target.name] = [dataclasses.asdict(problem) for problem in problems]
         if not args.json:  # At once, since many tasks take long.
             verdict = f"{len(problems) or 'no'} problem{'' if len(problems) == 1 else 's'} found"
-            details = (textwrap.indent(str(problem), "  ") for problem in problems)
+            remarks = problems or [compiling.find(target(), args.backend)]
+            details = (textwrap.indent(str(remark), "  ") for remark in remarks)
             print(f"{target.name}: {verdict}", *details, sep="\n", flush=True)
     return options.Report(found, status=int(any(found.values())))

@@ -1,10 +1,11 @@
-"""`info`: show a task's goal, actions, observations and timing."""
+"""`info`: show a task's goal, actions, observations and timing, and whether it compiles."""
 
 import argparse
 
 from tabulate import tabulate
 
 from physics_tasks.cli import options
+from physics_tasks.tools import compiling
 from physics_tasks.tools.description import describe
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> options.Report:
     target = options.target(args)
     with target() as env:
-        facts = describe(env)
+        facts, compiled = describe(env), compiling.find(env)
     steps, interval = facts["episode_steps"], facts["control_timestep"]
     timesteps = {"physics timestep": facts["physics_timestep"], "control timestep": interval}
     timing = [(name, f"{seconds:g} s") for name, seconds in timesteps.items() if seconds]
@@ -32,5 +33,7 @@ def execute(args: argparse.Namespace) -> options.Report:
         ),
         tabulate(observations, ("observation", "shape", "type"), disable_numparse=True),
         tabulate(timing, tablefmt="plain"),
+        str(compiled),
     )
-    return options.Report({"task": target.name, **facts}, "\n\n".join(filter(None, sections)))
+    content = {"task": target.name, **facts, "compiled": vars(compiled)}
+    return options.Report(content, "\n\n".join(filter(None, sections)))

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +12,8 @@ from physics_tasks.environment.base import Env
 from physics_tasks.environment.factory import Factory
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import episodes, policies
+
+_MOST_LISTED = 10  # Returns. `--json` has them all.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,10 @@ def execute(args: argparse.Namespace) -> options.Report:
     with contextlib.ExitStack() as stack:
         env = stack.enter_context(_make(target, seed, args))
         planning, backend = options.planning(args), env.backend
+        if backend == "compiled":  # The first reset compiles, which is no part of the speed.
+            before = env.snapshot()
+            env.reset()
+            env.restore(before)
         policy = policies.make_policy(args.policy, env, seed, args.threads, **planning)
         watchers: list[episodes.Watcher] = []
         if args.video is not None:
@@ -63,8 +68,8 @@ def _make(target: Factory[Env], seed: int | None, args: argparse.Namespace) -> E
 
 def _lines(name: str, results: episodes.Results) -> Iterator[str]:
     returns, count = np.array(results.returns), len(results.returns)
-    listed = " ".join(f"{value:.1f}" for value in returns)
-    yield textwrap.fill(f"returns: {listed}", 100, subsequent_indent="  ")
+    if count <= _MOST_LISTED:
+        yield f"returns: {' '.join(f'{value:.1f}' for value in returns)}"
     mean = f"{returns.mean():.1f} (from {returns.min():.1f} to {returns.max():.1f})"
     yield f"{name}: mean return {mean} over {count} episode{'s' * (count > 1)}"
     if any(results.diverged):

@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", help="plan, random, zero or module:function (default: the keys set the action)")
     options.add_planning(parser)
-    options.add_backend(parser, "for plan: of its rollouts (default: mujoco)", default=None)
+    options.add_backend(
+        parser, "for plan: of its rollouts (default: compiled, if it can)", default=None
+    )
     add("--agents", metavar="CONFIGURATION", help="split the robot among agents, such as 2x3")
     add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
     add("--camera", type=options.camera, help="the model's, by name or number, follow or free")

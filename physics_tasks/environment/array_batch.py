@@ -85,6 +85,7 @@ class ArrayBatch(BatchEnvironment):
         self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray
     ) -> Outcome:
         self._require_own_streams()
+        (diverged := self._backend.diverged).fill(False)
         if self._traced and stepping is None and (kernel := self._kernel()):
             stepped = kernel.step(actions, None, self._sub_steps)
         elif self._traced and stepping is not None:
@@ -93,7 +94,6 @@ class ArrayBatch(BatchEnvironment):
             stepped = self._in_python(self._step_and_reset, actions, stepping, resetting)
         reward, observation, final = stepped
 
-        diverged = self._backend.diverged
         if stepping is None:
             self._step_counts += 1
             self._most_steps += 1
@@ -125,25 +125,26 @@ class ArrayBatch(BatchEnvironment):
         return self._traced.current(self)
 
     def untraced(self) -> str | None:
-        """Why the task's step-time hooks run in Python, or None if they run as a kernel."""
         self._require_open()
-        return kernels.why_not(self._kernel(), self._traced)
+        if self._traced is None:
+            spec = self.action_spec()
+            return kernels.why_untraced(self._task, self.physics, spec, self._template.flattens)
+        return None if self._kernel() else self._traced.reason
 
     def rolls_out(self) -> bool:
         """Whether `roll_out` can take its steps."""
         return bool((kernel := self._kernel()) and kernel.rolls_out())
 
-    def roll_out(self, actions: Tree) -> tuple[np.ndarray, np.ndarray | None] | None:
-        """As `StepKernel.roll_out`, or None if there is no kernel. It ends all episodes."""
+    def roll_out(self, actions: Tree) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `StepKernel.roll_out`. It ends all episodes."""
         kernel = self._kernel()
-        if results := kernel and kernel.roll_out(actions, self._sub_steps):
-            self._needs_reset[:] = True
-        return results
+        assert kernel is not None and kernel.rolls_out()
+        self._needs_reset[:] = True
+        return kernel.roll_out(actions, self._sub_steps)
 
     def _in_python(self, hooks: Callable[..., Stepped], *args: object) -> Stepped:
         if self._watch.changes():  # By the program, between steps.
             self._watch = StateWatch(self._task, self.physics, quick=True)
-        self._backend.diverged.fill(False)  # By the program's own steps.
         reward, observation, final = self._in_hooks(hooks, *args)
         for change in self._watch.changes():
             if change.differs and not change.first:

@@ -105,6 +105,13 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
     def like_row(self, row: int) -> Env:
         """The single environment that a row was made from, as a pattern. Do not step it."""
 
+    def untraced(self) -> str | None:
+        """Why the step-time hooks run in Python on the compiled back end, or None if they do not.
+
+        Ask during an episode.
+        """
+        return "the batch is a loop over single environments"
+
     @property
     def mujoco_model(self) -> mujoco.MjModel | None:
         return core_of(self._template).mujoco_model

@@ -30,14 +30,25 @@ def for_steps(
 def step_kernel(
     task: Task, physics: Physics, spec: Tree, flattens: bool, guard: "Guard"
 ) -> "StepKernel":
-    """A new `StepKernel`."""
-    from physics_tasks.environment.traced.steps import StepKernel
+    """Traces the step-time hooks, compiles them, and compares the two.
 
-    return StepKernel(task, physics, spec, flattens, guard)
+    Raises:
+        NotTracedError: If they have to run in Python.
+    """
+    from physics_tasks.environment.traced import comparison, step_trace, steps
+
+    kernel = steps.StepKernel(task, physics, step_trace.trace(task, physics, spec, flattens, guard))
+    comparison.compare(kernel, task, physics, spec, flattens)
+    return kernel
 
 
-def why_not(kernel: "StepKernel | None", traced: "Renewed[Owner, StepKernel] | None") -> str | None:
-    """None if there is a kernel."""
-    if traced is None:
-        return "the back end is not the compiled one"
-    return None if kernel else traced.reason
+def why_untraced(task: Task, physics: Physics, spec: Tree, flattens: bool) -> str | None:
+    """What stops a trace of the step-time hooks, if anything does. It compiles nothing."""
+    from physics_tasks.environment.traced import hooks, step_trace
+    from physics_tasks.tracing.guard import Guard
+
+    try:
+        step_trace.trace(task, physics, spec, flattens, Guard())
+    except hooks.NotTracedError as error:
+        return str(error)
+    return None

@@ -134,8 +134,14 @@ class Environment(Core):
         return self._backend_name
 
     def untraced(self) -> str | None:
-        """Why the task's step-time hooks run in Python, or None if they run as a kernel."""
-        return kernels.why_not(self._kernel(), self._traced)
+        """Why the step-time hooks run in Python on the compiled back end, or None if they do not.
+
+        Ask during an episode.
+        """
+        if self._traced is None:
+            spec = self.action_spec()
+            return kernels.why_untraced(self._task, self._physics, spec, self._flat_observation)
+        return None if self._kernel() else self._traced.reason
 
     @property
     def physics(self) -> Physics:

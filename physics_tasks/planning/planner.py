@@ -23,7 +23,9 @@ MOST_STEPS_A_PLAN = 5
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 # The default samples are WORK over a control step's physics steps times degrees of freedom.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
-BUDGET, CAP, ROUNDS, FAR, FIRST, OVERHEAD = 220_000, 250, 4, 3, 60, 0.05
+BUDGET, CAP, ROUNDS, FAR, FIRST, OVERHEAD = 300_000, 300, 4, 2.0, 350, 0.05
+INCOME, SPEND, ENOUGH = 0.7, 0.008, 0.002
+SMOOTH = 3.0
 
 
 class Planner(contextlib.AbstractContextManager["Planner"]):
@@ -76,8 +78,14 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
                 f"replan is {replan} s, so plans of {longest * timestep:g} s would run out: "
                 "shorten it, or lengthen the horizon"
             )
-        farthest = longest if horizon is not None else max(round(FAR * longest), longest)
         physics = layers_of_row(env, 0)[1].physics
+        contacts = (
+            not physics.model.opt.disableflags & 16 and not physics.model.opt.disableflags & 1
+        )
+        farthest = longest
+        if horizon is None:
+            shortest = longest = longest if contacts else round(SMOOTH / timestep)
+            farthest = round(FAR * longest) if contacts else longest
         self._env = env
         if samples is not None and require_count("samples", samples) < 2:
             raise ValueError("samples must be at least 2: one of them is always the last plan")
@@ -86,14 +94,14 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         self._rollouts = Rollouts(env, samples or few, num_threads, backend)
         self._budget = 0.0
         if samples is None and self._rollouts.is_fused:
-            contacts = not physics.model.opt.disableflags & 16
             self._budget = min(BUDGET / (work * (1 if contacts else 0.5) + 1), CAP * longest)
             a_plan = self._budget * _interval(longest) / longest
             self._rollouts.resize(16 * int(np.clip(a_plan / ROUNDS / 16, 2, 32)))
         self.samples = self._rollouts.samples
         seeds = row_seeds(seed, math.prod(env.batch_shape))
+        fluid = bool(physics.model.opt.density or physics.model.opt.viscosity)
         self._searches = [
-            Search(self._actions.zero, (shortest, longest, farthest), one) for one in seeds
+            Search(self._actions.zero, longest, farthest, fluid, one) for one in seeds
         ]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
         self._credit = np.zeros(len(seeds))
@@ -117,15 +125,18 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             search.restart()
             self._credit[row] = FIRST * self._budget
         self._waits[row] = self._interval or _interval(search.steps)
-        self._credit[row] += self._waits[row] * self._budget
-        rounds = 0
-        while (
-            rounds < (FIRST_ROUNDS if afresh else 1)
-            or self._credit[row] > self.samples * search.steps
-        ):
-            self._credit[row] -= self.samples * search.steps + OVERHEAD * self._budget
-            search.improve(self.samples, self._rollouts.run)
+        self._credit[row] += self._waits[row] * self._budget * INCOME
+        allowed = max(
+            self._credit[row] * min(SPEND * self._waits[row] + afresh * 0.1, 1),
+            self._waits[row] * self._budget * INCOME,
+        )
+        allowed = min(allowed, self._credit[row])
+        rounds, spent, lack = 0, 0, 1
+        while rounds < (FIRST_ROUNDS if afresh else 1) or (spent < allowed and lack > ENOUGH):
+            spent += self.samples * search.steps + OVERHEAD * self._budget
+            lack = search.improve(self.samples, self._rollouts.run)
             rounds += 1
+        self._credit[row] -= spent
 
     def close(self) -> None:
         """Frees the copies and their threads, as dropping the planner does. `env` stays open."""

@@ -112,8 +112,10 @@ class Rollouts:
         copies.restore(self._start)
         rewards, actions = np.zeros(plans.shape[:2]), self._actions.decode(plans)
         steps = int(np.clip(np.ceil(self._steps_left - 1e-9), 1, len(plans)))
-        traced = isinstance(copies, ArrayBatch) and copies.roll_out(take(actions, slice(steps)))
-        going_on = _discounted(*traced, rewards) if traced else _stepped(copies, actions, rewards)
+        if isinstance(copies, ArrayBatch) and copies.rolls_out():
+            going_on = _discounted(*copies.roll_out(take(actions, slice(steps))), rewards)
+        else:
+            going_on = _stepped(copies, actions, rewards)
         return rewards, going_on * np.clip(self._steps_left / len(plans) - 1, 0, MOST_PLANS_LEFT)
 
     def close(self) -> None:

@@ -7,7 +7,6 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from physics_tasks import backends
 from physics_tasks.arrays import Array
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import unknown
@@ -48,11 +47,9 @@ def make_policy(
     """The policy called "random", "zero", "plan" or "module:function", for one environment or many.
 
     `options` are the `Planner`'s. Those that are None are left out. Only it uses `num_threads`.
-    Its rollouts run on the back end of `env`, unless they name another.
     """
     options = {key: value for key, value in options.items() if value is not None}
     if name == "plan":
-        options.setdefault("backend", adapt(env).backend or backends.DEFAULT)
         return Planner(env, seed, num_threads=num_threads, **options)
     if options:
         given = " or ".join(options)

@@ -71,7 +71,7 @@ class CompiledBatch(MujocoBatch, Kernels):
             self.step(nstep, refresh)
 
     def roll_within(
-        self, call: Call, nstep: int, refresh: bool, repeats: int, fields: frozenset[str]
+        self, call: Call, nstep: int, refresh: bool, repeats: int, fields: set[str]
     ) -> None:
         support.check_callbacks()
         outputs = {n: v for n, v in self._outputs.items() if n in fields or n == "sensordata"}

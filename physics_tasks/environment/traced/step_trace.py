@@ -10,7 +10,6 @@ import numpy as np
 from physics_tasks.environment.observations import flatten_observation
 from physics_tasks.environment.stepping import final_discounts
 from physics_tasks.environment.traced.hooks import Stage, Tracer
-from physics_tasks.environment.traced.views import DATA, EPISODE, MODEL, STATE
 from physics_tasks.jit.control import loop, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.job import Job
@@ -110,16 +109,6 @@ def trace(task: Task, physics: Physics, spec: Tree, flattens: bool, guard: Guard
         bodies = (act, lambda: one_a_row("reward", calls[REWARD]()), observe, end)
         stages = dict(zip(STAGES, map(tracer.stage, bodies), strict=True))
     return StepTrace(stages, tracer.layouts, tracer.sources, names, forms[0])
-
-
-def is_kept_elsewhere(name: str) -> bool:
-    """Whether an array is one of the back end's own."""
-    return name == STATE or name.startswith((DATA, MODEL))
-
-
-def is_variable(name: str) -> bool:
-    """Whether an array holds one of the task's variables."""
-    return name.startswith(EPISODE)
 
 
 def write_kernel(step: StepTrace, job: Job) -> None:

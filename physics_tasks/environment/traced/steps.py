@@ -12,67 +12,59 @@ import numpy as np
 from physics_tasks.backends.base import Kernels
 from physics_tasks.environment.stepping import Stepped
 from physics_tasks.environment.traced import step_trace
-from physics_tasks.environment.traced.hooks import NotTracedError
-from physics_tasks.environment.traced.step_trace import ACT, END, OBSERVE, PHYSICS, REWARD
+from physics_tasks.environment.traced.step_trace import (
+    ACT,
+    END,
+    OBSERVE,
+    PHYSICS,
+    REWARD,
+    StepTrace,
+)
 from physics_tasks.environment.traced.views import DATA, EPISODE, STATE
 from physics_tasks.jit.kernel import Call, small_kernel
-from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.task import Task
-from physics_tasks.tracing.guard import Guard
 from physics_tasks.tree import Tree, map_leaves, walk
 
 _AFTER = REWARD | OBSERVE | END
 _WHOLE = ACT | PHYSICS | _AFTER
-_HOOKS = {
-    ACT: "before_step",
-    REWARD: "get_reward",
-    OBSERVE: "get_observation",
-    END: "get_termination",
-}
+_ROLLING = 0  # The key of the call that `roll_out` sets up for itself.
 
 
 class StepKernel:
     """Runs a task's traced hooks on a back end that has `Kernels`: one simulation, or a batch.
 
     Attributes:
-        observation: Each row's latest, in arrays that the next call writes to.
+        action: The arrays from which a call takes each row's action.
+        reward: Each row's latest, in an array that the next call writes to. So are `observation`
+            and `termination`, which is None for a task that has none.
         only_observes: Whether `observe` changes nothing else, and draws nothing.
-
-    Raises:
-        NotTracedError: If the hooks cannot be traced, or the kernel does not give their results.
+        draws: Whether any hook draws random numbers.
     """
 
-    def __init__(
-        self, task: Task, physics: Physics, spec: Tree, flattens: bool, guard: Guard
-    ) -> None:
-        self._trace = trace = step_trace.trace(task, physics, spec, flattens, guard)
+    def __init__(self, task: Task, physics: Physics, trace: StepTrace) -> None:
         assert isinstance(backend := physics.backend, Kernels)
-        self._backend, self._physics, self._task = backend, physics, task
+        self._backend, self._physics, self._task, self._trace = backend, physics, task, trace
         self._kernel = small_kernel(functools.partial(step_trace.write_kernel, trace))
         self._shape, self._count = physics.batch_shape, len(backend.state)
-        self._arrays = {STATE: backend.state, **trace.sources} | {
-            name: np.zeros((self._count, *shape), dtype)
-            for name, (shape, dtype) in trace.layouts.items()
-            if not step_trace.is_kept_elsewhere(name)
-        }
+        self._arrays = {STATE: backend.state, **trace.sources}
+        for name, (shape, dtype) in trace.layouts.items():
+            self._arrays.setdefault(name, np.zeros((self._count, *shape), dtype))
         self._unfinished, events = np.zeros(self._count, bool), np.zeros(2, np.int64)
         self._arrays |= {"unfinished": self._unfinished, "events": events}
         self._events = events.data  # Whether an episode has ended, and the number of an error.
         self._calls: dict[int, Call] = {}
         self._whole = self._call(_WHOLE)
 
-        self._variables = [name for name in trace.layouts if step_trace.is_variable(name)]
-        self._has_more = bool(self._variables or any(s.draws for s in trace.stages.values()))
-        self._action = self._in_form(trace.action)
-        self.observation = self._in_form(trace.observation)
-        self._reward, self._final = self._arrays["reward"], self._arrays.get("termination")
+        self.action, self.observation = map(self._in_form, (trace.action, trace.observation))
+        self.reward, self.termination = self._arrays["reward"], self._arrays.get("termination")
+        self._copy_row = _row_copier(self.observation)
+        self._variables = [name for name in trace.layouts if name.startswith(EPISODE)]
+        self.draws = any(stage.draws for stage in trace.stages.values())
         observing = trace.stages[OBSERVE]
         results = (name.startswith(step_trace.OBSERVATION) for name in observing.writes)
         self.only_observes = all(results) and not observing.draws
-        self._copy_row = _row_copier(self.observation)
-        self._compare(spec, step_trace.hook_calls(task, physics, flattens))
 
     def _in_form(self, names: Tree) -> Tree:
         return map_leaves(self._arrays.__getitem__, names)
@@ -87,11 +79,11 @@ class StepKernel:
 
     def step(self, action: Tree, rows: np.ndarray | None, sub_steps: int) -> Stepped:
         """Steps a mask of rows, or all. The termination is None unless one has ended."""
-        if type(self._action) is np.ndarray:
-            self._action[...] = action
+        if type(self.action) is np.ndarray:
+            self.action[...] = action
         else:
-            map_leaves(np.copyto, self._action, action)
-        if self._has_more:
+            map_leaves(np.copyto, self.action, action)
+        if self._variables or self.draws:
             with self._with_variables_and_draws(_WHOLE, rows):
                 self._step(rows, sub_steps)
         else:
@@ -99,9 +91,9 @@ class StepKernel:
         if self._events[1]:
             self._raise()
         if not self._events[0]:
-            return self._reward, self.observation, None
+            return self.reward, self.observation, None
         self._events[0] = 0
-        return self._reward, self.observation, self._final
+        return self.reward, self.observation, self.termination
 
     def step_one(self, action: Tree, sub_steps: int) -> Stepped:
         """As `step`, for one simulation. The results are copies, without an axis of rows."""
@@ -124,13 +116,15 @@ class StepKernel:
             array[backend.diverged] = values
 
     def observe(self, rows: np.ndarray | None = None) -> Tree:
-        """Brings `observation` up to date in a mask of rows, or in all. One simulation's is a copy."""
-        self._run(OBSERVE, rows)
+        """Brings `observation` up to date in a mask of rows, or in all. Alone, it is a copy."""
+        self.run(OBSERVE, rows)
         return self.observation if self._shape else self._copy_row()
 
-    def _run(self, stages: int, rows: np.ndarray | None) -> None:
+    def run(self, stages: int, rows: np.ndarray | None) -> None:
+        """Runs the stages with these bits, and no physics."""
         with self._with_variables_and_draws(stages, rows):
             self._backend.run_within(self._call(stages), rows)
+        self._events[0] = 0
         if self._events[1]:
             self._raise()
 
@@ -153,121 +147,44 @@ class StepKernel:
         try:
             yield
         finally:
-            for name in self._variables:
-                if any(name in stage.writes for stage in chosen):
-                    values, own = (
-                        arrays[name] if self._shape else arrays[name][0],
-                        name.removeprefix(EPISODE),
-                    )
-                    if values.ndim and not any(name in stage.assigned for stage in chosen):
-                        variables[own][...] = values
-                    else:
-                        variables[own] = values.copy()
+            written = {name for stage in chosen for name in stage.writes}
+            assigned = {name for stage in chosen for name in stage.assigned}
+            for name in written.intersection(self._variables):
+                values = arrays[name] if self._shape else arrays[name][0]
+                if name in assigned:  # Whoever holds the old array must keep its values.
+                    variables[name.removeprefix(EPISODE)] = values.copy()
+                else:
+                    variables[name.removeprefix(EPISODE)][...] = values
 
     def rolls_out(self) -> bool:
         """Whether steps can follow each other with no Python between them."""
-        return self._backend.fuses and not any(s.draws for s in self._trace.stages.values())
+        return self._backend.fuses and not self.draws
 
-    def roll_out(
-        self, actions: Tree, sub_steps: int
-    ) -> tuple[np.ndarray, np.ndarray | None] | None:
+    def roll_out(self, actions: Tree, sub_steps: int) -> tuple[np.ndarray, np.ndarray | None]:
         """Takes a step for each item along the actions' first axis, whether episodes end or not.
 
         It brings no observation up to date, nor any data field that the hooks do not read.
 
         Returns:
-            Each step's rewards, which are NaN once the physics has failed, and terminations. If
-            these hooks need Python between steps, None, and nothing has happened.
+            Each step's rewards, which are NaN once the physics has failed, and terminations.
         """
-        trace, backend = self._trace, self._backend
-        if not self.rolls_out():
-            return None
+        trace, call = self._trace, self._call(_ROLLING)
         stages = _WHOLE & ~OBSERVE if self.only_observes else _WHOLE
-        arrays = {
-            name: np.ascontiguousarray(part, trace.layouts[name][1])
-            for (_, name), (_, part) in zip(walk(trace.action), walk(actions), strict=True)
-        }
-        steps = len(next(iter(arrays.values())))
-        results = {
-            n: np.empty((steps, self._count))
-            for n in ("reward", "termination")
-            if n in self._arrays
-        }
-        if (call := self._calls.get(0)) is None:
-            call = self._calls[0] = Call(self._kernel, backend.num_threads)
-            call.give(**self._arrays)
-        call.give(**arrays, **results)
-        for name, value in {"stages": stages, "repeats": steps, "row count": self._count}.items():
+        for (_, name), (_, part) in zip(walk(trace.action), walk(actions), strict=True):
+            call.give(**{name: np.ascontiguousarray(part, trace.layouts[name][1])})
+        rewards, finals = np.empty((2, steps := len(part), self._count))
+        call.give(reward=rewards, termination=finals)
+        settings = {"stages": stages, "repeats": steps, "row count": self._count, "stops": 0}
+        for name, value in settings.items():
             call.set(name, value)
-        read = (
-            name for bit, s in trace.stages.items() if bit & stages for name in s.formulas.inputs
-        )
-        wanted = frozenset(name.removeprefix(DATA) for name in read)
+        chosen = [stage for bit, stage in trace.stages.items() if bit & stages]
+        read = {name.removeprefix(DATA) for stage in chosen for name in stage.formulas.inputs}
         with self._with_variables_and_draws(stages, None):
-            backend.roll_within(call, sub_steps, self._physics.legacy_step, steps, wanted)
+            self._backend.roll_within(call, sub_steps, self._physics.legacy_step, steps, read)
         self._events[0] = 0
         if self._events[1]:
             self._raise()
-        return results["reward"], results.get("termination")
-
-    def _compare(self, spec: Tree, calls: dict[int, Callable[..., Tree]]) -> None:
-        """Runs each stage both ways on the rows as they are, and leaves no trace of that."""
-        random = np.random.default_rng(0)
-        for (_, array), (_, part) in zip(walk(self._action), walk(spec), strict=True):
-            array[...] = random.uniform(*usable_bounds(part), array.shape)
-        action = map_leaves(
-            lambda a: (a if self._shape else a[0, ...]).copy(), self._action, mapping=dict
-        )
-        results = {REWARD: self._reward, OBSERVE: self.observation, END: self._final}
-        sound = np.isfinite(self._physics.backend.read_state()).all(axis=-1)
-        for bit, call in calls.items():
-            try:
-                with self._undone(), np.errstate(all="ignore"):
-                    result = call(action) if bit == ACT else call()
-                    expected = self._outcome(None if bit == ACT else result)
-                with self._undone():
-                    self._run(bit, None)
-                    own = results.get(bit)
-                    found = self._outcome(
-                        own if self._shape or own is None else map_leaves(lambda a: a[0], own)
-                    )
-            except Exception as error:
-                raise NotTracedError(f"{_HOOKS[bit]} raises {error!r}") from None
-            if bit == END and not self._shape and result is None:
-                expected.setdefault((), np.array(np.nan)) if () in found else None
-            if found.keys() != expected.keys() or not all(
-                _agree(found[k], expected[k], sound) for k in found
-            ):
-                raise NotTracedError(f"{_HOOKS[bit]} gives other numbers than its trace")
-        self._events[0] = 0
-
-    def _outcome(self, result: Tree) -> dict[object, np.ndarray]:
-        parts = {} if result is None else dict(walk(result))
-        parts |= {STATE: self._physics.backend.read_state(), **vars(self._task.episode)}
-        return {key: np.array(part) for key, part in parts.items()}
-
-    @contextlib.contextmanager
-    def _undone(self) -> Iterator[None]:
-        """Within the block the task has copies of its stream and its variables."""
-        task, backend = self._task, self._physics.backend
-        state, random, variables = backend.read_state(), task.random, dict(vars(task.episode))
-        if any(stage.draws for stage in self._trace.stages.values()):
-            vars(task)["_random"] = copy.deepcopy(random)
-        vars(task.episode).update(copy.deepcopy(variables))
-        try:
-            yield
-        finally:
-            vars(task)["_random"] = random
-            vars(task.episode).clear()
-            vars(task.episode).update(variables)
-            backend.write_state(state)
-
-
-def _agree(found: np.ndarray, expected: np.ndarray, rows: np.ndarray) -> bool:
-    if found.shape != expected.shape:
-        return False
-    tolerance = 1e-5 if found.dtype == np.float32 else 1e-9
-    return np.allclose(found[rows], expected[rows], tolerance, tolerance, equal_nan=True)
+        return rewards, None if self.termination is None else finals
 
 
 def _row_copier(arrays: Tree) -> Callable[[], Tree]:

@@ -53,7 +53,7 @@ def collect(
             for the one that Ray finds or is connected to.
         batch_size: The episodes that are stepped together.
         num_threads: For each batch. By default all processors, and on Ray one CPU a worker.
-        backend: Of the batches and of the rollouts of "plan", as in `pt.batch`.
+        backend: Of the batches, as in `pt.batch`.
         progress: Whether to show a progress bar.
 
     Raises:
