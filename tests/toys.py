@@ -99,6 +99,12 @@ class Classic(pt.Task):
         return 0.0 if abs(physics.data.qpos[0]) > 0.3 else None
 
 
+def sleeping():
+    """An environment that the compiled back end refuses."""
+    xml = SLIDER.replace('"0.01"/>', '"0.01"><flag sleep="enable"/></option>')
+    return pt.Environment(pt.Physics.from_xml_string(xml), Reach(), time_limit=0.02)
+
+
 def make(task=Reach, random=0, **settings):
     env = pt.Environment(slider(), task(), **{"time_limit": 0.2, "n_sub_steps": 2} | settings)
     if random is not None:

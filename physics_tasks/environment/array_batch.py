@@ -57,7 +57,6 @@ class ArrayBatch(BatchEnvironment):
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._traced = kernels.for_steps(self.physics, ArrayBatch._make_kernel)
         self._step_counts, self._most_steps = np.zeros(shape, int), 0
-        self._sub_steps, self._limit = template.physics_steps, template.step_limit
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
 
@@ -87,7 +86,7 @@ class ArrayBatch(BatchEnvironment):
         self._require_own_streams()
         (diverged := self._backend.diverged).fill(False)
         if self._traced and stepping is None and (kernel := self._kernel()):
-            stepped = kernel.step(actions, None, self._sub_steps)
+            stepped = kernel.step(actions, None, self._template.physics_steps)
         elif self._traced and stepping is not None:
             stepped = self._step_and_reset_apart(actions, stepping, resetting)
         else:
@@ -97,14 +96,18 @@ class ArrayBatch(BatchEnvironment):
         if stepping is None:
             self._step_counts += 1
             self._most_steps += 1
-            if final is None and self._most_steps < self._limit and not np.count_nonzero(diverged):
+            if (
+                final is None
+                and self._most_steps < self._template.step_limit
+                and not np.count_nonzero(diverged)
+            ):
                 return Outcome(observation, reward, None, None, diverged)
         else:
             self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
             self._most_steps = self._step_counts.max()
             diverged &= stepping
         self._backend.diverged = np.zeros(self.num_envs, bool)
-        ended, discount = self._step_counts >= self._limit, np.ones(self.num_envs)
+        ended, discount = self._step_counts >= self._template.step_limit, np.ones(self.num_envs)
         if final is not None:
             goes_on = np.isnan(self._per_row(final, "get_termination"))
             ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
@@ -140,7 +143,7 @@ class ArrayBatch(BatchEnvironment):
         kernel = self._kernel()
         assert kernel is not None and kernel.rolls_out()
         self._needs_reset[:] = True
-        return kernel.roll_out(actions, self._sub_steps)
+        return kernel.roll_out(actions, self._template.physics_steps)
 
     def _in_python(self, hooks: Callable[..., Stepped], *args: object) -> Stepped:
         if self._watch.changes():  # By the program, between steps.
@@ -175,7 +178,9 @@ class ArrayBatch(BatchEnvironment):
         if stepping.any():
             if not (kernel := self._kernel()):
                 return self._in_python(self._step_and_reset, actions, stepping, resetting)
-            reward, observation, final = kernel.step(actions, stepping, self._sub_steps)
+            reward, observation, final = kernel.step(
+                actions, stepping, self._template.physics_steps
+            )
             if not resetting.any():
                 return reward, observation, final
         self._resets.reset(np.flatnonzero(resetting))
@@ -188,7 +193,7 @@ class ArrayBatch(BatchEnvironment):
         return reward, seen, final
 
     def _step(self, actions: Tree, observe: Callable[[], Tree]) -> Stepped:
-        return advance(self._task, self.physics, actions, self._sub_steps, observe)
+        return advance(self._task, self.physics, actions, self._template.physics_steps, observe)
 
     def _step_and_reset(
         self, actions: Tree, stepping: np.ndarray | None, resetting: np.ndarray

@@ -23,9 +23,10 @@ MOST_STEPS_A_PLAN = 5
 FIRST_ROUNDS = 4  # An episode's first plan has no earlier one to build on.
 # The default samples are WORK over a control step's physics steps times degrees of freedom.
 WORK, FEWEST_SAMPLES, MOST_SAMPLES = 1200, 20, 96
-BUDGET, CAP, ROUNDS, FAR, FIRST, OVERHEAD = 300_000, 300, 4, 2.0, 350, 0.05
+BUDGET, CAP, ROUNDS, FAR, FIRST, OVERHEAD = 300_000, 300, 10, 2.0, 350, 0.05
 INCOME, SPEND, ENOUGH = 0.7, 0.008, 0.002
-SMOOTH = 3.0
+SMOOTH = 2.0
+LEAST = 2
 
 
 class Planner(contextlib.AbstractContextManager["Planner"]):
@@ -96,7 +97,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         if samples is None and self._rollouts.is_fused:
             self._budget = min(BUDGET / (work * (1 if contacts else 0.5) + 1), CAP * longest)
             a_plan = self._budget * _interval(longest) / longest
-            self._rollouts.resize(16 * int(np.clip(a_plan / ROUNDS / 16, 2, 32)))
+            self._rollouts.resize(16 * int(np.clip(a_plan / ROUNDS / 16, LEAST, 32)))
         self.samples = self._rollouts.samples
         seeds = row_seeds(seed, math.prod(env.batch_shape))
         fluid = bool(physics.model.opt.density or physics.model.opt.viscosity)

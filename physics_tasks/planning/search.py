@@ -6,7 +6,7 @@ import numpy as np
 
 Trial = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # As `Rollouts.run`.
 
-SIZES = (0.02, 3.0)  # Of a change. The large ones push actions to their bounds.
+SIZES = (0.01, 3.0)  # Of a change. The large ones push actions to their bounds.
 KNOTS = (2, 32)  # Of a change, over the length of the plan.
 PERIODS = (0.1, 1.0)  # Of a repeated motion, as a share of that length.
 GROUPS = 32
@@ -19,7 +19,7 @@ SUBSET, SPARSE = 0.3, 0.5
 KINDS = (0.4, 0.2, 0.15, 0.05, 0.2)
 WARP = (0.005, 0.1)
 QUIET = 0.3
-BEYOND = 1.0
+BEYOND = 1.5
 DECAY = 0.0
 
 

@@ -27,7 +27,7 @@ class Compiling:
             return "On the compiled back end, its hooks and its physics run as one kernel."
         if self.physics:
             return f"On the compiled back end, its hooks run in Python: {self.reason}."
-        return f"It runs on MuJoCo alone: {self.reason}."
+        return f"It cannot be compiled: {self.reason}."
 
 
 def find(env: EnvLike, backend: str | None = None) -> Compiling:

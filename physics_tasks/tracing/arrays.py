@@ -104,7 +104,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __getitem__(self, key: Array) -> "Traced":
         if holds_traced(key):
-            stop("indexes by numbers that come from the simulation: see np.take and np.where")
+            stop("indexes by numbers that come from the simulation: see np.take_along_axis")
         return self.like(self.items[key])
 
     def __setitem__(self, key: Array, value: Array) -> None:

@@ -7,7 +7,6 @@ as a file or a generator, stops the trace before the line that names it runs.
 
 import collections
 import contextlib
-import dis
 import functools
 import gc
 import inspect
@@ -15,13 +14,13 @@ import operator
 import sys
 import types
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from physics_tasks import objects
 from physics_tasks.tracing import trusted
 from physics_tasks.tracing.guard import Guard
+from physics_tasks.tracing.mentions import ANY_NAME, mentions
 from physics_tasks.tracing.stops import stop
 
 MOST_BYTES, MOST_ITEMS = 2**22, 2000  # That are compared at each step.
@@ -42,33 +41,7 @@ _DESCRIPTORS = (
     *(types.MemberDescriptorType, types.GetSetDescriptorType, types.WrapperDescriptorType),
     *(types.MethodDescriptorType, type(collections.namedtuple("Pair", "first").first)),  # type: ignore[attr-defined]
 )
-_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _BY_REFLECTION = ("__dict__", "__globals__", "__closure__", "__getattribute__", "f_globals")
-
-
-class _Mention(NamedTuple):
-    """An instruction that has a name, with the attributes that are then read from it in a row."""
-
-    operation: str
-    name: str
-    attributes: list[str]
-
-
-@functools.lru_cache(1024)
-def _mentions(code: types.CodeType) -> dict[int | None, list[_Mention]]:
-    """Those of each line."""
-    lines: dict[int | None, list[_Mention]] = collections.defaultdict(list)
-    chain: list[str] | None = None
-    for one in dis.get_instructions(code):
-        if chain is not None and one.opname in _ATTRIBUTE and not one.is_jump_target:
-            chain.append(one.argval)
-        elif one.opcode in dis.hasname or one.opcode in dis.hasfree:
-            mention = _Mention(one.opname, one.argval, [])
-            lines[one.positions and one.positions.lineno].append(mention)
-            chain = mention.attributes if one.opname == "LOAD_GLOBAL" else None
-        elif one.opname != "EXTENDED_ARG":
-            chain = None
-    return lines
 
 
 class Reads:
@@ -119,18 +92,20 @@ class Reads:
         return self._on_our_line if trusted.is_ours(module) else self._on_line
 
     def _on_our_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
-        for operation, name, attributes in _mentions(frame.f_code)[frame.f_lineno]:
+        for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             for one in attributes if operation == "LOAD_GLOBAL" else [name]:
                 self.name(one)
         return self._on_our_line
 
     def _on_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
         self._line = trusted.line(frame, frame.f_lineno)
-        for operation, name, attributes in _mentions(frame.f_code)[frame.f_lineno]:
+        for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             if operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):
                 stop(f"sets the global {name}")
             elif operation in ("LOAD_GLOBAL", "LOAD_NAME"):
                 self._global(frame, name, attributes)
+            elif operation == ANY_NAME:
+                self._name_any()
             elif operation == "IMPORT_NAME":
                 self._import(name)
             elif name in _BY_REFLECTION:
@@ -148,16 +123,14 @@ class Reads:
                 self._guard.item(names, name, value, name)
             else:
                 self._guard.require("{1} not in {0}", frame.f_globals, name)
-        if (value is getattr or value is hasattr) and not self._any_name:
-            self._any_name = True
-            for owner, _ in list(self._owners):
-                self._name_data(owner)
         rest = collections.deque(attributes)
         while rest and isinstance(value, types.ModuleType):  # `np.abs` reads nothing else of it.
             owner, name = value, f"{name}.{rest[0]}"
             value = getattr(owner, rest[0], None)
             if self._is_new(owner, attribute := rest.popleft()):
                 self._guard.attribute(owner, attribute, value, name)
+        if (value is getattr or value is hasattr) and name != value.__name__:
+            self._name_any()
         self.reach(value, name)
         for attribute in rest:
             self.name(attribute)
@@ -169,6 +142,12 @@ class Reads:
             self.name(name)
         self.reach(sys.modules[module], module)
         self.reach(sys.modules[top := module.partition(".")[0]], top)
+
+    def _name_any(self) -> None:
+        if not self._any_name:
+            self._any_name = True
+            for owner, _ in list(self._owners):
+                self._name_data(owner)
 
     def _name_data(self, owner: object) -> None:
         """Names all the attributes of an object that are no methods."""

@@ -72,6 +72,11 @@ def _remainder(x: Real, divisor: Real) -> Real:
     return where(((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0)), rest + divisor, rest)
 
 
+def _quotient(x: Real, divisor: Real) -> Real:
+    whole = _in_c("rint")((x - _remainder(x, divisor)) / divisor)
+    return where(divisor.equals(0), x / divisor, whole)
+
+
 def _minimum(a: Real, b: Real) -> Real:
     return where((a < b) | _is_nan(a), a, b)
 
@@ -116,7 +121,7 @@ UFUNCS: dict[str, Callable[..., Real]] = {
     "reciprocal": lambda x: 1 / x,
     "power": _power,
     "remainder": _remainder,
-    "floor_divide": lambda a, b: _in_c("rint")((a - _remainder(a, b)) / b),
+    "floor_divide": _quotient,
     "sign": lambda x: where(x > 0, 1, where(x < 0, -1, x)),
     **dict.fromkeys(["deg2rad", "radians"], lambda x: x * (math.pi / 180)),
     **dict.fromkeys(["rad2deg", "degrees"], lambda x: x * (180 / math.pi)),

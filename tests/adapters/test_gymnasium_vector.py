@@ -187,11 +187,8 @@ def test_bad_arguments_are_refused_by_name(use, message):
         use(pt.batch(slider.make, 2))
 
 
-def test_make_vec_takes_a_back_end_and_one_environment_refuses_it():
+def test_make_and_make_vec_take_a_back_end():
     name = "physics_tasks.adapters.gymnasium:physics_tasks/cartpole-swingup-v0"
     envs = gymnasium.make_vec(name, 2, backend="compiled")
     assert envs.env.backend == gymnasium.make_vec(envs.spec).env.backend == "compiled"
-    with pytest.raises(TypeError, match="backend"):
-        gymnasium.make(name, backend="compiled")
-    with pytest.raises(TypeError, match="backend"):
-        gymnasium.make_vec(name, 2, vectorization_mode="sync", backend="compiled")
+    assert gymnasium.make(name, backend="compiled").unwrapped.env.backend == "compiled"

@@ -45,6 +45,7 @@ def one():
 # A new back end adds a line here.
 BACKENDS = {
     "one MjData": one,
+    "one, compiled": lambda: backends.single(one(), "compiled"),
     "mujoco.batch": lambda: backends.batched(one(), ROWS, 2, ["body_mass"], lagging=False),
     "compiled": lambda: backends.batched(one(), ROWS, 2, ["body_mass"], False, "compiled"),
 }

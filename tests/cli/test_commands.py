@@ -168,18 +168,18 @@ def test_view_gives_the_back_end_to_the_planner(run, monkeypatch):
 
 def test_bench_shows_the_compiled_back_end_or_a_dash(run, monkeypatch, caplog):
     monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
-    suite.register("own", "classic")(lambda: toys.make(toys.Classic, time_limit=0.02))
-    words = ("bench", "--envs", 2, "--steps", 2, "own-classic")
+    suite.register("own", "sleeping")(toys.sleeping)
+    words = ("bench", "--envs", 2, "--steps", 2, "own-sleeping")
     result = run(*words, "cartpole-swingup", "--json")
     refused, row = result["tasks"]
     assert "batch" in refused
     assert "compiled" not in refused
-    assert "Classic is not an ArrayTask" in caplog.text
+    assert "the flag sleep" in caplog.text
     assert row["compiled_vs_batch"] == row["compiled"] / row["batch"]
     ratio = row["compiled_physics"] / row["bare_batch"]
     assert row["compiled_physics_vs_bare"] == ratio
     assert result["geometric_mean"]["compiled_physics_vs_bare"] == pytest.approx(ratio)
-    assert ["own-classic", "-"] in map(str.split, run(*words, "--backend", "compiled").splitlines())
+    assert ["own-sleeping", "-"] in map(str.split, run(*words, "--backend", "compiled").split("\n"))
     assert "compiled" not in run(*words, "--backend", "mujoco")
 
 
@@ -187,6 +187,28 @@ def test_check_reports_a_task_that_the_back_end_refuses(run, monkeypatch, capsys
     run("check", "cartpole-swingup", "--steps", 1, "--backend", "compiled")
     assert "compiled" in batches_made
     monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
-    suite.register("own", "classic")(lambda: toys.make(toys.Classic))
-    assert main(["check", "own-classic", "--steps", "1", "--backend", "compiled"]) == 1
+    suite.register("own", "sleeping")(toys.sleeping)
+    assert main(["check", "own-sleeping", "--steps", "1", "--backend", "compiled"]) == 1
     assert "refused by the back end" in capsys.readouterr().out
+
+
+class Branching(toys.Reach):
+    def get_reward(self, physics):
+        return np.ones(physics.batch_shape) * (1 if physics.data.qpos.max() > 9 else 0)
+
+
+@pytest.mark.parametrize("command", ["info", "check", "check --backend compiled"])
+def test_info_and_check_say_which_way_the_hooks_run(run, monkeypatch, command):
+    assert "run as one kernel" in run(*command.split(), "cartpole-swingup")
+    monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
+    suite.register("own", "branching")(lambda: toys.make(Branching))
+    line = Branching.get_reward.__code__.co_firstlineno + 1
+    said = run(*command.split(), "own-branching")
+    assert f"run in Python: {__file__}, line {line}, `return np.ones(" in said
+    assert "branches on a number" in said
+
+
+def test_run_sums_up_many_returns_in_a_few_lines(run):
+    words = ("run", "cartpole-swingup", "--max-steps", 2, "--envs")
+    assert len(run(*words, 256).splitlines()) == 2
+    assert run(*words, 3).startswith("returns: ")

@@ -65,7 +65,7 @@ def test_info_leaves_out_what_is_not_stated(printed, dial, capsys):
     assert facts["physics_timestep"] is facts["control_timestep"] is None
     assert {"name": "turn/action[0]", "minimum": None, "maximum": 1} in facts["actions"]
     assert main(["info", dial]) == 0
-    assert capsys.readouterr().out.endswith("episode  4 steps\n")
+    assert "episode  4 steps\n\nIt cannot be compiled" in capsys.readouterr().out
 
 
 def test_info_describes_a_model_file(printed, slider):

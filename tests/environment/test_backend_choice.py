@@ -11,7 +11,9 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.environment.adapted import adapt
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import core_of
 from physics_tasks.wrappers import frame_stack
 from tests import toys
 from tests.compare import assert_same_future, assert_same_step
@@ -60,11 +62,6 @@ class OwnStep(pt.Environment):
         return super().step(action)
 
 
-def sleeping():
-    xml = toys.SLIDER.replace('"0.01"/>', '"0.01"><flag sleep="enable"/></option>')
-    return pt.Environment(pt.Physics.from_xml_string(xml), toys.Reach())
-
-
 def holding():
     env = toys.make()
     env.task.view = env.physics.data.qpos
@@ -98,21 +95,32 @@ def test_all_else_runs_on_mujoco_or_on_no_back_end():
 
 @pytest.mark.parametrize(
     ("make", "reason"),
-    [
-        (lambda: toys.make(toys.Classic), "Classic is not an ArrayTask"),
-        (OtherLibrarysEnvironment, "another library's environment"),
-        (lambda: OtherLibrarysWrapper(cartpole()), "wrapper OtherLibrarysWrapper"),
-        (lambda: OwnStep(toys.slider(), toys.Reach()), "OwnStep has a step"),
-        (sleeping, "sleep"),
-        (holding, "self.view holds part of the physics"),
-        (from_seed, "from the seed"),
-    ],
+    [(OtherLibrarysEnvironment, "another library's environment"), (toys.sleeping, "sleep")],
 )
-def test_the_compiled_back_end_refuses_a_loop(make, reason, caplog):
+def test_the_compiled_back_end_refuses_what_it_cannot_step(make, reason, caplog):
     with pytest.raises(ValueError, match=f'{reason}.*backend="mujoco"'):
         pt.batch(make, 2, backend="compiled")
     assert not caplog.records
     assert pt.batch(make, 2).num_envs == 2
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: toys.make(toys.Classic),
+        lambda: OtherLibrarysWrapper(cartpole()),
+        lambda: OwnStep(toys.slider(), toys.Reach()),
+        holding,
+        from_seed,
+    ],
+)
+def test_a_loop_steps_compiled_environments(make):
+    envs, plain = (pt.batch(make, 2, 0, backend=name) for name in ("compiled", "mujoco"))
+    assert {core_of(adapt(row)).physics.backend.name for row in envs.rows} == {envs.backend}
+    assert envs.backend == "compiled"
+    assert_same_step(envs.reset(seed=1), plain.reset(seed=1), atol=1e-12)
+    for action in np.broadcast_to(ACTIONS, (3, 2, *envs.action_spec().shape)):
+        assert_same_step(envs.step(action), plain.step(action), atol=1e-9)
 
 
 def test_an_unknown_back_end_is_refused_even_for_a_loop():
@@ -121,18 +129,22 @@ def test_an_unknown_back_end_is_refused_even_for_a_loop():
             pt.batch(env, 2, backend="compield")
 
 
-def test_one_environment_takes_no_back_end(tmp_path):
+def test_one_environment_takes_a_back_end_and_passes_it_to_its_batch(tmp_path):
     (path := tmp_path / "slider.xml").write_text(toys.SLIDER)
     for make in (
         lambda **given: suite.load("cartpole", "swingup", **given),
-        lambda **given: suite.load("cartpole", "swingup", given),
         lambda **given: suite.load("cartpole", "swingup", environment_kwargs=given),
         lambda **given: pt.make("cartpole-swingup", **given),
         lambda **given: pt.make(path, **given),
-        lambda **given: pt.make(cartpole(), **given),
+        lambda **given: pt.load_model(path, **given),
+        lambda **given: pt.Environment(toys.slider(), toys.Reach(), **given),
     ):
-        with pytest.raises(TypeError, match="backend"):
-            make(backend="compiled")
+        env = make(backend="compiled")
+        assert env.backend == env.physics.backend.name == pt.batch(env, 2).backend == "compiled"
+        assert pt.batch(env, 2, backend="mujoco").physics.backend.name == "mujoco"
+        assert env.backend == "compiled"
+    with pytest.raises(TypeError, match="backend"):
+        pt.make(cartpole(), backend="compiled")
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
@@ -160,8 +172,6 @@ def test_every_task_but_the_dogs_makes_a_compiled_batch(name):
     with suite.load_batch(*name.split("-"), 2, 0, 1, backend="compiled") as envs:
         assert isinstance(envs, ArrayBatch)
         assert envs.backend == "compiled"
-    with pytest.raises(TypeError, match="backend"):
-        pt.make(name, backend="compiled")
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from physics_tasks.table import Table
 from physics_tasks.task.row_streams import OneStream, RowStreams
 
 SEEDS = [0, 7, 2**32 - 1, [3, 1], 12345]
@@ -32,7 +33,7 @@ def make():
 
 def assert_same_states(streams, alone):
     for row, one in enumerate(alone):
-        np.testing.assert_equal(streams.get_row(row), one.get_state(legacy=False))
+        np.testing.assert_equal(streams.get_states()[row], one.get_state(legacy=False))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -69,10 +70,10 @@ def test_a_row_may_draw_any_shape(shape):
 def test_a_state_moves_between_a_row_and_a_random_state():
     streams, alone = make()
     alone[1].randn(3)
-    streams.set_row(1, alone[1].get_state(legacy=False))
+    streams.set_states(Table.of([one.get_state(legacy=False) for one in alone]))
     assert_same_states(streams, alone)
     with pytest.raises(ValueError, match="PCG64"):
-        streams.set_row(1, np.random.PCG64(0).state)
+        streams.set_states(Table.of([np.random.PCG64(0).state] * ROWS))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from physics_tasks.backends.compiled import support, variants
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.data_fields import FIXED_SIZE, STATE_FIELDS, integration_state
-from physics_tasks.backends.flags import INTEGRATION, NO_STAGE, VELOCITY_STAGE
+from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE, VELOCITY_STAGE
 from physics_tasks.backends.mujoco_batch import keeping
 from physics_tasks.backends.single import SingleBackend
 from physics_tasks.jit.kernel import Call
@@ -49,6 +49,7 @@ class CompiledSingle(SingleBackend, Kernels):
         self._varying: dict[str, list[int]] = {}
         self._built_for: object = None
         self._runner: Runner | None = None
+        self._is_fit = False  # Whether the runner is known to suit the model.
         self._outputs = self._written()
 
     @property  # type: ignore[override]
@@ -106,8 +107,6 @@ class CompiledSingle(SingleBackend, Kernels):
                 self._watch.accept()
             self._is_fit = False
 
-    _is_fit = False  # Whether the runner is known to suit the model.
-
     def _fit(self) -> Runner:
         """Compiles, unless the kernel takes all the numbers that have changed as inputs."""
         views, deciding = self.upkeep.views, {}
@@ -137,13 +136,28 @@ class CompiledSingle(SingleBackend, Kernels):
         self._store()
         return bool(failed)
 
-    def stored(self, rows: np.ndarray | None) -> None:
-        """As `CompiledBatch.stored`."""
+    def _recompute(self, stage: int) -> None:
+        """The kernel's fields differ from MuJoCo's by rounding, and a batch's row has those."""
+        if self.starting:  # An episode starts alike on both back ends.
+            return
         self.follow_edits()
-        before = [values.copy() for values in self._outputs.values()]
-        if self._run_kernel(0, VELOCITY_STAGE):
-            for values, kept in zip(self._outputs.values(), before, strict=False):
-                values[...] = kept
+        before = {name: values.copy() for name, values in self._outputs.items()}
+        if self._run_kernel(0, stage):
+            for name, values in before.items():
+                getattr(self._data, name)[...] = values
+
+    def stored(self, rows: np.ndarray | None) -> None:
+        self._recompute(VELOCITY_STAGE)
+
+    def forward(self) -> None:
+        self._behind = False
+        super().forward()
+        self._recompute(LAST_STAGE)
+
+    def refresh(self) -> None:
+        self._behind = False
+        super().refresh()
+        self._recompute(VELOCITY_STAGE)
 
     def run_within(
         self, call: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False

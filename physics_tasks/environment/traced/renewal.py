@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from physics_tasks.environment.traced.hooks import NotTracedError
+from physics_tasks.objects import Handle
 from physics_tasks.tracing.guard import Guard
 
 Owner = TypeVar("Owner")
@@ -13,7 +14,7 @@ Made = TypeVar("Made")
 _USES, _FREE_TRIES, _MOST_DOUBLINGS = 1000, 8, 7
 
 
-class Renewed(Generic[Owner, Made]):
+class Renewed(Handle, Generic[Owner, Made]):
     """A copy or a pickle of it starts empty.
 
     Args:
