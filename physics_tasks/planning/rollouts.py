@@ -84,9 +84,10 @@ class Rollouts:
         return cast(BatchEnvironment, copies)
 
     @property
-    def backend(self) -> str | None:
-        """That of the copies."""
-        return self._copies and self._copies.backend
+    def is_compiled(self) -> bool:
+        """Whether one kernel steps the physics of all the copies."""
+        core = core_of(cast(Env, self._copies))
+        return isinstance(core, ArrayBatch) and core.backend == "compiled"
 
     def resize(self, samples: int) -> None:
         """The next `start` makes this many copies."""

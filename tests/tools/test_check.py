@@ -377,7 +377,7 @@ def test_the_command_reports_each_task_and_fails_on_a_problem(monkeypatch, capsy
     suite.register("toy", "sound")(lambda: toys.make(Sound))
     suite.register("toy", "faulty")(lambda: toys.make(GoalOnSelf))
     assert main(["check", "toy", "sound", "--set", "time_limit=0.1"]) == 0
-    assert capsys.readouterr().out == "toy-sound: no problems found\n"
+    assert capsys.readouterr().out.startswith("toy-sound: no problems found\n  On the")
     assert main(["check", "toy"]) == 1
     assert "toy-faulty: 1 problem found\n  state outside" in capsys.readouterr().out
     assert main(["check", "toy", "--json"]) == 1

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import mmap
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -16,7 +17,6 @@ from physics_tasks.environment.traced.stream import Draw, TracedStream
 from physics_tasks.environment.traced.views import EPISODE, TracedBackend, TracedModel, TracedState
 from physics_tasks.jit.values import Real
 from physics_tasks.models import fields
-from physics_tasks.physics import handles
 from physics_tasks.physics.data import Data
 from physics_tasks.physics.named import Named
 from physics_tasks.physics.physics import Physics
@@ -149,15 +149,17 @@ class Tracer:
                 own.update(old)
 
     def _is_live(self, array: np.ndarray) -> bool:
-        """Whether it is a view of a simulation's data, or of the task's variables."""
-        variables = vars(self._real_episode).values()
-        if any(np.may_share_memory(array, variable) for variable in variables):
+        """Whether it may view a simulation's data, a row's model or the task's variables."""
+        rows = self._real.row_fields.values if isinstance(self._real, BatchBackend) else {}
+        changing = (*vars(self._real_episode).values(), *rows.values())
+        if any(np.may_share_memory(array, other) for other in changing):
             return True
-        if not handles.views_mujoco(array):
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        if isinstance(array.base, bytes | bytearray | mmap.mmap | None):
             return False
-        return not any(
-            np.may_share_memory(array, fields.read(self._real.model, n)) for n in fields.small()
-        )
+        model = (fields.read(self._real.model, name) for name in fields.small())
+        return not any(np.may_share_memory(array, field) for field in model)
 
     def stage(self, call: Callable[[], Mapping[str, Traced] | None]) -> Stage:
         """Traces a call, which may return arrays by name. It starts from the inputs as given."""

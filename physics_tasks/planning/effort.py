@@ -1,0 +1,87 @@
+"""How far the planner looks and how much it tries, from the model and the task's timing.
+
+Nothing here reads a clock, so the machine's speed changes no result.
+"""
+
+import dataclasses
+
+import mujoco
+import numpy as np
+
+from physics_tasks.planning.search import Horizon
+
+# In seconds. With contacts it is divided by the cube root of the number of actions, since with more
+# of them the same samples fill less time, and it may grow to `FAR` times that.
+SMOOTH_HORIZON, CONTACT_HORIZON, FAR = 2.0, 1.6, 2
+FEWEST_STEPS = 24
+PLANS_A_HORIZON, MOST_STEPS_A_PLAN = 12, 5
+
+# Work is counted in physics steps times degrees of freedom. These are for each step of the episode.
+COMPILED_WORK, MOST_ROLLOUTS = 210_000, 210
+ROUNDS, LANES, MOST_SAMPLES = 7, 16, 512  # The rounds of a plan, and the limits of each.
+MUJOCO_WORK, MUJOCO_SAMPLES = 1200, (20, 96)  # The first is for each step of a rollout.
+# An episode starts with the budget of this many steps, and may spend this share of it at a step.
+START, SPENDING, FIRST_SPENDING = 500, 0.008, 0.1
+A_ROUND = 0.07  # What a round costs beside its steps, as a share of one step's budget.
+
+_NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(
+    mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+)
+
+
+def has_contacts(model: mujoco.MjModel) -> bool:
+    """Whether its geoms may touch."""
+    return not model.opt.disableflags & _NO_CONTACTS and bool(
+        model.geom_contype.any() or model.npair
+    )
+
+
+def default_horizon(model: mujoco.MjModel, timestep: float, actions: int) -> Horizon:
+    """Contacts make the end of a long plan hang on its every detail, so without them it is longer."""
+    if not has_contacts(model):
+        steps = max(round(SMOOTH_HORIZON / timestep), FEWEST_STEPS)
+        return Horizon(steps, steps)
+    steps = max(round(CONTACT_HORIZON / max(actions, 1) ** (1 / 3) / timestep), FEWEST_STEPS)
+    return Horizon(steps, FAR * steps)
+
+
+def in_fluid(model: mujoco.MjModel) -> bool:
+    """Drag leaves a body where a plan has put it, so the reward at the plan's end lasts."""
+    return bool(model.opt.density or model.opt.viscosity)
+
+
+def interval(steps: int) -> int:
+    """The steps between plans of this length."""
+    return min(max(round(steps / PLANS_A_HORIZON), 1), MOST_STEPS_A_PLAN)
+
+
+def _work(model: mujoco.MjModel, timestep: float) -> float:
+    return timestep / model.opt.timestep * max(model.nv, 1)
+
+
+def mujoco_samples(model: mujoco.MjModel, timestep: float) -> int:
+    """The samples of a plan, where MuJoCo or a Python loop takes their steps."""
+    return int(np.clip(round(MUJOCO_WORK / _work(model, timestep)), *MUJOCO_SAMPLES))
+
+
+@dataclasses.dataclass(frozen=True)
+class Budget:
+    """The steps of compiled rollouts that each step of an episode earns. With 0, a plan is a round."""
+
+    income: float = 0.0
+
+    @staticmethod
+    def of(model: mujoco.MjModel, timestep: float, steps: int) -> "Budget":
+        """For plans of this length."""
+        cost = 1 + _work(model, timestep) * (1 if has_contacts(model) else 0.5)
+        return Budget(min(COMPILED_WORK / cost, MOST_ROLLOUTS * steps))
+
+    def samples(self, steps: int, rounds: int) -> int:
+        """Those of each round, if a plan of this length has so many."""
+        each = self.income * interval(steps) / steps / rounds
+        return int(np.clip(each // LANES * LANES, LANES, MOST_SAMPLES))
+
+    def allowance(self, saved: float, wait: int, first: bool) -> float:
+        """What a plan may spend, if the next comes in `wait` steps. `saved` includes their income."""
+        share = SPENDING * wait + FIRST_SPENDING * first
+        return min(max(saved * share, wait * self.income), saved)
