@@ -11,13 +11,14 @@ import numpy as np
 from physics_tasks.planning.search import Horizon
 
 # In seconds. With contacts it is divided by the cube root of the number of actions, since with more
-# of them the same samples fill less time, and it may grow to `FAR` times that.
-SMOOTH_HORIZON, CONTACT_HORIZON, FAR = 2.0, 1.6, 2
+# of them the same samples fill less time.
+SMOOTH_HORIZON, CONTACT_HORIZON = 2.0, 1.6
+NEAR, FAR = 3, 2  # The factors by which it may shrink and grow.
 FEWEST_STEPS = 24
 PLANS_A_HORIZON, MOST_STEPS_A_PLAN = 12, 5
 
 # Work is counted in physics steps times degrees of freedom. These are for each step of the episode.
-COMPILED_WORK, MOST_ROLLOUTS = 210_000, 210
+COMPILED_WORK, MOST_ROLLOUTS = 260_000, 210
 ROUNDS, LANES, MOST_SAMPLES = 7, 16, 512  # The rounds of a plan, and the limits of each.
 MUJOCO_WORK, MUJOCO_SAMPLES = 1200, (20, 96)  # The first is for each step of a rollout.
 # An episode starts with the budget of this many steps, and may spend this share of it at a step.
@@ -38,16 +39,13 @@ def has_contacts(model: mujoco.MjModel) -> bool:
 
 def default_horizon(model: mujoco.MjModel, timestep: float, actions: int) -> Horizon:
     """Contacts make the end of a long plan hang on its every detail, so without them it is longer."""
-    if not has_contacts(model):
-        steps = max(round(SMOOTH_HORIZON / timestep), FEWEST_STEPS)
-        return Horizon(steps, steps)
-    steps = max(round(CONTACT_HORIZON / max(actions, 1) ** (1 / 3) / timestep), FEWEST_STEPS)
-    return Horizon(steps, FAR * steps)
-
-
-def in_fluid(model: mujoco.MjModel) -> bool:
-    """Drag leaves a body where a plan has put it, so the reward at the plan's end lasts."""
-    return bool(model.opt.density or model.opt.viscosity)
+    contacts, seconds = has_contacts(model), CONTACT_HORIZON / max(actions, 1) ** (1 / 3)
+    steps = max(round((seconds if contacts else SMOOTH_HORIZON) / timestep), FEWEST_STEPS)
+    # Drag leaves a body where a plan has put it, so the reward at the plan's end lasts.
+    in_fluid = bool(model.opt.density or model.opt.viscosity)
+    return Horizon(
+        round(steps / NEAR), steps, FAR * steps if contacts else steps, FAR * steps, in_fluid
+    )
 
 
 def interval(steps: int) -> int:
@@ -73,7 +71,7 @@ class Budget:
     @staticmethod
     def of(model: mujoco.MjModel, timestep: float, steps: int) -> "Budget":
         """For plans of this length."""
-        cost = 1 + _work(model, timestep) * (1 if has_contacts(model) else 0.5)
+        cost = 1 + _work(model, timestep) * (1 + model.nv / 50 if has_contacts(model) else 0.5)
         return Budget(min(COMPILED_WORK / cost, MOST_ROLLOUTS * steps))
 
     def samples(self, steps: int, rounds: int) -> int:

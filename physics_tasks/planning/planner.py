@@ -48,7 +48,7 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             samples: The sequences to try for each plan. By default it tries several rounds of
                 them, and more where a control step is cheap and the plan is still poor.
             horizon: How far to look ahead, in seconds. By default 2 for a model with no contacts.
-                With them it is 1.6 for one action and less for more, and doubles before a fall.
+                With them it is 1.6 for one action and less for more, and it doubles after a fall.
             replan: The seconds between plans. By default a twelfth of the horizon, and at most
                 5 steps.
             num_threads: For the copies, as in `pt.batch`.
@@ -59,14 +59,15 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         env.snapshot()  # Refuses an environment that cannot be copied, before all else.
         timestep, model = env.control_timestep(), layers_of_row(env, 0)[1].physics.model.ptr
         self._env, self._actions = env, UnitActions(env.action_spec())
-        shortest, longest, _ = effort.default_horizon(model, timestep, len(self._actions.zero))
+        lengths = effort.default_horizon(model, timestep, len(self._actions.zero))
         if horizon is not None:
-            shortest = longest = _steps("horizon", horizon, timestep)
+            steps = _steps("horizon", horizon, timestep)
+            lengths = Horizon(steps, steps, steps, steps, lengths.lasting)
         self._interval = None if replan is None else _steps("replan", replan, timestep)
-        shortest = max(shortest, self._interval or 1)
-        if shortest > longest:
+        lengths = lengths._replace(shortest=max(lengths.shortest, self._interval or 1))
+        if lengths.shortest > lengths.usual:
             raise ValueError(
-                f"replan is {replan} s, so plans of {longest * timestep:g} s would run out: "
+                f"replan is {replan} s, so plans of {lengths.usual * timestep:g} s would run out: "
                 "shorten it, or lengthen the horizon"
             )
         if samples is not None and require_count("samples", samples) < 2:
@@ -76,12 +77,10 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         self._rollouts = rollouts = Rollouts(env, samples or few, num_threads, backend)
         self._budget = effort.Budget()
         if samples is None and rollouts.is_compiled:
-            budget = effort.Budget.of(model, timestep, shortest)
-            if rollouts.is_fused:
-                self._budget = budget
-            rollouts.resize(budget.samples(shortest, effort.ROUNDS if rollouts.is_fused else 2))
+            budget, fused = effort.Budget.of(model, timestep, lengths.usual), rollouts.is_fused
+            self._budget = budget if fused else self._budget
+            rollouts.resize(budget.samples(lengths.usual, effort.ROUNDS if fused else 2))
         self.samples = rollouts.samples
-        lengths = Horizon(shortest, longest, effort.in_fluid(model))
         seeds = row_seeds(seed, math.prod(env.batch_shape))
         self._searches = [Search(self._actions.zero, lengths, one) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.

@@ -1,11 +1,12 @@
 """Tries action sequences on copies of an environment, under its own reward."""
 
 import dataclasses
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from physics_tasks import backends
+from physics_tasks.arrays import join
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
@@ -18,6 +19,23 @@ from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.tree import Tree, take
 
 MOST_PLANS_LEFT = 10
+
+
+class Trial(NamedTuple):
+    """What came of some plans.
+
+    Attributes:
+        rewards: Discounted, `(steps, samples)`. They are 0 after a rollout's episode has ended, and
+            NaN from where it has diverged.
+        futures: How much of its episode each rollout has left, in lengths of a plan, up to
+            `MOST_PLANS_LEFT`.
+        start: The positions and velocities that all started from. `ends` are each one's last.
+    """
+
+    rewards: np.ndarray
+    futures: np.ndarray
+    start: np.ndarray
+    ends: np.ndarray
 
 
 class Rollouts:
@@ -100,30 +118,30 @@ class Rollouts:
         """Whether a whole rollout is one call of a kernel."""
         return isinstance(self._copies, ArrayBatch) and self._copies.rolls_out()
 
-    def run(self, plans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Tries plans of shape `(steps, samples, actions)`, whose actions are within ±1.
-
-        Returns:
-            The discounted rewards, `(steps, samples)`: 0 after a rollout's episode has ended, and
-            NaN from where it has diverged. Then how much of its episode each rollout has left, in
-            lengths of a plan, up to `MOST_PLANS_LEFT`.
-        """
+    def run(self, plans: np.ndarray) -> Trial:
+        """Tries plans of shape `(steps, samples, actions)`, whose actions are within ±1."""
         copies = self._copies
         assert copies is not None
         copies.restore(self._start)
+        start = _states(copies)[0]
         rewards, actions = np.zeros(plans.shape[:2]), self._actions.decode(plans)
         steps = int(np.clip(np.ceil(self._steps_left - 1e-9), 1, len(plans)))
         if isinstance(copies, ArrayBatch) and copies.rolls_out():
             going_on = _discounted(*copies.roll_out(take(actions, slice(steps))), rewards)
         else:
             going_on = _stepped(copies, actions, rewards)
-        return rewards, going_on * np.clip(self._steps_left / len(plans) - 1, 0, MOST_PLANS_LEFT)
+        left = min(max(self._steps_left / len(plans) - 1, 0), MOST_PLANS_LEFT)
+        return Trial(rewards, left * going_on, start, _states(copies))
 
     def close(self) -> None:
         """Frees the copies. The next `start` makes new ones."""
         if self._copies is not None:
             self._copies.close()
         self._copies = self._made_for = None
+
+
+def _states(copies: BatchEnvironment) -> np.ndarray:
+    return join(copies.physics.data.qpos, copies.physics.data.qvel)
 
 
 def _stepped(copies: BatchEnvironment, actions: Tree, rewards: np.ndarray) -> np.ndarray:

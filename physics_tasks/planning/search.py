@@ -1,25 +1,37 @@
 """Keeps a plan, a sequence of actions within ±1, and improves it by trying changes to it."""
 
+import collections
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from physics_tasks.arrays import dot
+from physics_tasks.planning.rollouts import Trial
 from physics_tasks.planning.variations import Variations
-
-Trial = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # As `Rollouts.run`.
 
 ELITE = 0.15  # The share of the samples that are blended.
 END, LASTING = 0.2, 5  # The end of a plan, as a share of it, and the extra weight if rewards last.
 COLLAPSE = 0.5  # The share of its reward that a plan has lost by its end, for the next to grow.
-GROW, SHRINK = 1.05, 0.998  # Factors on the length, at each step.
+JUMP, JUMPS = 0.5, 6  # So many changes by this share of the rewards' range make a plan shrink.
+GROWTH = 1.03  # Of the length, at each step. It shrinks by a step, so that its end stays put.
+REMEMBERED = 100  # States.
 ENOUGH = 0.002  # Within this share of the best reward at every step, a plan needs no more work.
 
 
 class Horizon(NamedTuple):
-    """The fewest and the most steps in a plan, and whether the reward at its end is taken to last."""
+    """The steps in a plan.
+
+    Attributes:
+        shortest: While the reward comes and goes.
+        after_a_fall: Once a plan has seen its reward collapse, or another its episode end.
+        longest: While no reward is in sight.
+        lasting: Whether the reward at a plan's end is taken to last.
+    """
 
     shortest: int
+    usual: int
+    after_a_fall: int
     longest: int
     lasting: bool = False
 
@@ -34,10 +46,11 @@ class Search:
 
     def restart(self) -> None:
         """Forgets everything but the random stream, for a new episode."""
-        self._length, self._trend = float(self._horizon.shortest), 1.0
+        self._length, self._aim = float(self._horizon.usual), self._horizon.usual
         self._past = np.tile(self._rest, (self._horizon.longest, 1))
         self._plans = np.tile(self._rest, (self.steps, 2, 1))  # The best, and a blend of good ones.
-        self._is_blind = True
+        self._has_fallen = False
+        self._visited: collections.deque[np.ndarray] = collections.deque(maxlen=REMEMBERED)
 
     @property
     def steps(self) -> int:
@@ -46,22 +59,22 @@ class Search:
 
     def take_step(self) -> np.ndarray:
         """The plan's first action. The rest move up, and the last is held for a step longer."""
-        action, (shortest, longest, _) = self._plans[:1, 0], self._horizon
+        action = self._plans[:1, 0]
         self._past = np.concatenate([self._past[1:], action])
         self._plans = np.concatenate([self._plans[1:], self._plans[-1:]])
-        self._length = min(max(self._length * self._trend, shortest), longest)
+        self._length = min(max(self._aim, self._length - 1), self._length * GROWTH)
         return action[0].clip(-1, 1)
 
-    def improve(self, samples: int, trial: Trial) -> bool:
+    def improve(self, samples: int, trial: Callable[[np.ndarray], Trial]) -> bool:
         """Tries `samples` plans, the last among them, and keeps the best.
 
         Returns whether that leaves something to gain.
         """
         steps, own = self.steps, min(2, samples - 1)
         self._plans = self._plans[np.minimum(np.arange(steps), len(self._plans) - 1)]
-        plans = self._variations.draw(samples, self._past, self._plans, self._is_blind)
+        plans = self._variations.draw(samples, self._past, self._plans)
         plans[:, :own] = self._plans[:, :own]
-        rewards, futures = trial(plans.clip(-1, 1))
+        rewards, futures, start, ends = trial(plans.clip(-1, 1))
 
         sound = np.isfinite(rewards).sum(axis=0)
         if sound.max() < steps:  # All fail: put it off for as long as possible.
@@ -70,18 +83,24 @@ class Search:
         kept = np.flatnonzero(sound == steps)
         rewards, futures = rewards[:, kept], futures[kept]
         scores = self._scores(rewards, futures)
-        self._is_blind = not (np.ptp(scores) or np.ptp(rewards))
-        if self._is_blind:  # Keep moving: a sparse reward is never found by standing still.
-            self._plans[:], self._trend = plans[:, kept[-1], None], 1.0
-            return True
+        is_blind = not (np.ptp(scores) or np.ptp(rewards))
+        if is_blind:  # A sparse reward is never found by standing still.
+            if not (self._visited and (self._visited[-1] == start).all()):
+                self._visited.append(start)
+            scores = _novelty(ends[kept], np.array(self._visited))
 
         order = np.argsort(-scores, kind="stable")[: max(round(ELITE * len(kept)), 2)]
         shares = np.log((len(order) + 0.5) / np.arange(1, len(order) + 1))
         self._plans[:, 0] = plans[:, kept[best := order[0]]]
         self._plans[:, 1] = np.einsum("s,tsa->ta", shares / shares.sum(), plans[:, kept[order]])
-        is_at_risk = _collapses(rewards[:, best]) or futures.min() < futures.max()
-        self._trend = GROW if is_at_risk else SHRINK
-        return rewards.max() - rewards[:, best].mean() > ENOUGH * abs(rewards.max())
+        self._has_fallen |= _collapses(rewards[:, best]) or futures.min() < futures.max()
+        self._aim = self._horizon.after_a_fall if self._has_fallen else self._horizon.usual
+        if is_blind:
+            self._aim = self._horizon.longest
+        elif _flickers(rewards[:, best], np.ptp(rewards)):
+            self._aim = self._horizon.shortest
+        lack = rewards.max() - rewards[:, best].mean()
+        return is_blind or lack > ENOUGH * abs(rewards.max())
 
     def _scores(self, rewards: np.ndarray, futures: np.ndarray) -> np.ndarray:
         scores = rewards.sum(axis=0)
@@ -89,6 +108,19 @@ class Search:
             scores += LASTING * rewards[int((1 - END) * len(rewards)) :].sum(axis=0)
         # A plan that ends the episode gives up the rest, at the rate of the best that goes on.
         return scores - (futures.max() - futures) * scores[futures == futures.max()].max()
+
+
+def _novelty(states: np.ndarray, visited: np.ndarray) -> np.ndarray:
+    """Each state's squared distance from the nearest one visited, in units of the states' spread."""
+    centre, spread = states.mean(axis=0), states.std(axis=0) + 1e-6
+    new, old = (states - centre) / spread, (visited - centre) / spread
+    nearest = (dot(old, old) - 2 * np.einsum("si,vi->sv", new, old)).min(axis=1)
+    return dot(new, new) + nearest
+
+
+def _flickers(rewards: np.ndarray, span: float) -> bool:
+    """Whether the reward comes and goes within one plan, which needs a closer look."""
+    return np.count_nonzero(abs(np.diff(rewards)) > JUMP * span) >= JUMPS
 
 
 def _collapses(rewards: np.ndarray) -> bool:

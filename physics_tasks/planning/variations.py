@@ -23,22 +23,21 @@ class Variations:
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
 
-    def draw(self, count: int, past: np.ndarray, plans: np.ndarray, bold: bool) -> np.ndarray:
+    def draw(self, count: int, past: np.ndarray, plans: np.ndarray) -> np.ndarray:
         """Variations of shape `(steps, count, actions)`.
 
         Args:
             past: The actions that came before, oldest first.
             plans: The best plan and a blend of good ones, `(steps, 2, actions)`.
-            bold: Whether to make only large, early changes.
         """
         random, (steps, _, width) = self._random, plans.shape
         groups = min(MOST_GROUPS, count)
-        starts = random.integers(0, 1 + int(LATEST * steps), groups) // (4 if bold else 1)
+        starts = random.integers(0, 1 + int(LATEST * steps), groups)
         starts[random.random(groups) < WHOLE] = 0
         kinds = np.cumsum(SHARES)[:-1].searchsorted(random.random(groups))
 
         shape = (groups, -(-count // groups), 1)
-        sizes = self._log_uniform((1, SIZES[1]) if bold else SIZES, shape)
+        sizes = self._log_uniform(SIZES, shape)
         sizes[kinds >= REPEAT] *= QUIET
         if width > 2:
             shares = np.where(random.random(shape) < SPARSE, CHOSEN, 1)

@@ -9,8 +9,8 @@ from dm_env import specs
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment.adapted import adapt
-from physics_tasks.planning.rollouts import Rollouts
-from physics_tasks.planning.search import Search
+from physics_tasks.planning.rollouts import Rollouts, Trial
+from physics_tasks.planning.search import Horizon, Search
 from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.tools import episodes, policies
 from physics_tasks.wrappers import action_noise, action_repeat, action_scale, frame_stack, pixels
@@ -150,12 +150,23 @@ def test_the_seed_alone_decides_the_actions():
     assert not np.array_equal(actions, play(make(), seed=2)[1])
 
 
-@pytest.mark.parametrize("task", [toys.Reach, toys.Classic])
-def test_rollouts_earn_what_the_environment_would_and_nothing_after_its_end(task):
-    env, plans = toys.make(task), toys.actions(6, 14)
+class Undisturbed(toys.Reach):
+    """It draws nothing at step time, so a whole rollout is one call."""
+
+    def get_observation(self, physics):
+        return {"position": physics.data.qpos}
+
+    def get_reward(self, physics):
+        return super().get_reward(physics) - self.episode.effort.sum(axis=-1) / 9
+
+
+@pytest.mark.parametrize("backend", ["mujoco", "compiled"])
+@pytest.mark.parametrize("task", [toys.Reach, toys.Classic, Undisturbed])
+def test_rollouts_earn_what_the_environment_would_and_nothing_after_its_end(task, backend):
+    env, plans = toys.make(task, backend=backend), toys.actions(6, 14)
     env.reset()
     start = env.snapshot()
-    rewards, _ = Rollouts(env, 6).run(plans)
+    rewards = Rollouts(env, 6, backend=backend).run(plans.swapaxes(0, 1)).rewards.T
     for plan, found in zip(plans, rewards, strict=True):
         env.restore(start)
         expected = np.zeros(14)
@@ -183,40 +194,52 @@ def test_an_early_end_is_weighed_against_the_rest_of_the_episode(time_limit, tak
     assert (steps[-1].reward > 1) == taken
 
 
+def outcome(rewards, ends=None):
+    count = rewards.shape[1]
+    return Trial(
+        rewards, np.zeros(count), np.zeros(1), np.zeros((count, 1)) if ends is None else ends
+    )
+
+
 def test_when_every_plan_fails_the_one_that_lasts_longest_wins():
-    search, tried = Search(np.zeros(1), 5, 5, seed=0), []
+    search, tried = Search(np.zeros(1), Horizon(5, 5, 5, 5), seed=0), []
 
     def trial(plans):
         tried.append(plans)
-        return np.where(np.arange(5) < np.array([[1], [2], [4], [0]]), -1.0, np.nan), np.zeros(4)
+        return outcome(np.where(np.arange(5)[:, None] < [1, 2, 4, 0], -1.0, np.nan))
 
     search.improve(4, trial)
-    np.testing.assert_array_equal([search.take_step() for _ in range(5)], tried[0][2])
+    np.testing.assert_allclose([search.take_step() for _ in range(5)], tried[0][:, 2])
 
 
-def test_with_no_reward_in_sight_it_keeps_moving():
-    search = Search(np.zeros(1), 10, 10, seed=0)
-    search.improve(4, lambda plans: (np.zeros(plans.shape[:2]), np.zeros(4)))
-    assert np.any([search.take_step() for _ in range(10)])
+def test_with_no_reward_in_sight_it_heads_for_new_states():
+    search = Search(np.zeros(1), Horizon(10, 10, 10, 10), seed=0)
+    for _ in range(9):
+        search.improve(16, lambda plans: outcome(np.zeros(plans.shape[:2]), plans.sum(axis=0)))
+    assert abs(np.mean([search.take_step() for _ in range(10)])) > 0.9
 
 
-def test_the_horizon_shrinks_while_the_reward_comes_and_goes_and_then_grows_back():
-    search = Search(np.zeros(1), 10, 20, seed=0)
+def test_the_horizon_follows_what_the_rewards_are_like():
+    search = Search(np.zeros(1), Horizon(15, 20, 30, 40), seed=0)
 
     def length_after(rewards):
         for _ in range(40):
-            search.improve(2, lambda p: (np.tile(rewards[: p.shape[1]], (2, 1)), np.zeros(2)))
+            search.improve(2, lambda plans: outcome(np.outer(rewards(len(plans)), [1, 0.9])))
+            search.take_step()
         return search.steps
 
-    assert length_after(np.arange(20) // 3 % 2.0) == 10
-    assert length_after(np.sin(np.arange(20) / 2)) == 20
+    assert length_after(np.zeros) == 40
+    assert length_after(np.ones) == 20
+    assert length_after(lambda steps: 1 + np.arange(steps) % 2 * (np.arange(steps) < 9)) == 15
+    assert length_after(lambda steps: np.linspace(1, 0, steps)) == 30
+    assert length_after(np.ones) == 30
 
 
 def test_horizon_and_replan_are_seconds(monkeypatch):
     shapes, run = [], Rollouts.run
     monkeypatch.setattr(Rollouts, "run", lambda s, p: shapes.append(p.shape) or run(s, p))
     play(make(), samples=5, horizon=0.4, replan=0.25)
-    assert shapes == [(5, 8, 1)] * (3 + 30 // 5)  # The first plan takes three rounds more.
+    assert shapes == [(8, 5, 1)] * (3 + 30 // 5)  # The first plan takes three rounds more.
 
 
 def test_it_draws_no_pixels_of_its_own(monkeypatch):
@@ -300,9 +323,14 @@ def test_its_defaults_solve_a_task(domain, task, steps):
     assert np.mean(rewards[-20:]) > 0.85
 
 
-def test_the_rollouts_run_on_the_back_end_that_is_asked_for(batches_made):
-    envs = suite.load_batch("cartpole", "swingup", 1, 0, backend="compiled")
-    env, small = suite.load("cartpole", "swingup", {"random": envs.seeds[0]}), (0, 4, 0.05)
-    exact, fast = pt.Planner(envs, *small), pt.Planner(env, *small, backend="compiled")
-    assert batches_made == ["compiled", "mujoco", "compiled"]
-    np.testing.assert_allclose(fast(env.reset()), exact(envs.reset())[0], atol=1e-6)
+def test_the_rollouts_are_compiled_where_they_can_be_unless_a_back_end_is_named(batches_made):
+    env, small = suite.load("cartpole", "swingup", {"random": 0}), (0, 4, 0.05)
+    exact, fast = pt.Planner(env, *small, backend="mujoco"), pt.Planner(env, *small)
+    assert (batches_made, env.backend) == (["mujoco", "compiled"], "mujoco")
+    np.testing.assert_allclose(fast(first := env.reset()), exact(first), atol=1e-6)
+
+    xml = XML.replace('gravity="0 0 0"', 'gravity="0 0 0" integrator="implicit"')
+    refused = pt.Environment(pt.Physics.from_xml_string(xml), Seek(), time_limit=1.5)
+    assert abs(play(refused)[0][-1].observation["miss"]) < 0.1
+    with pytest.raises(ValueError, match="implicit integrator"):
+        pt.Planner(refused, backend="compiled")

@@ -57,7 +57,7 @@ def test_a_dataset_that_names_no_back_end_is_mujocos(datasets):
 
 def test_a_refusal_comes_before_any_task_is_played(datasets, monkeypatch):
     monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
-    suite.register("own", "classic")(lambda: toys.make(toys.Classic))
-    with pytest.raises(ValueError, match="Classic is not an ArrayTask"):
-        pt.collect(["cartpole-swingup", "own-classic"], dataset="no-v0", backend="compiled", **JOB)
+    suite.register("own", "sleeping")(toys.sleeping)
+    with pytest.raises(ValueError, match="the flag sleep"):
+        pt.collect(["cartpole-swingup", "own-sleeping"], dataset="no-v0", backend="compiled", **JOB)
     assert not list(datasets.rglob("*.json"))
