@@ -42,6 +42,11 @@ def join(*vectors: Array) -> Array:
     return np.concatenate(vectors, -1)
 
 
+def clip(x: Array, low: Array, high: Array) -> Array:
+    """`np.clip`, in a third of its time on a small array."""
+    return np.minimum(np.maximum(x, low), high)
+
+
 def dot(a: Array, b: Array) -> Array:
     """The dot product over the last axis."""
     if a.ndim == 1 == b.ndim:

@@ -46,11 +46,6 @@ def is_handle(value: object) -> bool:
     return isinstance(value, (Handle, *_HANDLES)) or package in _HANDLE_PACKAGES
 
 
-def is_built_in(kind: type) -> bool:
-    """Whether a class is written in C."""
-    return bool(kind.__flags__ & _WRITTEN_IN_C)
-
-
 @functools.cache
 def _slots(kind: type) -> dict[str, types.MemberDescriptorType] | None:
     """The slots of a class whose instances hold attributes and nothing else. Otherwise None."""
@@ -60,11 +55,16 @@ def _slots(kind: type) -> dict[str, types.MemberDescriptorType] | None:
         types.SimpleNamespace.__new__,
     ):
         return None
-    if is_built_in(kind) and kind is not types.SimpleNamespace:
+    if kind.__flags__ & _WRITTEN_IN_C and kind is not types.SimpleNamespace:
         return None
     declared = [vars(base) for base in kind.__mro__ if "__slots__" in vars(base)]
     members = (item for names in declared for item in names.items())
     return {name: slot for name, slot in members if isinstance(slot, types.MemberDescriptorType)}
+
+
+def makes_plain(kind: type) -> bool:
+    """Whether the instances of a class are plain."""
+    return _slots(kind) is not None
 
 
 def is_plain(value: object) -> bool:

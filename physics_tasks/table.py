@@ -1,4 +1,4 @@
-"""`Table`: a record for each row of a batch, which is kept by column so that it is quick to make."""
+"""`Table`: a record for each row of a batch, kept by column so that it is quick to make."""
 
 import abc
 import dataclasses

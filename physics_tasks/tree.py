@@ -1,6 +1,7 @@
 """Nested structures, such as observations, actions and their specs: the one way to walk them."""
 
 import collections
+import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -10,7 +11,8 @@ from dm_env import specs
 # A leaf, such as an array or a spec, or a mapping or tuple of trees. The user's task decides which.
 Tree: TypeAlias = Any
 
-_ARRAYS = (np.ndarray, np.generic)
+# The commonest kinds come first, since asking about an abstract class is slow.
+_LEAVES, _MAPPINGS = (np.ndarray, np.generic, types.FunctionType), (dict, Mapping)
 _PARTS = (specs.Array, Mapping)
 
 
@@ -25,7 +27,7 @@ def _is_sequence(tree: Tree) -> bool:
 
 def branches(tree: Tree) -> Iterable[tuple[Hashable, Tree]] | None:
     """The keys or indices of a structure, each with its part. None for a leaf."""
-    if isinstance(tree, Mapping):
+    if isinstance(tree, _MAPPINGS):
         return tree.items()
     return enumerate(tree) if _is_sequence(tree) else None
 
@@ -56,22 +58,31 @@ def map_leaves(
 
     `mapping` and `sequence` make the result's containers. By default a named tuple stays one.
     """
-    if isinstance(tree, _ARRAYS) or (parts := branches(tree)) is None:
+    if isinstance(tree, _LEAVES) or (parts := branches(tree)) is None:
         return function(tree, *others)
     mapped = []
     for key, part in parts:
-        rest = [other[key] for other in others]
-        mapped.append((key, map_leaves(function, part, *rest, mapping=mapping, sequence=sequence)))
-    if isinstance(tree, Mapping):
+        rest = [other[key] for other in others] if others else ()
+        if isinstance(part, _LEAVES):
+            mapped.append((key, function(part, *rest)))
+        else:
+            mapped.append(
+                (key, map_leaves(function, part, *rest, mapping=mapping, sequence=sequence))
+            )
+    if isinstance(tree, _MAPPINGS):
         return mapping(mapped)
     return (sequence or getattr(type(tree), "_make", tuple))([part for _, part in mapped])
 
 
 def select(rows: np.ndarray, chosen: Tree, others: Tree) -> Tree:
     """Takes the rows in a mask from one structure of arrays, and the rest from another."""
+    mostly = 2 * np.count_nonzero(rows) > len(rows)
+    fewer = (~rows if mostly else rows).nonzero()[0]  # Far quicker than `np.where` across columns.
 
     def pick(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.where(rows.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+        picked = (a if mostly else b).astype(np.result_type(a, b))
+        picked[fewer] = (b if mostly else a)[fewer]
+        return picked
 
     return map_leaves(pick, chosen, others)
 

@@ -27,14 +27,15 @@ _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".mako", ".mjb", ".mjz", ".xacro")
 def make(what: E, /, random: Seed | None = None) -> E: ...
 @overload
 def make(what: object, /, random: Seed | None = None, **kwargs: object) -> Env: ...
-def make(what: object, /, random: Seed | None = None, **kwargs: object) -> Env:
+def make(what: object, /, random: Seed | None = None, **kwargs: Any) -> Env:
     """Makes a `dm_env` environment that this package's wrappers, batches and tools all take.
 
     Args:
         what: A task's name ("walker-walk"), the path of a model file, a Gymnasium or PyBullet id,
             or an environment of Gymnasium, the old gym or `dm_env`. One of ours is returned as is.
         random: The seed of its episodes.
-        kwargs: With a name, path or id: the task's keywords, `pt.load_model`'s or the library's.
+        kwargs: With a name, path or id: `backend`, and the task's keywords, `pt.load_model`'s or
+            the library's.
     """
     if isinstance(what, str | os.PathLike):
         return adapt(find(what)(random=random, **kwargs))

@@ -87,7 +87,7 @@ class ModelTask(ComposedTask):
 
     def initialize_episode(self, physics: ModelPhysics) -> None:
         data = physics.data
-        if "start" in vars(self.episode):
+        if hasattr(self.episode, "start"):
             physics.write_full_state(self.episode.start)
         else:
             if (given := custom_numbers(physics.model, "init_qpos")) is not None:

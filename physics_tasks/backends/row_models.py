@@ -69,6 +69,11 @@ class RowModels:
         model = binary.without_textures(self._engine.model)
         return SingleBackend(mujoco.MjData(model), self._baseline.detached())
 
+    @functools.cached_property
+    def _shared_edits(self) -> list[str]:
+        """The fields that were edited before the batch was made. No more can be."""
+        return self._baseline.edited(self.shared)
+
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a field, starting from the shared one."""
         self.make_room(name)
@@ -131,7 +136,7 @@ class RowModels:
 
     def read(self) -> Table:
         """For each row, a copy of the fields that may differ from the model as it was loaded."""
-        shared = {name: self.shared[name].copy() for name in self._baseline.edited(self.shared)}
+        shared = {name: self.shared[name].copy() for name in self._shared_edits}
         own = {name: Table.of(values.copy()) for name, values in self.values.items()}
         return Columns(shared | own, self._engine.nsim)
 
@@ -142,9 +147,7 @@ class RowModels:
             distinct = {id(model): model for model in listed}
             followed = {key: self._followed(model) for key, model in distinct.items()}
             models = Table.of([followed[id(model)] for model in listed])
-        for name in sorted(
-            {*self._baseline.edited(self.shared), *self.values, *map(str, models.names())}
-        ):
+        for name in sorted({*self._shared_edits, *self.values, *map(str, models.names())}):
             shared = self.shared[name]
             values = models.part(name, self._baseline.values.get(name, shared)).array()
             if name in self.values or values.shape[1:] != shared.shape or (values != shared).any():

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import textwrap
+from collections.abc import Sequence
 
 from physics_tasks.cli import options
 from physics_tasks.tools import check, compiling, targets
@@ -24,7 +25,7 @@ def execute(args: argparse.Namespace) -> options.Report:
         found[target.name] = [dataclasses.asdict(problem) for problem in problems]
         if not args.json:  # At once, since many tasks take long.
             verdict = f"{len(problems) or 'no'} problem{'' if len(problems) == 1 else 's'} found"
-            remarks = problems or [compiling.find(target(), args.backend)]
+            remarks: Sequence[object] = problems or [compiling.find(target(), args.backend)]
             details = (textwrap.indent(str(remark), "  ") for remark in remarks)
             print(f"{target.name}: {verdict}", *details, sep="\n", flush=True)
     return options.Report(found, status=int(any(found.values())))

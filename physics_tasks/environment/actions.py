@@ -9,8 +9,6 @@ from dm_env import specs
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.tree import Tree, branches, map_leaves
 
-_FLOAT = np.dtype(float)
-
 
 class ActionCheck:
     """Returns an action as arrays of the spec's type, or raises `ValueError`.
@@ -26,7 +24,7 @@ class ActionCheck:
         self._usual_shape = None
         if not isinstance(spec, specs.Array):
             self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
-        elif spec.dtype == _FLOAT and len(spec.shape) == 1:
+        elif spec.dtype.kind == "f" and len(spec.shape) == 1:
             self._usual_shape = batch_shape + spec.shape
 
     def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
@@ -34,7 +32,7 @@ class ActionCheck:
         if (
             type(action) is np.ndarray
             and action.shape == self._usual_shape
-            and action.dtype is _FLOAT
+            and action.dtype is self.spec.dtype
             and (
                 rows is None and np.count_nonzero(np.isfinite(action)) == action.size
                 if self._batch_shape

@@ -141,7 +141,7 @@ class ArrayBatch(BatchEnvironment):
     def roll_out(self, actions: Tree) -> tuple[np.ndarray, np.ndarray | None]:
         """As `StepKernel.roll_out`. It ends all episodes."""
         kernel = self._kernel()
-        assert kernel is not None and kernel.rolls_out()
+        assert kernel is not None
         self._needs_reset[:] = True
         return kernel.roll_out(actions, self._template.physics_steps)
 

@@ -18,6 +18,7 @@ from physics_tasks.snapshots.snapshot import Snapshot, check_type
 from physics_tasks.table import Table, by_row, stacked
 from physics_tasks.tree import Tree, select, stack, take, walk
 
+# NumPy compares an array with these several times sooner than with the enum's members.
 FIRST, MID, LAST = map(int, dm_env.StepType)
 
 

@@ -13,6 +13,7 @@ from physics_tasks.tree import Tree, map_leaves
 FLAT_OBSERVATION_KEY = "observations"
 
 _ARRAY, _FLOAT = np.ndarray, np.float64
+_ORDERED = (collections.OrderedDict, Observation)
 
 
 def copy_observation(observation: Tree) -> Tree:
@@ -30,10 +31,11 @@ def copy_observation(observation: Tree) -> Tree:
 
 def flat_order(observation: Tree) -> list[str]:
     """The keys in the order of flattening. As in dm_control, a plain dict's are sorted."""
+    if isinstance(observation, _ORDERED):
+        return list(observation)
     if not isinstance(observation, Mapping):
         raise ValueError(f"only a mapping can be flattened, not a {type(observation).__name__}")
-    ordered = isinstance(observation, collections.OrderedDict | Observation)
-    return list(observation) if ordered else sorted(observation)
+    return sorted(observation)
 
 
 def flatten_observation(

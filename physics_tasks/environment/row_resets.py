@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from physics_tasks.tracing.guard import Guard
 
 _WORTH_TRACING = 500  # Resets of a row. They take as long as a trace, and then LLVM to load.
+_WORTH_FORMULAS = 4  # Rows in one call.
 _ROWS_COMPARED = 4
 
 
@@ -86,7 +87,8 @@ class RowResets:
     def reset(self, rows: np.ndarray) -> None:
         """Runs `initialize_episode`, and puts its state and all that follows into the rows."""
         self._waiting, self._count = rows, self._count + len(rows)
-        formulas = self._formulas() if self._count > _WORTH_TRACING and len(rows) else None
+        pays = self._count > _WORTH_TRACING and len(rows) >= _WORTH_FORMULAS
+        formulas = self._formulas() if pays else None
         if len(self._waiting) and formulas:
             formulas.reset(self._waiting, self._streams)
         elif len(self._waiting):

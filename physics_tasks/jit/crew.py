@@ -16,9 +16,10 @@ from physics_tasks.jit.kernel import Call, Kernel, addresses, small_kernel
 from physics_tasks.jit.memory import Ints
 from physics_tasks.jit.values import Int
 
-_PATIENCE = 4000  # Pauses: about 0.1 ms.
-_WORTH_A_THREAD, _WORTH_A_CHUNK = 25e-6, 5e-6  # The least work for each, in seconds.
-_LEAST_CHUNK = 8  # Rows. It fills the lanes on any CPU, and so does twice that.
+_PATIENCE = 10_000  # Pauses: about 0.2 ms.
+_SOON = 120e-6  # Seconds. A thread is still there if the next call comes so soon.
+# The least work in seconds for a chunk, for a thread that can stay, and for one that must be woken.
+_WORTH_A_CHUNK, _WORTH_A_THREAD, _WORTH_WAKING = 5e-6, 25e-6, 150e-6
 
 
 def _trace(job: Job) -> None:
@@ -76,10 +77,11 @@ class Crew:
 
     def __init__(self, threads: int) -> None:
         self._threads, self._call = threads, Call(_kernel(machine.host()), threads)
+        self._width = machine.host().width
         self._pool = ThreadPoolExecutor(threads, "physics_tasks kernel")
         self._helpers: dict[int, Future[None]] = {}
         self._body: Call | None = None
-        self._rows, self._chunk = np.zeros(0), 0
+        self._rows, self._chunk, self._ended = np.zeros(0), 0, 0.0
         undone, awake = counters(1), counters(threads)
         self._undone, self._awake = undone.data, awake.data  # These are quicker to index.
         self._call.give(undone=undone, untaken=counters(1), back=counters(1))
@@ -101,20 +103,22 @@ class Crew:
             self._rows = rows
             call.give(rows=rows)
             call.set("row count", count)
-        threads = 1
-        if count * seconds > _WORTH_A_THREAD:
-            threads = min(self._threads, 1 + int(count * seconds / _WORTH_A_THREAD))
-            self._wake(threads)
-        chunk = _LEAST_CHUNK << int(_WORTH_A_CHUNK / (_LEAST_CHUNK * seconds)).bit_length()
+        chunk = self._width << int(_WORTH_A_CHUNK / (self._width * seconds)).bit_length()
         if chunk != self._chunk:
             self._chunk = chunk
             call.set("chunk", chunk)
-        start = time.perf_counter()
+        threads, start = 1, time.perf_counter()
+        least = _WORTH_A_THREAD if start - self._ended < _SOON else _WORTH_WAKING
+        if count > chunk and count * seconds > least:
+            threads = min(self._threads, 1 + int(count * seconds / least), -(-count // chunk))
+            self._wake(threads)
+            start = time.perf_counter()
         try:
             call.run[0]()
         finally:
             self.wait()
-        body.seconds = (time.perf_counter() - start) * threads / (count * work)
+        self._ended = time.perf_counter()
+        body.seconds = (self._ended - start) * threads / (count * work)
 
     def _wake(self, threads: int) -> None:
         for thread in range(1, threads):

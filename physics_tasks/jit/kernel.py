@@ -73,6 +73,7 @@ class Call:
         self.callee: Call | None = None
         apart = graph.CACHE_LINE // 8  # Each thread writes its rows there.
         self._arguments = np.zeros((threads, MOST_LANES + len(kernel.places) + apart), np.int64)
+        self._columns = {name: self._arguments[:, at] for name, at in kernel.places.items()}
         self._scratch = [kernel.code.new_scratch(kernel.scratch_size) for _ in range(threads)]
         self._held: dict[str, object] = {}  # What the arguments point to.
         main = ctypes.cast(kernel.code.main, ctypes.c_void_p).value
@@ -89,15 +90,16 @@ class Call:
 
         `holding` stays alive for as long as the value stands.
         """
-        if name in self.kernel.places:
-            self._arguments[:, self.kernel.places[name]] = value
+        if name in self._columns:
+            self._columns[name][:] = value
             self._held[name] = holding
 
     def give(self, **arrays: np.ndarray) -> None:
         """Sets arguments to the addresses of arrays."""
         for name, array in arrays.items():
-            assert array.flags.c_contiguous
-            self.set(name, address(array), array)
+            if self._held.get(name) is not array:
+                assert array.flags.c_contiguous
+                self.set(name, address(array), array)
 
 
 def addresses(array: np.ndarray) -> np.ndarray:

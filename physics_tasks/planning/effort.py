@@ -38,7 +38,7 @@ def has_contacts(model: mujoco.MjModel) -> bool:
 
 
 def default_horizon(model: mujoco.MjModel, timestep: float, actions: int) -> Horizon:
-    """Contacts make the end of a long plan hang on its every detail, so without them it is longer."""
+    """It is longer without contacts, which make the end of a plan hang on its every detail."""
     contacts, seconds = has_contacts(model), CONTACT_HORIZON / max(actions, 1) ** (1 / 3)
     steps = max(round((seconds if contacts else SMOOTH_HORIZON) / timestep), FEWEST_STEPS)
     # Drag leaves a body where a plan has put it, so the reward at the plan's end lasts.
@@ -64,7 +64,7 @@ def mujoco_samples(model: mujoco.MjModel, timestep: float) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
-    """The steps of compiled rollouts that each step of an episode earns. With 0, a plan is a round."""
+    """The steps of rollouts that each step of an episode earns. With 0, a plan is one round."""
 
     income: float = 0.0
 
@@ -80,6 +80,6 @@ class Budget:
         return int(np.clip(each // LANES * LANES, LANES, MOST_SAMPLES))
 
     def allowance(self, saved: float, wait: int, first: bool) -> float:
-        """What a plan may spend, if the next comes in `wait` steps. `saved` includes their income."""
+        """What a plan may spend of `saved`, which has the income of the `wait` until the next."""
         share = SPENDING * wait + FIRST_SPENDING * first
         return min(max(saved * share, wait * self.income), saved)

@@ -111,7 +111,7 @@ class Search:
 
 
 def _novelty(states: np.ndarray, visited: np.ndarray) -> np.ndarray:
-    """Each state's squared distance from the nearest one visited, in units of the states' spread."""
+    """Each state's squared distance from the nearest one visited, in units of their spread."""
     centre, spread = states.mean(axis=0), states.std(axis=0) + 1e-6
     new, old = (states - centre) / spread, (visited - centre) / spread
     nearest = (dot(old, old) - 2 * np.einsum("si,vi->sv", new, old)).min(axis=1)
@@ -120,7 +120,7 @@ def _novelty(states: np.ndarray, visited: np.ndarray) -> np.ndarray:
 
 def _flickers(rewards: np.ndarray, span: float) -> bool:
     """Whether the reward comes and goes within one plan, which needs a closer look."""
-    return np.count_nonzero(abs(np.diff(rewards)) > JUMP * span) >= JUMPS
+    return int(np.count_nonzero(abs(np.diff(rewards)) > JUMP * span)) >= JUMPS
 
 
 def _collapses(rewards: np.ndarray) -> bool:

@@ -1,5 +1,7 @@
 """Draws variations of a plan: a sequence of actions, scaled so that their bounds are ±1."""
 
+import math
+
 import numpy as np
 
 BEYOND = 1.5  # How far a plan may go. An action past its bound stays there under a small change.
@@ -13,8 +15,8 @@ QUIET = 0.3  # A change to a repeated or shifted motion is this much smaller.
 MOST_GROUPS = 32  # The samples of a group share all but their random numbers, which saves time.
 
 # What a variation starts from, and how often.
-BEST, BLEND, REPEAT, WAVE, SHIFT = range(5)
-SHARES = (0.4, 0.2, 0.15, 0.05, 0.2)
+BEST, BLEND, SCALE, REPEAT, WAVE, SHIFT = range(6)
+SHARES = (0.35, 0.2, 0.1, 0.15, 0.05, 0.15)
 
 
 class Variations:
@@ -64,6 +66,9 @@ class Variations:
         index, share = np.divmod(np.clip(len(past) + times, 0, len(line) - 2), 1)
         before, after = (line[index.astype(int) + k, 1 * (kinds == BLEND)] for k in (0, 1))
         motions = before + share[..., None] * (after - before)
+        # No small change can stop or turn round a motion that is past its bounds.
+        factors = np.where((kinds == SCALE) & (since >= 0), random.uniform(-1, 0.7, groups), 1)
+        motions *= factors[..., None]
 
         for group in np.flatnonzero(kinds == WAVE):  # One that travels along the actuators.
             phases = random.random() + random.uniform(-0.5, 0.5) * np.arange(width)
@@ -84,4 +89,4 @@ class Variations:
         return curves
 
     def _log_uniform(self, bounds: tuple[float, float], shape: int | tuple[int, ...]) -> np.ndarray:
-        return np.exp(self._random.uniform(*np.log(bounds), shape))
+        return np.exp(self._random.uniform(math.log(bounds[0]), math.log(bounds[1]), shape))

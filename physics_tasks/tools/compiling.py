@@ -31,7 +31,7 @@ class Compiling:
 
 
 def find(env: EnvLike, backend: str | None = None) -> Compiling:
-    """Traces the hooks of a copy. Only on the back end "compiled" does it build and try a kernel."""
+    """Traces the hooks of a copy. Only for the back end "compiled" does it build a kernel too."""
     core = core_of(adapt(env))
     try:
         on_backend(

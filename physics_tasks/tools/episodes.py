@@ -11,7 +11,7 @@ import tqdm
 
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env
-from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.batch import LAST, BatchEnvironment
 from physics_tasks.errors import require_count
 from physics_tasks.tools.policies import Policy
 from physics_tasks.tree import Tree
@@ -68,18 +68,18 @@ def run_episodes(
             time_step, running = env.reset(), np.ones(shape, bool)
             for watch in watchers:
                 watch(time_step, None)
+            earned, length, left = returns[episode, ...], lengths[episode, ...], rows
             for _ in range(steps):
                 action = policy(time_step)
-                time_step = (
-                    envs.step(action, running) if envs and not running.all() else env.step(action)
-                )
-                returns[episode] += time_step.reward
-                lengths[episode] += running
-                running &= np.logical_not(time_step.last())
+                time_step = envs.step(action, running) if envs and left < rows else env.step(action)
+                earned += time_step.reward
+                length += running
+                running &= np.not_equal(time_step.step_type, LAST)
                 for watch in watchers:
                     watch(time_step, action)
-                bar.update(rows)
-                if not running.any():
+                if progress:
+                    bar.update(rows)
+                if not (left := np.count_nonzero(running)):
                     break
             diverged[episode] = envs.diverged if envs else False
             bar.update((episode + 1) * steps * rows - bar.n)

@@ -43,7 +43,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __init__(self, items: Vector | Real, dtype: npt.DTypeLike) -> None:
         self.is_scalar, self.dtype = isinstance(items, Real), np.dtype(dtype)
-        self.items: Vector = np.asarray(items, object)
+        self.items: Array = np.asarray(items, object)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -53,7 +53,7 @@ class Traced(NDArrayOperatorsMixin):
     __bool__ = _not_known("branches on")
     __float__ = __int__ = __index__ = _not_known("needs the value of")
     __repr__ = __format__ = _not_known("makes text of")
-    __hash__ = _not_known("makes a key of")  # type: ignore[assignment]
+    __hash__ = _not_known("makes a key of")
 
     def __getattr__(self, name: str) -> Array:
         if name in _AS_THEY_ARE:
@@ -117,12 +117,12 @@ class Traced(NDArrayOperatorsMixin):
         else:
             stop("assigns to places that come from the simulation: see np.where")
 
-    def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         """`np.array` and `np.asarray` get plain objects, on which arithmetic still works."""
         if dtype is not None and np.dtype(dtype) != object:
             stop("puts numbers that come from the simulation into a plain array")
         scalars = np.empty(self.shape, object)
-        scalars.reshape(-1)[:] = np.fromiter(map(self.like, self.items.flat), object)
+        scalars.reshape(-1)[:] = np.fromiter(map(self.like, self.items.flat), np.object_)
         scalars.flags.writeable = bool(copy)  # A write would not reach this array.
         return scalars
 
@@ -216,7 +216,7 @@ def inexact(result: Traced) -> Traced:
     return result
 
 
-def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike = None) -> Traced:
+def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike | None = None) -> Traced:
     """A ufunc, with NumPy's own choice of types."""
     arrays, name = [Traced.of(arg) for arg in args], ufunc.__name__
     given = [
@@ -229,6 +229,6 @@ def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike = None) -> T
     *types, result = ufunc.resolve_dtypes((*given, None), **wanted)  # type: ignore[arg-type]
     inputs = [x.astype(kind, copy=False).items for x, kind in zip(arrays, types, strict=True)]
     exact = Traced(each(known[name], *inputs), float if result.kind == "f" else int)
-    if result.kind == "f" and (result != float or name == "power"):
+    if result.kind == "f" and (result != np.float64 or name == "power"):
         return inexact(exact.astype(result, copy=False))
     return exact.astype(result, copy=False)

@@ -56,7 +56,11 @@ def _rearranged(function: Array, array: Array, *settings: object, **options: obj
 
 
 def _joined(
-    function: Array, arrays: Array, *axis: int, dtype: npt.DTypeLike = None, **options: object
+    function: Array,
+    arrays: Array,
+    *axis: int,
+    dtype: npt.DTypeLike | None = None,
+    **options: object,
 ) -> Traced:
     parts = [Traced.of(part) for part in arrays]
     kind = np.result_type(*(part.dtype for part in parts)) if dtype is None else dtype
@@ -114,7 +118,7 @@ def _where(condition: Array, yes: Array, no: Array) -> Traced:
 
 
 @_traces("clip")
-def _clip(array: Array, min: Array = None, max: Array = None, **bounds: Array) -> Traced:
+def _clip(array: Array, min: Array = None, max: Array = None, **bounds: Array) -> Array:
     low, high = bounds.pop("a_min", min), bounds.pop("a_max", max)
     if bounds:
         stop(f"gives clip the option {next(iter(bounds))}")
@@ -136,7 +140,7 @@ def _is_close(a: Array, b: Array, rtol: float = 1e-5, atol: float = 1e-8) -> Arr
 
 
 @_traces("nan_to_num")
-def _finite(x: Traced, *, nan: float = 0.0, posinf: Array = None, neginf: Array = None) -> Array:
+def _finite(x: Array, *, nan: float = 0.0, posinf: Array = None, neginf: Array = None) -> Array:
     most = float(np.finfo(x.dtype).max)
     x = _where(x == math.inf, most if posinf is None else posinf, x)
     x = _where(x == -math.inf, -most if neginf is None else neginf, x)
@@ -145,7 +149,7 @@ def _finite(x: Traced, *, nan: float = 0.0, posinf: Array = None, neginf: Array 
 
 def _last(array: Traced, axis: Axis) -> tuple[Traced, tuple[int, ...]]:
     """The array with these axes joined as its last, and the shape that has 1 in their places."""
-    axes = normalize_axis_tuple(range(array.ndim) if axis is None else axis, array.ndim)  # type: ignore[arg-type]
+    axes = normalize_axis_tuple(range(array.ndim) if axis is None else axis, array.ndim)
     moved = np.moveaxis(array.items, axes, range(-len(axes), 0))
     count = math.prod(array.shape[i] for i in axes)
     kept = tuple(1 if i in axes else size for i, size in enumerate(array.shape))
@@ -157,12 +161,12 @@ def _reduce(
     ufunc: np.ufunc,
     array: Array,
     axis: Axis = 0,
-    dtype: npt.DTypeLike = None,
+    dtype: npt.DTypeLike | None = None,
     keepdims: bool = False,
     **start: Array,
 ) -> Traced:
     array = Traced.of(array)
-    example = ufunc.reduce(_example(array), axis, dtype, **start)  # type: ignore[arg-type]
+    example = ufunc.reduce(_example(array), axis, dtype, **start)
     if start.keys() - {"initial"}:
         stop(f"reduces with the option {next(iter(start))}")
     lines, kept = _last(array.astype(example.dtype, copy=False), axis)
@@ -207,11 +211,12 @@ FUNCTIONS["vecdot"] = lambda a, b, axis=-1: inexact(_reduce(np.add, Traced.of(a)
 
 @_traces("norm")
 def _norm(x: Traced, ord: object = None, axis: Axis = None, keepdims: bool = False) -> Array:
-    if ord is None or (ord in (1, 2, math.inf) and (x.ndim == 1 or isinstance(axis, int))):
-        sizes = abs(1.0 * x) if ord in (1, math.inf) else 1.0 * x * x
-        total = _reduce(np.maximum if ord == math.inf else np.add, sizes, axis, keepdims=keepdims)
-        return inexact(total if ord in (1, math.inf) else np.sqrt(total))
-    stop(f"takes a norm of order {ord}")
+    is_vector = x.ndim == 1 or isinstance(axis, int)
+    if ord is not None and not (is_vector and ord in (1, 2, math.inf)):
+        stop(f"takes a norm of order {ord}")
+    sizes = abs(1.0 * x) if ord in (1, math.inf) else 1.0 * x * x
+    total = _reduce(np.maximum if ord == math.inf else np.add, sizes, axis, keepdims=keepdims)
+    return inexact(total if ord in (1, math.inf) else np.sqrt(total))
 
 
 def _place_of(best: np.ufunc) -> Callable[..., Array]:
@@ -257,7 +262,7 @@ def _take_along(array: Array, indices: Array, axis: int = -1) -> Traced:
     places = np.moveaxis(_where(indices < 0, indices + count, indices).items, axis, -1)
     shape = np.broadcast_shapes(lines.shape[:-1], places.shape[:-1])
     lines = np.broadcast_to(lines, (*shape, count))
-    items = np.array(np.broadcast_to(places, (*shape, places.shape[-1])))
+    items: Array = np.array(np.broadcast_to(places, (*shape, places.shape[-1])))
     tables: dict[object, Node] = {}
     for place in np.ndindex(items.shape):
         items[place] = _element(lines[place[:-1]], items[place], tables)

@@ -71,7 +71,7 @@ class Guard:
 
         def undo() -> None:
             holder.clear()
-            (holder.update if isinstance(holder, dict | set) else holder.extend)(copy)  # type: ignore[arg-type]
+            (holder.update if isinstance(holder, dict | set) else holder.extend)(copy)
 
         first = len(self._tests)
         if not copy:
@@ -124,7 +124,7 @@ def _same(value: object) -> str:
 
 
 def _compiled(tests: list[_Test]) -> Callable[[], bool]:
-    """Straight code is five times as quick as a loop. The objects go in as variables, never text."""
+    """Straight code is far quicker than a loop. The objects go in as variables, never as text."""
     names: dict[str, object] = {}
     terms = ["True"]
     for template, operands, *_ in tests:

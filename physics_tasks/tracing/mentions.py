@@ -17,7 +17,7 @@ _CONSTANT_NAME = re.compile(
 
 
 class Mention(NamedTuple):
-    """An instruction that has a name. A global has the attributes that are read from it in a row."""
+    """An instruction that has a name. A global has the attributes read from it in a row."""
 
     operation: str
     name: str

@@ -7,6 +7,7 @@ as a file or a generator, stops the trace before the line that names it runs.
 
 import collections
 import contextlib
+import enum
 import functools
 import gc
 import inspect
@@ -27,6 +28,7 @@ MOST_BYTES, MOST_ITEMS = 2**22, 2000  # That are compared at each step.
 
 _MISSING = object()
 _MUTABLE = (dict, list, set, collections.deque)
+_DATA = (*_MUTABLE, tuple, frozenset, enum.Enum)
 _WITHIN: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
     types.BuiltinMethodType: ("__self__",),
@@ -74,7 +76,7 @@ class Reads:
         """A debugger sees nothing of the block."""
         before, collects = sys.gettrace(), gc.isenabled()
         gc.disable()  # It would run other objects' finalisers.
-        sys.settrace(self._on_call)
+        sys.settrace(self._on_call)  # type: ignore[arg-type]
         try:
             yield
         finally:
@@ -219,7 +221,7 @@ class Reads:
                         self._guard.attribute(owner, name, defaults, path)
                         self.reach(defaults, f"{path}.{name}")
         elif isinstance(owner, type):
-            if owner.__module__.startswith(("mujoco", "_")) or objects.is_built_in(owner):
+            if not (objects.makes_plain(owner) or issubclass(owner, _DATA)):
                 stop(f"uses {path}, of which nothing is known")
         elif not isinstance(owner, types.ModuleType) and not objects.is_plain(owner):
             stop(f"reads {path}, a {type(owner).__name__} whose state cannot be watched")

@@ -3,8 +3,10 @@
 import dm_env
 import numpy as np
 
+from physics_tasks.arrays import clip
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.batch import FIRST
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
@@ -25,6 +27,7 @@ class Wrapper(base.NoiseWrapper, key="action_noise"):
         self._check = ActionCheck(spec, self.batch_shape)
         low, high = usable_bounds(spec)
         self._deviation = scale * (high - low)
+        self._low, self._high = spec.minimum, spec.maximum
         self._start_noise(low.size)
 
     def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
@@ -32,8 +35,8 @@ class Wrapper(base.NoiseWrapper, key="action_noise"):
         if action is not None:  # None may start an episode.
             noise = self._deviation * self._noise.peek().reshape(self.batch_shape + spec.shape)
             noisy = self._check(action, mask) + noise
-            action = noisy.clip(spec.minimum, spec.maximum).astype(spec.dtype, copy=False)
+            action = clip(noisy, self._low, self._high).astype(spec.dtype, copy=False)
         time_step = super()._step(action, mask)
-        used = np.logical_not(time_step.first())
+        used = np.not_equal(time_step.step_type, FIRST)
         self._noise.advance(used if mask is None else used & mask)
         return time_step

@@ -6,6 +6,7 @@ import dm_env
 import numpy as np
 
 from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.environment.batch import MID
 from physics_tasks.errors import require_count
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
@@ -22,10 +23,10 @@ class Wrapper(base.Wrapper, key="action_repeat"):
         time_step = super()._step(action, mask)
         reward, discount = time_step.reward, time_step.discount
         for _ in range(self._num_repeats - 1):
-            going = time_step.mid() if mask is None else time_step.mid() & mask
-            if not np.any(going):
+            going = np.equal(time_step.step_type, MID)
+            if not (count := np.count_nonzero(going := going if mask is None else going & mask)):
                 break
-            everyone = np.all(going)
+            everyone = count == going.size
             time_step = super()._step(action, None if everyone else going)
             reward = reward + discount * time_step.reward  # A row that waits reports 0.
             later = time_step.discount

@@ -1,12 +1,11 @@
 """Joins an observation into one vector."""
 
-import collections
-
 import dm_env
 import numpy as np
 
 from physics_tasks.environment import observations
 from physics_tasks.environment.adapted import EnvLike
+from physics_tasks.task.task import Observation
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
 
@@ -35,6 +34,6 @@ class Wrapper(base.Wrapper, key="flatten", only_observes=True):
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         # In the spec's order, which the labels follow, whatever kind of mapping arrives.
-        parts = collections.OrderedDict((name, time_step.observation[name]) for name in self._order)
+        parts = Observation([(name, time_step.observation[name]) for name in self._order])
         flat = observations.flatten_observation(parts, self._key, self.batch_shape)
-        return time_step._replace(observation=flat)
+        return dm_env.TimeStep(*time_step[:3], flat)

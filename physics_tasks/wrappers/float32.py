@@ -10,6 +10,8 @@ from physics_tasks.wrappers import base
 
 
 def _narrow(value: Tree) -> Tree:
+    if type(value) is np.ndarray and value.ndim:
+        return value.astype(np.float32) if value.dtype == np.float64 else value
     array = np.asarray(value)
     return array.astype(np.float32)[()] if array.dtype == np.float64 else value
 

@@ -7,6 +7,7 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.environment.batch import FIRST
 from physics_tasks.errors import unknown
 from physics_tasks.wrappers import base
 
@@ -30,14 +31,15 @@ class History(base.Wrapper):
             vars(self.per_row)[key] = np.zeros(shape, inner[key].dtype)  # Oldest first.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        observation = collections.OrderedDict(time_step.observation)
+        kind, reward, discount, latest = time_step
+        observation, single = collections.OrderedDict(latest), not self.batch_shape
         rows = slice(None) if mask is None else mask
-        first = np.flatnonzero(time_step.first())
+        starts = np.count_nonzero(first := np.equal(kind, FIRST))
         for key, queue in vars(self.per_row).items():
-            newest = np.reshape(observation[key], queue[:, -1].shape)
+            newest = np.asarray(latest[key])[None] if single else latest[key]
             queue[rows, :-1] = queue[rows, 1:]
             queue[rows, -1] = newest[rows]
-            queue[first] = newest[first, None]
-            shown = queue[:, self._shown]
-            observation[key] = (shown if self.batch_shape else shown[0]).copy()
-        return time_step._replace(observation=observation)
+            if starts:
+                queue[first.reshape(-1)] = newest[first.reshape(-1), None]
+            observation[key] = queue[0 if single else slice(None), self._shown, ...].copy()[()]
+        return dm_env.TimeStep(kind, reward, discount, observation)

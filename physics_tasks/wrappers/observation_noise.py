@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 from dm_env import specs
 
+from physics_tasks.arrays import clip
 from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.errors import unknown
 from physics_tasks.wrappers import base
@@ -33,28 +34,33 @@ class Wrapper(base.NoiseWrapper, key="observation_noise", only_observes=True):
             raise ValueError(unknown("floating-point observation", key, floats))
         if not scales:
             raise ValueError(f"observation_noise has no floating-point array to act on: {inner}")
-        self._parts, size = [], 0
+        self._parts, deviations, size = [], [], 0
         for key in (key for key in floats if key in scales):
             spec, start = inner[key], size
             size += math.prod(spec.shape)
-            self._parts.append((key, spec, _deviation(scales[key], key, spec), slice(start, size)))
+            bounds = (spec.minimum, spec.maximum) if isinstance(spec, specs.BoundedArray) else ()
+            shape = self.batch_shape + spec.shape
+            self._parts.append((key, slice(start, size), shape, spec.dtype, bounds))
+            deviations.append(_deviation(scales[key], key, spec).ravel())
+        self._deviations = np.concatenate(deviations)
         self._start_noise(size)
         self.per_row.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
         latest = self.per_row.latest
-        drawing = np.ones(len(latest), bool) if mask is None else mask
-        drawing = drawing | ~latest.any(axis=-1)  # A batch's first call starts every row.
-        np.copyto(latest, self._noise.peek(), where=drawing[:, None])
-        self._noise.advance(drawing)
+        if mask is None:
+            latest[...] = self._noise.peek()
+            self._noise.advance(True)
+        else:
+            drawing = mask | ~latest.any(axis=-1)  # A batch's first call starts every row.
+            np.copyto(latest, self._noise.peek(), where=drawing[:, None])
+            self._noise.advance(drawing)
+        scaled = (latest * self._deviations).reshape(*self.batch_shape, -1)
         observation = collections.OrderedDict(time_step.observation)
-        for key, spec, deviation, columns in self._parts:
-            noise = latest[:, columns].reshape(self.batch_shape + spec.shape)
-            noisy = observation[key] + deviation * noise
-            if isinstance(spec, specs.BoundedArray):
-                noisy = noisy.clip(spec.minimum, spec.maximum)
-            observation[key] = noisy.astype(spec.dtype, copy=False)
-        return time_step._replace(observation=observation)
+        for key, columns, shape, dtype, bounds in self._parts:
+            noisy = observation[key] + scaled[..., columns].reshape(shape)
+            observation[key] = (clip(noisy, *bounds) if bounds else noisy).astype(dtype, copy=False)
+        return dm_env.TimeStep(*time_step[:3], observation)
 
 
 def _deviation(scale: npt.ArrayLike, key: str, spec: specs.Array) -> np.ndarray:

@@ -190,7 +190,7 @@ def test_it_goes_near_an_end_or_a_divergence_but_not_into_it(task):
 
 @pytest.mark.parametrize(("time_limit", "taken"), [(1.5, True), (20, False)])
 def test_an_early_end_is_weighed_against_the_rest_of_the_episode(time_limit, taken):
-    steps, _ = play(make(Prize, time_limit=time_limit))
+    steps, _ = play(make(Prize, time_limit=time_limit), horizon=0.8)
     assert (steps[-1].reward > 1) == taken
 
 

@@ -67,6 +67,7 @@ class Split:
         self._observed = env.observation_spec()
         leaves = by_path(self._observed, self._observed)
         flat = isinstance(self._observed, Mapping) and list(leaves) == list(self._observed)
+        self._is_flat = flat
         self._order = flat_order(self._observed) if flat else list(leaves)
         self.state_size = sum(int(np.prod(leaf.shape)) for leaf in leaves.values())
 
@@ -101,8 +102,8 @@ class Split:
 
     def state(self, observation: Tree) -> np.ndarray:
         """The whole observation as one float32 vector, row by row in a batch."""
-        parts = by_path(self._observed, observation)
-        rows = [np.reshape(parts[path], (*self._shape, -1)) for path in self._order]
+        parts = observation if self._is_flat else by_path(self._observed, observation)
+        rows = [np.asarray(parts[path]).reshape(*self._shape, -1) for path in self._order]
         return np.concatenate(rows, axis=-1, dtype=np.float32)
 
     def observe(self, state: np.ndarray) -> dict[str, np.ndarray]:
@@ -111,7 +112,7 @@ class Split:
             return {agent: state.copy() for agent in self.entries}
         data = self._env.physics.data
         joints = np.concatenate([data.qpos, data.qvel], axis=-1, dtype=np.float32)
-        return {agent: joints[..., view] for agent, view in self._views.items()}
+        return {agent: joints.take(view, -1) for agent, view in self._views.items()}
 
 
 class SplitView(abc.ABC):

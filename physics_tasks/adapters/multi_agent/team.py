@@ -8,6 +8,7 @@ import numpy as np
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.split import Agents, SplitView
 from physics_tasks.environment.base import Env
+from physics_tasks.environment.batch import LAST
 from physics_tasks.errors import needs_extra
 from physics_tasks.seeds import as_seed
 from physics_tasks.tree import Tree
@@ -60,6 +61,10 @@ class Team(SplitView):
         self._sampler: spaces.Space = self._padded_action_space()
         if self._shape:
             self._sampler = batch_space(self._sampler, *self._shape)
+        self._padded, self._dtype = self._shape + self.action_space.shape, env.action_spec().dtype
+        self._places = np.empty(env.action_spec().shape, int)  # Of each control, in a flat action.
+        for i, entries in enumerate(split.entries.values()):
+            self._places[entries] = i * self._padded[-1] + np.arange(len(entries))
         self.ready_obs: Observation | None = None
         self._returns = np.zeros(self._shape)
         self._static_seed: int | None = None
@@ -106,12 +111,12 @@ class Team(SplitView):
         """
         if self.ready_obs is None:
             raise RuntimeError("no episode is running: call reset()")
-        joined = self.split.join(self.by_agent(action))
+        joined = self._joined(action)
         self.ready_obs = None  # Until the step has returned: a divergence ends the episode.
         time_step = self.env.step(joined)
-        obs, done, info = self.observe(time_step), np.asarray(time_step.last()), {}
+        obs, done, info = self.observe(time_step), np.equal(time_step.step_type, LAST), {}
         self._returns += time_step.reward
-        if done.any():
+        if np.count_nonzero(done):
             info = dict(self.env.info)
             info["truncated"] = (done & (np.asarray(time_step.discount) != 0))[()]
             info["eval_episode_return"] = np.where(done, self._returns, np.nan)[()]
@@ -121,6 +126,14 @@ class Team(SplitView):
             self.ready_obs = obs
         reward = np.array(time_step.reward, np.float32)[..., None]
         return TeamStep(obs, reward, done if self._shape else bool(done), info)
+
+    def _joined(self, action: Tree) -> np.ndarray:
+        """The usual action needs one look-up. Any other goes agent by agent, to name a fault."""
+        if type(action) is np.ndarray and action.shape == self._padded and action.dtype.kind == "f":
+            joined = action.reshape(*self._shape, -1).take(self._places, -1)
+            if np.count_nonzero(np.isfinite(joined)) == joined.size and self._dtype.kind == "f":
+                return joined.astype(self._dtype, copy=False)
+        return self.split.join(self.by_agent(action))
 
     def by_agent(self, action: Tree) -> dict[str, Tree]:
         sizes = {agent: len(names) for agent, names in self.controls.items()}

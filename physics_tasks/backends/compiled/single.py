@@ -52,7 +52,7 @@ class CompiledSingle(SingleBackend, Kernels):
         self._is_fit = False  # Whether the runner is known to suit the model.
         self._outputs = self._written()
 
-    @property  # type: ignore[override]
+    @property
     def raw(self) -> mujoco.MjData:
         if self._behind:
             self._behind, self.unsolved = False, True

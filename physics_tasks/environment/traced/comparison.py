@@ -57,7 +57,7 @@ def compare(kernel: StepKernel, task: Task, physics: Physics, spec: Tree, flatte
 def _outcome(task: Task, physics: Physics, result: Tree) -> Outcome:
     """A copy of all that a stage can have changed."""
     parts: dict[object, Tree] = {} if result is None else dict(walk(result))
-    parts |= {None: physics.backend.read_state(), **vars(task.episode)}
+    parts.update([(None, physics.backend.read_state()), *vars(task.episode).items()])
     return {key: np.array(part) for key, part in parts.items()}
 
 

@@ -105,7 +105,7 @@ class Tracer:
             with formulas.recording(), self._standing_in():
                 yield
         except (Untraceable, Exception) as error:
-            stopped.append(error)  # type: ignore[arg-type]
+            stopped.append(error)
         finally:
             stops.raised.reset(token)
             for name in self.inputs.keys() & {EPISODE + name for name in variables}:

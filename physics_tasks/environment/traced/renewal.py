@@ -25,8 +25,8 @@ class Renewed(Handle, Generic[Owner, Made]):
     """
 
     def __init__(self, make: Callable[[Owner, Guard], Made]) -> None:
-        self._make, self._made, self.reason = make, None, ""
-        self._made: Made | None
+        self._make, self.reason = make, ""
+        self._made: Made | None = None
         self._holds: Callable[[], bool] = bool  # It gives False.
         self._uses, self._wasted = _USES, 0
 

@@ -28,7 +28,8 @@ class ResetFormulas:
     """
 
     def __init__(self, task: Task, physics: Physics, guard: Guard) -> None:
-        assert isinstance(backend := physics.backend, BatchBackend)
+        backend = physics.backend
+        assert isinstance(backend, BatchBackend)
         self._task, self._backend = task, backend
         guard.attribute(task, "varied_ranges", task.varied_ranges, "the ranges")
         if task.varied_ranges:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 
@@ -150,7 +150,7 @@ class _Emitter:
     def stage(self, bit: int, failed: Mask) -> None:
         job, stage, layouts = self.job, self.step.stages[bit], self.step.layouts
         with when((job["stages"] & bit) > 0), routine("stage"):
-            inputs = {}
+            inputs: dict[Hashable, Real] = {}
             for name, places in stage.formulas.inputs.items():
                 read = job.read(*self._array(name), places, layouts[name][1])
                 inputs |= {(name, place): value for place, value in zip(places, read, strict=True)}

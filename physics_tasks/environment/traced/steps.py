@@ -44,7 +44,8 @@ class StepKernel:
     """
 
     def __init__(self, task: Task, physics: Physics, trace: StepTrace) -> None:
-        assert isinstance(backend := physics.backend, Kernels)
+        backend = physics.backend
+        assert isinstance(backend, Kernels)
         self._backend, self._physics, self._task, self._trace = backend, physics, task, trace
         self._kernel = small_kernel(functools.partial(step_trace.write_kernel, trace))
         self._shape, self._count = physics.batch_shape, len(backend.state)
@@ -140,8 +141,9 @@ class StepKernel:
         chosen = [stage for bit, stage in self._trace.stages.items() if bit & stages]
         for name in self._variables:
             arrays[name][...] = variables[name.removeprefix(EPISODE)]
-        masks = rows is not None and isinstance(random, RowStreams)
-        with random.masked(rows) if masks else contextlib.nullcontext():
+        with contextlib.ExitStack() as masks:
+            if rows is not None and isinstance(random, RowStreams):
+                masks.enter_context(random.masked(rows))
             for draw in (draw for stage in chosen for draw in stage.draws):
                 arrays[draw.name][...] = draw.take(random, self._shape)
         try:

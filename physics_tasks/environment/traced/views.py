@@ -154,7 +154,7 @@ class TracedState(State):
         object.__setattr__(self, "_inputs", inputs)
 
     def __getattr__(self, name: str) -> Array:
-        values = getattr(self._real, name)
+        values = getattr(self._real, name)  # It raises for one that does not exist.
         shape = values.shape[len(self._real._batch_shape) :]
         array = self._inputs.add(EPISODE + name, shape, values.dtype)
         vars(self)[name] = array = array if array.ndim else array[()]

@@ -17,7 +17,7 @@ from physics_tasks.tools import user_code
 from physics_tasks.tools.episodes import episode_steps
 from physics_tasks.tree import Tree, leaves
 
-_ROWS_A_THREAD = 64
+_ROWS_A_THREAD = {"mujoco": 64, "compiled": 1024}  # Making a batch must not outweigh playing it.
 _BYTES_A_BATCH = 128 * 2**20
 _PICTURE = {"height": 84, "width": 84}
 
@@ -71,5 +71,6 @@ class Job:
         sizes = [math.prod(spec.shape) * spec.dtype.itemsize for _, spec in parts]
         # The user's policy may notice the size, which must therefore not depend on storing.
         held = sum(sizes) * (self.max_steps if self.stores or callable(self.policy) else 1)
-        rows = 1 if self.policy == "plan" else _ROWS_A_THREAD * threads  # It has its own batch.
+        rows = _ROWS_A_THREAD[self.backend] * threads
+        rows = 1 if self.policy == "plan" else rows  # It has its own batch.
         return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))

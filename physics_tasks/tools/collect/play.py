@@ -12,8 +12,9 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.arrays import clip
 from physics_tasks.environment.actions import ActionCheck
-from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.environment.batch import LAST, BatchEnvironment
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.physics.action_specs import limits
 from physics_tasks.planning.planner import Planner
@@ -22,7 +23,7 @@ from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.tools.collect.job import Job, versions
 from physics_tasks.tools.episodes import Results, run_episodes
 from physics_tasks.tools.policies import Policy, UniformActions, make_policy
-from physics_tasks.tree import Tree, map_leaves, stack, take
+from physics_tasks.tree import Tree, map_leaves, take
 
 _STEPS_A_DRAW = 100
 
@@ -64,14 +65,20 @@ def play(job: Job, episodes: range, threads: int) -> Played:
 def _within_bounds(policy: Policy, check: ActionCheck) -> Policy:
     """Clips before the step, since a task may read the action or `ctrl` as it was given."""
     clips = map_leaves(_clip_to, check.spec)
-    return lambda step: map_leaves(operator.call, clips, check(policy(step), ~step.last()))
+
+    def clipped(step: dm_env.TimeStep) -> Tree:
+        running = step.step_type != LAST
+        everyone = np.count_nonzero(running) == len(running)
+        return map_leaves(operator.call, clips, check(policy(step), None if everyone else running))
+
+    return clipped
 
 
 def _clip_to(spec: specs.Array) -> Callable[[np.ndarray], np.ndarray]:
     if spec.dtype.kind != "f":  # One that is out of range has been refused.
         return np.asarray
     low, high = limits(spec)
-    return lambda action: action.clip(low, high).astype(spec.dtype, copy=False)
+    return lambda action: clip(action, low, high).astype(spec.dtype, copy=False)
 
 
 def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
@@ -100,6 +107,10 @@ def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
 def _random_actions(envs: BatchEnvironment) -> Iterator[Tree]:
     rows = [UniformActions(envs.action_spec(), seed) for seed in envs.seeds]
     while True:
-        block = stack([row.draw(_STEPS_A_DRAW) for row in rows])
+        block = map_leaves(_by_step, *(row.draw(_STEPS_A_DRAW) for row in rows))
         for step in range(_STEPS_A_DRAW):
-            yield take(block, np.s_[:, step])
+            yield take(block, step)
+
+
+def _by_step(*rows: np.ndarray) -> np.ndarray:
+    return np.stack(rows, axis=1)

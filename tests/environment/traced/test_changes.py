@@ -69,7 +69,7 @@ def imported(task, physics):
 
 
 def make(read, rows, backend="compiled"):
-    task = type("Own", (Base,), {})()
+    task = type("Own", (Base,), {"__module__": "__main__"})()
     task.read, task.gain, task._hidden, task.settings = read, 1.0, 1.0, Settings()
     task.nested = {"a": [1.0, np.ones(2)], "long": [1.0] * 50, "set": {1}}
     task.queue = collections.deque([1.0])
@@ -180,7 +180,7 @@ def counts_in_global(task, physics):
 
 
 def logs(task, physics):
-    LOG.append(physics.data.qpos)
+    LOG.append(physics.position())
     return len(LOG)
 
 
@@ -216,6 +216,7 @@ UNTRACED = {
     (lambda t, p: next(COUNTER)): "COUNTER, a count",
     (lambda t, p: STREAM.random()): "STREAM, a Random",
     (lambda t, p: np.random.rand()): "np.random.rand",
+    (lambda t, p: random.Random(0).random()): "uses random.Random",
     (lambda t, p: time.time() > 0): "calls time.time",
     (lambda t, p: vars(t)["gain"]): "vars",
     (lambda t, p: p.data.qpos[0, 1] > 9): "mixes the numbers of several rows",
