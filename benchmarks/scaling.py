@@ -1,11 +1,13 @@
-"""How a batch scales: its serial share, its resets, its threads, and its time and memory a row.
+"""How a batch scales: against peers, its serial share, its fixed costs, its threads and its rows.
 
-python benchmarks/scaling.py serial|resets|rows|threads|start [TASK ...] [--backend compiled]
+python benchmarks/scaling.py peers|serial|fixed|resets|rows|threads|start [TASK ...] [--backend B]
 """
 
 import argparse
 import concurrent.futures
+import contextlib
 import ctypes
+import functools
 import gc
 import math
 import multiprocessing
@@ -14,48 +16,132 @@ import resource
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
+import numpy as np
 from tabulate import tabulate
 
 from physics_tasks import backends
+from physics_tasks.backends import profiler
+from physics_tasks.backends.mujoco_batch import MujocoBatch
+from physics_tasks.jit.crew import Crew
 from physics_tasks.tools import targets
-from physics_tasks.tools.bench import stepping
+from physics_tasks.tools.bench import peers, stepping
 from physics_tasks.tools.policies import UniformActions
 
 
-def timed_steps(envs: Any, steps: int) -> tuple[float, float]:
-    """The median seconds of a step, and the median share of it spent outside the physics."""
-    backend, inside, totals = envs.physics.backend, [], []
-    physics_step = backend._step
-
-    def step(*args: object) -> object:
+def timed(function: Callable[[], object], count: int) -> float:
+    """The median seconds of a call."""
+    times = []
+    for _ in range(count):
         start = time.perf_counter()
-        trouble = physics_step(*args)
-        inside.append(time.perf_counter() - start)
-        return trouble
+        function()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
-    backend._step = step
-    actions = UniformActions(envs.action_spec(), seed=0)
-    for _ in range(steps):
-        action, start = actions.draw(envs.num_envs), time.perf_counter()
-        envs.step(action)
-        totals.append(time.perf_counter() - start)
-    del backend._step
-    shares = [1 - part / total for part, total in zip(inside, totals, strict=True)]
-    return statistics.median(totals), statistics.median(shares)
+
+def timed_steps(envs: Any, steps: int) -> float:
+    """The median seconds of a step."""
+    actions = iter(UniformActions(envs.action_spec(), seed=0).draw(steps, envs.num_envs))
+    return timed(lambda: envs.step(next(actions)), steps)
+
+
+def ratio_to_peer(name: str, rows: int, backend: str) -> float:
+    """Over EnvPool, or with no rows over dm_control. Many rows stop early, after a quarter."""
+    target = targets.find_one([name])
+    if rows:
+        ours, theirs = target.batch(rows, 0, 2, backend=backend), peers.envpool_envs(name, rows, 2)
+    else:
+        ours, theirs = target(random=0, backend=backend), peers.dm_control_env(name)
+    setting = contextlib.nullcontext if rows else profiler.running
+    actions, limit = UniformActions(ours.action_spec(), seed=0), ours.step_limit
+    pair = (
+        stepping.Contestant(ours.reset, ours.step),
+        stepping.Contestant(theirs.reset, theirs.step, setting),
+    )
+    plays = [limit // 4] if rows > 256 else [limit] * (1 if rows else 3)
+    for turn, steps in enumerate([2, 2, *plays]):  # The first two compile.
+        for one in pair if turn == 2 else ():
+            one.resetting = one.stepping = 0
+        stepping.race(pair, lambda count: actions.draw(count, *ours.batch_shape), steps, limit)
+    own, other = (one.resetting + one.stepping for one in pair)
+    return other / own
+
+
+def against_peers(names: list[str], backend: str) -> None:
+    """Resets count. Each figure has a process of its own, as EnvPool never frees its memory."""
+    rows = [
+        (
+            target.name,
+            *(in_new_process(ratio_to_peer, target.name, n, backend) for n in (1024, 16, 0)),
+        )
+        for target in targets.find_many(names or ["benchmarking"])
+    ]
+    _, *columns = zip(*rows, strict=True)
+    rows.append(("geometric mean", *map(statistics.geometric_mean, columns)))
+    headings = ("task", "1,024 rows / EnvPool", "16 rows / EnvPool", "one / dm_control")
+    print(tabulate(rows, headings, floatfmt=".1f"))
+
+
+@contextlib.contextmanager
+def on_threads() -> Iterator[list[float]]:
+    """Gives the seconds of each call within the block that a batch's threads would share."""
+    times = []
+
+    def timing(method: Callable[..., object]) -> Callable[..., object]:
+        def call(*args: object) -> object:
+            start = time.perf_counter()
+            result = method(*args)
+            times.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    with (
+        mock.patch.object(Crew, "run", timing(Crew.run)),
+        mock.patch.object(MujocoBatch, "_on_engine", timing(MujocoBatch._on_engine)),
+    ):
+        yield times
 
 
 def serial(names: list[str], backend: str) -> None:
-    """The share of a one-thread step, at 4,096 rows, that more threads cannot shorten."""
-    rows = []
+    """The share of a one-thread episode, at 4,096 rows, that more threads cannot shorten.
+
+    The steps' time is taken from the first few. A reset that runs row by row counts as serial.
+    """
+    rows, count = [], 5 if backend == backends.DEFAULT else 40
     for target in targets.find_many(names or ["benchmarking"]):
         with target.batch(4096, 0, 1, backend=backend) as envs:
-            envs.reset()
-            rows.append((target.name, 100 * timed_steps(envs, 5)[1]))
+            envs.reset(), timed_steps(envs, 2)
+            actions = UniformActions(envs.action_spec(), seed=0).draw(count, envs.num_envs)
+            shared = total = 0
+            for weight, calls in (
+                (1, [envs.reset]),
+                (envs.step_limit / count, [functools.partial(envs.step, a) for a in actions]),
+            ):
+                with on_threads() as times:
+                    total += weight * sum(timed(call, 1) for call in calls)
+                shared += weight * sum(times)
+            rows.append((target.name, 100 * (1 - shared / total)))
     rows.append(("geometric mean", statistics.geometric_mean(share for _, share in rows)))
     print(tabulate(rows, ("task", "serial, %"), floatfmt=".1f"))
+
+
+def fixed(names: list[str], backend: str) -> None:
+    """The µs a row, of 4,096 on one thread, and the whole time of resetting only some."""
+    rows = []
+    for target in targets.find_many(names or ["cartpole-swingup"]):
+        with target.batch(4096, 0, 1, backend=backend) as envs:
+            envs.reset()
+            restore = functools.partial(envs.restore, envs.snapshot())
+            each = [timed(call, 9) / 4096 for call in (envs.reset, envs.snapshot, restore)]
+            masks = [np.arange(4096) % (4096 // count) == 0 for count in (1, 64, 1024)]
+            some = [timed(functools.partial(envs.reset, mask), 9) for mask in masks]
+            rows.append((target.name, *(1e6 * seconds for seconds in each + some)))
+    headings = ("task", "reset", "snapshot", "restore", "reset 1", "reset 64", "reset 1,024")
+    print(tabulate(rows, headings, floatfmt=".1f"))
 
 
 def resets(names: list[str], backend: str) -> None:
@@ -69,7 +155,7 @@ def resets(names: list[str], backend: str) -> None:
             start = time.perf_counter()
             envs.reset()
             reset = time.perf_counter() - start
-            episode = reset + envs.step_limit * timed_steps(envs, 10)[0]
+            episode = reset + envs.step_limit * timed_steps(envs, 10)
             rows.append((target.name, 1e3 * reset / 256, 100 * reset / episode))
     print(tabulate(rows, ("task", "ms a row", "of an episode, %"), floatfmt=".2f"))
 
@@ -134,7 +220,7 @@ def footprint(name: str, num_envs: int, backend: str) -> tuple[float, float, flo
         before = allocated()
         with target.batch(num_envs, 0, 1, backend=backend) as envs:
             envs.reset()
-            seconds = timed_steps(envs, 20)[0]
+            seconds = timed_steps(envs, 20)
             grown = allocated() - before
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / 1e3, grown / 1e3, 1e6 * seconds
@@ -155,7 +241,9 @@ def rows(names: list[str], backend: str) -> None:
 
 if __name__ == "__main__":
     measures = {
+        "peers": against_peers,
         "serial": serial,
+        "fixed": fixed,
         "resets": resets,
         "rows": rows,
         "threads": threads,

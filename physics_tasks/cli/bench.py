@@ -18,6 +18,8 @@ _COLUMNS = (
     ("dm_control", "dm_control\nsteps/s", "{:,.0f}"),
     ("bare_mujoco", "mj_step\nsteps/s", "{:,.0f}"),
     ("single_vs_dm_control", "vs\ndm_control", "{:.2f}x"),
+    ("compiled_single", "one compiled\nsteps/s", "{:,.0f}"),
+    ("compiled_single_vs_dm_control", "vs\ndm_control", "{:.2f}x"),
     ("batch", "batch\nsteps/s", "{:,.0f}"),
     ("envpool", "EnvPool\nsteps/s", "{:,.0f}"),
     ("bare_batch", "Batch.step\nsteps/s", "{:,.0f}"),
@@ -25,6 +27,7 @@ _COLUMNS = (
     ("batch_vs_bare", "of\nBatch.step", "{:.0%}"),
     ("reset_share", "time in\nresets", "{:.1%}"),
     ("compiled", "compiled\nsteps/s", "{:,.0f}"),
+    ("compiled_vs_envpool", "vs\nEnvPool", "{:.1f}x"),
     ("compiled_vs_batch", "vs\nbatch", "{:.2f}x"),
     ("compiled_physics", "its physics\nsteps/s", "{:,.0f}"),
     ("compiled_physics_vs_bare", "vs\nBatch.step", "{:.2f}x"),
@@ -71,7 +74,7 @@ def execute(args: argparse.Namespace) -> options.Report:
             row = rendering.measure_single(target, height, width, frames)
             row |= rendering.measure_batch(target, height, width, frames, envs, threads, names[0])
         else:
-            row = stepping.measure_single(target, args.steps) if backends.DEFAULT in names else {}
+            row = stepping.measure_single(target, args.steps, names)
             row |= stepping.measure_batch(target, envs, threads, args.steps, names)
         figures.append(bench.with_ratios(row))
     rows = [{"task": target.name, **row} for target, row in zip(chosen, figures, strict=True)]

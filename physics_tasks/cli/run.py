@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     limit = f"at the time limit, or {episodes.STEPS_WITHOUT_LIMIT}"
     add("--max-steps", type=options.count, help=f"cut episodes off (default: {limit})")
     add("--threads", type=options.count, help="for a batch (default: one a processor)")
-    options.add_backend(parser, "of the physics and the task (default: mujoco)")
+    options.add_backend(parser, "of the task (default: mujoco), and of plan's rollouts", None)
 
 
 def execute(args: argparse.Namespace) -> options.Report:
@@ -41,6 +41,8 @@ def execute(args: argparse.Namespace) -> options.Report:
     with contextlib.ExitStack() as stack:
         env = stack.enter_context(_make(target, seed, args))
         planning, backend = options.planning(args), env.backend
+        if args.policy == "plan" and args.backend:
+            planning["backend"] = args.backend
         if backend == "compiled":  # The first reset compiles, which is no part of the speed.
             before = env.snapshot()
             env.reset()

@@ -11,6 +11,8 @@ _RATIOS = {
     "single_vs_dm_control": ("single", "dm_control"),
     "batch_vs_envpool": ("batch", "envpool"),
     "batch_vs_bare": ("batch", "bare_batch"),
+    "compiled_single_vs_dm_control": ("compiled_single", "dm_control"),
+    "compiled_vs_envpool": ("compiled", "envpool"),
     "compiled_vs_batch": ("compiled", "batch"),
     "compiled_physics_vs_bare": ("compiled_physics", "bare_batch"),
     "vs_dm_control": ("dm_control_ms", "builtin_ms"),

@@ -19,6 +19,7 @@ from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.environment.factory import Factory
 from physics_tasks.environment.single import Environment
+from physics_tasks.errors import RefusalError
 from physics_tasks.log import logger
 from physics_tasks.task.task import Task
 from physics_tasks.tools.bench import Figures, peers
@@ -108,13 +109,18 @@ def _rates(
     return {name: total / (one.resetting + one.stepping) for name, one in contestants.items()}
 
 
-def measure_single(target: Factory[Env], max_steps: int | None) -> Figures:
-    """Steps a second of one environment: ours, dm_control's and bare MuJoCo."""
-    env = adapt(target(random=0))
-    contestants = {"single": Contestant(env.reset, env.step)}
-    if isinstance(core := core_of(env), Environment):  # No other says how it steps its physics.
-        contestants["bare_mujoco"] = bare(core)
-    if theirs := peers.dm_control_env(target.name):
+def measure_single(target: Factory[Env], max_steps: int | None, names: Collection[str]) -> Figures:
+    """Steps a second of one environment: on the named back ends, dm_control's and bare MuJoCo."""
+    env, contestants = adapt(target(random=0)), {}
+    if backends.DEFAULT in names:
+        contestants["single"] = Contestant(env.reset, env.step)
+        if isinstance(core := core_of(env), Environment):  # No other says how it steps its physics.
+            contestants["bare_mujoco"] = bare(core)
+    with contextlib.suppress(RefusalError):  # `measure_batch` says why.
+        if "compiled" in names:
+            (compiled := target(random=0, backend="compiled")).reset()
+            contestants["compiled_single"] = Contestant(compiled.reset, compiled.step)
+    if contestants and (theirs := peers.dm_control_env(target.name)):
         contestants["dm_control"] = Contestant(theirs.reset, theirs.step, profiler.running)
     return _rates(env, contestants, _SINGLE_EPISODES, max_steps)
 
