@@ -16,6 +16,7 @@ nav:
       - docs/migrating.md
       - docs/batches.md
       - docs/compiled.md
+      - docs/compiled-tasks.md
       - docs/snapshots.md
       - docs/wrappers.md
       - docs/rendering.md

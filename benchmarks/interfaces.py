@@ -52,10 +52,10 @@ def interfaces(task: str, rows: int, backend: str) -> dict[str, Callable[[], Con
     def bare() -> pt.BatchEnvironment:
         return suite.load_batch(*task.split("-"), rows, 0, backend=backend)
 
-    def of(envs) -> Contestant:
+    def of(envs: pt.BatchEnvironment | gymnasium.vector.VectorEnv) -> Contestant:
         return Contestant(envs.reset, envs.step)
 
-    def vector(**options) -> Contestant:
+    def vector(**options: object) -> Contestant:
         name = f"physics_tasks/{task}-v0"
         return of(gymnasium.make_vec(name, rows, backend=backend, **options))
 

@@ -37,7 +37,8 @@ def randomize_limited_and_rotational_joints(
 
     Unlimited slides and the positions of free joints stay as they are.
     """
-    random = random or np.random.mtrand._rand  # What `np.random`'s functions draw from.
+    if random is None:
+        random = np.random.mtrand._rand  # What `np.random`'s functions draw from.
     model, qpos = physics.model, physics.data.qpos
     columns = (model.jnt_type, model.jnt_limited, model.jnt_qposadr, model.jnt_range)
     joints = zip(*(column.tolist() for column in columns), strict=True)

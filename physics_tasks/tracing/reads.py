@@ -225,7 +225,7 @@ class Reads:
                 stop(f"uses {path}, of which nothing is known")
         elif not isinstance(owner, types.ModuleType) and not objects.is_plain(owner):
             stop(f"reads {path}, a {type(owner).__name__} whose state cannot be watched")
-        elif isinstance(owner, objects.Handle) and self._owners[1:] and self._is_view(owner):
+        elif isinstance(owner, objects.Handle) and self._is_view(owner):
             stop(f"reads {path}, where it should read the physics that it is given")
         self._follow_attributes(owner, path)
 

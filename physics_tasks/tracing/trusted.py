@@ -28,6 +28,7 @@ _CALLABLES = {
 }
 _PURE_MODULES = ("numpy", "math", "_operator", "itertools", "copy", "typing")
 _MACHINERY = ("backends", "environment", "jit", "models", "physics", "tracing")
+_LIKE_A_PROGRAM = ("physics_tasks.suite", "physics_tasks.randomizers")
 _IMPURE = re.compile(
     r"numpy\.(random|.*\b(load|save|genfromtxt|fromfile|fromregex|memmap|datetime64))"
     r"|.*\.(attrgetter|methodcaller)"
@@ -57,8 +58,8 @@ def line(frame: types.FrameType, number: int) -> str:
 
 
 def is_ours(module: str) -> bool:
-    """Whether a module is of this package, whose globals no program changes. Tasks are not."""
-    return module.startswith("physics_tasks.") and not module.startswith("physics_tasks.suite")
+    """Whether a module is of this package, and so reads no globals that change."""
+    return module.startswith("physics_tasks.") and not module.startswith(_LIKE_A_PROGRAM)
 
 
 def is_machinery(module: str) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import physics_tasks as pt
-from physics_tasks import suite
+from physics_tasks import randomizers, suite
 from physics_tasks.environment import row_resets
 from tests import toys
 from tests.compare import assert_close, assert_same_future, assert_same_step
@@ -119,3 +119,17 @@ def test_a_hook_with_a_side_effect_runs_once_for_each_row():
     seen.clear()
     envs.reset()
     assert seen == envs.task.episode.goal.tolist()
+
+
+def test_numpys_own_stream_is_not_drawn_from_by_a_trace():
+    class Global(Counting):
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            randomizers.randomize_limited_and_rotational_joints(physics)
+
+    xml = toys.SLIDER.replace('name="x" type="slide"', 'name="x" type="slide" range="-1 1"')
+    env, starts = pt.Environment(pt.Physics.from_xml_string(xml), Global()), []
+    for envs in (pt.batch(env, ROWS, 0), row_by_row(pt.batch(env, ROWS, 0))):
+        np.random.seed(0)
+        starts.append(envs.reset())
+    assert_same_step(*starts)
