@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,13 @@ class Table(Sequence[Cell], abc.ABC):
         if not isinstance(rows, np.ndarray) and len(rows) == 1:
             return Repeated(rows[0], 1)
         return _Listed(rows)
+
+    def __getitem__(self, index: int | slice) -> Cell:
+        rows = range(len(self))[index]
+        return [*map(self._row, rows)] if isinstance(rows, range) else self._row(rows)
+
+    @abc.abstractmethod
+    def _row(self, row: int) -> Cell: ...
 
     @abc.abstractmethod
     def part(self, key: Hashable, default: Cell = None) -> "Table":
@@ -56,8 +63,7 @@ class Repeated(Table):
     def __len__(self) -> int:
         return self.size
 
-    def __getitem__(self, row: Any) -> Cell:
-        range(self.size)[row]
+    def _row(self, row: int) -> Cell:
         return self.record
 
     def part(self, key: Hashable, default: Cell = None) -> Table:
@@ -77,10 +83,10 @@ class _Listed(Table):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, row: Any) -> Cell:
+    def _row(self, row: int) -> Cell:
         return self.rows[row, ...] if isinstance(self.rows, np.ndarray) else self.rows[row]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Cell]:
         return super().__iter__() if isinstance(self.rows, np.ndarray) else iter(self.rows)
 
     def part(self, key: Hashable, default: Cell = None) -> Table:
@@ -107,11 +113,12 @@ class Columns(Table):
     def __len__(self) -> int:
         return self.size
 
-    def __getitem__(self, row: Any) -> Cell:
-        range(self.size)[row]
+    def _row(self, row: int) -> Cell:
         if isinstance(self.parts, list):
-            return [part[row] if isinstance(part, Table) else part for part in self.parts]
-        return {k: part[row] if isinstance(part, Table) else part for k, part in self.parts.items()}
+            return [part._row(row) if isinstance(part, Table) else part for part in self.parts]
+        return {
+            k: part._row(row) if isinstance(part, Table) else part for k, part in self.parts.items()
+        }
 
     def part(self, key: Hashable, default: Cell = None) -> Table:
         found = _get(self.parts, key, default)

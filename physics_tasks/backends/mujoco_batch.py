@@ -24,7 +24,6 @@ from physics_tasks.backends.flags import (
 )
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
-from physics_tasks.errors import PhysicsError
 from physics_tasks.models.edits import delays
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import read_only
@@ -277,11 +276,12 @@ class MujocoBatch(BatchBackend):
             flags[rows] |= ACTUATION
             trouble = self._on_engine(self.engine.forward, rows)
         self._compute_demanded(rows)
-        if trouble is not None:
-            counts = self.engine.warning[:, :, 1].sum(axis=0)
+        if trouble is not None:  # A Batch is stricter than one simulation, which decides.
             self.engine.warning.fill(0)
-            cause = describe_warnings(counts) or self.engine.error(int(trouble[0]))
-            raise PhysicsError(f"the simulation diverged: {cause}")
+            for (row, scratch), state in zip(self._each(rows), states, strict=True):
+                scratch.write_state(state)
+                scratch.forward_unactuated()
+                self.store_state(row, scratch)
 
     def abandon_threads(self) -> None:
         """A fork leaves them behind, and freeing the Batch would wait for them for ever."""

@@ -14,8 +14,8 @@ _ATTRIBUTES = (
 # {0}, {1}... are the arguments with their types, and {b} is the second without. {r} is the result.
 _BINARY = "{r} = {op} {0}, {b}"
 _TEMPLATES = {
-    **dict.fromkeys(["fadd", "fmul", "fdiv", "add", "sub", "mul", "and", "or", "xor"], _BINARY),
-    **dict.fromkeys(["ashr", "shl"], _BINARY),
+    **dict.fromkeys(["fadd", "fsub", "fmul", "fdiv", "add", "sub", "mul", "and", "or"], _BINARY),
+    **dict.fromkeys(["xor", "ashr", "shl"], _BINARY),
     **dict.fromkeys(["fcmp", "icmp"], "{r} = {op} {detail} {0}, {b}"),
     "fneg": "{r} = fneg {0}",
     "not": "{r} = icmp eq {0}, zeroinitializer",

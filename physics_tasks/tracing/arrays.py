@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
@@ -119,9 +120,9 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         """`np.array` and `np.asarray` get plain objects, on which arithmetic still works."""
-        if dtype is not None and np.dtype(dtype) != object:
+        if self.dtype != np.float64 or (dtype is not None and np.dtype(dtype) != object):
             stop("puts numbers that come from the simulation into a plain array")
-        scalars = np.empty(self.shape, object)
+        scalars = np.empty(inexact(self).shape, object)
         scalars.reshape(-1)[:] = np.fromiter(map(self.like, self.items.flat), np.object_)
         scalars.flags.writeable = bool(copy)  # A write would not reach this array.
         return scalars
@@ -150,7 +151,8 @@ class Traced(NDArrayOperatorsMixin):
         if type(target) is not Traced:
             if target.base is not None:
                 stop("puts numbers that come from the simulation into a plain array")
-            target = Traced.of(target)  # As `total += x` rebinds the name, it goes on from here.
+            formulas.record().replaced.append(weakref.ref(target))
+            target = Traced.of(target)
         if target.is_scalar:
             return result
         if not np.can_cast(result.dtype, target.dtype, "same_kind"):
@@ -216,6 +218,29 @@ def inexact(result: Traced) -> Traced:
     return result
 
 
+def _check_operands(name: str, arrays: list[Traced], result: np.dtype) -> None:
+    """Stops where floats cannot stand for integers, or where Python's numbers are not NumPy's."""
+    known = [x for x in arrays if all(item.constant is not None for item in x.items.flat)]
+    if len(known) == len(arrays):
+        return
+    if result.kind == "i" and name in ("multiply", "square", "power", "floor_divide", "remainder"):
+        sizes = [abs(item.constant) for x in known for item in x.items.flat]
+        if name == "multiply":
+            is_safe = any(x.dtype == bool for x in arrays) or max(sizes, default=math.inf) < 2**20
+        else:
+            is_safe = (
+                name not in ("square", "power")
+                and any(x is arrays[1] for x in known)
+                and all(sizes)
+            )
+        if not is_safe:
+            stop(f"gives numpy.{name} integers that might overflow, or be zero")
+    if any(x.is_scalar and not any(x is one for one in known) for x in arrays):  # Such as a draw.
+        counts = result.kind == "b" and name in ("add", "subtract", "multiply", "invert")
+        if counts or any(x.dtype.itemsize == 4 for x in arrays):
+            stop("computes with a number whose type may be Python's or NumPy's")
+
+
 def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike | None = None) -> Traced:
     """A ufunc, with NumPy's own choice of types."""
     arrays, name = [Traced.of(arg) for arg in args], ufunc.__name__
@@ -227,6 +252,7 @@ def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike | None = Non
     if name not in known:
         stop(f"calls numpy.{name}")
     *types, result = ufunc.resolve_dtypes((*given, None), **wanted)  # type: ignore[arg-type]
+    _check_operands(name, arrays, result)
     inputs = [x.astype(kind, copy=False).items for x, kind in zip(arrays, types, strict=True)]
     exact = Traced(each(known[name], *inputs), float if result.kind == "f" else int)
     if result.kind == "f" and (result != np.float64 or name == "power"):

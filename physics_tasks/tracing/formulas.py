@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import dataclasses
 import operator
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeAlias, cast
 
@@ -13,6 +14,7 @@ from physics_tasks.arrays import Array
 from physics_tasks.jit import graph
 from physics_tasks.jit.graph import Node
 from physics_tasks.jit.values import Real
+from physics_tasks.tracing.stops import stop
 from physics_tasks.tracing.ufuncs import IN_C
 
 Input: TypeAlias = tuple[str, int]  # The name of an array, and a place in its flat row.
@@ -20,6 +22,7 @@ Input: TypeAlias = tuple[str, int]  # The name of an array, and a place in its f
 _TESTS = {"olt": operator.lt, "ole": operator.le, "oeq": operator.eq}
 _IN_NUMPY: dict[str, Callable[..., Array]] = {
     "fadd": np.add,
+    "fsub": np.subtract,
     "fmul": np.multiply,
     "fdiv": np.divide,
     "fneg": np.negative,
@@ -39,10 +42,19 @@ class Record:
     Attributes:
         refusals: Masks of where the code would have raised, with the error for each.
         inexact: Results that NumPy may round otherwise, as it does a dot product.
+        replaced: Plain arrays that were written to, for which traced ones went on. That is right
+            only if nothing has kept one, as when `total += x` gives the name a new value.
     """
 
     refusals: list[tuple[Array, Exception]] = dataclasses.field(default_factory=list)
     inexact: set[Node] = dataclasses.field(default_factory=set)
+    replaced: list[weakref.ref[np.ndarray]] = dataclasses.field(default_factory=list)
+
+    def check_replaced(self) -> None:
+        """Call it before each line."""
+        while self.replaced:
+            if self.replaced.pop()() is not None:
+                stop("follows a write of numbers from the simulation into a plain array")
 
 
 _record: contextvars.ContextVar[Record] = contextvars.ContextVar("record")
@@ -86,6 +98,18 @@ class Formulas:
         self.inputs: dict[str, list[int]] = {}
         for name, place in sorted(cast(Input, n.detail) for n in self._nodes if n.op == "input"):
             self.inputs.setdefault(name, []).append(place)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formulas) and self._described() == other._described()
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def _described(self) -> list[object]:
+        """For each result, a number that only the same formula gets, whatever the nodes' order."""
+        digests = {node: hash(repr(node.detail)) for node in self._fixed}
+        for node in self._nodes:
+            digests[node] = hash((node.op, node.detail, *map(digests.__getitem__, node.args)))
+        return [digests[node] for node in self._results]
 
     def __len__(self) -> int:
         return len(self._nodes)

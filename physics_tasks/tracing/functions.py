@@ -126,6 +126,24 @@ def _clip(array: Array, min: Array = None, max: Array = None, **bounds: Array) -
     return result if high is None else np.minimum(result, high)
 
 
+@_traces("select")
+def _select(conditions: Sequence[Array], choices: Sequence[Array], default: Array = 0) -> Array:
+    pairs = reversed(list(zip(conditions, choices, strict=True)))
+    return functools.reduce(lambda rest, pair: _where(*pair, rest), pairs, default)
+
+
+@_traces("interp")
+def _interpolate(x: Array, xp: Array, fp: Array) -> Traced:
+    _require_plain(np.interp, xp, fp)
+    xs, ys = np.asarray(xp, float), np.asarray(fp, float)
+    lines = [
+        y + (x - at) * slope
+        for at, y, slope in zip(xs, ys, np.diff(ys) / np.diff(xs), strict=False)
+    ]
+    conditions = [x < xs[0], *(~(x >= at) for at in xs[1:])]
+    return inexact(_select(conditions, [ys[0], *lines], ys[-1]))
+
+
 @_traces("round", "around")
 def _round(array: Traced, decimals: int = 0) -> Array:
     scale = 10.0 ** abs(decimals)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import keyword
 import types
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from physics_tasks import objects
 
 _SHORT = 16  # Items. A longer list of numbers is compared as a whole.
 
+_Undo = Callable[[], object]
+
 
 class _Test(NamedTuple):
     """A Python expression with a numbered field for each operand, which holds until a change."""
@@ -20,7 +23,7 @@ class _Test(NamedTuple):
     template: str
     operands: tuple[object, ...]
     path: str
-    undo: Callable[[], object] | None
+    undo: _Undo | None
 
 
 class Guard:
@@ -34,7 +37,7 @@ class Guard:
         template: str,
         *operands: object,
         path: str = "",
-        undo: Callable[[], object] | None = None,
+        undo: _Undo | None = None,
     ) -> None:
         """Adds an expression such as "len({0}) == {1}". Only its operands may come from a user."""
         self._tests.append(_Test(template, operands, path, undo))
@@ -44,16 +47,15 @@ class Guard:
         is_word = name.isidentifier() and name.isascii() and not keyword.iskeyword(name)
         reading = f"{{0}}.{name}" if is_word else "getattr({0}, {2})"
         is_new_each_time = isinstance(value, types.MethodType | types.BuiltinMethodType)
-
-        def undo() -> None:
-            (setattr if isinstance(owner, type) else objects.set_attribute)(owner, name, value)
-
+        undo = functools.partial(objects.set_attribute, owner, name, value)
         test = f"{reading} {'==' if is_new_each_time else _same(value)} {{1}}"
         self.require(test, owner, value, name, path=path, undo=undo)
 
-    def item(self, holder: object, key: object, value: object, path: str) -> None:
+    def item(
+        self, holder: object, key: object, value: object, path: str, undo: _Undo | None = None
+    ) -> None:
         """`holder[key]` must stay `value`."""
-        self.require(f"{{0}}[{{1}}] {_same(value)} {{2}}", holder, key, value, path=path)
+        self.require(f"{{0}}[{{1}}] {_same(value)} {{2}}", holder, key, value, path=path, undo=undo)
 
     def size(self, names: dict[str, object], path: str) -> None:
         """An object's dictionary must gain no attribute, which might hide one of its class."""

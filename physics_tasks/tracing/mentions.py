@@ -40,7 +40,9 @@ def mentions(code: types.CodeType) -> dict[int | None, list[Mention]]:
             chain.append(one.argval)
             continue
         chain = [] if one.opname == "LOAD_GLOBAL" else None
-        if one.opcode in dis.hasname or one.opcode in dis.hasfree:
+        if one.opname == "MATCH_CLASS":
+            line.append(Mention(ANY_NAME, "", []))
+        elif one.opcode in dis.hasname or one.opcode in dis.hasfree:
             line.append(Mention(one.opname, one.argval, [] if chain is None else chain))
             if one.argval in _BY_NAME:
                 line.append(_looked_up(instructions[place + 1 :]))

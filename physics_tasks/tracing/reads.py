@@ -10,7 +10,6 @@ import contextlib
 import enum
 import functools
 import gc
-import inspect
 import operator
 import sys
 import types
@@ -19,7 +18,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from physics_tasks import objects
-from physics_tasks.tracing import trusted
+from physics_tasks.tracing import formulas, trusted
 from physics_tasks.tracing.guard import Guard
 from physics_tasks.tracing.mentions import ANY_NAME, mentions
 from physics_tasks.tracing.stops import stop
@@ -94,12 +93,14 @@ class Reads:
         return self._on_our_line if trusted.is_ours(module) else self._on_line
 
     def _on_our_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
+        formulas.record().check_replaced()
         for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             for one in attributes if operation == "LOAD_GLOBAL" else [name]:
                 self.name(one)
         return self._on_our_line
 
     def _on_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
+        formulas.record().check_replaced()
         self._line = trusted.line(frame, frame.f_lineno)
         for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             if operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):
@@ -225,6 +226,8 @@ class Reads:
                 stop(f"uses {path}, of which nothing is known")
         elif not isinstance(owner, types.ModuleType) and not objects.is_plain(owner):
             stop(f"reads {path}, a {type(owner).__name__} whose state cannot be watched")
+        elif not isinstance(owner, types.ModuleType) and trusted.is_foreign(type(owner)):
+            stop(f"reads {path}, a {type(owner).__name__} of which nothing is known")
         elif isinstance(owner, objects.Handle) and self._is_view(owner):
             stop(f"reads {path}, where it should read the physics that it is given")
         self._follow_attributes(owner, path)
@@ -235,13 +238,16 @@ class Reads:
 
     def _follow_attributes(self, owner: object, path: str) -> None:
         self._owners.append((owner, path))
-        if not isinstance(owner, type | types.FunctionType | types.ModuleType):
+        if isinstance(owner, type | types.ModuleType):
+            self._guard.require("len({0}) == {1}", vars(owner), len(vars(owner)), path=path)
+        elif not isinstance(owner, types.FunctionType):
             self._guard.attribute(owner, "__class__", type(owner), path)
             if hasattr(owner, "__dict__"):
                 self._guard.size(vars(owner), path)
             self.reach(type(owner), path)
-        elif isinstance(owner, type) and not trusted.is_ours(owner.__module__):
-            self._guard.require("len({0}) == {1}", vars(owner), len(vars(owner)), path=path)
+        for base in owner.__bases__ if isinstance(owner, type) else ():  # `super()` leads there.
+            if not trusted.is_foreign(base):
+                self.reach(base, path)
         for name in list(self._names):
             self._attribute(owner, name, path)
         if self._any_name:
@@ -253,10 +259,11 @@ class Reads:
         if isinstance(owner, types.FunctionType) and (cell := objects.cells(owner).get(name)):
             self._cell(cell, name)
         if isinstance(owner, type):
-            value = inspect.getattr_static(owner, name, _MISSING)
+            value = vars(owner).get(name, _MISSING)
             if value is _MISSING or isinstance(value, _DESCRIPTORS) or name == "__new__":
                 return
-            self._guard.attribute(owner, name, getattr(owner, name, value), f"{path}.{name}")
+            undo = functools.partial(setattr, owner, name, value)
+            self._guard.item(vars(owner), name, value, f"{path}.{name}", undo)
         elif (value := objects.attributes(owner).get(name, _MISSING)) is _MISSING:
             return
         elif id(value) not in self._stand_ins:

@@ -7,6 +7,7 @@ import linecache
 import operator
 import re
 import sys
+import traceback
 import types
 from pathlib import PurePath
 
@@ -46,7 +47,9 @@ def is_constant(value: object) -> bool:
         return False
     named = value if callable(value) else type(value)
     name = f"{getattr(named, '__module__', '')}.{getattr(named, '__name__', '')}"
-    is_pure = callable(value) and name.partition(".")[0] in _PURE_MODULES
+    is_pure = (
+        callable(value) and not objects.is_plain(value) and name.partition(".")[0] in _PURE_MODULES
+    )
     return (is_pure and not _IMPURE.match(name)) or bool(_MUJOCO.match(name))
 
 
@@ -68,6 +71,19 @@ def is_machinery(module: str) -> bool:
     if package == "physics_tasks":
         return rest.partition(".")[0] in _MACHINERY
     return package in (*_PURE_MODULES, "abc", "enum", "mujoco")
+
+
+def is_foreign(kind: type) -> bool:
+    """Whether a class is Python's or a library's, whose code is not watched as it runs."""
+    module = kind.__module__
+    is_theirs = is_machinery(module) and not module.startswith("physics_tasks")
+    return is_theirs or module == "builtins"
+
+
+def is_called_by_program() -> bool:
+    """Whether a program's own line, and none of ours, has called the machinery that asks."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return not is_ours(next(m for m in map(module_behind, frames) if not is_machinery(m)))
 
 
 def module_behind(frame: types.FrameType) -> str:

@@ -38,6 +38,17 @@ def _in_c(name: str) -> Callable[..., Real]:
     return lambda x, *others: x.call(name, IN_C[name], *others)
 
 
+def _as_written(op: str, fold: Callable[..., float]) -> Callable[[Real, Real], Real]:
+    """`Real`'s own operators would make 0 of 0 × NaN, and lose the sign of a zero."""
+
+    def apply(a: Real, b: Real) -> Real:
+        if a.constant is not None and b.constant is not None:
+            return Real.of(fold(a.constant, b.constant))
+        return Real(current().pure(op, "real", a.node, b.node))
+
+    return apply
+
+
 def _single(x: Real) -> Real:
     if x.constant is not None:
         return Real.of(float(np.float32(x.constant)))
@@ -110,10 +121,10 @@ BITWISE: dict[str, Callable[..., Real]] = {
 }
 UFUNCS: dict[str, Callable[..., Real]] = {
     **{ufunc.__name__: _in_c(name) for name, ufunc in IN_C.items()},
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "divide": operator.truediv,
+    "add": _as_written("fadd", operator.add),
+    "subtract": _as_written("fsub", operator.sub),
+    "multiply": _as_written("fmul", operator.mul),
+    "divide": _as_written("fdiv", np.divide),
     "negative": operator.neg,
     "positive": lambda x: x,
     "absolute": abs,

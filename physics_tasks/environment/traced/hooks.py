@@ -201,7 +201,7 @@ class Tracer:
 
     def _own_condition(self, mask: Traced) -> Real:
         has_rows = self.inputs.rows and mask.shape[:1] == self.inputs.rows
-        return (mask[Inputs.OWN_ROW] if has_rows else mask).any().items[()]
+        return (mask[self.inputs.own_row] if has_rows else mask).any().items[()]
 
     def _start_again(self) -> None:
         formulas.record().refusals.clear()

@@ -9,7 +9,7 @@ import numpy as np
 
 from physics_tasks.environment.observations import flatten_observation
 from physics_tasks.environment.stepping import final_discounts
-from physics_tasks.environment.traced.hooks import Stage, Tracer
+from physics_tasks.environment.traced.hooks import NotTracedError, Stage, Tracer
 from physics_tasks.jit.control import loop, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.job import Job
@@ -78,8 +78,16 @@ def trace(task: Task, physics: Physics, spec: Tree, flattens: bool, guard: Guard
     Raises:
         NotTracedError: If the hooks have to run in Python.
     """
-    # Another number than the real one, so that an array with a value for each row does not fit.
-    rows = (4 if physics.batch_shape == (3,) else 3,)
+    first = _trace(task, physics, spec, flattens, guard, (3,))
+    second = _trace(task, physics, spec, flattens, Guard(), (4,))
+    if any(first.stages[bit].formulas != second.stages[bit].formulas for bit in STAGES):
+        raise NotTracedError("their numbers depend on the number of rows, or on a row's place")
+    return first
+
+
+def _trace(
+    task: Task, physics: Physics, spec: Tree, flattens: bool, guard: Guard, rows: tuple[int]
+) -> StepTrace:
     tracer, calls = Tracer(task, physics, guard, rows), hook_calls(task, physics, flattens)
     names, forms = _named(ACTION, spec), []
 

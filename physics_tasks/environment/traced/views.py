@@ -16,6 +16,7 @@ from physics_tasks.objects import read_only
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.struct_view import StructView
 from physics_tasks.task.state import State
+from physics_tasks.tracing import trusted
 from physics_tasks.tracing.arrays import Traced
 from physics_tasks.tracing.guard import Guard
 from physics_tasks.tracing.stops import stop
@@ -87,6 +88,8 @@ class TracedBackend:
 
     def whole_model(self) -> None:
         """Notes that any field of the model may be read as a constant."""
+        if not self.batch_shape and trusted.is_called_by_program():
+            stop("reaches the model itself, which in a reset is the row's own")
         if not self._real.batch_shape:
             watch = Watch(self._real.model, fields.small())
             self._guard.require("{0} == {1}", watch.copies, watch.live)
@@ -155,6 +158,8 @@ class TracedState(State):
 
     def __getattr__(self, name: str) -> Array:
         values = getattr(self._real, name)  # It raises for one that does not exist.
+        if values.dtype.kind == "i" and (abs(values) > 2**53).any():
+            stop(f"reads episode.{name}, whose integers are too large for a float")
         shape = values.shape[len(self._real._batch_shape) :]
         array = self._inputs.add(EPISODE + name, shape, values.dtype)
         vars(self)[name] = array = array if array.ndim else array[()]

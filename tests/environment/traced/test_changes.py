@@ -20,6 +20,7 @@ from tests import toys
 
 GAIN, WEIGHTS, LOG = 1.0, np.ones(3), []
 COUNTER, STREAM, HELD = itertools.count(), random.Random(), {}
+CURVE = np.poly1d([1, 2])
 config = types.ModuleType("config")
 HERE = sys.modules[__name__]
 
@@ -62,6 +63,23 @@ def closure():
     return lambda task, physics: gain, change
 
 
+class Heir(Base):
+    def method(self):
+        return super().method()
+
+
+def matches(task, physics):
+    match task.settings:
+        case Settings(gain=found):
+            return found
+
+
+def accumulates(task, physics):
+    total = np.zeros(physics.batch_shape or 1)
+    total += task.gain + physics.data.qvel[..., 0]
+    return total.reshape(physics.batch_shape)
+
+
 def imported(task, physics):
     import tests.toys as module
 
@@ -69,7 +87,7 @@ def imported(task, physics):
 
 
 def make(read, rows, backend="compiled"):
-    task = type("Own", (Base,), {"__module__": "__main__"})()
+    task = type("Own", (Heir,), {"__module__": "__main__"})()
     task.read, task.gain, task._hidden, task.settings = read, 1.0, 1.0, Settings()
     task.nested = {"a": [1.0, np.ones(2)], "long": [1.0] * 50, "set": {1}}
     task.queue = collections.deque([1.0])
@@ -99,6 +117,16 @@ CHANGES = {
     "subclass": (lambda t, p: t.factor, lambda e, m: setattr(type(e.task), "factor", 2.0)),
     "shadow": (lambda t, p: t.factor, lambda e, m: setattr(e.task, "factor", 2.0)),
     "method": (lambda t, p: t.method(), lambda e, m: m.setattr(Base, "method", doubled)),
+    "new on a base": (
+        lambda t, p: getattr(t, "more", 1),
+        lambda e, m: m.setattr(Base, "more", 2, False),
+    ),
+    "new in a module": (
+        lambda t, p: getattr(config, "more", 1),
+        lambda e, m: m.setattr(config, "more", 2, False),
+    ),
+    "match": (matches, lambda e, m: setattr(e.task.settings, "gain", 2.0)),
+    "accumulated": (accumulates, lambda e, m: setattr(e.task, "gain", 2.0)),
     "function": (lambda t, p: 1, lambda e, m: setattr(e.task, "read", doubled)),
     "slot": (lambda t, p: t.settings.gain, lambda e, m: setattr(e.task.settings, "gain", 2.0)),
     "item": (lambda t, p: t.nested["a"][0], lambda e, m: e.task.nested["a"].insert(0, 2.0)),
@@ -194,6 +222,14 @@ def counts_in_module(task, physics):
     return config.GAIN
 
 
+def adds_in_helper(task, physics):
+    def add(to):
+        to += physics.data.time
+
+    add(total := np.zeros(physics.batch_shape))
+    return total
+
+
 def prints(task, physics):
     print("step")
     return 1
@@ -211,7 +247,10 @@ UNTRACED = {
     logs: "a change in LOG",
     adds_to_array: "a change in WEIGHTS",
     counts_in_module: "a change in config.GAIN",
+    adds_in_helper: "into a plain array",
     prints: "calls print",
+    (lambda t, p: CURVE(1.0)): "CURVE, a poly1d",
+    (lambda t, p: p.data.time / p.batch_shape[0]): "the number of rows",
     swallows: "needs the value",
     (lambda t, p: next(COUNTER)): "COUNTER, a count",
     (lambda t, p: STREAM.random()): "STREAM, a Random",
@@ -221,7 +260,7 @@ UNTRACED = {
     (lambda t, p: vars(t)["gain"]): "vars",
     (lambda t, p: p.data.qpos[0, 1] > 9): "mixes the numbers of several rows",
     (lambda t, p: (p.data.time > 9).any()): "mixes the numbers of several rows",
-    (lambda t, p: np.arange(*p.batch_shape)): "other numbers than its trace",
+    (lambda t, p: np.arange(*p.batch_shape)): "a row's place",
     (lambda t, p: p.forward() or 1): "has the physics compute",
 }
 
@@ -238,7 +277,7 @@ def test_hooks_that_cannot_be_traced_run_once_a_step_in_python(read, monkeypatch
         outcomes.append(([reward(env) for _ in range(3)], capsys.readouterr().out))
     assert outcomes[0] == outcomes[1]
     assert UNTRACED[read] in (reason := env.untraced())
-    assert __file__ in reason or "its trace" in reason or "several rows" in reason
+    assert __file__ in reason or " rows" in reason
 
 
 @pytest.mark.parametrize("rows", [0, 2])

@@ -133,3 +133,25 @@ def test_numpys_own_stream_is_not_drawn_from_by_a_trace():
         np.random.seed(0)
         starts.append(envs.reset())
     assert_same_step(*starts)
+
+
+class ByAccessor(Counting):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        physics.model.site("goal").pos[1] = 0.5
+        physics.data.qvel[1] = physics.model.body("puck").mass[0]
+
+
+class NotANumber(Counting):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        physics.data.qpos[0] = np.nan
+
+
+@pytest.mark.parametrize("task", [ByAccessor, NotANumber])
+def test_an_unusual_start_is_the_one_that_a_row_has_alone(task):
+    envs, plain = (pt.batch(toys.make(task), ROWS, 0) for _ in range(2))
+    for one in (envs, row_by_row(plain)):
+        one.physics.expand("body_mass")[6:, 1] = 5
+        one.reset()
+    np.testing.assert_equal(envs.snapshot().rows[:], plain.snapshot().rows[:])
