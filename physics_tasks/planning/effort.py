@@ -18,7 +18,7 @@ FEWEST_STEPS = 24
 PLANS_A_HORIZON, MOST_STEPS_A_PLAN = 12, 5
 
 # Work is counted in physics steps times degrees of freedom. These are for each step of the episode.
-COMPILED_WORK, MOST_ROLLOUTS = 260_000, 210
+COMPILED_WORK, MOST_ROLLOUTS = 350_000, 250
 ROUNDS, LANES, MOST_SAMPLES = 7, 16, 512  # The rounds of a plan, and the limits of each.
 MUJOCO_WORK, MUJOCO_SAMPLES = 1200, (20, 96)  # The first is for each step of a rollout.
 # An episode starts with the budget of this many steps, and may spend this share of it at a step.
@@ -39,13 +39,12 @@ def has_contacts(model: mujoco.MjModel) -> bool:
 
 def default_horizon(model: mujoco.MjModel, timestep: float, actions: int) -> Horizon:
     """It is longer without contacts, which make the end of a plan hang on its every detail."""
-    contacts, seconds = has_contacts(model), CONTACT_HORIZON / max(actions, 1) ** (1 / 3)
-    steps = max(round((seconds if contacts else SMOOTH_HORIZON) / timestep), FEWEST_STEPS)
     # Drag leaves a body where a plan has put it, so the reward at the plan's end lasts.
-    in_fluid = bool(model.opt.density or model.opt.viscosity)
-    return Horizon(
-        round(steps / NEAR), steps, FAR * steps if contacts else steps, FAR * steps, in_fluid
-    )
+    contacts, in_fluid = has_contacts(model), bool(model.opt.density or model.opt.viscosity)
+    seconds = CONTACT_HORIZON / max(actions, 1) ** (1 / 3) if contacts else SMOOTH_HORIZON
+    steps = max(round(seconds / timestep), FEWEST_STEPS)
+    after_a_fall = FAR * steps if contacts else steps
+    return Horizon(round(steps / NEAR), steps, after_a_fall, FAR * steps, in_fluid)
 
 
 def interval(steps: int) -> int:
@@ -71,7 +70,7 @@ class Budget:
     @staticmethod
     def of(model: mujoco.MjModel, timestep: float, steps: int) -> "Budget":
         """For plans of this length."""
-        cost = 1 + _work(model, timestep) * (1 + model.nv / 50 if has_contacts(model) else 0.5)
+        cost = 1 + _work(model, timestep) * (1 + model.nv / 25 if has_contacts(model) else 0.5)
         return Budget(min(COMPILED_WORK / cost, MOST_ROLLOUTS * steps))
 
     def samples(self, steps: int, rounds: int) -> int:

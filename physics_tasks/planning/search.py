@@ -13,8 +13,10 @@ from physics_tasks.planning.variations import Variations
 ELITE = 0.15  # The share of the samples that are blended.
 END, LASTING = 0.2, 5  # The end of a plan, as a share of it, and the extra weight if rewards last.
 COLLAPSE = 0.5  # The share of its reward that a plan has lost by its end, for the next to grow.
-JUMP, JUMPS = 0.5, 6  # So many changes by this share of the rewards' range make a plan shrink.
-GROWTH = 1.03  # Of the length, at each step. It shrinks by a step, so that its end stays put.
+JUMP, JUMPS = 0.5, 5  # So many changes by this share of the rewards' range make a plan shrink.
+# Factors on the length at each step, above the usual one and below it. A plan shrinks by a step, so
+# that its end stays put.
+GROWTH, RECOVERY = 1.03, 1.001
 REMEMBERED = 100  # States.
 ENOUGH = 0.002  # Within this share of the best reward at every step, a plan needs no more work.
 
@@ -62,7 +64,8 @@ class Search:
         action = self._plans[:1, 0]
         self._past = np.concatenate([self._past[1:], action])
         self._plans = np.concatenate([self._plans[1:], self._plans[-1:]])
-        self._length = min(max(self._aim, self._length - 1), self._length * GROWTH)
+        growth = RECOVERY if self._length < self._horizon.usual else GROWTH
+        self._length = min(max(self._aim, self._length - 1), self._length * growth)
         return action[0].clip(-1, 1)
 
     def improve(self, samples: int, trial: Callable[[np.ndarray], Trial]) -> bool:
