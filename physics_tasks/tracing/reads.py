@@ -173,6 +173,7 @@ class Reads:
     def reach(self, value: object, path: str) -> None:
         """Notes that an object may be read."""
         self._lines.setdefault(path, self._line)
+        value = value.value if isinstance(value, enum.Enum) else value
         if id(value) in self._reached or id(value) in self._stand_ins or trusted.is_constant(value):
             return
         self._reached[id(value)] = value
