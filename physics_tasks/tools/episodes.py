@@ -79,7 +79,7 @@ def run_episodes(
                     watch(time_step, action)
                 if progress:
                     bar.update(rows)
-                if not (left := np.count_nonzero(running)):
+                if not (left := int(np.count_nonzero(running))):
                     break
             diverged[episode] = envs.diverged if envs else False
             bar.update((episode + 1) * steps * rows - bar.n)
