@@ -140,14 +140,17 @@ class MujocoBatch(BatchBackend):
             yield row, scratch
 
     def follow_edits(self) -> None:
+        self.rows.follow_edits(self._active)
+
+    def _require_threads(self) -> None:
         if self._forked:
             raise RuntimeError(
                 "this batch was made before the process forked, and its threads stayed behind: "
                 "make the batch in the child, or pass it a pickled copy"
             )
-        self.rows.follow_edits(self._active)
 
     def _call(self, method: _Method, rows: np.ndarray | None, *args: int) -> Trouble:
+        self._require_threads()
         self.follow_edits()
         return method(rows, *args)
 
@@ -259,6 +262,7 @@ class MujocoBatch(BatchBackend):
             self._outputs[name][...] = derived.part(name).array()
 
     def first_states(self, rows: np.ndarray) -> np.ndarray:
+        self._require_threads()
         self.follow_edits()
         alike = _IN_FIRST_STATE.isdisjoint(self.rows.values)
         self.engine.reset(cleared := rows[:1] if alike else rows, -1, NO_STAGE)

@@ -63,8 +63,8 @@ def _chunks(job: Job) -> Iterator[tuple[Int, Int]]:
 
 
 @functools.cache
-def _kernel(target: machine.Target) -> Kernel:
-    return small_kernel(_trace)
+def _kernel(target: machine.Target, width: int) -> Kernel:
+    return small_kernel(_trace, width)
 
 
 def counters(count: int) -> np.ndarray:
@@ -76,8 +76,8 @@ class Crew:
     """Some threads, of which a call takes as many as its work is worth."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._call = threads, Call(_kernel(machine.host()), threads)
-        self._width = machine.host().width
+        self._threads, self._width = threads, machine.host().width
+        self._call = Call(_kernel(machine.host(), self._width), threads)
         self._pool = ThreadPoolExecutor(threads, "physics_tasks kernel")
         self._helpers: dict[int, Future[None]] = {}
         self._body: Call | None = None

@@ -223,7 +223,7 @@ def test_the_horizon_follows_what_the_rewards_are_like():
     search = Search(np.zeros(1), Horizon(15, 20, 30, 40), seed=0)
 
     def length_after(rewards):
-        for _ in range(300):
+        for _ in range(400):
             search.improve(2, lambda plans: outcome(np.outer(rewards(len(plans)), [1, 0.9])))
             search.take_step()
         return search.steps

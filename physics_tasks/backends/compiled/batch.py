@@ -73,6 +73,7 @@ class CompiledBatch(MujocoBatch, Kernels):
     def roll_within(
         self, call: Call, nstep: int, refresh: bool, repeats: int, fields: set[str]
     ) -> None:
+        self._require_threads()
         support.check_callbacks()
         outputs = {n: v for n, v in self._outputs.items() if n in fields or n == "sensordata"}
         for runner, rows in self._variants.current():
@@ -135,6 +136,7 @@ class CompiledBatch(MujocoBatch, Kernels):
         self, mask: np.ndarray | None, nstep: int, stage: int, within: Call | None = None
     ) -> list[int]:
         """Returns the rows that they left."""
+        self._require_threads()
         support.check_callbacks()
         failed = []
         for runner, rows in self._variants.current():

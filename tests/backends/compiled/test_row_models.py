@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from physics_tasks.table import Table
 from tests.backends.compiled import agreement, edits
 
 ROWS = 48
@@ -46,9 +47,9 @@ def test_a_field_can_get_rows_after_steps_and_be_edited_again():
 def test_each_row_rests_on_its_own_terrain():
     model = edits.model("hills")
     pair = agreement.Pair(model, ROWS, per_row=["hfield_data"])
-    rows, random = pair.reference.read_rows([]), np.random.default_rng(0)
+    rows, random = list(pair.reference.read_rows([])), np.random.default_rng(0)
     for row in rows:
         row["model"]["hfield_data"] = random.random(model.nhfielddata, np.float32)
     for backend in pair:
-        backend.write_rows(rows)
+        backend.write_rows(Table.of(rows))
     assert_edits_count(pair, agreement.scattered(model, ROWS))

@@ -231,7 +231,7 @@ def adds_in_helper(task, physics):
 
 
 def prints(task, physics):
-    print("step")
+    sys.stdout.write("step")
     return 1
 
 
@@ -248,7 +248,7 @@ UNTRACED = {
     adds_to_array: "a change in WEIGHTS",
     counts_in_module: "a change in config.GAIN",
     adds_in_helper: "into a plain array",
-    prints: "calls print",
+    prints: "reads sys.stdout",
     (lambda t, p: CURVE(1.0)): "CURVE, a poly1d",
     (lambda t, p: p.data.time / p.batch_shape[0]): "the number of rows",
     swallows: "needs the value",
