@@ -49,7 +49,7 @@ def timed_steps(envs: Any, steps: int) -> float:
 
 
 def ratio_to_peer(name: str, rows: int, backend: str) -> float:
-    """Over EnvPool, or with no rows over dm_control. Many rows stop early, after a quarter."""
+    """Over EnvPool, or with no rows over dm_control. Many rows play a tenth of an episode."""
     target = targets.find_one([name])
     if rows:
         ours, theirs = target.batch(rows, 0, 2, backend=backend), peers.envpool_envs(name, rows, 2)
@@ -61,7 +61,7 @@ def ratio_to_peer(name: str, rows: int, backend: str) -> float:
         stepping.Contestant(ours.reset, ours.step),
         stepping.Contestant(theirs.reset, theirs.step, setting),
     )
-    plays = [limit // 4] if rows > 256 else [limit] * (1 if rows else 3)
+    plays = [limit // 10] if rows > 256 else [limit] * (1 if rows else 3)
     for turn, steps in enumerate([2, 2, *plays]):  # The first two compile.
         for one in pair if turn == 2 else ():
             one.resetting = one.stepping = 0

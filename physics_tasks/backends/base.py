@@ -262,7 +262,7 @@ class Kernels(abc.ABC):
 
     @abc.abstractmethod
     def run_within(
-        self, call: "Call", rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+        self, within: "Call", rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
     ) -> bool:
         """Runs a kernel, whose argument "physics" takes these steps and marks rows as "failed".
 

@@ -34,7 +34,7 @@ class ActionCheck:
             and action.shape == self._usual_shape
             and action.dtype is self.spec.dtype
             and (
-                rows is None and np.count_nonzero(np.isfinite(action)) == action.size
+                rows is None and False not in np.isfinite(action).tobytes()
                 if self._batch_shape
                 else math.isfinite(sum(action.tolist()))
             )

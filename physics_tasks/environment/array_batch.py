@@ -56,7 +56,7 @@ class ArrayBatch(BatchEnvironment):
         self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._traced = kernels.for_steps(self.physics, ArrayBatch._make_kernel)
-        self._step_counts, self._most_steps = np.zeros(shape, int), 0
+        self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
 
@@ -85,26 +85,25 @@ class ArrayBatch(BatchEnvironment):
     ) -> Outcome:
         self._require_own_streams()
         (diverged := self._backend.diverged).fill(False)
-        if self._traced and stepping is None and (kernel := self._kernel()):
+        if stepping is None and (kernel := self._kernel()) is not None:
             stepped = kernel.step(actions, None, self._template.physics_steps)
-        elif self._traced and stepping is not None:
+        elif stepping is not None and self._traced is not None:
             stepped = self._step_and_reset_apart(actions, stepping, resetting)
         else:
             stepped = self._in_python(self._step_and_reset, actions, stepping, resetting)
         reward, observation, final = stepped
 
         if stepping is None:
-            self._step_counts += 1
             self._most_steps += 1
+            self._uncounted += 1
             if (
                 final is None
                 and self._most_steps < self._template.step_limit
-                and not np.count_nonzero(diverged)
+                and True not in diverged.tobytes()
             ):
                 return Outcome(observation, reward, None, None, diverged)
         else:
             self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
-            self._most_steps = self._step_counts.max()
             diverged &= stepping
         self._backend.diverged = np.zeros(self.num_envs, bool)
         ended, discount = self._step_counts >= self._template.step_limit, np.ones(self.num_envs)
@@ -112,6 +111,17 @@ class ArrayBatch(BatchEnvironment):
             goes_on = np.isnan(self._per_row(final, "get_termination"))
             ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
         return Outcome(observation, reward, discount, ended, diverged)
+
+    @property
+    def _step_counts(self) -> np.ndarray:
+        """Adding to them at every step would cost a small batch a tenth of its time."""
+        if self._uncounted:
+            self._step_counts = self._counts + self._uncounted
+        return self._counts
+
+    @_step_counts.setter
+    def _step_counts(self, counts: np.ndarray) -> None:
+        self._counts, self._uncounted, self._most_steps = counts, 0, int(counts.max())
 
     def _make_kernel(self, guard: "Guard") -> "StepKernel":
         spec, flattens = self.action_spec(), self._template.flattens
@@ -283,7 +293,6 @@ class ArrayBatch(BatchEnvironment):
         self._needs_reset[:] = True  # Until all of it is in place.
         records.restore(self._task, self.physics, rows)
         self._step_counts = rows.part("step_count").array().copy()
-        self._most_steps = self._step_counts.max()
 
     def __reduce__(self) -> tuple[object, ...]:
         old = self._template.task  # The new one has the settings as they are now.

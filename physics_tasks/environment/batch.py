@@ -163,7 +163,7 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
             ValueError: If an action does not fit its spec. Nothing has changed.
         """
         needs_reset = self._needs_reset
-        if mask is None and not np.count_nonzero(needs_reset):
+        if mask is None and True not in needs_reset.tobytes():
             return self._run(self._check(actions), None, needs_reset)
         chosen = self._as_mask(mask)
         stepping = chosen & ~needs_reset

@@ -216,7 +216,7 @@ class Environment(Core):
             return self.reset()
         action = self._check(action)
         self._reset_next_step = True  # Until the hooks have returned.
-        if self._traced and (kernel := self._kernel()):
+        if self._traced is not None and (kernel := self._kernel()) is not None:
             reward, observation, final = kernel.step_one(action, self._n_sub_steps)
             self._step_count += 1
         else:

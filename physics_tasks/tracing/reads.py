@@ -45,6 +45,11 @@ _DESCRIPTORS = (
 _BY_REFLECTION = ("__dict__", "__globals__", "__closure__", "__getattribute__", "f_globals")
 
 
+def _names_in(owner: object) -> Mapping[str, object]:
+    """`vars`. For a class it is the dictionary behind that, which is twice as quick to read."""
+    return gc.get_referents(vars(owner))[0] if isinstance(owner, type) else vars(owner)
+
+
 class Reads:
     """Gives `guard` all that the code in `watching` reads.
 
@@ -240,9 +245,9 @@ class Reads:
     def _follow_attributes(self, owner: object, path: str) -> None:
         self._owners.append((owner, path))
         if isinstance(owner, type | types.ModuleType):
-            self._guard.require("len({0}) == {1}", vars(owner), len(vars(owner)), path=path)
+            self._guard.require("len({0}) == {1}", _names_in(owner), len(vars(owner)), path=path)
         elif not isinstance(owner, types.FunctionType):
-            self._guard.attribute(owner, "__class__", type(owner), path)
+            self._guard.require("type({0}) is {1}", owner, type(owner), path=path)
             if hasattr(owner, "__dict__"):
                 self._guard.size(vars(owner), path)
             self.reach(type(owner), path)
@@ -264,7 +269,7 @@ class Reads:
             if value is _MISSING or isinstance(value, _DESCRIPTORS) or name == "__new__":
                 return
             undo = functools.partial(setattr, owner, name, value)
-            self._guard.item(vars(owner), name, value, f"{path}.{name}", undo)
+            self._guard.item(_names_in(owner), name, value, f"{path}.{name}", undo)
         elif (value := objects.attributes(owner).get(name, _MISSING)) is _MISSING:
             return
         elif id(value) not in self._stand_ins:

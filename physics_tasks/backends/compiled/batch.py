@@ -57,10 +57,10 @@ class CompiledBatch(MujocoBatch, Kernels):
         self.fuses &= WRITTEN.issuperset(self._outputs)
 
     def run_within(
-        self, call: Call, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+        self, within: Call, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
     ) -> bool:
         stage = VELOCITY_STAGE if refresh else NO_STAGE
-        if not (failed := self._run_kernels(rows, nstep, stage, call)):
+        if not (failed := self._run_kernels(rows, nstep, stage, within)):
             return False
         if (raised := super()._step(np.sort(failed), nstep, stage)) is not None:
             self._report(raised)

@@ -1,5 +1,6 @@
 """Calls the kernel of the physics on some rows, alone or from within another kernel."""
 
+import functools
 from collections.abc import Mapping
 
 import mujoco
@@ -14,6 +15,7 @@ from physics_tasks.objects import address
 _FUNCTIONS = ("mjCOLLISIONFUNC", "mj_ray", "mju_rayGeom")
 _WORTH_SORTING = 1e-6  # The least work a row, in seconds.
 _SORTED_TOGETHER = 512  # Rows. A block of them stays in the cache.
+_FEWEST_SORTED = 32
 _CALL_WITHOUT_STEPS = 0.25  # Its cost, in steps.
 
 
@@ -51,7 +53,6 @@ class Runner:
         threads: int,
     ) -> None:
         self._physics, self._threads = Call(kernel, threads), threads
-        self._crew = Crew(threads) if len(state) > 1 else None
         self._steps = self._ending = -1
         self._outputs: Mapping[str, np.ndarray] = {}
         self._output_count = 0
@@ -106,9 +107,45 @@ class Runner:
             within: A kernel to run instead, as `Kernels.run_within` describes it.
             repeats: How often that one runs the physics.
         """
-        physics, crew = self._physics, self._crew
-        if crew:
-            crew.wait()
+        (crew := self._crew).wait()
+        body = self._prepared(steps, ending, outputs, within)
+        if len(rows):
+            work = steps * repeats or _CALL_WITHOUT_STEPS
+            if self._sorts and repeats == 1 and work * body.seconds > _WORTH_SORTING:
+                rows = self._sorted(rows)
+            crew.run(body, rows, work)
+        return self._collect_failures() if self._failures[0] else []
+
+    def run_one(
+        self,
+        steps: int,
+        ending: int,
+        outputs: Mapping[str, np.ndarray],
+        within: Call | None,
+        around: Call,
+    ) -> bool:
+        """As `run`, for row 0 alone, as the "body" of the kernel `around`. Returns if it failed."""
+        if (body := self._prepared(steps, ending, outputs, within)) is not around.callee:
+            around.callee = body
+            around.set("body", body.entry)
+        around.run[0]()
+        return bool(self._failures[0] and self._collect_failures())
+
+    @functools.cached_property
+    def _crew(self) -> Crew:
+        return Crew(self._threads)
+
+    def _sorted(self, rows: np.ndarray) -> np.ndarray:
+        """So that rows with like contacts share a group. Among a few rows that gains nothing."""
+        if len(rows) < _FEWEST_SORTED:
+            return rows
+        return rows[(rows // _SORTED_TOGETHER + self._likeness[rows]).argsort()]
+
+    def _prepared(
+        self, steps: int, ending: int, outputs: Mapping[str, np.ndarray], within: Call | None
+    ) -> Call:
+        """Sets the arguments that have changed, and returns the kernel to run."""
+        physics = self._physics
         if outputs is not self._outputs or len(outputs) != self._output_count:
             for name in self._outputs:
                 physics.set(name, 0)
@@ -118,20 +155,13 @@ class Runner:
             physics.set("steps", steps)
             physics.set("ending", ending)
             self._steps, self._ending = steps, ending
-        if within and within.callee is not physics:
+        if within is None:
+            return physics
+        if within.callee is not physics:
             within.callee = physics
             within.set("physics", physics.entry)
             within.give(failed=self._failed)
-
-        body = within or physics
-        if not crew:
-            body.run[0]()
-        elif len(rows):
-            work = steps * repeats or _CALL_WITHOUT_STEPS
-            if self._sorts and repeats == 1 and work * body.seconds > _WORTH_SORTING:
-                rows = rows[(rows // _SORTED_TOGETHER + self._likeness[rows]).argsort()]
-            crew.run(body, rows, work)
-        return self._collect_failures() if self._failures[0] else []
+        return within
 
     def _collect_failures(self) -> list[int]:
         failed = np.flatnonzero(self._failed)

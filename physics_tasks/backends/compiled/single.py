@@ -8,19 +8,36 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.backends.base import Kernels
-from physics_tasks.backends.compiled import support, variants
+from physics_tasks.backends.compiled import library, support, variants
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.data_fields import FIXED_SIZE, STATE_FIELDS, integration_state
 from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE, VELOCITY_STAGE
 from physics_tasks.backends.mujoco_batch import keeping
 from physics_tasks.backends.single import SingleBackend
-from physics_tasks.jit.kernel import Call
+from physics_tasks.jit import machine
+from physics_tasks.jit.job import Job
+from physics_tasks.jit.kernel import Call, Kernel, small_kernel
+from physics_tasks.jit.memory import call
+from physics_tasks.jit.values import Int
 from physics_tasks.models import fields
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.watch import Watch
 
-_ROW = np.zeros(1, int)
+_GET_AND_SET = ("mj_getState", "mj_setState")
+
+
+def _trace_around(job: Job) -> None:
+    """Runs the kernel "body" on the state of an `MjData`."""
+    arguments = job["model"], job["data"], job["state"], INTEGRATION
+    call(job[_GET_AND_SET[0]], Int, *arguments)
+    job.call("body")
+    call(job[_GET_AND_SET[1]], Int, *arguments)
+
+
+@functools.cache
+def _around_kernel(target: machine.Target) -> Kernel:
+    return small_kernel(_trace_around)
 
 
 class CompiledSingle(SingleBackend, Kernels):
@@ -38,12 +55,12 @@ class CompiledSingle(SingleBackend, Kernels):
         super().__init__(data, baseline, unsolved)
         self.state, self.diverged = integration_state(data)[None], np.zeros(1, bool)
         self.fuses = True
-        self._load = functools.partial(
-            mujoco.mj_getState, self.model, data, self.state[0], INTEGRATION
-        )
-        self._store = functools.partial(
-            mujoco.mj_setState, self.model, data, self.state[0], INTEGRATION
-        )
+        self._around = around = Call(_around_kernel(machine.host()), threads=1)
+        around.give(state=self.state)
+        for name, value in {"model": self.model._address, "data": data._address}.items():
+            around.set(name, value)
+        for name in _GET_AND_SET:
+            around.set(name, library.address(name))
         self._watch = Watch(self.model, fields.small())
         self._first = Watch(self.model, fields.small())  # It never accepts a change.
         self._varying: dict[str, list[int]] = {}
@@ -131,10 +148,7 @@ class CompiledSingle(SingleBackend, Kernels):
         """Returns whether it failed."""
         runner = self._runner if self._is_fit else self._fit()
         support.check_callbacks()
-        self._load()
-        failed = runner.run(_ROW, nstep, stage, self._outputs, within)  # type: ignore[union-attr]
-        self._store()
-        return bool(failed)
+        return runner.run_one(nstep, stage, self._outputs, within, self._around)  # type: ignore[union-attr]
 
     def _recompute(self, stage: int) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a batch's row has those."""
@@ -160,9 +174,9 @@ class CompiledSingle(SingleBackend, Kernels):
         self._recompute(VELOCITY_STAGE)
 
     def run_within(
-        self, call: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
+        self, within: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
     ) -> bool:
-        failed = self._run_kernel(nstep, VELOCITY_STAGE if refresh else NO_STAGE, call)
+        failed = self._run_kernel(nstep, VELOCITY_STAGE if refresh else NO_STAGE, within)
         if nstep:
             self._behind = not failed
         if failed:

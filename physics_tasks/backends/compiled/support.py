@@ -165,14 +165,14 @@ def check(model: mujoco.MjModel, whose: str = "a model") -> None:
 
 
 def check_callbacks() -> None:
-    for name, pointer in _callbacks():
-        if pointer.value:
-            raise refuse(f"cannot call the {name} callback, which is set")
+    if any(pointers := _callbacks()):
+        name = next(name for name, pointer in zip(_CALLBACKS, pointers, strict=True) if pointer)
+        raise refuse(f"cannot call the {name} callback, which is set")
 
 
 @functools.cache
-def _callbacks() -> list[tuple[str, ctypes.c_void_p]]:
-    return [(n, ctypes.c_void_p.from_address(library.address(f"mjcb_{n}"))) for n in _CALLBACKS]
+def _callbacks() -> list[ctypes.c_void_p]:
+    return [ctypes.c_void_p.from_address(library.address(f"mjcb_{name}")) for name in _CALLBACKS]
 
 
 def _check_size(model: mujoco.MjModel) -> None:

@@ -64,6 +64,7 @@ class Tracer:
     Attributes:
         layouts: The shape of a row and the type, for each array that a stage reads or writes.
         sources: The real arrays of the data and model fields among those.
+        reads: Within `tracing`, what finds all that the calls read.
     """
 
     def __init__(self, task: Task, physics: Physics, guard: Guard, rows: tuple[int, ...]) -> None:
@@ -95,7 +96,7 @@ class Tracer:
         task, physics = self._task, self._physics
         real = [(task, name, getattr(task, name.strip("_"))) for name in ("_random", "episode")]
         for owner, name, value in (*real, (physics, "backend", self._real)):
-            self._guard.attribute(owner, name, value, name)
+            self._guard.item(vars(owner), name, value, name)
         if not isinstance(task, ArrayTask) or not isinstance(task.episode, State):
             raise NotTracedError(f"{type(task).__name__} is not an ArrayTask")
         variables = vars(task.episode)
@@ -117,7 +118,7 @@ class Tracer:
             raise NotTracedError(_explained(stopped[0]))
         if changed:
             raise NotTracedError(
-                f"{self._reads.line_of(changed[0])}leads to a change in {changed[0]}"
+                f"{self.reads.line_of(changed[0])}leads to a change in {changed[0]}"
             )
 
     @contextlib.contextmanager
@@ -134,15 +135,15 @@ class Tracer:
                 views | {"named": Named(compiled, model, data), "batch_shape": self.inputs.rows},
             ),
         ]
-        self._reads = Reads(
+        self.reads = Reads(
             self._guard, {id(v) for _, new in swaps for v in new.values()}, self._is_live
         )
         kept = [{name: own[name] for name in new} for own, new in swaps]
         try:
             for own, new in swaps:
                 own.update(new)
-            self._reads.reach(task, "self")
-            self._reads.reach(physics, "physics")
+            self.reads.reach(task, "self")
+            self.reads.reach(physics, "physics")
             yield
         finally:
             for (own, _), old in zip(swaps, kept, strict=True):
@@ -164,7 +165,7 @@ class Tracer:
     def stage(self, call: Callable[[], Mapping[str, Traced] | None]) -> Stage:
         """Traces a call, which may return arrays by name. It starts from the inputs as given."""
         inputs, record, drawn = self.inputs, formulas.record(), len(self._stream.draws)
-        with self._reads.watching():
+        with self.reads.watching():
             results = dict(call() or {})
         variables = {EPISODE + name: value for name, value in vars(self._episode).items()}
         assigned = {name for name, value in variables.items() if value is not inputs.get(name)}

@@ -110,8 +110,8 @@ def _trace(
         final = calls[END]()
         return {} if final is None else one_a_row("termination", final_discounts(final))
 
-    guard.attribute(physics, "step", physics.step, "physics.step")
     with tracer.tracing():
+        tracer.reads.name("step")
         if getattr(physics.step, "__func__", None) is not Physics.step:
             stop("steps a physics that has a step of its own")
         bodies = (act, lambda: one_a_row("reward", calls[REWARD]()), observe, end)

@@ -63,6 +63,7 @@ class StepKernel:
         self._copy_row = _row_copier(self.observation)
         self._variables = [name for name in trace.layouts if name.startswith(EPISODE)]
         self.draws = any(stage.draws for stage in trace.stages.values())
+        self._is_simple = type(self.action) is np.ndarray and not (self._variables or self.draws)
         observing = trace.stages[OBSERVE]
         results = (name.startswith(step_trace.OBSERVATION) for name in observing.writes)
         self.only_observes = all(results) and not observing.draws
@@ -89,17 +90,28 @@ class StepKernel:
                 self._step(rows, sub_steps)
         else:
             self._step(rows, sub_steps)
-        if self._events[1]:
-            self._raise()
-        if not self._events[0]:
-            return self.reward, self.observation, None
-        self._events[0] = 0
-        return self.reward, self.observation, self.termination
+        final = self._ending() if self._events[0] or self._events[1] else None
+        return self.reward, self.observation, final
 
     def step_one(self, action: Tree, sub_steps: int) -> Stepped:
         """As `step`, for one simulation. The results are copies, without an axis of rows."""
-        reward, _, final = self.step(action, None, sub_steps)
-        return reward.item(), self._copy_row(), final if final is None else final[0]
+        if self._is_simple and self._backend.fuses:  # As `step` would, in half the time.
+            self.action[0] = action
+            legacy = self._physics.legacy_step
+            if self._backend.run_within(self._whole, None, sub_steps, legacy):
+                self._unfinished.fill(False)
+                self._finish(None)
+            final = self._ending() if self._events[0] or self._events[1] else None
+        else:
+            final = self.step(action, None, sub_steps)[2]
+        return self.reward.item(), self._copy_row(), final if final is None else final[0]
+
+    def _ending(self) -> np.ndarray | None:
+        """The terminations if an episode has ended. It raises any error that the kernel met."""
+        (ended, error), self._events[0], self._events[1] = self._events.tolist(), 0, 0
+        if error:
+            raise copy.copy(self._trace.errors()[error - 1])
+        return self.termination if ended else None
 
     def _step(self, rows: np.ndarray | None, sub_steps: int) -> None:
         backend, refresh = self._backend, self._physics.legacy_step
@@ -111,6 +123,11 @@ class StepKernel:
         else:
             backend.run_within(self._call(ACT), rows)
             backend.step_rows(rows, sub_steps, refresh)
+        self._finish(rows)
+
+    def _finish(self, rows: np.ndarray | None) -> None:
+        """Runs the stages after the physics, where that was not the kernel's to do."""
+        backend = self._backend
         kept = [(array, array[backend.diverged]) for _, array in walk(self.observation)]
         backend.run_within(self._call(_AFTER), rows)
         for array, values in kept:  # A row that has diverged keeps its last good observation.
@@ -125,14 +142,7 @@ class StepKernel:
         """Runs the stages with these bits, and no physics."""
         with self._with_variables_and_draws(stages, rows):
             self._backend.run_within(self._call(stages), rows)
-        self._events[0] = 0
-        if self._events[1]:
-            self._raise()
-
-    def _raise(self) -> None:
-        error = self._trace.errors()[self._events[1] - 1]
-        self._events[0] = self._events[1] = 0
-        raise copy.copy(error)
+        self._ending()
 
     @contextlib.contextmanager
     def _with_variables_and_draws(self, stages: int, rows: np.ndarray | None) -> Iterator[None]:
@@ -183,9 +193,7 @@ class StepKernel:
         read = {name.removeprefix(DATA) for stage in chosen for name in stage.formulas.inputs}
         with self._with_variables_and_draws(stages, None):
             self._backend.roll_within(call, sub_steps, self._physics.legacy_step, steps, read)
-        self._events[0] = 0
-        if self._events[1]:
-            self._raise()
+        self._ending()
         return rewards, None if self.termination is None else finals
 
 
