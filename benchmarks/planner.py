@@ -2,7 +2,7 @@
 
 python benchmarks/planner.py                                  # one task, in under a minute
 python benchmarks/planner.py walker-walk finger --seeds 3
-python benchmarks/planner.py benchmarking ant arm rope        # about 11 minutes of CPU time
+python benchmarks/planner.py benchmarking ant arm rope        # about 8 minutes of CPU time
 """
 
 import argparse
@@ -35,13 +35,14 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("tasks", nargs="*", default=["cartpole-swingup"])
-    parser.add_argument("--seeds", type=int, default=1, help="episodes, with seeds from 0 up")
+    parser.add_argument("--seeds", type=int, default=1, help="episodes, with seeds from 100 up")
     parser.add_argument("--threads", type=int, help="default: one for each processor")
     args = parser.parse_args()
 
+    seeds = range(100, 100 + args.seeds)  # The defaults were not tuned on these.
     print("| task | random | planner | by seed | CPU s | clock s |\n|---|--:|--:|---|--:|--:|")
     for target in targets.find_many(args.tasks):
-        runs = np.array([planned_episode(target, seed, args.threads) for seed in range(args.seeds)])
+        runs = np.array([planned_episode(target, seed, args.threads) for seed in seeds])
         planned, cpu, clock = runs.mean(axis=0)
         print(
             f"| {target.name.replace('-', ' ')} | {random_return(target, args.threads):.0f} "

@@ -1,6 +1,8 @@
 """Nested structures, such as observations, actions and their specs: the one way to walk them."""
 
 import collections
+import functools
+import operator
 import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -72,6 +74,27 @@ def map_leaves(
     if isinstance(tree, _MAPPINGS):
         return mapping(mapped)
     return (sequence or getattr(type(tree), "_make", tuple))([part for _, part in mapped])
+
+
+def joined(functions: Tree) -> Callable[[Tree], Tree]:
+    """One function that applies each of these to its leaf, sooner than `map_leaves` would.
+
+    It gives plain dicts and tuples.
+    """
+    return map_leaves(
+        lambda function: function,
+        functions,
+        mapping=lambda parts: functools.partial(_to_dict, parts),
+        sequence=lambda parts: functools.partial(_to_tuple, parts),
+    )
+
+
+def _to_dict(parts: list[tuple[Hashable, Callable[[Tree], Tree]]], tree: Tree) -> Tree:
+    return {key: function(tree[key]) for key, function in parts}
+
+
+def _to_tuple(parts: list[Callable[[Tree], Tree]], tree: Tree) -> Tree:
+    return tuple(map(operator.call, parts, tree))
 
 
 def select(rows: np.ndarray, chosen: Tree, others: Tree) -> Tree:

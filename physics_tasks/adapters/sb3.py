@@ -1,6 +1,7 @@
 """A batch as a Stable-Baselines3 `VecEnv`."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from physics_tasks.environment.adapted import EnvLike, adapt, is_environment
 from physics_tasks.errors import needs_extra
 from physics_tasks.seeds import Seed, as_whole
-from physics_tasks.tree import Tree, map_leaves
+from physics_tasks.tree import Tree, joined, map_leaves
 
 with needs_extra("sb3"):
     from gymnasium import spaces
@@ -55,7 +56,7 @@ class BatchVecEnv(VecEnv):
         self._vector, self._listed = vector, DictInfoToList(vector)
         self.batch, self.spec, self.render_mode = vector.env, None, vector.render_mode
         own = vector.single_observation_space
-        self._scalars = map_leaves(_is_scalar, own)
+        self._widened = joined(map_leaves(_widener, own))
         actions = _bounded(vector.single_action_space, max_action)
         super().__init__(
             vector.num_envs, map_leaves(_widen_space, own, mapping=spaces.Dict), actions
@@ -78,19 +79,13 @@ class BatchVecEnv(VecEnv):
     def step_wait(self) -> tuple[Tree, np.ndarray, np.ndarray, list[dict[str, Tree]]]:
         observation, reward, terminated, truncated, infos = self._listed.step(self._actions)
         done = terminated | truncated
-        for row in np.flatnonzero(done):
+        for row in done.nonzero()[0].tolist():
             first = self.reset_infos[row] = infos[row]
             infos[row] = first.pop("final_info")
             infos[row]["terminal_observation"] = self._widened(first.pop("final_obs"))
         for info, cut_short in zip(infos, truncated.tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_short
         return self._widened(observation), reward.astype(np.float32), done, infos
-
-    def _widened(self, observation: Tree) -> Tree:
-        def widen(scalar: bool, value: np.ndarray) -> np.ndarray:
-            return value[..., None] if scalar else value
-
-        return map_leaves(widen, self._scalars, observation, mapping=dict)
 
     def get_images(self) -> Sequence[np.ndarray]:
         return self._vector.render()
@@ -131,6 +126,10 @@ def _bounded(space: spaces.Space, limit: float | None) -> spaces.Space:
 def _is_scalar(space: spaces.Space) -> bool:
     """SB3's networks cannot take a `Box` of shape `()`."""
     return isinstance(space, spaces.Box) and not space.shape
+
+
+def _widener(space: spaces.Space) -> Callable[[np.ndarray], np.ndarray]:
+    return operator.itemgetter((..., None)) if _is_scalar(space) else np.asarray
 
 
 def _widen_space(space: spaces.Box) -> spaces.Space:

@@ -1,7 +1,6 @@
 """`dm_env` specs as Gymnasium spaces."""
 
 import functools
-import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +9,7 @@ from dm_env import specs
 from physics_tasks.arrays import Array
 from physics_tasks.errors import needs_extra
 from physics_tasks.physics.action_specs import limits
-from physics_tasks.tree import Tree, map_leaves
+from physics_tasks.tree import Tree, joined, map_leaves
 
 with needs_extra("gymnasium"):
     from gymnasium import spaces
@@ -60,26 +59,17 @@ def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def converter(spec: Tree) -> Converter:
     """Gives a spec's values, or a batch of them, the containers and types of Gymnasium's."""
-
-    return map_leaves(
-        lambda array: functools.partial(_to_array, _array_space(array)),
-        spec,
-        mapping=lambda parts: functools.partial(_to_dict, parts),
-        sequence=lambda parts: functools.partial(_to_tuple, parts),
-    )
+    return joined(map_leaves(_array_converter, spec))
 
 
-def _to_array(space: spaces.Space, value: Array) -> Array:
-    array = np.asarray(value, space.dtype)
-    return array[()] if type(space) is spaces.Discrete else array
+def _array_converter(spec: specs.Array) -> Converter:
+    space = _array_space(spec)
+    convert = _to_scalar if type(space) is spaces.Discrete else np.asarray
+    return functools.partial(convert, dtype=space.dtype)
 
 
-def _to_dict(parts: list[tuple[str, Converter]], value: Tree) -> dict[str, Tree]:
-    return {key: convert(value[key]) for key, convert in parts}
-
-
-def _to_tuple(parts: list[Converter], value: Tree) -> tuple[Tree, ...]:
-    return tuple(map(operator.call, parts, value))
+def _to_scalar(value: Array, dtype: np.dtype | None) -> Array:
+    return np.asarray(value, dtype)[()]
 
 
 def unbounded(*shape: int) -> spaces.Box:

@@ -32,14 +32,16 @@ class ActionCheck:
         if (
             type(action) is np.ndarray
             and action.shape == self._usual_shape
-            and action.dtype is self.spec.dtype
+            and ((dtype := action.dtype) is self.spec.dtype or dtype.kind == "f")
             and (
                 rows is None and False not in np.isfinite(action).tobytes()
                 if self._batch_shape
                 else math.isfinite(sum(action.tolist()))
             )
         ):
-            return action
+            return (
+                action if dtype is self.spec.dtype else action.astype(self.spec.dtype, copy=False)
+            )
         if self._parts is not None:
             _require_form(self._parts, action)
             return map_leaves(

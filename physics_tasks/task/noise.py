@@ -18,25 +18,32 @@ class NoiseStreams:
         state.seeds, state.counts = np.array(seeds, np.int64), np.zeros(len(seeds), np.int64)
         self._state, self._salt = state, salt
         self._length = max(1, _NUMBERS_A_BLOCK // max(size, 1))
-        self._blocks = np.empty((len(seeds), self._length, size))
+        self._vectors = np.empty((len(seeds) * self._length, size))  # A block for each row.
         self._held = np.full((2, len(seeds)), -1)  # The seed and number of each row's block.
-        self._firsts = np.arange(len(seeds)) * self._length
+        self._offsets = np.zeros(len(seeds), np.int64)  # From a row's count to its vector.
+        self._seeds = state.seeds  # A restore or a restart replaces the array.
+        self._left = 0  # The advances until some row may need a new block.
 
     def peek(self) -> np.ndarray:
         """Each row's next vector, `(rows, size)`."""
-        seeds, (block, place) = self._state.seeds, np.divmod(self._state.counts, self._length)
-        if self._held.tobytes() != seeds.tobytes() + block.tobytes():
-            for row in np.flatnonzero((self._held[0] != seeds) | (self._held[1] != block)):
-                self._held[:, row] = seeds[row], block[row]
-                stream = np.random.default_rng([self._salt, *self._held[:, row].tolist()])
-                stream.standard_normal(out=self._blocks[row])
-        vectors = self._blocks.reshape(len(seeds) * self._length, self._blocks.shape[-1])
-        return vectors.take(self._firsts + place, axis=0)
+        if self._left <= 0 or self._seeds is not self._state.seeds:
+            self._draw_blocks()
+        return self._vectors.take(self._state.counts + self._offsets, axis=0)
 
-    def advance(self, rows: np.ndarray | bool) -> None:
-        """Moves the rows in a mask on to their next vector."""
+    def _draw_blocks(self) -> None:
+        seeds, (block, place) = self._state.seeds, np.divmod(self._state.counts, self._length)
+        for row in np.flatnonzero((self._held[0] != seeds) | (self._held[1] != block)):
+            self._held[:, row] = seeds[row], block[row]
+            stream = np.random.default_rng([self._salt, *self._held[:, row].tolist()])
+            stream.standard_normal(out=self._vectors[row * self._length :][: self._length])
+        self._offsets = (np.arange(len(seeds)) - block) * self._length
+        self._seeds, self._left = seeds, self._length - int(place.max())
+
+    def advance(self, rows: np.ndarray | int) -> None:
+        """Moves the rows in a mask, or with 1 all rows, on to their next vector."""
         counts = self._state.counts
         counts += rows
+        self._left -= 1
 
     def restart(self, seeds: list[int], rows: np.ndarray) -> None:
         """Seeds the rows in a mask anew."""

@@ -6,7 +6,6 @@ import numpy as np
 from physics_tasks.arrays import clip
 from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.adapted import EnvLike
-from physics_tasks.environment.batch import FIRST
 from physics_tasks.physics.action_specs import usable_bounds
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
@@ -26,17 +25,19 @@ class Wrapper(base.NoiseWrapper, key="action_noise"):
         spec = base.bounded_actions(env, "action_noise")
         self._check = ActionCheck(spec, self.batch_shape)
         low, high = usable_bounds(spec)
-        self._deviation = scale * (high - low)
-        self._low, self._high = spec.minimum, spec.maximum
+        self._deviation, self._low, self._high = (  # NumPy is slow to broadcast short rows.
+            np.full(self.batch_shape + spec.shape, values)
+            for values in (scale * (high - low), spec.minimum, spec.maximum)
+        )
         self._start_noise(low.size)
 
     def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         spec = self._check.spec
         if action is not None:  # None may start an episode.
-            noise = self._deviation * self._noise.peek().reshape(self.batch_shape + spec.shape)
+            noise = self._deviation * self._noise.peek().reshape(self._deviation.shape)
             noisy = self._check(action, mask) + noise
             action = clip(noisy, self._low, self._high).astype(spec.dtype, copy=False)
         time_step = super()._step(action, mask)
-        used = np.not_equal(time_step.step_type, FIRST)
-        self._noise.advance(used if mask is None else used & mask)
+        used = np.sign(time_step.step_type)  # 0 for a FIRST step.
+        self._noise.advance(used if mask is None else used * mask)
         return time_step

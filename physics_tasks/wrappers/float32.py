@@ -8,10 +8,12 @@ from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.tree import Tree, map_leaves
 from physics_tasks.wrappers import base
 
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
 
 def _narrow(value: Tree) -> Tree:
     if type(value) is np.ndarray and value.ndim:
-        return value.astype(np.float32) if value.dtype == np.float64 else value
+        return value.astype(_SINGLE) if value.dtype == _DOUBLE else value
     array = np.asarray(value)
     return array.astype(np.float32)[()] if array.dtype == np.float64 else value
 
@@ -31,7 +33,9 @@ class Wrapper(base.Wrapper, key="float32"):
         return super()._step(None if action is None else self._check(action, mask), mask)
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        return dm_env.TimeStep(time_step.step_type, *map_leaves(_narrow, time_step[1:]))
+        kind, reward, discount, observation = time_step
+        reward, discount = map_leaves(_narrow, reward), map_leaves(_narrow, discount)
+        return dm_env.TimeStep(kind, reward, discount, map_leaves(_narrow, observation))
 
     def action_spec(self) -> Tree:
         return _narrow_spec(self._env.action_spec())

@@ -40,9 +40,9 @@ class Wrapper(base.NoiseWrapper, key="observation_noise", only_observes=True):
             size += math.prod(spec.shape)
             bounds = (spec.minimum, spec.maximum) if isinstance(spec, specs.BoundedArray) else ()
             shape = self.batch_shape + spec.shape
-            self._parts.append((key, slice(start, size), shape, spec.dtype, bounds))
+            self._parts.append((key, np.s_[:, start:size], shape, spec.dtype, bounds))
             deviations.append(_deviation(scales[key], key, spec).ravel())
-        self._deviations = np.concatenate(deviations)
+        self._deviations = np.tile(np.concatenate(deviations), (math.prod(self.batch_shape), 1))
         self._start_noise(size)
         self.per_row.latest = np.zeros((math.prod(self.batch_shape), size))  # For rows that wait.
 
@@ -50,15 +50,15 @@ class Wrapper(base.NoiseWrapper, key="observation_noise", only_observes=True):
         latest = self.per_row.latest
         if mask is None:
             latest[...] = self._noise.peek()
-            self._noise.advance(True)
+            self._noise.advance(1)
         else:
             drawing = mask | ~latest.any(axis=-1)  # A batch's first call starts every row.
             np.copyto(latest, self._noise.peek(), where=drawing[:, None])
             self._noise.advance(drawing)
-        scaled = (latest * self._deviations).reshape(*self.batch_shape, -1)
+        scaled = latest * self._deviations
         observation = collections.OrderedDict(time_step.observation)
         for key, columns, shape, dtype, bounds in self._parts:
-            noisy = observation[key] + scaled[..., columns].reshape(shape)
+            noisy = observation[key] + scaled[columns].reshape(shape)
             observation[key] = (clip(noisy, *bounds) if bounds else noisy).astype(dtype, copy=False)
         return dm_env.TimeStep(*time_step[:3], observation)
 

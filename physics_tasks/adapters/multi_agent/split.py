@@ -71,7 +71,7 @@ class Split:
         self._order = flat_order(self._observed) if flat else list(leaves)
         self.state_size = sum(int(np.prod(leaf.shape)) for leaf in leaves.values())
 
-        self._views = None
+        self._views: np.ndarray | None = None
         self.widths = dict.fromkeys(self.entries, self.state_size)
         if agent_obsk is not None:
             if None in control_of:
@@ -79,11 +79,15 @@ class Split:
                     f"the action {names[control_of.index(None)]!r} is not one of the model's "
                     "controls, so it has no neighbours: leave agent_obsk as None"
                 )
-            self._views = {
-                agent: _view(tree, [j for i in own if (j := control_of[i]) is not None], agent_obsk)
-                for agent, own in self.entries.items()
-            }
-            self.widths = {agent: len(view) for agent, view in self._views.items()}
+            views = [
+                _view(tree, [j for i in own if (j := control_of[i]) is not None], agent_obsk)
+                for own in self.entries.values()
+            ]
+            self.widths = dict(zip(self.entries, map(len, views), strict=True))
+            self._padding = np.zeros((*self._shape, 1))  # The index -1 stands for it.
+            self._views = np.full((len(views), max(self.widths.values())), -1)
+            for padded, view in zip(self._views, views, strict=True):
+                padded[: len(view)] = view
 
     def join(self, actions: Mapping[str, Array]) -> np.ndarray:
         """The environment's action, from one for each agent."""
@@ -106,13 +110,18 @@ class Split:
         rows = [np.asarray(parts[path]).reshape(*self._shape, -1) for path in self._order]
         return np.concatenate(rows, axis=-1, dtype=np.float32)
 
-    def observe(self, state: np.ndarray) -> dict[str, np.ndarray]:
-        """What each agent sees now: the `state`, or its part of `qpos` and `qvel`."""
+    def padded(self, state: np.ndarray) -> np.ndarray:
+        """What each sees now, `(agents, width)`: the `state`, or its part of `qpos` and `qvel`."""
         if self._views is None:
-            return {agent: state.copy() for agent in self.entries}
+            return state[..., None, :].repeat(len(self.entries), -2)
         data = self._env.physics.data
-        joints = np.concatenate([data.qpos, data.qvel], axis=-1, dtype=np.float32)
-        return {agent: joints.take(view, -1) for agent, view in self._views.items()}
+        joints = np.concatenate([data.qpos, data.qvel, self._padding], -1, dtype=np.float32)
+        return joints.take(self._views, -1)
+
+    def observe(self, state: np.ndarray) -> dict[str, np.ndarray]:
+        """As `padded`, by agent and without the padding."""
+        padded, widths = self.padded(state), enumerate(self.widths.items())
+        return {agent: padded[..., i, :width].copy() for i, (agent, width) in widths}
 
 
 class SplitView(abc.ABC):

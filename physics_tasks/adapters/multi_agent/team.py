@@ -51,9 +51,8 @@ class Team(SplitView):
         super().__init__(env, agents, agent_obsk)
         self._shape, split = env.batch_shape, self.split
         self.num_agents = len(split.controls)
-        self._width = max(split.widths.values())
         self.observation_space = spaces.Dict(
-            agent_state=unbounded(self.num_agents, self._width),
+            agent_state=unbounded(self.num_agents, max(split.widths.values())),
             global_state=unbounded(split.state_size),
         )
         self.reward_space = unbounded(1)
@@ -131,7 +130,7 @@ class Team(SplitView):
         """The usual action needs one look-up. Any other goes agent by agent, to name a fault."""
         if type(action) is np.ndarray and action.shape == self._padded and action.dtype.kind == "f":
             joined = action.reshape(*self._shape, -1).take(self._places, -1)
-            if np.count_nonzero(np.isfinite(joined)) == joined.size and self._dtype.kind == "f":
+            if False not in np.isfinite(joined).tobytes() and self._dtype.kind == "f":
                 return joined.astype(self._dtype, copy=False)
         return self.split.join(self.by_agent(action))
 
@@ -153,7 +152,4 @@ class Team(SplitView):
 
     def observe(self, time_step: dm_env.TimeStep) -> Observation:
         state = self.split.state(time_step.observation)
-        padded = np.zeros((*self._shape, self.num_agents, self._width), np.float32)
-        for i, seen in enumerate(self.split.observe(state).values()):
-            padded[..., i, : seen.shape[-1]] = seen
-        return {"agent_state": padded, "global_state": state}
+        return {"agent_state": self.split.padded(state), "global_state": state}

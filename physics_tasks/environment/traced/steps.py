@@ -5,7 +5,8 @@ import contextlib
 import copy
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from physics_tasks.environment.traced.step_trace import (
     REWARD,
     StepTrace,
 )
+from physics_tasks.environment.traced.stream import Draw
 from physics_tasks.environment.traced.views import DATA, EPISODE, STATE
 from physics_tasks.jit.kernel import Call, small_kernel
 from physics_tasks.physics.physics import Physics
@@ -30,6 +32,14 @@ from physics_tasks.tree import Tree, map_leaves, walk
 _AFTER = REWARD | OBSERVE | END
 _WHOLE = ACT | PHYSICS | _AFTER
 _ROLLING = 0  # The key of the call that `roll_out` sets up for itself.
+
+
+class _Effects(NamedTuple):
+    """What some stages draw, and the variables that they assign anew and that they write into."""
+
+    draws: list[Draw]
+    assigned: list[tuple[str, np.ndarray]]
+    written: list[tuple[str, np.ndarray]]
 
 
 class StepKernel:
@@ -61,7 +71,12 @@ class StepKernel:
         self.action, self.observation = map(self._in_form, (trace.action, trace.observation))
         self.reward, self.termination = self._arrays["reward"], self._arrays.get("termination")
         self._copy_row = _row_copier(self.observation)
-        self._variables = [name for name in trace.layouts if name.startswith(EPISODE)]
+        self._variables = [  # Their names in `task.episode`, and the kernel's arrays for them.
+            (name.removeprefix(EPISODE), self._arrays[name])
+            for name in trace.layouts
+            if name.startswith(EPISODE)
+        ]
+        self._effects: dict[int, _Effects] = {}
         self.draws = any(stage.draws for stage in trace.stages.values())
         self._is_simple = type(self.action) is np.ndarray and not (self._variables or self.draws)
         observing = trace.stages[OBSERVE]
@@ -86,8 +101,7 @@ class StepKernel:
         else:
             map_leaves(np.copyto, self.action, action)
         if self._variables or self.draws:
-            with self._with_variables_and_draws(_WHOLE, rows):
-                self._step(rows, sub_steps)
+            self._with_variables_and_draws(_WHOLE, rows, self._step, rows, sub_steps)
         else:
             self._step(rows, sub_steps)
         final = self._ending() if self._events[0] or self._events[1] else None
@@ -140,33 +154,45 @@ class StepKernel:
 
     def run(self, stages: int, rows: np.ndarray | None) -> None:
         """Runs the stages with these bits, and no physics."""
-        with self._with_variables_and_draws(stages, rows):
-            self._backend.run_within(self._call(stages), rows)
+        run = self._backend.run_within
+        self._with_variables_and_draws(stages, rows, run, self._call(stages), rows)
         self._ending()
 
-    @contextlib.contextmanager
-    def _with_variables_and_draws(self, stages: int, rows: np.ndarray | None) -> Iterator[None]:
-        """Copies the task's variables in, and out again, and draws what the stages will use."""
-        variables, random, arrays = vars(self._task.episode), self._task.random, self._arrays
+    def _with_variables_and_draws(
+        self, stages: int, rows: np.ndarray | None, run: Callable[..., object], *args: object
+    ) -> None:
+        """Copies the task's variables in, and out after `run`, and draws what the stages use."""
+        draws, assigned, written = self._effects.get(stages) or self._find_effects(stages)
+        variables = vars(self._task.episode)
+        for name, array in self._variables:
+            array[...] = variables[name]
+        if draws:
+            self._draw(draws, rows)
+        try:
+            run(*args)
+        finally:
+            for name, values in assigned:  # Whoever holds the old array must keep its values.
+                variables[name] = values.copy()[()]
+            for name, values in written:
+                variables[name][...] = values
+
+    def _find_effects(self, stages: int) -> _Effects:
         chosen = [stage for bit, stage in self._trace.stages.items() if bit & stages]
-        for name in self._variables:
-            arrays[name][...] = variables[name.removeprefix(EPISODE)]
+        effects = _Effects([draw for stage in chosen for draw in stage.draws], [], [])
+        for name, array in self._variables:
+            if any(EPISODE + name in stage.writes for stage in chosen):
+                is_new = any(EPISODE + name in stage.assigned for stage in chosen)
+                values = array if self._shape else array[0, ...]
+                (effects.assigned if is_new else effects.written).append((name, values))
+        return self._effects.setdefault(stages, effects)
+
+    def _draw(self, draws: list[Draw], rows: np.ndarray | None) -> None:
+        random = self._task.random
         with contextlib.ExitStack() as masks:
             if rows is not None and isinstance(random, RowStreams):
                 masks.enter_context(random.masked(rows))
-            for draw in (draw for stage in chosen for draw in stage.draws):
-                arrays[draw.name][...] = draw.take(random, self._shape)
-        try:
-            yield
-        finally:
-            written = {name for stage in chosen for name in stage.writes}
-            assigned = {name for stage in chosen for name in stage.assigned}
-            for name in written.intersection(self._variables):
-                values = arrays[name] if self._shape else arrays[name][0]
-                if name in assigned:  # Whoever holds the old array must keep its values.
-                    variables[name.removeprefix(EPISODE)] = values.copy()
-                else:
-                    variables[name.removeprefix(EPISODE)][...] = values
+            for draw in draws:
+                self._arrays[draw.name][...] = draw.take(random, self._shape)
 
     def rolls_out(self) -> bool:
         """Whether steps can follow each other with no Python between them."""
@@ -191,8 +217,8 @@ class StepKernel:
             call.set(name, value)
         chosen = [stage for bit, stage in trace.stages.items() if bit & stages]
         read = {name.removeprefix(DATA) for stage in chosen for name in stage.formulas.inputs}
-        with self._with_variables_and_draws(stages, None):
-            self._backend.roll_within(call, sub_steps, self._physics.legacy_step, steps, read)
+        roll, refresh = self._backend.roll_within, self._physics.legacy_step
+        self._with_variables_and_draws(stages, None, roll, call, sub_steps, refresh, steps, read)
         self._ending()
         return rewards, None if self.termination is None else finals
 

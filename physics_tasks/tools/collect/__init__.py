@@ -96,8 +96,7 @@ def collect(
             size = batch_size or min(job.batch_size(threads), math.ceil(job.episodes / workers))
             size = stores[name].settle_batch_size(size) if stores else size
             parts = (range(i, min(i + size, stop)) for i in range(summary.episodes, stop, size))
-            here = (play(job, part, threads) for part in parts)
-            batches = here if ray is None else cluster.run(job, parts, threads)
+            batches = (play if ray is None else cluster.run)(job, parts, threads)
             for played in stack.enter_context(contextlib.closing(batches)):
                 summary.add(played.results)
                 yield played

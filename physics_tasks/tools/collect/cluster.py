@@ -129,7 +129,8 @@ def run(job: Job, batches: Iterator[range], threads: int) -> Generator[Played, N
 
 
 def _play(shipped: bytes, episodes: range, threads: int) -> Played:
-    return play(cloudpickle.loads(shipped), episodes, threads)
+    [played] = play(cloudpickle.loads(shipped), [episodes], threads)
+    return played
 
 
 def workers(threads: int) -> int:

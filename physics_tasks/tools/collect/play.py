@@ -1,4 +1,4 @@
-"""Plays some of a job's episodes as one batch. This is all that a worker does."""
+"""Plays some of a job's episodes in batches. This is all that a worker does."""
 
 import contextlib
 import dataclasses
@@ -6,7 +6,7 @@ import functools
 import inspect
 import operator
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 import dm_env
 import numpy as np
@@ -14,6 +14,8 @@ from dm_env import specs
 
 from physics_tasks.arrays import clip
 from physics_tasks.environment.actions import ActionCheck
+from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import core_of
 from physics_tasks.environment.batch import LAST, BatchEnvironment
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.physics.action_specs import limits
@@ -41,18 +43,33 @@ class Played:
     files: dict[str, bytes]
 
 
-def play(job: Job, episodes: range, threads: int) -> Played:
-    """Runs the episodes with these indices."""
+def play(job: Job, parts: Iterable[range], threads: int) -> Generator[Played, None, None]:
+    """Runs the episodes with these indices, a batch for each part."""
     if job.versions != versions():
         raise RuntimeError(f"a worker has {versions()}, and the job needs {job.versions}")
-    # A new batch each time, so that nothing that a task remembers links one episode to another.
-    seeds = derived_seeds(job.seed, episodes)
-    envs = batch(job.env, len(seeds), seeds, threads, backend=job.backend)
-    with envs, contextlib.ExitStack() as cleanup:
+    with contextlib.ExitStack() as held:
+        envs = None
+        for episodes in parts:
+            # Nothing that a task remembers may link one episode to another. An `ArrayTask` keeps
+            # all in its snapshot, and a new batch would have to trace it again.
+            seeds = derived_seeds(job.seed, episodes)
+            if envs and envs.num_envs == len(seeds) and isinstance(core_of(envs), ArrayBatch):
+                envs.restore(job.env.snapshot())
+                envs.reseed(seeds)
+            else:
+                held.close()
+                envs = batch(job.env, len(seeds), seeds, threads, backend=job.backend)
+                held.enter_context(envs)
+            yield _play(job, envs, episodes, threads)
+
+
+def _play(job: Job, envs: BatchEnvironment, episodes: range, threads: int) -> Played:
+    with contextlib.ExitStack() as cleanup:
         policy = _policy(job, envs, threads)
         if isinstance(policy, Planner):
             cleanup.enter_context(policy)
-        policy = _within_bounds(policy, ActionCheck(envs.action_spec(), envs.batch_shape))
+        if job.policy != "random":
+            policy = _within_bounds(policy, ActionCheck(envs.action_spec(), envs.batch_shape))
         if not job.stores:
             return Played(episodes, run_episodes(envs, policy, 1, job.max_steps), {})
         from physics_tasks.tools.collect.trajectories import Trajectories

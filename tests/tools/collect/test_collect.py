@@ -96,11 +96,35 @@ def test_the_batch_size_and_threads_leave_no_trace(policy):
     assert first.interval == second.interval
 
 
+class Remembering(toys.Reach):
+    """Carries a variable, an edit and a cache from each episode into the next."""
+
+    first = None
+
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.episode.count = getattr(self.episode, "count", 0) + 1
+        physics.model.dof_damping[:] += self.random.uniform()
+
+    def get_reward(self, physics):
+        if self.first is None:
+            self.first = physics.data.qpos[..., 0].copy()
+        return self.first + self.episode.count + physics.data.qvel[..., 0]
+
+
+@pytest.mark.parametrize("backend", ["mujoco", "compiled"])
+def test_a_batch_that_plays_again_remembers_nothing(slider, backend):
+    suite.register("slider", "remember")(lambda: toys.make(Remembering))
+    for name, size in (("a-v0", 6), ("b-v0", 2)):
+        collect(name, "slider-remember", 6, batch_size=size, backend=backend)
+    assert assert_same_episodes("a-v0", "b-v0") == 6
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["-".join(pair) for pair in suite.ALL_TASKS])
 def test_on_every_task_one_row_gives_the_bits_of_many(task):
-    collect("a-v0", task, 3, batch_size=3), collect("b-v0", task, 3, batch_size=2)
-    assert assert_same_episodes("a-v0", "b-v0") == 3
+    collect("a-v0", task, 5, batch_size=5), collect("b-v0", task, 5, batch_size=2)
+    assert assert_same_episodes("a-v0", "b-v0") == 5
 
 
 def test_a_diverged_episode_is_marked_and_is_no_termination(slider):
