@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Iterable
 
 import mujoco
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from physics_tasks.arrays import Array
 from physics_tasks.backends.base import Kernels
 from physics_tasks.backends.compiled import library, support, variants
-from physics_tasks.backends.compiled.readings.outputs import WRITTEN
+from physics_tasks.backends.compiled.readings.outputs import MOTION, WRITTEN
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.data_fields import FIXED_SIZE, STATE_FIELDS, integration_state
 from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE, VELOCITY_STAGE
@@ -43,8 +44,10 @@ def _around_kernel(target: machine.Target) -> Kernel:
 class CompiledSingle(SingleBackend, Kernels):
     """The kernel writes all the fields that it can, straight into the data.
 
-    MuJoCo computes the others when `raw` is next asked for, or after each step once a program may
-    hold a view of one. It also takes the calls that are no steps, and those that the kernel left.
+    A step puts off those of `MOTION` until they are first asked for: they follow from its end.
+    MuJoCo computes the fields that no kernel writes when `raw` is next asked for, or after each
+    step once a program may hold a view of one. It also takes the calls that are no steps, and those
+    that the kernel left.
     """
 
     name = "compiled"
@@ -52,6 +55,8 @@ class CompiledSingle(SingleBackend, Kernels):
 
     def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
         self._behind = False  # Whether the fields that the kernel does not write are out of date.
+        self._has_put_off = False  # Whether the last step left out those that are not `_asked`.
+        self._unasked = set(MOTION)
         super().__init__(data, baseline, unsolved)
         self.state, self.diverged = integration_state(data)[None], np.zeros(1, bool)
         self.fuses = True
@@ -67,11 +72,12 @@ class CompiledSingle(SingleBackend, Kernels):
         self._built_for: object = None
         self._runner: Runner | None = None
         self._is_fit = False  # Whether the runner is known to suit the model.
-        self._outputs = self._written()
+        self._choose_outputs()
 
     @property
     def raw(self) -> mujoco.MjData:
         if self._behind:
+            self._ask(MOTION)
             self._behind, self.unsolved = False, True
             self._without_effect(mujoco.mj_step1)
         return self._data
@@ -80,9 +86,21 @@ class CompiledSingle(SingleBackend, Kernels):
     def raw(self, data: mujoco.MjData) -> None:
         self._data = data
 
-    def _written(self) -> dict[str, np.ndarray]:
+    def _choose_outputs(self) -> None:
         names = WRITTEN - self.on_demand.left_out() - {"ncon"}
-        return {name: array for name in names if (array := getattr(self._data, name)).size}
+        self._outputs = {n: array for n in names if (array := getattr(self._data, n)).size}
+        self._asked = {n: array for n, array in self._outputs.items() if n not in self._unasked}
+
+    def _ask(self, names: Iterable[str]) -> None:
+        """Brings these fields up to date, and has every step from now on write them."""
+        if not (new := self._unasked.intersection(names)):
+            return
+        self._unasked -= new
+        missing = {name: self._outputs[name] for name in new if name in self._outputs}
+        self._asked |= missing
+        if self._behind and self._has_put_off and self._runner:
+            missing["sensordata"] = self._data.sensordata.copy()  # A kernel always writes them.
+            self._runner.run(np.zeros(1, int), 0, VELOCITY_STAGE, missing)
 
     def _without_effect(self, function: Array) -> None:
         """Has MuJoCo compute, and keeps only what the kernel would not have."""
@@ -93,6 +111,7 @@ class CompiledSingle(SingleBackend, Kernels):
 
     def field(self, name: str) -> Array:
         if name in STATE_FIELDS or name in self._outputs:
+            self._ask([name])
             return getattr(self._data, name)
         value = super().field(name)
         if callable(value) or (name in FIXED_SIZE and isinstance(value, np.ndarray)):
@@ -140,15 +159,19 @@ class CompiledSingle(SingleBackend, Kernels):
             kernel = variants.kernel_for(self.model, self._varying, shares_meshes, states)
             self._runner = Runner(kernel, self.model, self.model, self.state, threads=1)
             self._runner.give_models({name: views[name][None] for name in self._varying}, None)
-            self._built_for, self._outputs = wanted, self._written()
+            self._built_for = wanted
+            self._choose_outputs()
         self._is_fit = True
         return self._runner
 
-    def _run_kernel(self, nstep: int, stage: int, within: Call | None = None) -> bool:
+    def _run_kernel(
+        self, nstep: int, stage: int, within: Call | None = None, puts_off: bool = False
+    ) -> bool:
         """Returns whether it failed."""
         runner = self._runner if self._is_fit else self._fit()
         support.check_callbacks()
-        return runner.run_one(nstep, stage, self._outputs, within, self._around)  # type: ignore[union-attr]
+        outputs = self._asked if puts_off else self._outputs
+        return runner.run_one(nstep, stage, outputs, within, self._around)  # type: ignore[union-attr]
 
     def _recompute(self, stage: int) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a batch's row has those."""
@@ -168,6 +191,10 @@ class CompiledSingle(SingleBackend, Kernels):
         super().forward()
         self._recompute(LAST_STAGE)
 
+    def forward_unactuated(self) -> None:
+        self._behind = False
+        super().forward_unactuated()
+
     def refresh(self) -> None:
         self._behind = False
         super().refresh()
@@ -176,9 +203,10 @@ class CompiledSingle(SingleBackend, Kernels):
     def run_within(
         self, within: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
     ) -> bool:
-        failed = self._run_kernel(nstep, VELOCITY_STAGE if refresh else NO_STAGE, within)
+        stage = VELOCITY_STAGE if refresh else NO_STAGE
+        failed = self._run_kernel(nstep, stage, within, refresh or not nstep)
         if nstep:
-            self._behind = not failed
+            self._behind, self._has_put_off = not failed, refresh
         if failed:
             super().step(nstep, refresh)
         return failed

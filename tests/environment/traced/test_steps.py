@@ -9,6 +9,8 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.backends import on_demand
+from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.environment.array_batch import ArrayBatch
 from physics_tasks.rewards import tolerance
 from tests import toys
@@ -157,6 +159,22 @@ def test_one_environments_physics_is_whole_after_each_step():
     assert_close(*views, 1e-6)
     pictures = [env.physics.render(24, 24, 0).astype(int) for env in envs]
     assert abs(pictures[0] - pictures[1]).max() <= 1
+
+
+@pytest.mark.parametrize("legacy_step", [True, False])
+@pytest.mark.parametrize("name", sorted(WRITTEN - {"ncon"}))
+def test_a_field_is_the_same_whenever_it_is_first_read(name, legacy_step):
+    early, late = envs = [compiled(legacy_step=legacy_step) for _ in range(2)]
+    for env in envs:
+        env.reset(seed=0)
+    view = getattr(early.physics.data, name)
+    for step, action in enumerate(toys.actions(4)):
+        for env in envs:
+            env.step(action)
+            if name not in on_demand.FIELDS:  # What follows from a write waits for the next step.
+                env.physics.data.qpos[0] += 0.01
+        if step > 1:
+            np.testing.assert_array_equal(getattr(late.physics.data, name), view)
 
 
 def test_an_edit_to_one_environments_model_takes_effect_at_the_next_step():

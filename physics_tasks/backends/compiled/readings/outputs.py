@@ -21,16 +21,19 @@ from physics_tasks.jit.values import Real
 _Values: TypeAlias = Iterable[Vector | Real]
 
 # The names below, for a back end to know before anything is traced.
-WRITTEN = frozenset(
+MOTION = frozenset(
     (
         *("xpos", "xipos", "geom_xpos", "site_xpos", "xmat", "ximat", "geom_xmat", "site_xmat"),
         *("xquat", "xanchor", "xaxis", "subtree_com", "cvel", "cinert", "ncon", "energy"),
-        *("ten_length", "ten_velocity", "actuator_length", "actuator_velocity", "actuator_force"),
-        *("qfrc_bias", "qfrc_passive", "qfrc_actuator", "qfrc_smooth", "qfrc_constraint"),
-        *("act_dot", "qacc", "qacc_smooth", "sensordata", "subtree_linvel", "subtree_angmom"),
-        *("cacc", "cfrc_int", "cfrc_ext"),
+        *("ten_length", "ten_velocity", "actuator_length", "actuator_velocity"),
+        *("qfrc_bias", "qfrc_passive"),
     )
 )
+WRITTEN = MOTION | {
+    *("actuator_force", "qfrc_actuator", "qfrc_smooth", "qfrc_constraint", "act_dot", "qacc"),
+    *("qacc_smooth", "sensordata", "subtree_linvel", "subtree_angmom"),
+    *("cacc", "cfrc_int", "cfrc_ext"),
+}
 
 
 def _publish(job: Job, name: str, parts: _Values) -> None:
