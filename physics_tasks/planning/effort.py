@@ -8,6 +8,7 @@ import dataclasses
 import mujoco
 import numpy as np
 
+from physics_tasks.planning import halting
 from physics_tasks.planning.search import Horizon
 
 # In seconds. With contacts it is divided by the cube root of the number of actions, since with more
@@ -37,10 +38,20 @@ def has_contacts(model: mujoco.MjModel) -> bool:
     )
 
 
+def _in_fluid(model: mujoco.MjModel) -> bool:
+    return bool(model.opt.density or model.opt.viscosity)
+
+
+def halting_knots(model: mujoco.MjModel, samples: int, actions: int) -> int:
+    """0 where contacts spoil the derivatives, or drag brings a body to rest unaided."""
+    is_smooth = not (has_contacts(model) or _in_fluid(model))
+    return halting.count_knots(samples, actions, model.nv) if is_smooth else 0
+
+
 def default_horizon(model: mujoco.MjModel, timestep: float, actions: int) -> Horizon:
     """It is longer without contacts, which make the end of a plan hang on its every detail."""
     # Drag leaves a body where a plan has put it, so the reward at the plan's end lasts.
-    contacts, in_fluid = has_contacts(model), bool(model.opt.density or model.opt.viscosity)
+    contacts, in_fluid = has_contacts(model), _in_fluid(model)
     seconds = CONTACT_HORIZON / max(actions, 1) ** (1 / 3) if contacts else SMOOTH_HORIZON
     steps = max(round(seconds / timestep), FEWEST_STEPS)
     after_a_fall = FAR * steps if contacts else steps

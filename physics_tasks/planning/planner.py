@@ -10,7 +10,7 @@ import numpy as np
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.errors import require_count, require_positive
 from physics_tasks.planning import effort
-from physics_tasks.planning.rollouts import Rollouts, layers_of_row
+from physics_tasks.planning.rollouts import Rollouts, Trial, layers_of_row
 from physics_tasks.planning.search import Horizon, Search
 from physics_tasks.planning.unit_actions import UnitActions
 from physics_tasks.seeds import Seeds, row_seeds
@@ -81,8 +81,9 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             self._budget = budget if fused else self._budget
             rollouts.resize(budget.samples(lengths.usual, effort.ROUNDS if fused else 2))
         self.samples = rollouts.samples
+        knots = effort.halting_knots(model, self.samples, len(self._actions.zero))
         seeds = row_seeds(seed, math.prod(env.batch_shape))
-        self._searches = [Search(self._actions.zero, lengths, one) for one in seeds]
+        self._searches = [Search(self._actions.zero, lengths, one, knots) for one in seeds]
         self._waits = np.zeros(len(seeds), int)  # The steps until each row's next plan.
         self._saved = np.zeros(len(seeds))  # What each row has left of its budget.
 
@@ -107,9 +108,15 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
         self._waits[row] = wait = self._interval or effort.interval(search.steps)
         self._saved[row] += wait * income
         floor = self._saved[row] - self._budget.allowance(self._saved[row], wait, afresh)
+
+        def trial(plans: np.ndarray) -> Trial:
+            self._saved[row] -= self.samples * len(plans) + effort.A_ROUND * income
+            return self._rollouts.run(plans)
+
         for done in itertools.count(1):
-            self._saved[row] -= self.samples * search.steps + effort.A_ROUND * income
-            can_gain = search.improve(self.samples, self._rollouts.run)
+            if done == 2:
+                search.steady(self.samples, trial)
+            can_gain = search.improve(self.samples, trial)
             if done >= (FIRST_ROUNDS if afresh else 1) and not (
                 can_gain and self._saved[row] > floor
             ):

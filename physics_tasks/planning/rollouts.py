@@ -19,6 +19,7 @@ from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.tree import Tree, take
 
 MOST_PLANS_LEFT = 10
+MOMENT = 0.15  # Seconds.
 
 
 class Trial(NamedTuple):
@@ -30,12 +31,14 @@ class Trial(NamedTuple):
         futures: How much of its episode each rollout has left, in lengths of a plan, up to
             `MOST_PLANS_LEFT`.
         start: The positions and velocities that all started from. `ends` are each one's last.
+        motions: Each one's last velocities, and what its accelerations add to them in a `MOMENT`.
     """
 
     rewards: np.ndarray
     futures: np.ndarray
     start: np.ndarray
     ends: np.ndarray
+    motions: np.ndarray
 
 
 class Rollouts:
@@ -131,7 +134,9 @@ class Rollouts:
         else:
             going_on = _stepped(copies, actions, rewards)
         left = min(max(self._steps_left / len(plans) - 1, 0), MOST_PLANS_LEFT)
-        return Trial(rewards, left * going_on, start, _states(copies))
+        data = copies.physics.data
+        motions = join(data.qvel, MOMENT * data.qacc_warmstart)  # The last step's acceleration.
+        return Trial(rewards, left * going_on, start, _states(copies), motions)
 
     def close(self) -> None:
         """Frees the copies. The next `start` makes new ones."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from physics_tasks.arrays import dot
+from physics_tasks.planning import halting
 from physics_tasks.planning.rollouts import Trial
 from physics_tasks.planning.variations import Variations
 
@@ -17,6 +18,9 @@ JUMP, JUMPS = 0.5, 5  # So many changes by this share of the rewards' range make
 # Factors on the length at each step, above the usual one and below it. A plan shrinks by a step, so
 # that its end stays put.
 GROWTH, RECOVERY = 1.03, 1.001
+RESTING = 0.1  # If a plan ends at rest, its last reward is taken to last for this share of it.
+STILL = 0.01  # With less motion than this at its end, a plan needs no more work.
+LATE, NEAR = 0.3, 0.3  # A plan is worth halting if, so late, it comes so near to the best reward.
 REMEMBERED = 100  # States.
 ENOUGH = 0.002  # Within this share of the best reward at every step, a plan needs no more work.
 
@@ -39,10 +43,10 @@ class Horizon(NamedTuple):
 
 
 class Search:
-    """The plan of one environment."""
+    """The plan of one environment. With `knots`, as in `halting`, it seeks to end at rest."""
 
-    def __init__(self, rest: np.ndarray, horizon: Horizon, seed: int) -> None:
-        self._rest, self._horizon = rest, horizon
+    def __init__(self, rest: np.ndarray, horizon: Horizon, seed: int, knots: int = 0) -> None:
+        self._rest, self._horizon, self._knots = rest, horizon, knots
         self._variations = Variations(seed)
         self.restart()
 
@@ -51,7 +55,7 @@ class Search:
         self._length, self._aim = float(self._horizon.usual), self._horizon.usual
         self._past = np.tile(self._rest, (self._horizon.longest, 1))
         self._plans = np.tile(self._rest, (self.steps, 2, 1))  # The best, and a blend of good ones.
-        self._has_fallen = False
+        self._has_fallen = self._ends_well = False
         self._visited: collections.deque[np.ndarray] = collections.deque(maxlen=REMEMBERED)
 
     @property
@@ -77,7 +81,7 @@ class Search:
         self._plans = self._plans[np.minimum(np.arange(steps), len(self._plans) - 1)]
         plans = self._variations.draw(samples, self._past, self._plans)
         plans[:, :own] = self._plans[:, :own]
-        rewards, futures, start, ends = trial(plans.clip(-1, 1))
+        rewards, futures, start, ends, motions = trial(plans.clip(-1, 1))
 
         sound = np.isfinite(rewards).sum(axis=0)
         if sound.max() < steps:  # All fail: put it off for as long as possible.
@@ -85,7 +89,8 @@ class Search:
             return True
         kept = np.flatnonzero(sound == steps)
         rewards, futures = rewards[:, kept], futures[kept]
-        scores = self._scores(rewards, futures)
+        unrest = np.nan_to_num(np.linalg.norm(motions[kept], axis=1), nan=np.inf)
+        scores = self._scores(rewards, futures, unrest)
         is_blind = not (np.ptp(scores) or np.ptp(rewards))
         if is_blind:  # A sparse reward is never found by standing still.
             if not (self._visited and (self._visited[-1] == start).all()):
@@ -102,13 +107,24 @@ class Search:
             self._aim = self._horizon.longest
         elif _flickers(rewards[:, best], np.ptp(rewards)):
             self._aim = self._horizon.shortest
+        late = rewards[int((1 - LATE) * (steps - 1)) :, best]
+        self._ends_well = late.max() > rewards.max() - NEAR * np.ptp(rewards)
         lack = rewards.max() - rewards[:, best].mean()
-        return is_blind or lack > ENOUGH * abs(rewards.max())
+        may_fall = bool(self._knots) and unrest[best] > STILL
+        return is_blind or may_fall or lack > ENOUGH * abs(rewards.max())
 
-    def _scores(self, rewards: np.ndarray, futures: np.ndarray) -> np.ndarray:
+    def steady(self, samples: int, trial: Callable[[np.ndarray], Trial]) -> None:
+        """Offers the next round a plan like the best that ends at rest, if that may be of use."""
+        if self._knots and self._ends_well:
+            self._plans[:, 1] = halting.halt(self._plans[:, 0], self._knots, samples, trial)
+
+    def _scores(self, rewards: np.ndarray, futures: np.ndarray, unrest: np.ndarray) -> np.ndarray:
         scores = rewards.sum(axis=0)
         if self._horizon.lasting:
             scores += LASTING * rewards[int((1 - END) * len(rewards)) :].sum(axis=0)
+        if self._knots:
+            steps_more = len(rewards) * np.minimum(futures, RESTING) / (1 + unrest)
+            scores += steps_more * (rewards[-1] - rewards.min())
         # A plan that ends the episode gives up the rest, at the rate of the best that goes on.
         return scores - (futures.max() - futures) * scores[futures == futures.max()].max()
 

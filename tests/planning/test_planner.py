@@ -9,6 +9,7 @@ from dm_env import specs
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment.adapted import adapt
+from physics_tasks.planning import halting
 from physics_tasks.planning.rollouts import Rollouts, Trial
 from physics_tasks.planning.search import Horizon, Search
 from physics_tasks.planning.unit_actions import UnitActions
@@ -195,10 +196,8 @@ def test_an_early_end_is_weighed_against_the_rest_of_the_episode(time_limit, tak
 
 
 def outcome(rewards, ends=None):
-    count = rewards.shape[1]
-    return Trial(
-        rewards, np.zeros(count), np.zeros(1), np.zeros((count, 1)) if ends is None else ends
-    )
+    still = np.zeros((rewards.shape[1], 1))
+    return Trial(rewards, still[:, 0], np.zeros(1), still if ends is None else ends, still)
 
 
 def test_when_every_plan_fails_the_one_that_lasts_longest_wins():
@@ -217,6 +216,37 @@ def test_with_no_reward_in_sight_it_heads_for_new_states():
     for _ in range(9):
         search.improve(16, lambda plans: outcome(np.zeros(plans.shape[:2]), plans.sum(axis=0)))
     assert abs(np.mean([search.take_step() for _ in range(10)])) > 0.9
+
+
+@pytest.mark.parametrize("lean", [-0.04, 0.01, 0.03])
+def test_halting_balances_what_would_fall_within_the_limits_of_the_actions(lean):
+    def trial(plans):
+        angle, speed = np.full(plans.shape[1], lean), 0
+        for push in plans[..., 0]:
+            acceleration = 20 * np.sin(angle) + 3 * push
+            speed += 0.02 * acceleration
+            angle += 0.02 * speed
+        motions = np.stack([speed, 0.15 * acceleration], axis=1)
+        return outcome(np.zeros(plans.shape[:2]))._replace(motions=motions)
+
+    plan = np.zeros((40, 1))
+    halted = halting.halt(plan, halting.count_knots(128, 1, 1), 128, trial)
+    before, after = np.linalg.norm(trial(np.stack([plan, halted], axis=1)).motions, axis=1)
+    assert before > 0.5
+    assert after < 1e-3
+    assert abs(halted).max() <= 1
+
+
+class Spin(Seek):
+    def get_reward(self, physics):
+        return -abs(physics.data.qvel[..., 0] - 1.5)
+
+
+def test_a_reward_for_moving_outweighs_the_wish_to_end_at_rest():
+    xml = XML.replace('size="0.1"', 'size="0.1" contype="0"')
+    env = pt.Environment(pt.Physics.from_xml_string(xml), Spin(), time_limit=3)
+    time_steps, _ = play(env, samples=None, horizon=None, replan=None)
+    assert np.mean([step.reward for step in time_steps[10:]]) > -0.4  # At rest it is -1.5.
 
 
 def test_the_horizon_follows_what_the_rewards_are_like():
@@ -321,6 +351,14 @@ def test_its_defaults_solve_a_task(domain, task, steps):
     watchers = [lambda step, _: rewards.append(step.reward)]
     episodes.run_episodes(env, pt.Planner(env, 0), max_steps=steps, watchers=watchers)
     assert np.mean(rewards[-20:]) > 0.85
+
+
+@pytest.mark.slow
+def test_it_keeps_the_acrobot_balanced():
+    env, rewards = suite.load("acrobot", "swingup_sparse", {"random": 0}), []
+    watchers = [lambda step, _: rewards.append(step.reward)]
+    episodes.run_episodes(env, pt.Planner(env, 0), max_steps=800, watchers=watchers)
+    assert min(rewards[-250:]) == 1
 
 
 def test_the_rollouts_are_compiled_where_they_can_be_unless_a_back_end_is_named(batches_made):
