@@ -71,7 +71,7 @@ def ratio_to_peer(name: str, rows: int, backend: str) -> float:
 
 
 def against_peers(names: list[str], backend: str) -> None:
-    """Resets count. Each figure has a process of its own, as EnvPool never frees its memory."""
+    """Resets count. Each figure has a process of its own, as EnvPool may take 12 GB."""
     rows = [
         (
             target.name,
