@@ -25,23 +25,21 @@ class ActionCheck:
         if not isinstance(spec, specs.Array):
             self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
         elif spec.dtype.kind == "f" and len(spec.shape) == 1:
-            self._usual_shape = batch_shape + spec.shape
+            self._usual_shape, self._dtype = batch_shape + spec.shape, spec.dtype
 
     def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
         """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
         if (
             type(action) is np.ndarray
             and action.shape == self._usual_shape
-            and ((dtype := action.dtype) is self.spec.dtype or dtype.kind == "f")
+            and ((is_same := action.dtype is self._dtype) or action.dtype.kind == "f")
             and (
                 rows is None and False not in np.isfinite(action).tobytes()
                 if self._batch_shape
                 else math.isfinite(sum(action.tolist()))
             )
         ):
-            return (
-                action if dtype is self.spec.dtype else action.astype(self.spec.dtype, copy=False)
-            )
+            return action if is_same else action.astype(self._dtype, copy=False)
         if self._parts is not None:
             _require_form(self._parts, action)
             return map_leaves(

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from physics_tasks.environment.traced.resets import ResetFormulas
     from physics_tasks.tracing.guard import Guard
 
-_WORTH_TRACING = 500  # Resets of a row. They take as long as a trace, and then LLVM to load.
+_WORTH_TRACING = 1000  # Resets of a row. They take as long as a trace, and then LLVM to load.
 _WORTH_FORMULAS = 4  # Rows in one call.
 _ROWS_COMPARED = 4
 
