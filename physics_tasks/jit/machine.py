@@ -90,8 +90,9 @@ def build(text: str, target: Target) -> bytes:
 
 @functools.cache
 def _linker() -> llvm.LLJIT:
+    """JITLink loads a file in one block. The default may put its parts out of reach, and abort."""
     _detected()
-    return llvm.create_lljit_compiler()
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
 class Code:
