@@ -6,24 +6,23 @@ import ctypes, mmap
 from physics_tasks.jit import machine
 
 object_file = machine.build('''
+@table = internal constant {[500000 x i64], i64} {[500000 x i64] zeroinitializer, i64 7}
 define void @prepare(ptr %scratch) { ret void }
 define void @main(ptr %number, ptr %unused) {
-  %old = load double, ptr %number
-  %new = fmul double %old, 1.5
-  store double %new, ptr %number
+  %index = load i64, ptr %number
+  %place = getelementptr i64, ptr @table, i64 %index
+  %entry = load i64, ptr %place
+  store i64 %entry, ptr %number
   ret void
 }''', machine.host())
-kept, number = [machine.Code(object_file)], ctypes.c_double(1)
-for free in range(1, 9):
-    # Every gap is filled, and then a few pages are freed, far from where the next ones would go.
-    kept += [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(3000)]
-    kept.append(mmap.mmap(-1, 3 << 30, mmap.MAP_PRIVATE, prot=0))
-    for page in kept[-2 : -2 - 2 * free : -2]:
-        page.close()
-    for _ in range(4):
-        kept.append(code := machine.Code(object_file))
-        code.main(ctypes.addressof(number), None)
-assert number.value == 1.5**32
+kept = [machine.Code(object_file)]
+# The code would fit a gap before the wall, and its constants only the space beyond.
+kept += [mmap.mmap(-1, 1 << 20) for _ in range(2000)]
+kept.append(mmap.mmap(-1, 3 << 30, mmap.MAP_PRIVATE, prot=0))
+kept[1].close()
+kept.append(code := machine.Code(object_file))
+code.main(ctypes.addressof(number := ctypes.c_int64(500000)), None)
+assert number.value == 7
 """
 
 
