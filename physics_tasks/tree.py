@@ -76,14 +76,14 @@ def map_leaves(
     return (sequence or getattr(type(tree), "_make", tuple))([part for _, part in mapped])
 
 
-def joined(functions: Tree) -> Callable[[Tree], Tree]:
-    """One function that applies each of these to its leaf, sooner than `map_leaves` would.
+def joined(make: Callable[[Tree], Callable[[Tree], Tree]], like: Tree) -> Callable[[Tree], Tree]:
+    """One function for trees like this one, from the function that `make` gives for each leaf.
 
-    It gives plain dicts and tuples.
+    It is quicker than `map_leaves`, and gives plain dicts and tuples.
     """
     return map_leaves(
-        lambda function: function,
-        functions,
+        make,
+        like,
         mapping=lambda parts: functools.partial(_to_dict, parts),
         sequence=lambda parts: functools.partial(_to_tuple, parts),
     )

@@ -56,7 +56,7 @@ class BatchVecEnv(VecEnv):
         self._vector, self._listed = vector, DictInfoToList(vector)
         self.batch, self.spec, self.render_mode = vector.env, None, vector.render_mode
         own = vector.single_observation_space
-        self._widened = joined(map_leaves(_widener, own))
+        self._widened = joined(_widener, own)
         actions = _bounded(vector.single_action_space, max_action)
         super().__init__(
             vector.num_envs, map_leaves(_widen_space, own, mapping=spaces.Dict), actions

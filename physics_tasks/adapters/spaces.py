@@ -59,7 +59,7 @@ def _bounds(spec: specs.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def converter(spec: Tree) -> Converter:
     """Gives a spec's values, or a batch of them, the containers and types of Gymnasium's."""
-    return joined(map_leaves(_array_converter, spec))
+    return joined(_array_converter, spec)
 
 
 def _array_converter(spec: specs.Array) -> Converter:

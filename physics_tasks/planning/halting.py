@@ -35,7 +35,7 @@ def halt(
 
     tried, least = plan[:, None].clip(-1, 1), np.inf
     weights, goal = None, np.inf
-    for _ in range(ITERATIONS):
+    for done in range(1, ITERATIONS + 1):
         centres = tried[:, :, None]
         moves = np.concatenate([shapes * (limit - centres) for limit in (-1, 1)], axis=2)
         plans = np.concatenate([centres, centres + NUDGE * moves], axis=2)
@@ -51,7 +51,7 @@ def halt(
 
         merits = errors if weights is None else np.linalg.norm(motions[:, 0] @ weights, axis=1)
         best = merits.argmin()
-        if least < STILL or merits[best] > goal:
+        if done == ITERATIONS or least < STILL or merits[best] > goal:
             break
         motion, error = motions[best, 0], errors[best]
         slopes = (motions[best, 1:] - motion).T / NUDGE
