@@ -10,6 +10,7 @@ from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten
 from physics_tasks.environment.randomize import randomize
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import PhysicsError
+from physics_tasks.models.edits.variations import shared
 from physics_tasks.models.files import load_spec
 from physics_tasks.physics.action_specs import action_names, action_spec
 from physics_tasks.physics.named import key
@@ -38,6 +39,7 @@ __all__ = [
     "key",
     "load_spec",
     "randomize",
+    "shared",
 ]
 
 # The modules of the upper layers, which load on first use.
@@ -55,17 +57,19 @@ _HOMES = {
     "run_episodes": "tools.episodes",
     "to_gymnasium": "adapters.gymnasium",
     "to_pettingzoo": "adapters.multi_agent.pettingzoo",
+    "to_rsl_rl": "adapters.rsl_rl",
     "to_sb3": "adapters.sb3",
     "to_team": "adapters.multi_agent.team",
     "view": "tools.viewer",
 }
-_PACKAGES = ("compose", "randomizers", "render", "rewards", "suite")
+_PACKAGES = ("compose", "randomizers", "render", "rewards", "robots", "suite")
 
 if TYPE_CHECKING:  # The same names, for editors and type checkers.
     from physics_tasks import compose as compose
     from physics_tasks import randomizers as randomizers
     from physics_tasks import render as render
     from physics_tasks import rewards as rewards
+    from physics_tasks import robots as robots
     from physics_tasks import suite as suite
     from physics_tasks.adapters.gymnasium import to_gymnasium as to_gymnasium
     from physics_tasks.adapters.make import make as make
@@ -73,6 +77,7 @@ if TYPE_CHECKING:  # The same names, for editors and type checkers.
     from physics_tasks.adapters.model_file import reset_to as reset_to
     from physics_tasks.adapters.multi_agent.pettingzoo import to_pettingzoo as to_pettingzoo
     from physics_tasks.adapters.multi_agent.team import to_team as to_team
+    from physics_tasks.adapters.rsl_rl import to_rsl_rl as to_rsl_rl
     from physics_tasks.adapters.sb3 import to_sb3 as to_sb3
     from physics_tasks.planning.planner import Planner as Planner
     from physics_tasks.tools.check import check_task as check_task

@@ -13,6 +13,8 @@ import numpy as np
 # A NumPy array, or the scalar that it shrinks to in a single environment.
 Array: TypeAlias = Any
 
+_NUMBERS = frozenset([float, int, bool, np.float64])
+
 
 def as_array(x: object) -> Array:
     """`np.asarray`, but an array of any kind stays what it is: it may be a traced one."""
@@ -34,7 +36,7 @@ def components(x: Array) -> list[Array]:
 
 def vector(*numbers: Array) -> Array:
     """The reverse of `components`."""
-    return np.stack(numbers, axis=-1) if getattr(numbers[0], "ndim", 0) else np.array(numbers)
+    return np.array(numbers) if type(numbers[0]) in _NUMBERS else np.stack(numbers, axis=-1)
 
 
 def join(*vectors: Array) -> Array:

@@ -36,13 +36,14 @@ class SharedStateError(RefusalError):
     """A task keeps state where a batch or a snapshot cannot follow it."""
 
 
-def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+def unknown(kind: str, name: object, known: Iterable[str], nearest: str | None = None) -> str:
     """Words the error for a `name` that is not among `known`, suggesting the nearest."""
     names = list(dict.fromkeys(filter(None, known)))
     folded = {candidate.lower(): candidate for candidate in names}
-    nearest = difflib.get_close_matches(str(name).lower(), folded, n=1, cutoff=0.5)
+    for close in difflib.get_close_matches(str(name).lower(), folded, n=1, cutoff=0.5):
+        nearest = nearest or folded[close]
     message = f"unknown {kind} {name!r}"
-    message += f"; did you mean {folded[nearest[0]]!r}?" if nearest else "."
+    message += f"; did you mean {nearest!r}?" if nearest else "."
     if not names:
         return f"{message} There are none."
     listed = ", ".join(names[:_MOST_NAMES_LISTED])

@@ -6,7 +6,7 @@ import enum
 import functools
 import math
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -33,6 +33,16 @@ class Code:
     """A part of a task's definition, which never changes. Only what it refers to can be state."""
 
     __slots__ = ()
+
+
+class Sealed(Code):
+    """A definition whose attributes nothing sets, so that only its `contents` need watching."""
+
+    __slots__ = ()
+
+    def contents(self) -> Iterable[object]:
+        """All that it holds."""
+        raise NotImplementedError
 
 
 # What else a closure holds, such as a list that it logs to, is the program's, as a global is.

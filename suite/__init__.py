@@ -1,11 +1,13 @@
-"""Named tasks: the DeepMind Control Suite, our ant, arm and rope, and whatever `register` adds.
+"""Named tasks: the DeepMind Control Suite, our own, and whatever `register` adds.
 
 `ALL_TASKS`, `BENCHMARKING`, `EASY`, `HARD`, `EXTRA`, `REWARD_VIZ` and `NO_REWARD_VIZ` are tuples of
-(domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks.
+(domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks. They leave out the tasks
+of real robots, which need the extra `robots` and a download: those are in `ROBOTS`.
 """
 
 import dataclasses
 import importlib
+import itertools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -82,24 +84,30 @@ def _untagged(*tags: str) -> Pairs:
     return tuple(sorted(set(registry.tasks()).difference(*map(registry.tasks, tags))))
 
 
+def _by_domain() -> dict[str, tuple[str, ...]]:
+    groups = itertools.groupby(registry.tasks(), lambda pair: pair[0])
+    return {domain: tuple(task for _, task in pairs) for domain, pairs in groups}
+
+
 _LISTS = {
     "ALL_TASKS": registry.tasks,
     "BENCHMARKING": lambda: registry.tasks("benchmarking"),
     "EASY": lambda: registry.tasks("easy"),
     "HARD": lambda: registry.tasks("hard"),
+    "ROBOTS": lambda: registry.tasks("robots"),
     "EXTRA": lambda: _untagged("benchmarking"),
     "NO_REWARD_VIZ": lambda: registry.tasks("no_reward_visualization"),
     "REWARD_VIZ": lambda: _untagged("no_reward_visualization", "own"),
-    "TASKS_BY_DOMAIN": lambda: {d: tuple(registry.tasks_of(d)) for d in sorted(registry.DOMAINS)},
+    "TASKS_BY_DOMAIN": _by_domain,
 }
 _MODULES = (*registry.STOCK_DOMAINS, "base", "common")
 
 if TYPE_CHECKING:
     # fmt: off
     from physics_tasks.suite import (  # noqa: F401, I001
-        acrobot, ant, arm, ball_in_cup, base, cartpole, cheetah, common, dog, finger, fish, hopper,
-        humanoid, humanoid_CMU, lqr, manipulator, pendulum, point_mass, quadruped, reacher, rope,
-        stacker, swimmer, walker,
+        acrobot, ant, arm, ball_in_cup, base, cartpole, cheetah, common, dog, finger, fish, g1, go1,
+        hopper, humanoid, humanoid_CMU, lqr, manipulator, panda, pendulum, point_mass, quadruped,
+        reacher, rope, stacker, swimmer, walker,
     )
     # fmt: on
     ALL_TASKS: Pairs
@@ -107,6 +115,7 @@ if TYPE_CHECKING:
     EASY: Pairs
     HARD: Pairs
     EXTRA: Pairs
+    ROBOTS: Pairs
     NO_REWARD_VIZ: Pairs
     REWARD_VIZ: Pairs
     TASKS_BY_DOMAIN: dict[str, tuple[str, ...]]

@@ -4,12 +4,10 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from dm_env import specs
 
 import physics_tasks as pt
 from physics_tasks import compose
-from physics_tasks.arrays import Array
-from physics_tasks.compose import arenas, terms
+from physics_tasks.compose import actions, arenas, terms
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.term import Reader
 from physics_tasks.errors import unknown
@@ -19,24 +17,22 @@ TIMESTEPS_A_STEP = 20
 STRIDE = 0.025  # The metres that an end-effector action of 1 moves the grip.
 WORKSPACE = np.array([(0.25, -0.34, 0.012), (0.68, 0.34, 0.33)])  # The corners of the grip's box.
 
-_LEASH = 0.05  # How far the servo's aim may run ahead of a grip that is held back.
 _TOP_SPEED = 1.5  # The rad/s of a velocity action of 1.
 _IMAGE_SIZE = 84
 
 _JOINTS = ("turret", "shoulder", "upper_arm", "elbow", "forearm", "wrist", "hand")
-_ACTUATORS = {
-    "torque": [f"arm/{joint}" for joint in _JOINTS],
-    "velocity": [f"arm/{joint}_speed" for joint in _JOINTS],
-    "end_effector": ["arm/x", "arm/y", "arm/z"],
+_ACTIONS: dict[str, Callable[[], actions.Action]] = {
+    "torque": lambda: actions.torques(*(f"arm/{joint}" for joint in _JOINTS)),
+    "velocity": lambda: actions.velocities(*(f"arm/{j}_speed" for j in _JOINTS), scale=_TOP_SPEED),
+    "end_effector": lambda: actions.end_effector("arm/grip", STRIDE, workspace=WORKSPACE),
 }
-_CONTROLS = {action_type: pt.key[names] for action_type, names in _ACTUATORS.items()}
-AIM = _CONTROLS["end_effector"]
+AIM = pt.key[["arm/x", "arm/y", "arm/z"]]  # The controls of the servo on the grip.
 
 # The actuator groups that each kind of action switches off: see arm.xml.
 DISABLED = {"torque": 1 << 29 | 1 << 30, "velocity": 1 << 30, "end_effector": 1 << 29}
 
 _CHOICES = {
-    "action_type": tuple(_ACTUATORS),
+    "action_type": tuple(_ACTIONS),
     "use_dof": ("both", "arm", "gripper"),
     "observation_type": ("state", "image"),
 }
@@ -53,10 +49,8 @@ def _scene() -> compose.Scene:
     return scene
 
 
-def _hold_still(physics: pt.Physics, random: np.random.RandomState) -> None:
-    """Shuts the gripper, and aims the servo at where the grip is."""
-    data = physics.named.data
-    data.ctrl[AIM], data.ctrl["arm/gripper"] = data.site_xpos["arm/grip"], -1
+def _shut_gripper(physics: pt.Physics, random: np.random.RandomState) -> None:
+    physics.named.data.ctrl["arm/gripper"] = -1
 
 
 @dataclasses.dataclass
@@ -105,28 +99,14 @@ class ArmTask(Built, compose.GoalTask):
             desired,
             distance_threshold=self.distance_threshold,
             reward_type=self.reward_type,
-            initializers=[_hold_still, *starts],
+            initializers=[_shut_gripper, *starts],
+            actions=[_ACTIONS[self.action_type](), actions.gripper("arm/gripper")],
         )
 
-    def action_spec(self, physics: pt.Physics) -> specs.BoundedArray:
-        names = [] if self.use_dof == "gripper" else _ACTUATORS[self.action_type]
-        names = names if self.use_dof == "arm" else [*names, "arm/gripper"]
-        ones = np.ones(len(names))
-        return specs.BoundedArray(ones.shape, float, -ones, ones, "\t".join(names))
-
-    def before_step(self, action: Array, physics: pt.Physics) -> None:
-        action, data = action.clip(-1, 1), physics.named.data
-        if self.use_dof != "arm":
-            data.ctrl["arm/gripper"], action = action[..., -1], action[..., :-1]
-        if self.use_dof == "gripper":
-            return
-        if self.action_type == "velocity":
-            action = _TOP_SPEED * action
-        elif self.action_type == "end_effector":
-            grip = data.site_xpos["arm/grip"]
-            aim = data.ctrl[AIM] + STRIDE * action
-            action = aim.clip(grip - _LEASH, grip + _LEASH).clip(*WORKSPACE)
-        data.ctrl[_CONTROLS[self.action_type]] = action
+    @property
+    def action_parts(self) -> tuple[actions.Action, ...]:
+        arm, gripper = self.definition.actions
+        return {"arm": (arm,), "gripper": (gripper,), "both": (arm, gripper)}[self.use_dof]
 
 
 def make(

@@ -20,7 +20,9 @@ STOCK_DOMAINS = (
     *("acrobot", "ant", "arm", "ball_in_cup", "cartpole", "cheetah", "dog", "finger", "fish"),
     *("hopper", "humanoid", "humanoid_CMU", "lqr", "manipulator", "pendulum", "point_mass"),
     *("quadruped", "reacher", "rope", "stacker", "swimmer", "walker"),
+    *("g1", "go1", "panda"),
 )
+EXTRAS = ("robots",)  # A task with one of these tags needs the extra of that name.
 
 _STANDARD = ("time_limit", "random", "environment_kwargs")
 _SETTINGS = tuple(inspect.signature(Environment.configure).parameters)[1:]
@@ -129,11 +131,15 @@ def find(domain_name: str, task_name: str) -> Factory[Environment]:
     return known[task_name]
 
 
-def tasks(tag: str | None = None) -> tuple[tuple[str, str], ...]:
-    """The (domain, task) pairs, all or those with a tag."""
+def tasks(tag: str | None = None, *, extras: bool = False) -> tuple[tuple[str, str], ...]:
+    """The (domain, task) pairs, all or those with a tag.
+
+    Those that need an extra are among them only with `extras`, or if the tag is that extra.
+    """
     return tuple(
         (domain_name, task_name)
         for domain_name in sorted(DOMAINS)
         for task_name, one in tasks_of(domain_name).items()
-        if tag is None or tag in one.tags
+        if (tag is None or tag in one.tags)
+        and (extras or tag in EXTRAS or one.tags.isdisjoint(EXTRAS))
     )

@@ -15,6 +15,7 @@ from physics_tasks.environment.adapted import AdaptedEnvironment, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.factory import Factory
 from physics_tasks.errors import unknown
+from physics_tasks.models import files
 from physics_tasks.seeds import Seed
 from physics_tasks.suite import registry
 
@@ -31,14 +32,17 @@ def make(what: object, /, random: Seed | None = None, **kwargs: Any) -> Env:
     """Makes a `dm_env` environment that this package's wrappers, batches and tools all take.
 
     Args:
-        what: A task's name ("walker-walk"), the path of a model file, a Gymnasium or PyBullet id,
-            or an environment of Gymnasium, the old gym or `dm_env`. One of ours is returned as is.
+        what: A task's name ("walker-walk"), a model as for `pt.load_model`, a Gymnasium or
+            PyBullet id, or an environment of Gymnasium, the old gym or `dm_env`. One of ours is
+            returned as is.
         random: The seed of its episodes.
         kwargs: With a name, path or id: `backend`, and the task's keywords, `pt.load_model`'s or
             the library's.
     """
     if isinstance(what, str | os.PathLike):
         return adapt(find(what)(random=random, **kwargs))
+    if files.is_in_memory(what):
+        return adapt(load_model(what, random=random, **kwargs))  # type: ignore[arg-type]
     if kwargs:
         raise TypeError(
             f"{', '.join(kwargs)} cannot be applied to an environment that exists already: "
@@ -61,7 +65,7 @@ def find(what: str | os.PathLike[str]) -> Factory[Env]:
         raise ValueError(f"name a task after {name}: {', '.join(registry.tasks_of(name))}")
     if not ids.is_id(name):
         raise ValueError(
-            f"{unknown('task', name, map('-'.join, registry.tasks()))}. A model file (.xml, .urdf, "
+            f"{unknown('task', name, map('-'.join, registry.tasks(extras=True)))}. A model file (.xml, .urdf, "
             ".mako) or a Gymnasium id with its version (Hopper-v5) will also do"
         )
     return Factory(name, lambda random=None, **kwargs: make(ids.make(name, **kwargs), random))

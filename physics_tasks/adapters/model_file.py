@@ -14,7 +14,9 @@ from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count, require_positive
-from physics_tasks.models.files import FilePath, ModelFile, TemplateArgs
+from physics_tasks.models.files import Source, TemplateArgs, opened
+from physics_tasks.physics.axes import element_names
+from physics_tasks.physics.model import HOME
 from physics_tasks.task.task import Seed
 from physics_tasks.wrappers import action_noise as noise
 
@@ -28,12 +30,13 @@ class ModelEnv(Env):
 
 
 def load_model(
-    path: FilePath,
+    path: Source,
     template_args: TemplateArgs = None,
     *,
     reward: Function | None = None,
     termination: Function | None = None,
     observation: Function | None = None,
+    keyframe: str | int | bool | None = None,
     frame_skip: int | None = None,
     action_noise: float = 0.0,
     reset_noise: bool = False,
@@ -48,12 +51,15 @@ def load_model(
     over `axis=-1`.
 
     Args:
-        path: The file. Its `<custom><numeric>` entries `frame_skip` and `init_qpos` give the
-            physics steps in a control step and the first pose.
+        path: The file, an `MjSpec`, or a model of dm_control's PyMJCF. Its `<custom><numeric>`
+            entries `frame_skip` and `init_qpos` give the physics steps in a control step and the
+            first pose.
         template_args: For a template.
         reward: Gives a number, or a mapping of named parts to add up. By default the reward is 0.
         termination: Tells whether the episode is over, with a discount of 0.
         observation: Gives an array or a mapping of them, in place of the full observation.
+        keyframe: The name or number of the one that episodes start from, or False for none. By
+            default it is "home", if the model has that and no `init_qpos`.
         frame_skip: In place of the file's, which is 1 by default.
         action_noise: The deviation of Gaussian noise on each action, as a share of half its range.
         reset_noise: Whether to add Gaussian noise of 0.01 to the first `qpos`, and 0.1 to `qvel`.
@@ -73,10 +79,13 @@ def load_model(
     if reset_noise not in (True, False):
         raise ValueError(f"reset_noise must be True or False, got {reset_noise!r}")
 
-    file = ModelFile(path, template_args)
+    file = opened(path, template_args)
     spec = file.spec()
     add_sensors(spec, distances=observation is None)
     physics = ModelPhysics(mujoco.MjData(file.compile(spec)))
+    if (key := _keyframe(physics, keyframe)) is not None:
+        physics.keyframe = key
+        physics.reset(key)
     if len(physics.init_qpos) != physics.model.nq:
         raise ValueError(
             f"{file.path}: init_qpos has {len(physics.init_qpos)} numbers, and the model's qpos "
@@ -86,7 +95,7 @@ def load_model(
     if frame_skip is not None and settings.keys() & {"n_sub_steps", "control_timestep"}:
         raise ValueError("frame_skip and environment_kwargs both set the control step: give one")
     if frame_skip is None:
-        frame_skip = _frame_skip(physics, file)
+        frame_skip = _frame_skip(physics, file.path)
 
     task = ModelTask(bool(reset_noise), **functions)
     task.random = random
@@ -116,12 +125,22 @@ def reset_to(env: EnvLike, state: npt.ArrayLike, **kwargs: Any) -> dm_env.TimeSt
         return env.reset(**kwargs)
 
 
-def _frame_skip(physics: ModelPhysics, file: ModelFile) -> int:
+def _keyframe(physics: ModelPhysics, given: str | int | bool | None) -> int | None:
+    model = physics.model
+    if given is None:
+        has_home = HOME in element_names(model.ptr, "nkey")
+        given = HOME if has_home and custom_numbers(model, "init_qpos") is None else False
+    if isinstance(given, str):
+        return model.name2id(given, "key")
+    return None if given is False else require_count("keyframe", given, least=0)
+
+
+def _frame_skip(physics: ModelPhysics, path: object) -> int:
     given = custom_numbers(physics.model, "frame_skip")
     if given is None:
         return 1
     if given.shape != (1,) or given[0] < 1 or given[0] % 1 != 0:
         raise ValueError(
-            f"{file.path}: frame_skip must be one whole number from 1 up, got {given.tolist()}"
+            f"{path}: frame_skip must be one whole number from 1 up, got {given.tolist()}"
         )
     return int(given[0])

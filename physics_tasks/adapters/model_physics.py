@@ -54,11 +54,18 @@ class ModelPhysics(Physics):
     """Any model's physics. Each method works on one simulation or a batch.
 
     A full state is `qpos`, `qvel`, `qacc` and `ctrl`, joined.
+
+    Attributes:
+        keyframe: The number of the one that episodes start from, or None.
     """
+
+    keyframe: int | None = None
 
     @property
     def init_qpos(self) -> np.ndarray:
-        """The model's `init_qpos` entry, or else its `qpos0`."""
+        """The pose of `keyframe`, or else the model's `init_qpos` entry, or else its `qpos0`."""
+        if self.keyframe is not None:
+            return self._as_loaded("key_qpos")[self.keyframe]
         given = custom_numbers(self.model, "init_qpos")
         return self._as_loaded("qpos0") if given is None else given
 

@@ -13,7 +13,7 @@ import numpy as np
 from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
 from physics_tasks.arrays import Array, as_array
 from physics_tasks.backends import BatchBackend
-from physics_tasks.compose import ComposedTask, term, terms
+from physics_tasks.compose import ComposedTask, keyframes, term, terms
 from physics_tasks.compose.task import Definition
 from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
@@ -72,8 +72,9 @@ class ModelTask(ComposedTask):
         super().__setattr__(name, value)
         if is_function:
             reward = _value(self.reward) if isinstance(self.reward, _Given) else terms.constant(0)
-            ends = (_value(self.termination),) if isinstance(self.termination, _Given) else ()
-            self.definition = Definition({}, reward, ends, (), None, None)
+            ends = self.termination
+            named = {"termination": _value(ends)} if isinstance(ends, _Given) else {}
+            self.definition = Definition({}, reward, named)
 
     @contextlib.contextmanager
     def starting_from(self, physics: ModelPhysics, state: Array) -> Iterator[None]:
@@ -90,7 +91,9 @@ class ModelTask(ComposedTask):
         if hasattr(self.episode, "start"):
             physics.write_full_state(self.episode.start)
         else:
-            if (given := custom_numbers(physics.model, "init_qpos")) is not None:
+            if physics.keyframe is not None:
+                keyframes.enter(physics, keyframes.share(physics.model, physics.keyframe))
+            elif (given := custom_numbers(physics.model, "init_qpos")) is not None:
                 data.qpos[:] = given
             if self.reset_noise:
                 data.qpos += _QPOS_NOISE * self.random.standard_normal(physics.model.nq)

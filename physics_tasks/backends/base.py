@@ -4,7 +4,7 @@ import abc
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import mujoco
@@ -186,9 +186,11 @@ class RowFields:
         values: Each with the batch axis in front.
         writable: Those that a program may write in place: all but the assets.
         undeclared: Those that came to differ without being asked for, as by following from others.
+        lend: Must be told of each of those before a program gets it, so that writes are noticed.
         in_hooks: Whether a task's hooks are running, which cannot know that those have the axis.
     """
 
+    lend: Callable[[str], None]
     values: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     writable: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     undeclared: set[str] = dataclasses.field(default_factory=set)
@@ -213,6 +215,10 @@ class BatchBackend(Backend):
         """Gives each row its own value of a model field, starting from the shared one."""
 
     @abc.abstractmethod
+    def declare(self, name: str) -> None:
+        """As `expand`, for a caller that will not write to it."""
+
+    @abc.abstractmethod
     def masked(self, rows: np.ndarray) -> contextlib.AbstractContextManager[None]:
         """Calls within the block apply to a mask of rows. Writes to the others are undone."""
 
@@ -223,6 +229,14 @@ class BatchBackend(Backend):
     @abc.abstractmethod
     def store_model(self, row: int, scratch: "SingleBackend") -> None:
         """The reverse of `load_model`, with all that has followed from the edits since."""
+
+    @abc.abstractmethod
+    def sets_at_once(self, names: Iterable[str]) -> bool:
+        """Whether `set_models` takes these fields: whether only constants follow from them."""
+
+    @abc.abstractmethod
+    def set_models(self, rows: np.ndarray, model: Mapping[str, np.ndarray]) -> None:
+        """Gives the rows with these indices sound values of fields that they have for their own."""
 
     @abc.abstractmethod
     def store_state(self, row: int, scratch: "SingleBackend") -> None:

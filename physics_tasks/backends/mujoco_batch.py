@@ -75,6 +75,9 @@ class MujocoBatch(BatchBackend):
     def expand(self, name: str) -> np.ndarray:
         return self.rows.expand(name)
 
+    def declare(self, name: str) -> None:
+        self.rows.declare(name)
+
     @contextlib.contextmanager
     def masked(self, rows: np.ndarray) -> Iterator[None]:
         self.follow_edits()
@@ -236,6 +239,13 @@ class MujocoBatch(BatchBackend):
 
     def store_model(self, row: int, scratch: SingleBackend) -> None:
         self.rows.save(row, scratch.upkeep)
+
+    def sets_at_once(self, names: Iterable[str]) -> bool:
+        return self.rows.sets_at_once(names)
+
+    def set_models(self, rows: np.ndarray, model: Mapping[str, np.ndarray]) -> None:
+        self._require_threads()
+        self.rows.set_at_once(rows, model)
 
     def store_state(self, row: int, scratch: SingleBackend) -> None:
         mujoco.mj_getState(scratch.model, data := scratch.raw, self.engine.state[row], INTEGRATION)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import mujoco
 import numpy as np
@@ -24,6 +24,31 @@ def _is_for_pictures(name: str) -> bool:
     return name.startswith(("vis.", "stat.", "tex_"))
 
 
+class _LentFields:
+    """The bytes of the fields that a program has had, and so may have written to.
+
+    To compare all the others too at every step would cost a randomised batch a tenth of its time.
+    """
+
+    def __init__(self) -> None:
+        self._all: dict[str, tuple[bytearray, memoryview]] = {}
+        self.names: list[str] = []
+        self.accepted: list[bytearray] = []
+        self.live: list[memoryview] = []
+
+    def add(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Returns a copy of a field, which holds its accepted values."""
+        live = values.reshape(-1).view(np.uint8).data
+        self._all[name] = (accepted := bytearray(live)), live
+        return np.frombuffer(accepted, values.dtype).reshape(values.shape)
+
+    def lend(self, name: str) -> None:
+        if name in self._all and name not in self.names:
+            self.names.append(name)
+            self.accepted.append(self._all[name][0])
+            self.live.append(self._all[name][1])
+
+
 class RowModels:
     """Holds `values[name]`, of shape `(N, ...)`, and sees that row i is simulated with its own.
 
@@ -36,20 +61,20 @@ class RowModels:
         shared: The fields of the model that the rows start from.
         accepted: The writable ones among `values`, as they were last followed up.
         revision: It grows when those change.
+        unseen: A mask of the rows in which they have, until a reader clears it.
         caches: See `BatchBackend`.
     """
 
     def __init__(self, engine: batch.Batch, baseline: Baseline, names: Iterable[str]) -> None:
         self._engine, self._baseline = engine, baseline
-        self.fields = RowFields()
+        self._watch = _LentFields()
+        self.fields = RowFields(self._watch.lend)
         self.values, self.writable = self.fields.values, self.fields.writable
         self.caches: list[dict[str, object]] = []
         self.shared = fields.Views(engine.model)
         self._shared_watch = Watch(engine.model, batch.MODEL_FIELDS)
         self.accepted: dict[str, np.ndarray] = {}
-        self.revision = 0
-        self._accepted_bytes: list[bytearray] = []  # For a quick comparison.
-        self._live_bytes: list[memoryview] = []
+        self.revision, self.unseen = 0, np.ones(engine.nsim, bool)
         self._stale_flags: set[int] = set()
         self._models: list[fields.Views] = []
         names = list(names)
@@ -61,7 +86,7 @@ class RowModels:
             engine.set_models(models)
             self._models = [*map(fields.Views, models)]
         for name in names:
-            self.expand(name)
+            self.declare(name)
 
     @functools.cached_property
     def scratch(self) -> SingleBackend:
@@ -76,9 +101,14 @@ class RowModels:
 
     def expand(self, name: str) -> np.ndarray:
         """Gives each row its own value of a field, starting from the shared one."""
+        self.declare(name)
+        self._watch.lend(name)
+        return self.values[name]
+
+    def declare(self, name: str) -> None:
+        """As `BatchBackend.declare`."""
         self.make_room(name)
         self.fields.undeclared.discard(name)
-        return self.values[name]
 
     def make_room(self, name: str) -> None:
         """As `expand`, for a field that no program has asked for."""
@@ -96,11 +126,9 @@ class RowModels:
             )
         if not fields.is_asset(name):
             self.writable[name] = values
-            self._live_bytes.append(values.reshape(-1).view(np.uint8).data)
-            self._accepted_bytes.append(accepted := bytearray(self._live_bytes[-1]))
-            self.accepted[name] = np.frombuffer(accepted, values.dtype).reshape(values.shape)
+            self.accepted[name] = self._watch.add(name, values)
         self.values[name] = values
-        self.revision += 1
+        self._changed(slice(None))
         for cache in self.caches:
             cache.pop(name, None)
         self.fields.undeclared.add(name)
@@ -108,7 +136,7 @@ class RowModels:
     def store(self, rows: int | np.ndarray, name: str, value: np.ndarray) -> None:
         """Sets one row's value or several, and lets nothing follow. Only this writes an asset."""
         self.values[name][rows] = value
-        self.revision += 1
+        self._changed(rows)
         if name in self.accepted:
             self.accepted[name][rows] = value
         if not self._models:
@@ -117,6 +145,23 @@ class RowModels:
         elif not _is_for_pictures(name):
             for row in np.ravel(rows).tolist():
                 self._models[row].write(name, self.values[name][row])
+
+    def _changed(self, rows: int | slice | np.ndarray) -> None:
+        self.revision += 1
+        self.unseen[rows] = True
+
+    def sets_at_once(self, names: Iterable[str]) -> bool:
+        """As `BatchBackend.sets_at_once`."""
+        arrays = (name for name in names if name not in fields.settings())
+        edited = {name: np.ones(len(self.shared[name]), bool) for name in arrays}
+        return self._needs_only_constants((), edited)
+
+    def set_at_once(self, rows: np.ndarray, model: Mapping[str, np.ndarray]) -> None:
+        """As `BatchBackend.set_models`."""
+        for name, values in model.items():
+            self.store(rows, name, values)
+        if not INPUTS.isdisjoint(model):
+            self._set_constants(rows)
 
     def load(self, row: int, upkeep: Upkeep) -> None:
         """Copies a row's fields, as last followed up, into a model that has the shared ones."""
@@ -177,7 +222,7 @@ class RowModels:
                 f"{names[0]} was written in the model that the rows of a batch share",
                 f"write to physics.expand({names[0]!r}), which has a value for each row",
             )
-        if self._accepted_bytes != self._live_bytes:
+        if self._watch.accepted != self._watch.live:
             self._follow_up(self._written(active))
         if self._stale_flags:
             self._set_constants(np.array(sorted(self._stale_flags)))
@@ -186,7 +231,7 @@ class RowModels:
     def _written(self, active: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each field that was written, a mask of the rows."""
         written, count = {}, self._engine.nsim
-        watched = zip(self.writable, self._accepted_bytes, self._live_bytes, strict=True)
+        watched = zip(self._watch.names, self._watch.accepted, self._watch.live, strict=True)
         for name, old, new in watched:
             if old != new:
                 differs = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
@@ -198,8 +243,8 @@ class RowModels:
     def _follow_up(self, written: dict[str, np.ndarray]) -> None:
         if not written:
             return
-        self.revision += 1
         rows = np.flatnonzero(np.logical_or.reduce([*written.values()]))
+        self._changed(rows)
         edited = {
             name: fields.by_element((self.accepted[name] != self.values[name]).any(axis=0))
             for name in written.keys() - fields.settings().keys()
@@ -254,7 +299,7 @@ class RowModels:
         self.save(row, scratch.upkeep)
 
     def _set_constants(self, rows: np.ndarray) -> None:
-        self.revision += 1
+        self._changed(rows)
         engine = self._engine
         poses = self.values["eq_data"][rows] if "eq_data" in self.values else engine.model.eq_data
         try:

@@ -6,6 +6,7 @@ from tabulate import tabulate
 
 from physics_tasks.cli import options
 from physics_tasks.suite import registry
+from physics_tasks.tree import Tree
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> options.Report:
-    rows = [(*pair, sorted(registry.find(*pair).tags)) for pair in registry.tasks()]
-    content = [{"domain": domain, "task": task, "tags": tags} for domain, task, tags in rows]
-    cells = [(domain, task, ", ".join(tags)) for domain, task, tags in rows]
-    table = tabulate(cells, ("domain", "task", "tags"), disable_numparse=True)
+    content: list[dict[str, Tree]] = []
+    for domain, task in registry.tasks(extras=True):
+        tags = registry.find(domain, task).tags
+        extra = next(iter(tags.intersection(registry.EXTRAS)), None)
+        content.append({"domain": domain, "task": task, "tags": sorted(tags), "extra": extra})
+    cells = [(one["domain"], one["task"], ", ".join(one["tags"]), one["extra"]) for one in content]
+    table = tabulate(cells, ("domain", "task", "tags", "needs the extra"), disable_numparse=True)
     return options.Report(content, table)

@@ -1,12 +1,14 @@
 """Arenas: a ground, a sky and lights. Each function returns a new `MjSpec`."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
-from physics_tasks.errors import require_positive
+from physics_tasks.compose import terrains
+from physics_tasks.errors import require_count, require_positive
 from physics_tasks.models import files
 from physics_tasks.seeds import as_seed
 
@@ -14,6 +16,8 @@ XML = Path(__file__).parents[1] / "xml"  # The folder of this package's own mode
 
 _WALL_THICKNESS = 0.1
 _CELLS_A_BUMP = 4
+_BORDER = 2  # Metres.
+_MOST_POINTS = 2**24
 
 
 def floor(size: float = 5) -> mujoco.MjSpec:
@@ -61,22 +65,76 @@ def rough_terrain(
     require_positive("height", height)
     require_positive("bump_width", bump_width)
     bumps = math.ceil(2 * size / bump_width)
-    knots = np.random.RandomState(as_seed(seed)).rand(bumps + 1, bumps + 1)
-    gaps = np.linspace(0, bumps, bumps * _CELLS_A_BUMP + 1)[:, None] - np.arange(bumps + 1)
-    blend = np.cos(np.pi / 2 * gaps.clip(-1, 1)) ** 2  # Each row sums to 1.
-    spec = files.load_spec(XML / "outdoors.xml")
+    heights = terrains.smooth_noise(
+        bumps * _CELLS_A_BUMP + 1, bumps, np.random.RandomState(as_seed(seed))
+    )
+    return _on_field(heights, (size, size, height), (0, 0, -height))
+
+
+def terrain_grid(
+    kinds: Sequence[terrains.Tile],
+    levels: int = 10,
+    size: float = 5,
+    cell: float = 0.05,
+    seed: int = 0,
+) -> mujoco.MjSpec:
+    """Square tiles in one height field, the geom "floor", with a level border 2 m wide.
+
+    The kinds lie side by side along y, and get harder along x. The origin is the middle of the
+    first tile, whose difficulty is 0. `curricula.terrain_levels` moves a robot between them.
+
+    Args:
+        kinds: Those of `terrains`, or functions like them.
+        levels: How many difficulties there are, from 0 to 1.
+        size: The side of a tile.
+        cell: The distance between the field's points. The face of a step is a ramp this deep.
+        seed: Chooses what is random in the tiles.
+    """
+    if callable(kinds) or not kinds or not all(map(callable, kinds)):
+        raise TypeError(f"kinds must be a list of functions, such as terrains.stairs: {kinds!r}")
+    require_count("levels", levels)
+    cells = 2 * math.ceil(
+        require_positive("size", size) / require_positive("cell", cell) / 2 - 1e-9
+    )
+    border, random = math.ceil(_BORDER * cells / size), np.random.RandomState(as_seed(seed))
+    shape = [count * cells + 1 + 2 * border for count in (len(kinds), levels)]
+    if math.prod(shape) > _MOST_POINTS:
+        raise ValueError(
+            f"this grid has {math.prod(shape):,} points, and may have {_MOST_POINTS:,}: give it "
+            "fewer tiles, or a larger cell"
+        )
+    heights, centres = np.zeros(shape), []
+    x, y = np.meshgrid(*[np.linspace(-size / 2, size / 2, cells + 1)] * 2)
+    for level, difficulty in enumerate(np.linspace(0, 1, levels).tolist()):
+        for place, kind in enumerate(kinds):
+            tile = np.asarray(kind(x, y, difficulty, random), float)
+            if tile.shape != x.shape or not np.isfinite(tile).all():
+                raise ValueError(f"{kind!r} must give a finite height for each point of x and y")
+            heights[border + place * cells :, border + level * cells :][
+                : cells + 1, : cells + 1
+            ] = tile
+            centres += level * size, place * size, tile[cells // 2, cells // 2]
+    half_x, half_y = ((points - 1) * size / cells / 2 for points in reversed(shape))
+    middle = (levels - 1) * size / 2, (len(kinds) - 1) * size / 2, heights.min()
+    spec = _on_field(heights, (half_x, half_y, np.ptp(heights) or 1), middle)
+    numbers = [levels, len(kinds), size, *centres]
+    spec.add_numeric(name=terrains.LAYOUT, data=numbers, size=len(numbers))
+    return spec
+
+
+def _on_field(
+    heights: np.ndarray, size: Sequence[float], position: Sequence[float]
+) -> mujoco.MjSpec:
+    """MuJoCo scales the heights to run from 0 to the last of `size`."""
+    spec, (rows, columns) = files.load_spec(XML / "outdoors.xml"), heights.shape
     spec.add_hfield(
-        name="floor",
-        size=(size, size, height, 0.2),
-        nrow=len(blend),
-        ncol=len(blend),
-        userdata=(blend @ knots @ blend.T).ravel(),
+        name="floor", size=(*size, 0.2), nrow=rows, ncol=columns, userdata=heights.ravel()
     )
     spec.worldbody.add_geom(
         name="floor",
         type=mujoco.mjtGeom.mjGEOM_HFIELD,
         hfieldname="floor",
-        pos=(0, 0, -height),
+        pos=position,
         material="ground",
     )
     return spec

@@ -11,7 +11,8 @@ import mujoco
 import numpy as np
 
 from physics_tasks import randomizers
-from physics_tasks.compose import names
+from physics_tasks.compose import keyframes, names, rotations
+from physics_tasks.errors import require_positive
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 
@@ -19,6 +20,37 @@ Random = np.random.RandomState
 Initializer = Callable[[Physics, Random], object]
 
 _RESTING = 1e-6  # An overlap, in metres, that is only the rounding of a touch.
+
+
+def keyframe(name: str, noise: float = 0, shift: float = 0, turn: float = 0) -> Initializer:
+    """Gives an entity the state that it has in one of its keyframes, such as "robot/home".
+
+    Args:
+        name: A keyframe of the arena sets the whole scene.
+        noise: Each hinge and slide is then moved by up to this either way, within its limits.
+        shift: Each free body is moved by up to so many metres either way along x and y.
+        turn: It is turned about the z axis, by up to so many radians either way.
+    """
+    for setting, value in {"noise": noise, "shift": shift, "turn": turn}.items():
+        require_positive(setting, value, or_zero=True)
+    return functools.partial(_keyframe, name, noise, shift, turn)
+
+
+def _keyframe(
+    name: str, noise: float, shift: float, turn: float, physics: Physics, random: Random
+) -> None:
+    model, qpos, share = physics.model, physics.data.qpos, keyframes.share(physics.model, name)
+    keyframes.enter(physics, share)
+    if noise:
+        places, (low, high) = model.jnt_qposadr[share.joints], model.jnt_range[share.joints].T
+        moved = qpos[places] + random.uniform(-noise, noise, len(places))
+        qpos[places] = np.where(model.jnt_limited[share.joints], moved.clip(low, high), moved)
+    if (shift or turn) and not share.free:
+        raise ValueError(f"the model of the keyframe {name!r} has no free joint to shift or turn")
+    for start in share.free if shift or turn else ():
+        qpos[start : start + 2] += random.uniform(-shift, shift, 2)
+        heading = rotations.about_vertical(random.uniform(-turn, turn))
+        qpos[start + 3 : start + 7] = rotations.product(heading, qpos[start + 3 : start + 7])
 
 
 def place(
@@ -63,8 +95,9 @@ def _pose(physics: Physics, part: str) -> tuple[np.ndarray, np.ndarray]:
 def random_joints(*joints: str, spread: float | None = None) -> Initializer:
     """Draws the positions of joints or entities, by default all, within their limits.
 
-    With `spread`, each stays within that many radians or metres of the model's pose. Without,
-    an unlimited rotation takes any angle, and an unlimited slide stays put.
+    With `spread`, each stays within that many radians or metres of the model's pose. A joint
+    whose limits exclude that pose goes by the keyframe "home", or else by its nearest limit.
+    Without `spread`, an unlimited rotation takes any angle, and an unlimited slide stays put.
     """
     if spread is not None and not 0 <= spread < math.inf:
         raise ValueError(f"spread must be 0 or more, or None, got {spread!r}")
@@ -88,7 +121,10 @@ def _random_joints(
     simple, balls = _by_kind(model, *joints)
     places, limited = model.jnt_qposadr[simple], model.jnt_limited[simple, None]
     reach = math.pi * (model.jnt_type[simple, None] == names.HINGE) if spread is None else spread
-    ends, limits = model.qpos0[places, None] + np.multiply(reach, (-1, 1)), model.jnt_range[simple]
+    rest, limits = model.qpos0[places, None], model.jnt_range[simple]
+    outside = limited & ((rest < limits[:, :1]) | (rest > limits[:, 1:]))
+    legal = names.pose(model, None, simple)[:, None].clip(limits[:, :1], limits[:, 1:])
+    ends = np.where(outside, legal, rest) + np.multiply(reach, (-1, 1))
     bounded = limits if spread is None else ends.clip(limits[:, :1], limits[:, 1:])
     low, high = np.where(limited, bounded, ends).T
     qpos[places] = low + (high - low) * random.rand(len(places))

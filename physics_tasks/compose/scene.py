@@ -1,5 +1,6 @@
 """`Scene`: an arena and the entities attached to it, compiled into one model."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -7,7 +8,8 @@ from typing import Any, TypeAlias
 import mujoco
 import numpy as np
 
-from physics_tasks.compose import arenas, contacts
+from physics_tasks.compose import arenas, contacts, keyframes, names
+from physics_tasks.compose.feet import Feet
 from physics_tasks.compose.names import SEPARATOR
 from physics_tasks.compose.options import Options
 from physics_tasks.compose.term import Term
@@ -16,7 +18,7 @@ from physics_tasks.models import files
 from physics_tasks.physics.physics import Physics
 from physics_tasks.randomizers import about_vertical
 
-Source: TypeAlias = mujoco.MjSpec | files.FilePath
+Source: TypeAlias = files.Source
 Point = Sequence[float]
 
 # The elements that must have names, so that each can be told by its entity's prefix.
@@ -34,7 +36,7 @@ class Scene:
         """Starts from a copy of the arena.
 
         Args:
-            arena: One of `arenas`, or any model file or `MjSpec`. By default, a floor. Its
+            arena: One of `arenas`, or any model that `attach` takes. By default, a floor. Its
                 elements keep their names, and its `<visual>` and `<statistic>` are the scene's.
             **options: Fields of `mjOption`, such as `timestep`, in place of every model's own.
         """
@@ -42,7 +44,7 @@ class Scene:
         # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
         self.spec.compiler.discardvisual = self.spec.compiler.fusestatic = False
         self._options = Options(self.spec, options)
-        self._entities: set[str] = set()
+        self._entities: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # Where each was attached.
 
     def attach(
         self,
@@ -52,16 +54,22 @@ class Scene:
         heading: float = 0,
         *,
         site: str | None = None,
+        free: bool = False,
+        self_collisions: bool = True,
         template_args: Mapping[str, object] | None = None,
     ) -> None:
         """Adds a copy of a model, in which an element "knee" becomes "name/knee".
 
         Args:
             name: A name that the scene does not have yet.
-            entity: A model file, a `.mako` template or an `MjSpec`, such as one of `props`.
-            position: Where its origin goes.
+            entity: A model file, a `.mako` template, an `MjSpec`, such as one of `props` or
+                `robots`, or a model or an entity of dm_control's PyMJCF.
+            position: Where its origin goes. Its keyframes go with it.
             heading: Its turn about the z axis, in radians.
             site: A site of the scene to mount it on. The pose is then in the site's frame.
+            free: Whether to put all of it in one body with a free joint, both called "name/".
+                dm_control's walkers and props have no free joint of their own.
+            self_collisions: Whether its bodies may touch each other. Steps are quicker if not.
             template_args: The arguments of a template.
 
         Raises:
@@ -74,27 +82,131 @@ class Scene:
             raise ValueError(f"the scene has a {name!r} already: choose another name")
         if site is not None and not spec.site(site):
             raise ValueError(unknown("site", site, [each.name for each in spec.sites]))
+        if free and site is not None:
+            raise ValueError("an entity is either free or mounted on a site: give one of the two")
         pose = {"pos": _point("position", position), "quat": about_vertical(heading)}
         child = _own_copy(entity, template_args)
         _name_everything(child)
         self._options.merge(child, repr(name))
-        if site is None:
-            spec.attach(child, prefix=name + SEPARATOR, frame=spec.worldbody.add_frame(**pose))
-        else:
-            frame = spec.attach(child, prefix=name + SEPARATOR, site=site)
+        if not self_collisions:
+            _exclude_each_other(child)
+        prefix = name + SEPARATOR
+        if free:
+            body = spec.worldbody.add_body(name=prefix, **pose)
+            body.add_freejoint(name=prefix)
+            frame = body.add_frame()
+        elif site is None:
+            frame = spec.worldbody.add_frame(**pose)
+        else:  # An empty model finds the site's frame.
+            frame = spec.attach(_empty_like(child), prefix=f"{prefix}mount/", site=site)
             _shift(frame, **pose)
-        self._entities.add(name)
+        keyframes.move(child, frame.pos, frame.quat)
+        spec.attach(child, prefix=prefix, frame=frame)
+        self._entities[name] = pose["pos"], pose["quat"]
+
+    def add_motors(self, entity: str, strength: names.Each) -> None:
+        """Gives a motor to each hinge and slide of an entity that has no actuator, as in a URDF.
+
+        Args:
+            entity: Its name. Each motor gets that of its joint.
+            strength: The most torque or force, for all or by patterns such as "*_knee". A joint
+                that no pattern fits gets no motor.
+        """
+        driven = {actuator.target for actuator in self.spec.actuators}
+        joints = [joint.name for joint in self._joints(entity) if joint.name not in driven]
+        if not joints:
+            raise ValueError(f"every hinge and slide of {entity!r} has an actuator already")
+        limits = names.spread("strength", names.frozen("strength", strength), [[j] for j in joints])
+        if (limits <= 0).any():
+            raise ValueError(f"strength must be above 0, got {strength!r}")
+        for joint, limit in zip(joints, limits.tolist(), strict=True):
+            if limit > 0:
+                kind = mujoco.mjtTrn.mjTRN_JOINT
+                self.spec.add_actuator(
+                    name=joint, target=joint, trntype=kind, ctrlrange=(-limit, limit)
+                )
+
+    def add_keyframe(
+        self, name: str, joints: Mapping[str, float], position: Point | None = None
+    ) -> None:
+        """Adds a pose of an entity, under a name such as "robot/home".
+
+        Args:
+            name: That of the entity, a slash, and one of the keyframe's own.
+            joints: The positions of hinges and slides, by patterns such as "*_knee". The others
+                have those of the model.
+            position: Where its free body is, from the point at which it was attached.
+        """
+        entity = names.entity_of(name).removesuffix(SEPARATOR)
+        own = [joint.name for joint in self._joints(entity)]
+        if self.spec.key(name):
+            raise ValueError(f"the scene has a keyframe {name!r} already: choose another name")
+        given = names.spread("joints", names.frozen("joints", joints), [[joint] for joint in own])
+        physics = self.compile()
+        model, qpos = physics.model, physics.model.qpos0.copy()
+        places = [model.joint(joint).qposadr[0] for joint in own]
+        qpos[places] = np.where(np.isnan(given), qpos[places], given)
+        if position is not None:
+            origin, heading = self._entities[entity]
+            start, offset = names.root(model, entity)[0].start, np.empty(3)
+            mujoco.mju_rotVecQuat(offset, _point("position", position), heading)
+            qpos[start : start + 3] = origin + offset
+        self.spec.add_key(name=name, qpos=qpos)
+
+    def _joints(self, entity: str) -> list[mujoco.MjsJoint]:
+        """Its hinges and slides."""
+        if entity not in self._entities:
+            raise ValueError(unknown("entity", entity, self._entities))
+        own = (joint for joint in self.spec.joints if joint.name.startswith(entity + SEPARATOR))
+        return [joint for joint in own if int(joint.type) in (names.HINGE, names.SLIDE)]
 
     def add_camera(
-        self, name: str, position: Point, look_at: Point = (0, 0, 0), fovy: float = 45
+        self,
+        name: str,
+        position: Point,
+        look_at: Point = (0, 0, 0),
+        fovy: float = 45,
+        *,
+        on: str | None = None,
+        follow: str | None = None,
+        up: Point = (0, 0, 1),
     ) -> None:
-        """Adds a fixed camera with a level horizon, and a view `fovy` degrees high."""
+        """Adds a camera. It stays where it is, unless it rides on a body or follows one.
+
+        Args:
+            name: What `render` and `terms.image` call it.
+            position: Where it is, and `look_at` a point in the middle of its view.
+            fovy: The height of that view, in degrees.
+            on: A body or an entity that it moves and turns with. All else is in that one's frame.
+            follow: One that it moves with, without turning. The points are then offsets from it.
+            up: The direction that is up in its pictures.
+        """
+        if on is not None and follow is not None:
+            raise ValueError(
+                "a camera rides `on` a body or is to `follow` one: give one of the two"
+            )
         back = _point("position", position) - _point("look_at", look_at)
         if not back.any():
             raise ValueError(f"a camera cannot look at its own position, {position!r}")
-        right = np.cross((0, 0, 1), back) if back[:2].any() else np.array((1.0, 0, 0))
-        axes = [*right, *np.cross(back, right)]
-        self.spec.worldbody.add_camera(name=name, pos=position, xyaxes=axes, fovy=fovy)
+        sides = (np.cross(_point("up", up), back), (1.0, 0, 0), (0, -1.0, 0))
+        right = next(side for side in sides if np.cross(side, back).any())
+        vectors = np.array([position, right, np.cross(back, right)], float)
+        body = self._body(on or follow) if on or follow else self.spec.worldbody
+        if follow is not None:  # MuJoCo keeps the pose that it has in the model's own pose.
+            vectors = vectors @ self.compile().named.data.xmat[body.name].reshape(3, 3)
+        camera = body.add_camera(name=name, pos=vectors[0], xyaxes=vectors[1:].ravel(), fovy=fovy)
+        if follow is not None:
+            camera.mode = mujoco.mjtCamLight.mjCAMLIGHT_TRACK
+
+    def _body(self, name: str | None) -> mujoco.MjsBody:
+        """The body of this name, or else an entity's first."""
+        bodies = self.spec.bodies
+        found = [body for body in bodies if body.name == name]
+        found += [body for body in bodies if body.name.startswith(f"{name}{SEPARATOR}")]
+        if not found:
+            known = names.with_entities([body.name for body in bodies])
+            raise ValueError(unknown("entity or body", name, known))
+        return found[0]
 
     def touching(self, part: str, other: str | None = None) -> Term:
         """A term: whether a body, geom or entity touches another, or anything at all."""
@@ -103,6 +215,10 @@ class Scene:
     def contact_force(self, part: str, other: str | None = None) -> Term:
         """A term: the force on `part` from `other`, or from anything, along the world's axes."""
         return contacts.net_force(contacts.add_sensors(self.spec, "force", part, other))
+
+    def feet(self, *parts: str, ground: str | None = None) -> Feet:
+        """The terms of a gait, for some bodies or geoms that walk on `ground`, or on anything."""
+        return Feet(self, parts, ground)
 
     def compile(self) -> Physics:
         """The physics of the scene as it is now."""
@@ -117,12 +233,7 @@ def _point(name: str, value: Point) -> np.ndarray:
 
 
 def _own_copy(source: Source, template_args: Mapping[str, object] | None) -> mujoco.MjSpec:
-    if not isinstance(source, mujoco.MjSpec):
-        spec = files.load_spec(source, template_args)
-    elif template_args is None:
-        spec = source.copy()
-    else:
-        raise ValueError("template_args are for a .mako file, and this model is an MjSpec")
+    spec = files.load_spec(source, template_args)
     if spec.compiler.settotalmass > 0:
         _fix_masses(spec)
     return spec
@@ -138,6 +249,20 @@ def _fix_masses(spec: mujoco.MjSpec) -> None:
             setattr(body, field, getattr(model, f"body_{field}")[body.id])
     spec.compiler.settotalmass = -1
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+
+
+def _empty_like(model: mujoco.MjSpec) -> mujoco.MjSpec:
+    empty = mujoco.MjSpec()
+    empty.option = model.option
+    return empty
+
+
+def _exclude_each_other(spec: mujoco.MjSpec) -> None:
+    known = {frozenset((one.bodyname1, one.bodyname2)) for one in spec.excludes}
+    solid = [b.name for b in spec.bodies[1:] if any(g.contype or g.conaffinity for g in b.geoms)]
+    for first, second in itertools.combinations(solid, 2):
+        if frozenset((first, second)) not in known:
+            spec.add_exclude(bodyname1=first, bodyname2=second)
 
 
 def _name_everything(spec: mujoco.MjSpec) -> None:

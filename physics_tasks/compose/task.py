@@ -1,31 +1,72 @@
-"""`ComposedTask`: an `ArrayTask` made of plain functions."""
+"""`ComposedTask`: an `ArrayTask` made of terms."""
 
 import dataclasses
 import functools
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
+from dm_env import specs
 
+from physics_tasks import arrays
 from physics_tasks.arrays import Array
+from physics_tasks.compose import memory, stateful
+from physics_tasks.compose.actions.base import Action, joined_spec
 from physics_tasks.compose.initializers import Initializer
-from physics_tasks.compose.term import Combination, Reader, one_number
+from physics_tasks.compose.stateful import Stateful, Variables, bind
+from physics_tasks.compose.term import Reader, one_number, part_names, with_parts
+from physics_tasks.errors import unknown
 from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
-from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
+from physics_tasks.task.state import State
+from physics_tasks.task.task import ENDED_BY, TIME_LIMIT, ArrayTask, Observation, Seed, end_where
 from physics_tasks.tree import Tree
 
+Conditions: TypeAlias = Mapping[str, Reader] | Sequence[Reader]
 
-@dataclasses.dataclass(frozen=True, slots=True)
+
+@dataclasses.dataclass(slots=True, eq=False)
 class Definition(Code):
-    """What a `ComposedTask` was made of."""
+    """What a `ComposedTask` was made of.
+
+    Attributes:
+        placing: The curricula, which reset before the other terms since they may move things.
+        terms: All that keep state, by the names that start their variables, in the order to run.
+        names: Those names, by the terms' tokens.
+        parts: The names of the reward's parts.
+    """
 
     observations: dict[str, Reader]
     reward: Reader
-    terminations: tuple[Reader, ...]
-    initializers: tuple[Initializer, ...]
-    success: Reader | None
-    description: str | None
+    terminations: dict[str, Reader]
+    initializers: tuple[Initializer, ...] = ()
+    success: Reader | None = None
+    description: str | None = None
+    truncations: dict[str, Reader] = dataclasses.field(default_factory=dict)
+    actions: tuple[Action, ...] = ()
+    events: tuple[Stateful, ...] = ()
+    placing: tuple[Stateful, ...] = ()
+    terms: dict[str, Stateful] = dataclasses.field(init=False)
+    names: dict[str, str] = dataclasses.field(init=False)
+    parts: tuple[str, ...] = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        readers = [reader for _, reader in self.readers()]
+        roots = (self.placing, self.actions, self.events, readers, self.initializers)
+        self.terms = stateful.named(stateful.find(roots, {}))
+        self.names = {term.token: name for name, term in self.terms.items()}
+        self.parts = tuple(part_names(self.reward))
+        if repeated := [name for name in self.parts if self.parts.count(name) > 1]:
+            raise ValueError(f"the reward has two parts called {repeated[0]!r}: rename one")
+
+    def readers(self) -> Iterator[tuple[str, Reader]]:
+        """Each function of the physics alone, after what to call it."""
+        for role in ("observations", "terminations", "truncations"):
+            yield from ((f"{role}[{key!r}]", one) for key, one in getattr(self, role).items())
+        yield "reward", self.reward
+        if self.success is not None:
+            yield "success", self.success
 
 
 def _condition(physics: Physics, reader: Reader, role: str) -> Array:
@@ -35,29 +76,61 @@ def _condition(physics: Physics, reader: Reader, role: str) -> Array:
     return value
 
 
+def _any(physics: Physics, conditions: Mapping[str, Reader], role: str) -> Array:
+    values = [_condition(physics, one, role) for one in conditions.values()]
+    return functools.reduce(np.logical_or, values) if values else np.False_
+
+
+def _by_name(role: str, conditions: Conditions) -> dict[str, Reader]:
+    if callable(conditions):
+        raise TypeError(f"{role}s must be a list or a mapping of functions, got {conditions!r}")
+    if isinstance(conditions, Mapping):
+        return dict(conditions)
+    return {f"{role} {place}": one for place, one in enumerate(conditions)}
+
+
+def _all_of(role: str, given: object, kind: type, source: str) -> tuple:
+    """One object of a kind, or several."""
+    parts = tuple(given) if isinstance(given, Iterable) else () if given is None else (given,)
+    for part in parts:
+        if not isinstance(part, kind):
+            raise TypeError(f"{role} takes what compose.{source} makes, got {part!r}")
+    return parts
+
+
 class ComposedTask(ArrayTask):
-    """A task made of plain functions, which keep no state of their own."""
+    """A task made of terms."""
 
     def __init__(
         self,
         observations: Mapping[str, Reader],
         reward: Reader,
-        terminations: Sequence[Reader] = (),
+        terminations: Conditions = (),
         initializers: Sequence[Initializer] = (),
         *,
+        actions: Action | Sequence[Action] | None = None,
+        events: Stateful | Sequence[Stateful] = (),
+        curriculum: Stateful | Sequence[Stateful] | None = None,
+        truncations: Conditions = (),
         success: Reader | None = None,
         model_edits: Sequence[str] = (),
         description: str | None = None,
         random: Seed = None,
     ) -> None:
-        """Joins the functions. Those of the physics alone must work on a batch.
+        """Joins the parts. A function of the physics must work on a batch, and keep no state.
 
         Args:
             observations: A function of the physics for each key.
             reward: A function of the physics. The parts of a `terms.total` or `terms.product` are
-                reported in `info["reward_parts"]`.
-            terminations: Conditions, any of which ends the episode with discount 0.
+                reported in `info["reward_parts"]`, and their sums over the episode so far in
+                `info["reward_sums"]`.
+            terminations: Conditions, by name or in a list, any of which ends the episode with
+                discount 0. `info["ended_by"]` tells which hold.
             initializers: Functions of `(physics, random)`, run in order at each reset.
+            actions: One or more of `actions`, end to end. By default, the model's controls.
+            events: Those of `events`, and any other `Stateful` that no function leads to.
+            curriculum: One or more of `curricula`.
+            truncations: As `terminations`, with discount 1: they cut the episode short.
             success: A condition to report as `info["is_success"]`.
             model_edits: The model fields that the initialisers write to.
             description: What `physics-tasks info` says of the task.
@@ -65,55 +138,188 @@ class ComposedTask(ArrayTask):
         """
         if not isinstance(observations, Mapping):
             raise TypeError(f"observations must map names to functions, got {observations!r}")
-        roles: dict[str, object] = {
-            f"observations[{key!r}]": reader for key, reader in observations.items()
-        }
-        roles |= {"reward": reward} | ({} if success is None else {"success": success})
-        for name, functions in (("terminations", terminations), ("initializers", initializers)):
-            if callable(functions):
-                raise TypeError(f"{name} must be a list of functions: put {functions!r} in one")
-            roles |= {f"{name}[{i}]": function for i, function in enumerate(functions)}
-        for role, function in roles.items():
+        if callable(initializers):
+            raise TypeError(
+                f"initializers must be a list of functions: put {initializers!r} in one"
+            )
+        self.definition = made = Definition(
+            dict(observations),
+            reward,
+            _by_name("termination", terminations),
+            tuple(initializers),
+            success,
+            description,
+            _by_name("truncation", truncations),
+            _all_of("actions", actions, Action, "actions"),
+            _all_of("events", events, Stateful, "events"),
+            _all_of("curriculum", curriculum, Stateful, "curricula"),
+        )
+        starts = [(f"initializers[{i}]", one) for i, one in enumerate(made.initializers)]
+        for role, function in (*made.readers(), *starts):
             if not callable(function):
                 raise TypeError(f"{role} must be a function, got {function!r}")
+        reasons = [*made.terminations, *made.truncations, TIME_LIMIT]
+        if repeated := [name for name in reasons if reasons.count(name) > 1]:
+            raise ValueError(f"two ways for an episode to end are called {repeated[0]!r}")
         super().__init__(random)
         edits = (model_edits,) if isinstance(model_edits, str) else tuple(model_edits)
         if edits:
             vars(self)["model_edits"] = (*self.model_edits, *edits)
-        self.definition = Definition(
-            dict(observations),
-            reward,
-            tuple(terminations),
-            tuple(initializers),
-            success,
-            description,
-        )
 
     @property
     def description(self) -> str:
         """The description given, or else the class's docstring."""
         return self.definition.description or inspect.cleandoc(type(self).__doc__ or "")
 
+    @property
+    def action_parts(self) -> tuple[Action, ...]:
+        """What an action is made of, in order. With none, it is the model's controls."""
+        return self.definition.actions
+
+    def state_of(self, term: Stateful | str) -> Variables:
+        """The variables of a term, or of the one with this `state_name`, to read or to set."""
+        made = self.definition
+        name = term if isinstance(term, str) else made.names.get(term.token)
+        if name is None:
+            raise ValueError(
+                f"the term {term} keeps state, and this task has not found it among its parts: "
+                "list it in the task's events"
+            )
+        if name not in made.terms:
+            raise ValueError(unknown("term with state", name, made.terms))
+        return Variables(self.episode, name)
+
+    def _with_state(self, physics: Physics) -> list[tuple[Stateful, Variables]]:
+        if not (terms := self.definition.terms):
+            return []
+        bind(self, physics)
+        return [(term, Variables(self.episode, name)) for name, term in terms.items()]
+
+    def adapt_model(self, physics: Physics) -> None:
+        driven: set[int] = set()
+        for part in self.action_parts:
+            if shared := driven.intersection(own := part.actuators(physics.model)):
+                name = physics.model.id2name(min(shared), "actuator")
+                raise ValueError(f"two actions drive the actuator {name!r}: leave it to one")
+            driven.update(own)
+            part.adapt_model(physics)
+
+    def check_rows(self, physics: Physics) -> None:
+        trial = self.twin(np.random.RandomState(0), State())
+        if suspects := list(memory.suspects(trial.definition.readers())):
+            memory.refuse_any(suspects, physics, trial._start_terms)
+
+    def _start_terms(self, physics: Physics) -> None:
+        """Gives their variables first values, if they have none, and lets them read this physics."""
+        if bind(self, physics) and not vars(self.episode):
+            ComposedTask.initialize_model(self, physics)
+            self._reset_terms(physics)
+
+    def initialize_model(self, physics: Physics) -> None:
+        for term, state in self._with_state(physics):
+            term.start(physics, state, self.random)
+
     def initialize_episode(self, physics: Physics) -> None:
-        for initializer in self.definition.initializers:
+        made, run = self.definition, bind(self, physics)
+        for initializer in made.initializers:
             initializer(physics, self.random)
-        super().initialize_episode(physics)
+        self._reset_terms(physics)
+        if made.parts:
+            self.episode.reward_sums = np.zeros(len(made.parts))
+            self.episode.summed_until = physics.data.time
+        run.starting = True  # It calls `after_step`, and no step has been taken.
+        try:
+            super().initialize_episode(physics)
+        finally:
+            run.starting = False
+
+    def _reset_terms(self, physics: Physics) -> None:
+        is_stale, placing = True, [term.token for term in self.definition.placing]
+        for term, state in self._with_state(physics):
+            if is_stale and term.reads_poses:
+                physics.after_reset()
+                is_stale = False
+            term.reset(physics, state, self.random)
+            is_stale |= term.token in placing
+
+    def action_spec(self, physics: Physics) -> specs.BoundedArray:
+        if not self.action_parts:
+            return super().action_spec(physics)
+        return joined_spec(self.action_parts, physics.model, self.extra_actions)
+
+    def before_step(self, action: Array, physics: Physics) -> None:
+        terms, parts = self._with_state(physics), self.action_parts
+        if parts:
+            start = len(self.extra_actions)
+            taken = [action[..., :start]]
+            for part in parts:
+                own = action[..., start : (start := start + len(part.names(physics.model)))]
+                taken.append(part.take(own, physics, self.state_of(part)))
+            if len(terms) > len(parts):
+                action = arrays.join(*taken)
+        else:
+            super().before_step(action, physics)
+        for term, state in terms:
+            term.before_step(action, physics, state, self.random)
+
+    def after_step(self, physics: Physics) -> None:
+        if (terms := self._with_state(physics)) and not bind(self, physics).starting:
+            for term, state in terms:
+                term.update(physics, state, self.random)
+        super().after_step(physics)
 
     def get_observation(self, physics: Physics) -> Observation:
-        readers = self.definition.observations
-        return Observation([(key, reader(physics)) for key, reader in readers.items()])
+        run, readers = bind(self, physics), self.definition.observations
+        run.observing = True
+        try:
+            return Observation([(key, reader(physics)) for key, reader in readers.items()])
+        finally:
+            run.observing = False
 
     def get_reward(self, physics: Physics) -> Array:
-        return one_number(physics, self.definition.reward, "the reward")
+        bind(self, physics)
+        if not self.definition.parts:
+            return one_number(physics, self.definition.reward, "the reward")
+        reward, parts = with_parts(self.definition.reward, physics)
+        sums, until = self._sums(physics)
+        is_new = arrays.as_array(physics.data.time > until)  # Each step counts once.
+        self.episode.reward_sums = sums + np.where(
+            is_new[..., None], arrays.vector(*parts.values()), 0
+        )
+        self.episode.summed_until = physics.data.time
+        return reward
+
+    def _sums(self, physics: Physics) -> tuple[Array, Array]:
+        """The parts' sums, and up to what time. A snapshot may have none."""
+        try:
+            return self.episode.reward_sums, self.episode.summed_until
+        except AttributeError:
+            return np.zeros((*physics.batch_shape, len(self.definition.parts))), -np.inf
+
+    def failed(self, physics: Physics) -> Array:
+        """Whether any of the terminations holds."""
+        return _any(physics, self.definition.terminations, "a termination")
 
     def get_termination(self, physics: Physics) -> Array:
-        ends = [_condition(physics, end, "a termination") for end in self.definition.terminations]
-        return end_where(functools.reduce(np.logical_or, ends)) if ends else None
+        made = self.definition
+        bind(self, physics)
+        if made.truncations:
+            cut_short = np.where(_any(physics, made.truncations, "a truncation"), 1.0, np.nan)
+            return np.where(self.failed(physics), 0.0, cut_short)
+        return end_where(self.failed(physics)) if made.terminations else None
 
     def get_info(self, physics: Physics) -> dict[str, Tree]:
-        info, reward, success = {}, self.definition.reward, self.definition.success
-        if success is not None:
-            info["is_success"] = _condition(physics, success, "success")
-        if isinstance(reward, Combination):
-            info["reward_parts"] = reward.parts(physics)
+        info, made = self._endings(physics), self.definition
+        if made.success is not None:
+            info["is_success"] = _condition(physics, made.success, "success")
+        if made.parts:
+            info["reward_parts"] = with_parts(made.reward, physics)[1]
+            sums = np.moveaxis(self._sums(physics)[0], -1, 0)
+            info["reward_sums"] = dict(zip(made.parts, sums, strict=True))
         return info
+
+    def _endings(self, physics: Physics) -> dict[str, Tree]:
+        bind(self, physics)
+        ends = (self.definition.terminations | self.definition.truncations).items()
+        reasons = {name: _condition(physics, end, "a termination") for name, end in ends}
+        return {ENDED_BY: reasons} if reasons else {}

@@ -1,16 +1,17 @@
-"""`Term`: a plain function with its settings, which can be weighted, combined and pickled."""
+"""`Term`: a function of the physics, on which arithmetic and NumPy's functions give more terms."""
 
 import functools
 import inspect
 import numbers
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.objects import Code
+from physics_tasks.compose import rowwise
+from physics_tasks.objects import Code, Sealed
 from physics_tasks.physics.physics import Physics
 
 Settings = ParamSpec("Settings")
@@ -19,44 +20,93 @@ Settings = ParamSpec("Settings")
 Reader = Callable[[Physics], Array]
 
 
+def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., "Term"]:
+    def method(self: "Term", *other: Array) -> "Term":
+        return ufunc(*other, self) if reflected else ufunc(self, *other)
+
+    return method
+
+
+def _method(function: Callable[..., Array]) -> Callable[..., "Term"]:
+    return lambda self, *args, **options: function(self, *args, **options)
+
+
 class Term(Code):
-    """A function of the physics. `weight * term`, `term < limit` and `term > limit` are terms."""
+    """A function of the physics. Write formulas with terms as if each were one environment's value.
 
-    __slots__ = ("_args", "_function", "_kwargs", "_maker")
+    Arithmetic, comparisons, `&`, `|`, `~`, indexing and NumPy's functions all give terms:
+    `np.exp(-np.sum((speed - aim[:2]) ** 2))`. In a batch they leave the axis of rows alone.
+    """
 
-    def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, object]) -> None:
-        self._maker, self._function = maker, maker.__wrapped__
-        self._args, self._kwargs = args, kwargs
+    __slots__ = ()
+    __iter__ = None  # Python would otherwise index it for ever.
 
     def __call__(self, physics: Physics) -> Array:
-        return self._function(physics, *self._args, **self._kwargs)
+        raise NotImplementedError
 
-    def __mul__(self, weight: float) -> "Term":
-        return _weighted(self, weight) if isinstance(weight, numbers.Real) else NotImplemented
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Array, **more: Array) -> "Term":
+        if method != "__call__" or more:
+            raise TypeError(f"on terms, numpy.{ufunc.__name__} takes its operands and nothing else")
+        if ufunc is np.negative:
+            return self * -1.0
+        other = args[0] if args[-1] is self else args[-1]
+        if ufunc is np.multiply and isinstance(other, numbers.Real):
+            return _weighted(self, float(other))
+        return _formula(ufunc, args, {})
 
-    __rmul__ = __mul__
+    def __array_function__(
+        self, function: Array, types: object, args: tuple[Array], options: dict[str, Array]
+    ) -> "Term":
+        return _formula(function, args, options)
 
-    def __neg__(self) -> "Term":
-        return self * -1.0
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
+    __mod__, __rmod__ = _operator(np.remainder), _operator(np.remainder, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
+    __matmul__, __rmatmul__ = _operator(np.matmul), _operator(np.matmul, True)
+    __and__, __rand__ = _operator(np.logical_and), _operator(np.logical_and, True)
+    __or__, __ror__ = _operator(np.logical_or), _operator(np.logical_or, True)
+    __xor__, __invert__ = _operator(np.logical_xor), _operator(np.logical_not)
+    __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    sum, mean, min, max = _method(np.sum), _method(np.mean), _method(np.min), _method(np.max)
+    any, all, clip = _method(np.any), _method(np.all), _method(np.clip)
 
-    def __lt__(self, limit: float) -> "Term":
-        return _below(self, limit) if isinstance(limit, numbers.Real) else NotImplemented
-
-    def __gt__(self, limit: float) -> "Term":
-        return -self < -limit if isinstance(limit, numbers.Real) else NotImplemented
+    def __getitem__(self, key: Array) -> "Term":
+        return _indexed(self, key if isinstance(key, tuple) else (key,))
 
     def __bool__(self) -> bool:
         raise TypeError(
             f"{self} has no value until it is called with the physics. In place of `a or b` or "
-            "`low < term < high`, list several terminations, or write a function"
+            "`low < term < high`, write `a | b` or `(low < term) & (term < high)`"
         )
 
+
+class Call(Term, Sealed):
+    """A function with its settings."""
+
+    __slots__ = ("_function", "args", "kwargs", "maker")
+
+    def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, object]) -> None:
+        self.maker, self._function = maker, maker.__wrapped__
+        self.args, self.kwargs = args, kwargs
+
+    def __call__(self, physics: Physics) -> Array:
+        return self._function(physics, *self.args, **self.kwargs)
+
+    def contents(self) -> Iterable[object]:
+        return self._function, *self.args, *self.kwargs.values()
+
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self._maker, self._args, self._kwargs)
+        return type(self), (self.maker, self.args, self.kwargs)
 
     def __repr__(self) -> str:
-        settings = [*map(repr, self._args), *(f"{k}={v!r}" for k, v in self._kwargs.items())]
-        return f"{self._maker.__name__}({', '.join(settings)})"
+        settings = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
+        return f"{self.maker.__name__}({', '.join(settings)})"
 
 
 def term(function: Callable[Concatenate[Physics, Settings], Array]) -> Callable[Settings, Term]:
@@ -71,19 +121,30 @@ def term(function: Callable[Concatenate[Physics, Settings], Array]) -> Callable[
             inspect.signature(function).bind(None, *args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{name}(): {error}") from None
-        return Term(maker, args, kwargs)
+        return Call(maker, args, kwargs)
 
     return maker
+
+
+def _formula(function: Array, args: tuple[Array, ...], options: dict[str, Array]) -> Term:
+    return _applied(function, *rowwise.prepared(function, args, options))
+
+
+@term
+def _applied(
+    physics: Physics, function: Array, operands: tuple[Array, ...], options: rowwise.Settings
+) -> Array:
+    return rowwise.apply(function, physics, operands, options)
+
+
+@term
+def _indexed(physics: Physics, reader: Reader, key: tuple[Array, ...]) -> Array:
+    return rowwise.index(reader(physics), len(physics.batch_shape), key)
 
 
 @term
 def _scaled(physics: Physics, reader: Reader, weight: float) -> Array:
     return weight * reader(physics)
-
-
-@term
-def _below(physics: Physics, reader: Reader, limit: float) -> Array:
-    return reader(physics) < limit
 
 
 def one_number(physics: Physics, reader: Reader, role: str) -> Array:
@@ -92,41 +153,85 @@ def one_number(physics: Physics, reader: Reader, role: str) -> Array:
     if getattr(value, "shape", ()) != physics.batch_shape:
         raise ValueError(
             f"{role} has shape {np.shape(value)}, not {physics.batch_shape}: it needs one number "
-            "for each environment. Index from the end and reduce over axis=-1; for a fixed "
-            "number, use terms.constant"
+            "for each environment. Reduce a term with np.sum, or in a function over axis=-1; for "
+            "a fixed number, use terms.constant"
         )
     return value
 
 
+Parts = dict[str, Array]
+
+
 @term
 def _combined(
-    physics: Physics, combine: Callable[[Array, Array], Array], parts: Mapping[str, Reader]
+    physics: Physics,
+    combine: Callable[[Array, Array], Array],
+    parts: Mapping[str, Reader],
+    found: Parts | None = None,
+    prefix: str = "",
 ) -> Array:
-    # As floats, since NumPy's sum of two booleans is their `or`.
-    values = [1.0 * one_number(physics, part, f"the part {name!r}") for name, part in parts.items()]
+    values = []
+    for name, part in parts.items():
+        if found is not None:
+            found[prefix + name] = None  # It comes before its own parts.
+            part = _reporting(part, found, f"{prefix}{name}/")
+        # As floats, since NumPy's sum of two booleans is their `or`.
+        values.append(1.0 * one_number(physics, part, f"the part {name!r}"))
+        if found is not None:
+            found[prefix + name] = values[-1]
     return functools.reduce(combine, values)
 
 
-class Combination(Term):
+class Combination(Call):
     """A sum or product whose parts have names."""
 
     __slots__ = ()
 
-    def parts(self, physics: Physics) -> dict[str, Array]:
+    def parts(self, physics: Physics) -> Parts:
         """Each part's value, with those of a nested combination as "outer/inner" after it."""
-        values = {}
-        for name, part in self._args[1].items():
-            values[name] = 1.0 * part(physics)
-            if isinstance(part, Combination):
-                values |= {f"{name}/{inner}": v for inner, v in part.parts(physics).items()}
-        return values
+        return with_parts(self, physics)[1]
+
+
+def _inner(reader: Reader) -> tuple[Array, ...]:
+    """What a formula is made of."""
+    if isinstance(reader, Call) and reader.maker is _applied:
+        return reader.args[1]
+    return reader.args[:1] if isinstance(reader, Call) and reader.maker is _scaled else ()
+
+
+def part_names(reader: Reader, prefix: str = "") -> Iterator[str]:
+    """The names that `with_parts` gives. A formula has those of the combinations within it."""
+    if isinstance(reader, Combination):
+        for name, part in reader.args[1].items():
+            yield prefix + name
+            yield from part_names(part, f"{prefix}{name}/")
+    for operand in _inner(reader):
+        yield from part_names(operand, prefix)
+
+
+def _reporting(reader: Reader, found: Parts, prefix: str) -> Reader:
+    """A term of the same value, which also puts those of its named parts in `found`."""
+    if isinstance(reader, Combination):
+        return Call(_combined, (*reader.args, found, prefix), {})
+    if not isinstance(reader, Call) or next(part_names(reader), None) is None:
+        return reader
+    inner = tuple(_reporting(operand, found, prefix) for operand in _inner(reader))
+    is_scaled = reader.maker is _scaled
+    args = (*inner, reader.args[1]) if is_scaled else (reader.args[0], inner, reader.args[2])
+    return Call(reader.maker, args, {})
+
+
+def with_parts(reader: Reader, physics: Physics) -> tuple[Array, Parts]:
+    """A reward's value, and that of each of its named parts."""
+    found: Parts = {}
+    return one_number(physics, _reporting(reader, found, ""), "the reward"), found
 
 
 def _weighted(reader: Reader, weight: float) -> Term:
     """The weight goes to each part of a sum, or the first of a product, so that they stay named."""
     if not isinstance(reader, Combination):
         return _scaled(reader, weight)
-    combine, parts = reader._args
+    combine, parts = reader.args
     chosen = list(parts)[: None if combine is operator.add else 1]
     return combination(combine, parts | {name: _weighted(parts[name], weight) for name in chosen})
 

@@ -21,7 +21,7 @@ from physics_tasks.table import Table
 from physics_tasks.task import randomization, state
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import State
-from physics_tasks.task.task import ArrayTask, set_stream
+from physics_tasks.task.task import ArrayTask, set_stream, with_time_limit
 from physics_tasks.tree import Tree, select, walk
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class ArrayBatch(BatchEnvironment):
         super().__init__(template, seeds)
         task, shape = template.task, self.batch_shape
         assert isinstance(task, ArrayTask)
+        task.check_rows(template.physics)
         self.physics = template.physics.batched(
             self.num_envs, num_threads, task.edited_fields(), backend=template.backend
         )
@@ -72,7 +73,9 @@ class ArrayBatch(BatchEnvironment):
     @property
     def info(self) -> dict[str, Tree]:
         self._require_open()
-        return observations.copy_observation(self._in_hooks(self.task.get_info, self.physics))
+        info = self._in_hooks(self.task.get_info, self.physics)
+        at_limit = self._step_counts >= self._template.step_limit
+        return observations.copy_observation(with_time_limit(info, at_limit))
 
     def like_row(self, row: int) -> Environment:
         return self._template

@@ -23,10 +23,12 @@ def randomize(env: E, **ranges: object) -> E:
     Args:
         env: Changed in place. It may have wrappers.
         **ranges: For each quantity a range `(low, high)`, one number, or a mapping from element
-            names (with * and ?) to either. Factors: `mass` (inertia follows), `friction`,
-            `damping`, `armature`, `gain`, `size` (of primitives; mass stays), `gravity`, `light`
-            (brightness) and `camera_fovy`. Offsets along each axis: `colour` (RGB, from 0 to 1),
-            `light_position` and `camera_position` (metres) and `camera_angle` (degrees).
+            names (with * and ?), or tuples of them, to either. A range of `pt.shared(low, high)`
+            gives its elements one draw. Factors: `mass` (inertia follows), `friction`, `damping`,
+            `armature`, `friction_loss`, `gain`, `size` (of primitives; mass stays), `gravity`,
+            `light` (brightness) and `camera_fovy`. An offset: `added_mass` (kg). Offsets along
+            each axis: `colour` (RGB, from 0 to 1), `centre_of_mass`, `light_position` and
+            `camera_position` (metres) and `camera_angle` (degrees).
 
     Raises:
         ValueError: If an element that is named, or the whole call, would change nothing.

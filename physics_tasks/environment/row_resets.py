@@ -86,12 +86,15 @@ class RowResets:
 
     def reset(self, rows: np.ndarray) -> None:
         """Runs `initialize_episode`, and puts its state and all that follows into the rows."""
-        self._waiting, self._count = rows, self._count + len(rows)
+        # One row first makes the task's variables, which a trace may read.
+        first = int(not self._count and len(rows) > _WORTH_TRACING)
+        self._reset_each(rows[:first])
+        self._waiting, self._count = rows[first:], self._count + len(rows)
         pays = self._count > _WORTH_TRACING and len(rows) >= _WORTH_FORMULAS
         formulas = self._formulas() if pays else None
         if len(self._waiting) and formulas:
             formulas.reset(self._waiting, self._streams)
-        elif len(self._waiting):
+        else:
             self._reset_each(self._waiting)
         chosen = np.zeros(self._backend.batch_shape, bool)
         chosen[rows] = True
@@ -116,12 +119,12 @@ class RowResets:
         return formulas
 
     def _reset_each(self, rows: np.ndarray) -> None:
-        threads = self._backend.num_threads if self._task.parallel_resets else 1
-        self._for_rows(rows, self._reset_row, "initialize_episode", min(threads, len(rows)))
+        if threads := min(self._backend.num_threads if self._task.parallel_resets else 1, len(rows)):
+            self._for_rows(rows, self._reset_row, "initialize_episode", threads)
 
     def _expand(self) -> None:
         for name in self._task.edited_fields():
-            self._backend.expand(name)
+            self._backend.declare(name)
 
     def _seed_row(self, scratch: _Scratch, row: int) -> None:
         randomization.start_model(scratch.task, scratch.physics)

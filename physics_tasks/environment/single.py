@@ -24,7 +24,7 @@ from physics_tasks.snapshots import decoding, encoding, identity, records
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.snapshots.snapshot import Snapshot, check_type
 from physics_tasks.task import randomization
-from physics_tasks.task.task import ArrayTask, Task, known_seed
+from physics_tasks.task.task import ArrayTask, Task, known_seed, set_physics_steps, with_time_limit
 from physics_tasks.tree import Tree
 
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ class Environment(Core):
         self._task = task
         self._settings = identity.task_settings(task)
         self._n_sub_steps = 1
+        task.adapt_model(physics)
+        physics.backend.follow_edits()
         self._traced: Renewed[Environment, StepKernel] | None = None
         self.configure(
             time_limit=time_limit,
@@ -105,6 +107,7 @@ class Environment(Core):
         self._step_limit = timing.count_steps(seconds, timestep * sub_steps)
         self._time_limit: float = seconds
         self._n_sub_steps = sub_steps
+        set_physics_steps(self._task, sub_steps)
         if flat_observation is not None:
             self._flat_observation = flat_observation
             self._finish = flatten_observation if flat_observation else copy_observation
@@ -171,7 +174,8 @@ class Environment(Core):
     @property
     def info(self) -> dict[str, Tree]:
         """The task's `get_info` for the current state."""
-        return copy_observation(self._task.get_info(self._physics))
+        at_limit = np.bool_(self._step_count >= self._step_limit)
+        return copy_observation(with_time_limit(self._task.get_info(self._physics), at_limit))
 
     @property
     def known_seeds(self) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mujoco
 
-from physics_tasks.models import binary
+from physics_tasks.models import binary, pymjcf
 from physics_tasks.models.edits import conventions
 from physics_tasks.models.reading import decoding, diagnosis, stl, urdf
 from physics_tasks.models.reading.sources import Sources
@@ -15,6 +15,7 @@ from physics_tasks.models.reading.sources import Sources
 Assets = Mapping[str, bytes]
 FilePath = str | os.PathLike[str]
 TemplateArgs = Mapping[str, object] | None
+Source = FilePath | mujoco.MjSpec | pymjcf.Model  # A model in any form but compiled.
 
 
 def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjModel:
@@ -33,13 +34,15 @@ def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjM
     return model
 
 
-def load_spec(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjSpec:
+def load_spec(path: Source, template_args: TemplateArgs = None) -> mujoco.MjSpec:
     """Reads an MJCF, URDF or MJZ file, or runs a `.mako` template with these arguments.
+
+    Of an `MjSpec`, or a model or an entity of dm_control's PyMJCF, it makes a new spec.
 
     Raises:
         ValueError: If the model is broken. The message starts with the file and line.
     """
-    file = ModelFile(path, template_args)
+    file = opened(path, template_args)
     spec = file.spec()
     # One with nothing to drive is a prop for a scene.
     if any(joint.type != mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints):
@@ -50,6 +53,41 @@ def load_spec(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjSp
 def compile_file(path: FilePath, template_args: TemplateArgs = None) -> mujoco.MjModel:
     """Compiles what `load_spec` reads, with the includes and assets beside it, or loads an MJB."""
     return ModelFile(path, template_args).compile()
+
+
+def is_in_memory(source: object) -> bool:
+    """Whether it is an `MjSpec` or a PyMJCF model."""
+    return isinstance(source, mujoco.MjSpec) or pymjcf.root_of(source) is not None
+
+
+def opened(source: Source, template_args: TemplateArgs = None) -> "ModelFile | ModelInMemory":
+    """What gives specs of a model, and compiles them."""
+    if is_in_memory(source):
+        if template_args is not None:
+            raise ValueError("template_args are for a .mako file, and this model is no file")
+        return ModelInMemory(source)
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"a model is a file's path, an MjSpec or a PyMJCF model, got {source!r}")
+    return ModelFile(source, template_args)
+
+
+class ModelInMemory:
+    """An `MjSpec` or a PyMJCF model, with the methods of a `ModelFile`."""
+
+    path = "the model"
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def spec(self) -> mujoco.MjSpec:
+        root = pymjcf.root_of(self._source)
+        return mujoco.MjSpec.copy(self._source) if root is None else pymjcf.as_spec(root)
+
+    def compile(self, spec: mujoco.MjSpec) -> mujoco.MjModel:
+        return conventions.compile_spec(spec)
+
+    def check_actuators(self, count: int) -> None:
+        pass
 
 
 class ModelFile:

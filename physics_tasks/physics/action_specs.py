@@ -1,6 +1,6 @@
 """Action specs that name their elements."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -28,8 +28,14 @@ def action_spec(
     model = physics.model.ptr
     limited = model.actuator_ctrllimited.astype(bool)[:, None]
     controls = np.where(limited, model.actuator_ctrlrange, [-mujoco.mjMAXVAL, mujoco.mjMAXVAL])
-    extra = extra or {}
     names = _names(physics.model) if isinstance(physics.model, Model) else control_names(model)
+    return named_spec(extra or {}, names, controls)
+
+
+def named_spec(
+    extra: Mapping[str, Bounds], names: Sequence[str], controls: np.ndarray
+) -> specs.BoundedArray:
+    """The spec of a task's own actions, and then of others with these names and bounds."""
     bounds = np.concatenate([np.reshape([*extra.values()], (len(extra), 2)), controls])
     name = "\t".join(name.replace("\t", " ") for name in [*extra, *names])
     return specs.BoundedArray((len(bounds),), float, bounds[:, 0], bounds[:, 1], name)

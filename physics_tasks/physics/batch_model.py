@@ -49,6 +49,7 @@ class _RowsOrShared(StructView):
                 return each
             return value
         if field in rows.writable:
+            rows.lend(field)
             value = rows.values[field]
         elif isinstance(value := rows.values.get(field, getattr(self._struct, name)), np.ndarray):
             value = read_only(value)

@@ -18,6 +18,8 @@ from physics_tasks.physics.struct_view import StructView
 
 T = TypeVar("T")
 
+HOME = "home"  # The name of the keyframe that a robot starts from.
+
 _DISABLE_BITS = {
     name.removeprefix("mjDSBL_").lower(): int(bit)
     for name, bit in mujoco.mjtDisableBit.__members__.items()

@@ -16,7 +16,7 @@ from physics_tasks.arrays import Array
 from physics_tasks.backends import Backend, BatchBackend, SingleBackend
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import logger
-from physics_tasks.models import binary, files
+from physics_tasks.models import binary, files, pymjcf
 from physics_tasks.models.edits import conventions
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import Handle
@@ -129,13 +129,18 @@ class Physics(Handle):
         return cls(mujoco.MjData(files.compile_string(xml_string, assets)))
 
     @classmethod
-    def from_spec(cls, spec: mujoco.MjSpec) -> Self:
-        """Compiles an `MjSpec`."""
-        return cls(mujoco.MjData(conventions.compile_spec(spec)))
+    def from_spec(cls, spec: mujoco.MjSpec | pymjcf.Model) -> Self:
+        """Compiles an `MjSpec`, or a model or an entity of dm_control's PyMJCF."""
+        source = spec if isinstance(spec, mujoco.MjSpec) else files.load_spec(spec)
+        return cls(mujoco.MjData(conventions.compile_spec(source)))
+
+    from_mjcf_model = from_spec
 
     @classmethod
     def from_model(cls, model: mujoco.MjModel | Model) -> Self:
         """Simulates a copy of `model`, so that one environment's edits never reach another."""
+        if files.is_in_memory(model):
+            return cls.from_spec(model)
         source = model if isinstance(model, Model) else Model(getattr(model, "ptr", model))
         physics = cls(mujoco.MjData(source.copy().ptr))
         if physics.single("from_model").upkeep.mend():  # The model was edited after it compiled.
@@ -184,8 +189,10 @@ class Physics(Handle):
         """Computes everything that follows from the state, accelerations included."""
         self.backend.forward()
 
-    def reset(self, keyframe_id: int | None = None) -> None:
-        """Returns to the model's initial state, or to a keyframe."""
+    def reset(self, keyframe_id: int | str | None = None) -> None:
+        """Returns to the model's initial state, or to the keyframe of this number or name."""
+        if isinstance(keyframe_id, str):
+            keyframe_id = self.model.name2id(keyframe_id, "key")
         if keyframe_id is not None and not 0 <= keyframe_id < self.model.nkey:
             raise ValueError(f"there is no keyframe {keyframe_id}: the model has {self.model.nkey}")
         self.backend.clear(-1 if keyframe_id is None else keyframe_id)

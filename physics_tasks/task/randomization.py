@@ -8,8 +8,10 @@ import contextlib
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 
+import mujoco
 import numpy as np
 
+from physics_tasks.backends import BatchBackend
 from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields
 from physics_tasks.models.edits import conventions, effects, initial_state, variations
@@ -42,7 +44,7 @@ def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> N
     model, ranges, originals = physics.model.ptr, dict(task.varied_ranges), _originals(task)
     for name, request in requests.items():
         new = variations.element_ranges(model, name, request)
-        ranges[name] = np.where(np.isnan(new), ranges.get(name, new), new)
+        ranges[name] = variations.merged(ranges.get(name, new), new)
     for field in _fields(ranges):
         shape = physics.batch_shape + fields.read(model, field).shape
         originals.setdefault(
@@ -67,7 +69,7 @@ def set_ranges(task: Task, ranges: Ranges) -> None:
 def require_kept(ranges: Ranges, saved: Ranges) -> None:
     """Raises unless a snapshot with the `saved` ranges varies all that `ranges` varies."""
     for name, own in ranges.items():
-        if name not in saved or (np.isnan(saved[name]) > np.isnan(own)).any():
+        if name not in saved or (np.isnan(saved[name][:, 0]) > np.isnan(own[:, 0])).any():
             raise RefusalError(
                 f"this environment varies {name} where the snapshot does not, so restoring would "
                 "switch that off",
@@ -109,32 +111,61 @@ def start_episode(task: Task, physics: Physics) -> None:
 def _draw_model(task: Task, physics: Physics) -> None:
     model, originals, backend = physics.model.ptr, _originals(task), physics.single("a draw")
     backend.follow_edits()
-    seed, episode = task.episode.randomization.tolist()
-    task.episode.randomization = seed, episode + 1
+    streams = task.episode.randomization
+    task.episode.randomization = streams + (0, 1)  # noqa: RUF005
     of_source = {convention.field: convention for convention in physics.baseline.of_source}
     # A servo with a damping ratio gets the damping that goes with its new gain.
     ratios = np.zeros(0, int)
     if "gain" in task.varied_ranges and (servos := of_source.get("actuator_biasprm")):
         ratios = servos.places[backend.upkeep.still_follows(servos), 0]
     servo_damping = model.actuator_biasprm.take(ratios)
-    # A stream for each kind, so that varying the colours too leaves the masses as they were.
-    places = {
-        name: place for place, name in enumerate(variations.KINDS) if name in task.varied_ranges
-    }
-    for name in sorted(places, key="damping".__eq__):  # Damping last: it may follow the inertia.
-        kind, (low, high) = variations.KINDS[name], task.varied_ranges[name].T[..., None]
+    views, ranges = backend.upkeep.views, task.varied_ranges
+    for name in _in_order(ranges):
         if (
             name == "damping"
             and (springs := of_source.get("dof_damping"))
             and "dof_invweight0" in originals
         ):
             originals["dof_damping"] = _spring_damping(physics, originals, springs.places[:, 0])
-        uniform = np.random.default_rng([seed, episode, places[name]]).random
-        draws = low + (high - low) * uniform((len(low), kind.width or 1))
-        kind.write(model, originals, ~np.isnan(low[:, 0]), draws)
+        _write(model, name, ranges, streams, views, originals)
         if name == "gain":
             model.actuator_biasprm.put(ratios, servo_damping)
     backend.follow_edits(checked=False)  # The ranges were checked.
+
+
+def _in_order(ranges: Ranges) -> list[str]:
+    """Damping comes last, since it may follow the inertia."""
+    return sorted((name for name in variations.KINDS if name in ranges), key="damping".__eq__)
+
+
+def _write(
+    model: mujoco.MjModel,
+    name: str,
+    ranges: Ranges,
+    streams: np.ndarray,
+    fields: Ranges,
+    originals: Ranges,
+) -> None:
+    if name == "added_mass" and "mass" in ranges:  # It adds to what the factor has given.
+        scaled = ~np.isnan(ranges["mass"][:, 0])
+        originals = {"body_mass": np.where(scaled, fields["body_mass"], originals["body_mass"])}
+    draws = variations.draw(name, ranges[name], streams)
+    variations.KINDS[name].write(model, fields, originals, ~np.isnan(ranges[name][:, 0]), draws)
+
+
+def draw_models(task: Task, backend: BatchBackend, rows: np.ndarray) -> None:
+    """Draws the models of a batch's rows with these indices, as each would alone.
+
+    Nothing but constants may follow from the fields that vary: see `BatchBackend.sets_at_once`.
+    """
+    ranges, own = task.varied_ranges, backend.row_fields.values
+    originals = {field: values[rows] for field, values in _originals(task).items()}
+    fields = {f: own[f][rows] if f in own else values for f, values in originals.items()}
+    streams = task.episode.randomization[rows]
+    task.episode.randomization[rows, 1] += 1
+    for name in _in_order(ranges):
+        _write(backend.model, name, ranges, streams, fields, originals)
+    backend.set_models(rows, {field: fields[field] for field in task.varied_fields})
 
 
 def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np.ndarray:

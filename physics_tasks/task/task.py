@@ -20,7 +20,12 @@ Seed: TypeAlias = seeds.Seed | None
 
 # The attributes in which a task has a value for each row, and the others that this package keeps.
 ROW_ATTRIBUTES = ("_random", "_seed", "episode")
-OWN_ATTRIBUTES = (*ROW_ATTRIBUTES, "varied_ranges", "varied_fields", "_visualize_reward")
+OWN_ATTRIBUTES = (
+    *ROW_ATTRIBUTES,
+    *("varied_ranges", "varied_fields", "_visualize_reward", "_physics_steps"),
+)
+# If `get_info` has the first key, an environment adds the second to what is under it.
+ENDED_BY, TIME_LIMIT = "ended_by", "time_limit"
 
 _TINTED = ["self", "effector", "target"]
 _TINT_FROM = [f"{material}_default" for material in _TINTED]
@@ -111,6 +116,9 @@ class Task(abc.ABC):
         tinted = ("mat_rgba",) if self._visualize_reward else ()
         return (*self.model_edits, *self.varied_fields, *tinted)
 
+    def adapt_model(self, physics: Physics) -> None:  # noqa: B027
+        """Makes any edits that the task needs in its model. Runs once, in `Environment`."""
+
     def initialize_model(self, physics: Physics) -> None:  # noqa: B027
         """Draws what stays fixed over episodes. Runs each time that the environment is seeded."""
 
@@ -181,6 +189,11 @@ class ArrayTask(Task):
 
     parallel_resets: ClassVar[bool] = False
 
+    _physics_steps = 1  # Its environment's.
+
+    def check_rows(self, physics: Physics) -> None:
+        """Raises if the task cannot serve a batch. It gets one simulation, as a batch is made."""
+
     def twin(self, random: np.random.RandomState | RowStreams | None, episode: State) -> Self:
         """A copy with the same settings, and the given stream and variables."""
         own = {"_random": random, "episode": episode}
@@ -193,6 +206,24 @@ class ArrayTask(Task):
 def set_stream(task: Task, stream: np.random.RandomState | RowStreams, seed: int | None) -> None:
     """Gives a task this very stream, and the seed that `seeded_with` is to tell."""
     vars(task).update(_random=stream, _seed=seed)
+
+
+def set_physics_steps(task: Task, count: int) -> None:
+    """Tells a task how many physics steps make a control step."""
+    if isinstance(task, ArrayTask):
+        vars(task)["_physics_steps"] = count
+
+
+def control_timestep(task: ArrayTask, physics: Physics) -> Array:
+    """The time between a task's actions, in seconds."""
+    return task._physics_steps * physics.timestep()
+
+
+def with_time_limit(info: dict[str, Tree], reached: Array) -> dict[str, Tree]:
+    """A task's info, with the time limit among the reasons for an end if it gives those."""
+    if isinstance(reasons := info.get(ENDED_BY), dict):
+        return {**info, ENDED_BY: {**reasons, TIME_LIMIT: reached}}
+    return info
 
 
 def known_seed(task: Task) -> int:

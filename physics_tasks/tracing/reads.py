@@ -184,6 +184,9 @@ class Reads:
         self._reached[id(value)] = value
         if type(value) is np.ndarray:
             self._array(value, path)
+        elif isinstance(value, objects.Sealed):
+            for part in value.contents():
+                self.reach(part, path)
         elif isinstance(value, operator.attrgetter):
             for name in ".".join(value.__reduce__()[1]).split("."):
                 self.name(name)

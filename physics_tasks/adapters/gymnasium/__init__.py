@@ -81,7 +81,7 @@ def make_vector_env(
 
 def register_tasks() -> None:
     """Gives each task an id. Call it again for tasks that `suite.register` has added since."""
-    for domain_name, task_name in suite.ALL_TASKS:
+    for domain_name, task_name in (*suite.ALL_TASKS, *suite.ROBOTS):
         name = f"physics_tasks/{domain_name}-{task_name}-v0"
         if name not in gymnasium.registry:
             # No max_episode_steps: a TimeLimit wrapper would overrule a longer time_limit.

@@ -74,9 +74,11 @@ class Variants:
     def _note_varying(self) -> bool:
         """Whether more entries differ from the shared model than before."""
         rows, before = self._rows, dict(self._varying)
+        changed = np.flatnonzero(rows.unseen)
+        rows.unseen.fill(False)
         for name, values in rows.accepted.items():
-            if support.is_input(name, values.dtype):
-                note_varying(self._varying, name, values, rows.shared[name])
+            if len(changed) and support.is_input(name, values.dtype):
+                note_varying(self._varying, name, values[changed], rows.shared[name])
         return self._varying != before
 
     def _groups(self) -> dict[bytes, np.ndarray]:

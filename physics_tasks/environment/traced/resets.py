@@ -9,9 +9,11 @@ import numpy as np
 
 from physics_tasks.backends import BatchBackend
 from physics_tasks.environment.traced.hooks import NotTracedError, Tracer
+from physics_tasks.environment.traced.stream import take_all
 from physics_tasks.environment.traced.views import EPISODE, MODEL, STATE
 from physics_tasks.models import fields
 from physics_tasks.physics.physics import Physics
+from physics_tasks.task import randomization
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.state import write_rows
 from physics_tasks.task.task import Task
@@ -32,8 +34,8 @@ class ResetFormulas:
         assert isinstance(backend, BatchBackend)
         self._task, self._backend = task, backend
         guard.attribute(task, "varied_ranges", task.varied_ranges, "the ranges")
-        if task.varied_ranges:
-            raise NotTracedError("each row's model is drawn anew")
+        if not backend.sets_at_once(task.varied_fields):
+            raise NotTracedError("more than constants follows from the draws of a row's model")
         tracer = Tracer(task, physics, guard, rows=())
         with tracer.tracing():
             self._stage = tracer.stage(lambda: task.initialize_episode(physics) and None)  # type: ignore[func-returns-value]
@@ -46,10 +48,13 @@ class ResetFormulas:
     def compute(self, rows: np.ndarray, streams: RowStreams) -> Arrays:
         """What the hook leaves in the rows with these indices.
 
-        It draws from the streams, which are those of these rows alone.
+        It draws from the streams, which are those of these rows alone, and gives the rows their
+        next models if those vary.
         """
         stage, count = self._stage, len(rows)
-        arrays = {draw.name: draw.take(streams, (count,)) for draw in stage.draws}
+        if self._task.varied_ranges:
+            randomization.draw_models(self._task, self._backend, rows)
+        arrays = dict(take_all(stage.draws, streams, (count,)))
         arrays[STATE] = self._backend.first_states(rows)
         variables, own = vars(self._task.episode), self._backend.row_fields.values
         for name, (shape, dtype) in self._layouts.items():
@@ -85,6 +90,8 @@ class ResetFormulas:
     ) -> None:
         """Resets some rows by the hook itself, and raises unless the formulas agree with that."""
         expected = self.compute(rows, streams.copy_of(rows))
+        if self._task.varied_ranges:
+            self._task.episode.randomization[rows, 1] -= 1  # The hook gets the same draws.
         reset(rows)
         found = {STATE: self._backend.read_state()}
         found |= {MODEL + name: values for name, values in self._backend.row_fields.values.items()}

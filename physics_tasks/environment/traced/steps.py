@@ -21,7 +21,7 @@ from physics_tasks.environment.traced.step_trace import (
     REWARD,
     StepTrace,
 )
-from physics_tasks.environment.traced.stream import Draw
+from physics_tasks.environment.traced.stream import Draw, take_all
 from physics_tasks.environment.traced.views import DATA, EPISODE, STATE
 from physics_tasks.jit.kernel import Call, small_kernel
 from physics_tasks.physics.physics import Physics
@@ -191,8 +191,8 @@ class StepKernel:
         with contextlib.ExitStack() as masks:
             if rows is not None and isinstance(random, RowStreams):
                 masks.enter_context(random.masked(rows))
-            for draw in draws:
-                self._arrays[draw.name][...] = draw.take(random, self._shape)
+            for name, values in take_all(draws, random, self._shape):
+                self._arrays[name][...] = values
 
     def rolls_out(self) -> bool:
         """Whether steps can follow each other with no Python between them."""

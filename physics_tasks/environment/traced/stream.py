@@ -1,5 +1,8 @@
 """`task.random` during a trace. Its numbers are inputs, which are drawn before the formulas run."""
 
+import itertools
+import math
+from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -19,9 +22,17 @@ class Draw(NamedTuple):
     args: tuple[int, ...]
     shape: tuple[int, ...]
 
-    def take(self, random: np.random.RandomState | RowStreams, rows: tuple[int, ...]) -> np.ndarray:
-        """The next numbers, with these axes in front."""
-        return getattr(random, self.method)(*self.args, size=rows + self.shape)
+
+def take_all(
+    draws: list[Draw], random: np.random.RandomState | RowStreams, rows: tuple[int, ...]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each one's name and numbers, with these axes in front. Like ones in a run take one call."""
+    for (method, args), run in itertools.groupby(draws, lambda draw: (draw.method, draw.args)):
+        sizes = [(draw, math.prod(draw.shape)) for draw in run]
+        numbers = getattr(random, method)(*args, size=(*rows, sum(size for _, size in sizes)))
+        start = 0
+        for draw, size in sizes:
+            yield draw.name, numbers[..., start : (start := start + size)].reshape(rows + draw.shape)
 
 
 class TracedStream:

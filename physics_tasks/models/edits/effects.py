@@ -21,6 +21,8 @@ _REASONS = {
     "between equal priorities takes the larger of its geoms'. Vary the geoms that it touches too",
     "damping": "it is 0, and a factor leaves it so: give it a value in the model first",
     "armature": "it is 0, and a factor leaves it so: give it a value in the model first",
+    "friction_loss": "it is 0, and a factor leaves it so: give it a value in the model first",
+    "centre_of_mass": "it has no mass, or never moves",
     "gain": "it is 0",
     "gravity": "it is 0, or switched off",
     "colour": "it is invisible",
@@ -45,12 +47,14 @@ def check(
         ranges: Each element's range for each quantity, with those of earlier calls.
     """
     idle = []
+    if "added_mass" in ranges:
+        _require_some_mass(model, values["body_mass"], ranges)
     for name, request in requests.items():
-        felt = _felt(model, values, name, ranges[name])
+        felt = _felt(model, values, name, ranges[name][:, :2])
         no_change = 0 if variations.KINDS[name].width else 1  # As an offset, or as a factor.
         for pattern, bounds in variations.patterns(request):
             one = {pattern: bounds} if isinstance(request, Mapping) else request
-            asked = variations.element_ranges(model, name, one)
+            asked = variations.element_ranges(model, name, one)[:, :2]
             chosen = ~np.isnan(asked[:, 0])
             if (chosen & felt).any() or (asked[chosen] == no_change).all():
                 continue
@@ -64,14 +68,26 @@ def check(
         logger.warning("%s", refusal)
 
 
+def _require_some_mass(model: mujoco.MjModel, masses: np.ndarray, ranges: Originals) -> None:
+    factors = np.nan_to_num(ranges["mass"][:, 0], nan=1) if "mass" in ranges else 1
+    added = ranges["added_mass"][:, 0]
+    for body in np.flatnonzero((masses * factors + added <= 0) & (added < 0)):
+        raise RefusalError(
+            f"the {edit_rules.element(model, 'body_mass', body)} could fall to 0 or below",
+            "raise the lower end of added_mass",
+        )
+
+
 def _felt(model: mujoco.MjModel, values: Originals, name: str, ranges: np.ndarray) -> np.ndarray:
     """A mask of the elements whose draw would be seen or felt."""
     match name:
         case "mass":
             return (values["body_mass"] > 0) & (model.body_weldid > 0)
+        case "centre_of_mass":
+            return (model.body_mass > 0) & (model.body_weldid > 0)
         case "friction":
             return _friction_felt(model, values["geom_friction"], ranges)
-        case "damping" | "armature":
+        case "damping" | "armature" | "friction_loss":
             felt = np.zeros(model.njnt + 1, bool)  # The last stands for "no joint".
             for field in variations.KINDS[name].edits:
                 has_one = values[field].any(axis=tuple(range(1, values[field].ndim)))

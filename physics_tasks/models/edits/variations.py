@@ -5,6 +5,7 @@ import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import mujoco
 import numpy as np
@@ -13,8 +14,9 @@ from mujoco import MjModel
 from physics_tasks.errors import unknown
 
 Originals = Mapping[str, np.ndarray]
-# Writes the chosen elements, given a row of draws for each element of their type.
-Write = Callable[[MjModel, Originals, np.ndarray, np.ndarray], None]
+# Given the model, its fields to write to, their originals, a mask of elements, and a row of draws
+# for each element. Fields and draws may have an axis of a batch's rows in front.
+Write = Callable[[MjModel, Originals, Originals, np.ndarray, np.ndarray], None]
 
 _NO_COLOUR = (0.5, 0.5, 0.5, 1)  # A geom with any other shows it in place of its material's.
 _GEOM, _GAIN = mujoco.mjtGeom, mujoco.mjtGain
@@ -44,12 +46,34 @@ class Kind:
     positive: bool = False
 
 
+class shared(tuple[float, float]):
+    """A range for `pt.randomize`, from which all the elements that it is for get the same draw."""
+
+    def __new__(cls, low: float, high: float) -> Self:
+        return super().__new__(cls, (low, high))
+
+    def __getnewargs__(self) -> tuple[float, float]:  # type: ignore[override]
+        return self[0], self[1]
+
+
+def _put(
+    fields: Originals, name: str, draws: np.ndarray, chosen: np.ndarray, new: np.ndarray
+) -> None:
+    place = (*[slice(None)] * (draws.ndim - 2), chosen)
+    fields[name][place] = new[place]
+
+
 def _scaled(element: str, *edits: str, positive: bool = False) -> Kind:
-    def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+    def write(
+        model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+    ) -> None:
         for name in edits:
             owners = joints(model, name) if element == "joint" else slice(None)
             picked = np.append(chosen, False)[owners] if element == "joint" else chosen
-            getattr(model, name)[picked] = (originals[name].T * draws[owners, 0]).T[picked]
+            factors = (
+                draws[..., owners, :] if old[name].ndim == draws.ndim else draws[..., owners, 0]
+            )
+            _put(fields, name, draws, picked, old[name] * factors)
 
     return Kind(element, edits, write, positive=positive)
 
@@ -63,47 +87,65 @@ def joints(model: MjModel, field: str) -> np.ndarray:
 
 
 def _shifted(element: str, field: str) -> Kind:
-    def write(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
-        getattr(model, field)[chosen] = (originals[field] + draws)[chosen]
+    def write(
+        model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+    ) -> None:
+        _put(fields, field, draws, chosen, old[field] + draws)
 
     return Kind(element, (field,), write, width=3)
 
 
-def _friction(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
-    model.geom_friction[chosen] = (originals["geom_friction"] * draws)[chosen]
+def _added_mass(
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
+    _put(fields, "body_mass", draws, chosen, old["body_mass"] + draws[..., 0])
+
+
+def _friction(
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
+    _put(fields, "geom_friction", draws, chosen, old["geom_friction"] * draws)
     if model.npair:  # An explicit pair ignores its geoms' friction, so it follows one of them.
         leader = np.where(chosen[model.pair_geom1], model.pair_geom1, model.pair_geom2)
-        pairs = chosen[leader]
-        model.pair_friction[pairs] = (originals["pair_friction"] * draws[leader])[pairs]
+        new = old["pair_friction"] * draws[..., leader, :]
+        _put(fields, "pair_friction", draws, chosen[leader], new)
 
 
-def _gain(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
+def _gain(
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
     """The bias goes with the gain, so that a servo gets stiffer and keeps its set point."""
     muscle = (model.actuator_gaintype == _GAIN.mjGAIN_MUSCLE)[:, None]
     column = np.arange(mujoco.mjNGAIN)
     factors = np.where(np.where(muscle, (column == 2) | (column == 3), column < 3), draws, 1)
     for name in ("actuator_gainprm", "actuator_biasprm"):
-        getattr(model, name)[chosen] = (originals[name] * factors)[chosen]
+        _put(fields, name, draws, chosen, old[name] * factors)
 
 
-def _gravity(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
-    model.opt.gravity[:] = originals["opt.gravity"] * draws[0]
+def _gravity(
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
+    fields["opt.gravity"][...] = old["opt.gravity"] * draws[..., 0, :]
 
 
-def _colour(model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray) -> None:
-    shown = originals["geom_rgba"].copy()
-    by_material = (model.geom_matid >= 0) & (shown == _NO_COLOUR).all(axis=1)
-    shown[by_material] = originals["mat_rgba"][model.geom_matid[by_material]]
-    shown[:, :3] = np.clip(shown[:, :3] + draws, 0, 1)
-    model.geom_rgba[chosen] = shown[chosen]
+def _colour(
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
+) -> None:
+    shown = old["geom_rgba"].copy()
+    by_material = (model.geom_matid >= 0) & (shown == _NO_COLOUR).all(axis=-1)
+    if model.nmat:
+        shown[by_material] = old["mat_rgba"][..., model.geom_matid, :][by_material]
+    shown[..., :3] = np.clip(shown[..., :3] + draws, 0, 1)
+    _put(fields, "geom_rgba", draws, chosen, shown)
 
 
 def _camera_angle(
-    model: MjModel, originals: Originals, chosen: np.ndarray, draws: np.ndarray
+    model: MjModel, fields: Originals, old: Originals, chosen: np.ndarray, draws: np.ndarray
 ) -> None:
-    for camera in np.flatnonzero(chosen):
-        model.cam_quat[camera] = originals["cam_quat"][camera]
-        mujoco.mju_quatIntegrate(model.cam_quat[camera], np.radians(draws[camera]), 1)
+    turned = old["cam_quat"].copy()
+    for camera in zip(*np.broadcast_to(chosen, draws.shape[:-1]).nonzero(), strict=True):
+        mujoco.mju_quatIntegrate(turned[camera], np.radians(draws[camera]), 1)
+    _put(fields, "cam_quat", draws, chosen, turned)
 
 
 def _has_size(model: MjModel) -> np.ndarray:
@@ -134,17 +176,30 @@ KINDS = {
     "camera_position": _shifted("camera", "cam_pos"),
     "camera_angle": Kind("camera", ("cam_quat",), _camera_angle, width=3),
     "camera_fovy": replace(_scaled("camera", "cam_fovy", positive=True), able=_has_fovy),
+    "centre_of_mass": _shifted("body", "body_ipos"),
+    "added_mass": Kind(
+        "body", ("body_mass",), _added_mass, width=1, able=lambda m: m.body_weldid > 0
+    ),
+    "friction_loss": _scaled("joint", "dof_frictionloss"),
+}
+_ELSEWHERE = {
+    "delay": "give the task's action a range, as in actions.joint_targets(delay=(0, 0.02))",
+    "encoder_bias": "observe terms.encoders(bias=...), and give that to actions.joint_targets",
 }
 
 
 def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     """The (low, high) of each element, with NaN for those that stay as they are.
 
+    If any range is `shared`, a third column has the number of the draw that each one takes.
+
     Args:
         model: Whose elements they are.
         name: One of `KINDS`.
-        request: A number, a range, or a mapping from names (with * and ?) to either.
+        request: A number, a range, or a mapping to either from names (with * and ?) or their tuples.
     """
+    if name in _ELSEWHERE:
+        raise TypeError(f"{name} is no part of the model: {_ELSEWHERE[name]}")
     if name not in KINDS:
         raise TypeError(unknown("quantity to randomize", name, KINDS))
     kind = KINDS[name]
@@ -153,17 +208,45 @@ def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     count = getattr(model, _COUNTS.get(kind.element, f"n{kind.element}"))
     able, ranges = np.broadcast_to(kind.able(model), count), np.full((count, 2), np.nan)
     names = [getattr(model, kind.element)(i).name for i in range(count)]
-    for pattern, bounds in patterns(request):
-        found = np.array([n == pattern or fnmatch.fnmatchcase(n, pattern) for n in names], bool)
-        if not found.any() and pattern != "*":
-            raise ValueError(unknown(kind.element, pattern, names))
-        if not (found & able).any():
-            raise ValueError(f"no {kind.element} that matches {pattern!r} has a {name} to vary")
-        ranges[found & able] = _range(name, bounds)
-    return ranges
+    leaders = np.arange(count)
+    for key, bounds in patterns(request):
+        chosen = np.zeros(count, bool)
+        for pattern in key if isinstance(key, tuple) else [key]:
+            found = np.array([n == pattern or fnmatch.fnmatchcase(n, pattern) for n in names], bool)
+            if not found.any() and pattern != "*":
+                raise ValueError(unknown(kind.element, pattern, names))
+            if not (found & able).any():
+                raise ValueError(f"no {kind.element} that matches {pattern!r} has a {name} to vary")
+            chosen |= found & able
+        ranges[chosen] = _range(name, bounds)
+        places = np.flatnonzero(chosen)
+        leaders[places] = count + places[0] if isinstance(bounds, shared) else places
+    return np.c_[ranges, leaders] if (leaders >= count).any() else ranges
 
 
-def patterns(request: object) -> Iterable[tuple[str, object]]:
+def merged(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Two results of `element_ranges` as one, in which the new ranges win."""
+    if old.shape != new.shape:
+        old, new = (r if r.shape[1] == 3 else np.c_[r, np.arange(len(r))] for r in (old, new))
+    return np.where(np.isnan(new[:, :1]), old, new)
+
+
+def draw(name: str, ranges: np.ndarray, streams: np.ndarray) -> np.ndarray:
+    """A row of draws for each element, for each (seed, episode) in `streams`.
+
+    Each kind has a stream of its own, so that varying the colours too leaves the masses as they are.
+    """
+    count, place = len(ranges), list(KINDS).index(name)
+    shape = (count * (ranges.shape[1] - 1), KINDS[name].width or 1)
+    keys = streams.reshape(-1, 2).tolist()
+    fractions = np.array([np.random.default_rng([*key, place]).random(shape) for key in keys])
+    if ranges.shape[1] == 3:
+        fractions = fractions[:, ranges[:, 2].astype(int)]
+    draws = ranges[:, :1] + (ranges[:, 1:2] - ranges[:, :1]) * fractions
+    return draws.reshape(*streams.shape[:-1], *draws.shape[1:])
+
+
+def patterns(request: object) -> Iterable[tuple[str | tuple[str, ...], object]]:
     """Each pattern of names in a request, with its range. A lone range is for every name."""
     return request.items() if isinstance(request, Mapping) else [("*", request)]
 

@@ -1,0 +1,172 @@
+"""Finds the actuators that an action names, tells their kinds, and gives them other gains."""
+
+import fnmatch
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from physics_tasks.arrays import Array
+from physics_tasks.compose import names
+from physics_tasks.errors import unknown
+from physics_tasks.physics.axes import element_names
+from physics_tasks.physics.model import Model, per_model
+
+_ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
+_FIXED, _AFFINE = int(mujoco.mjtGain.mjGAIN_FIXED), int(mujoco.mjtBias.mjBIAS_AFFINE)
+
+
+class Drives(NamedTuple):
+    """Some actuators, with their places in `ctrl` and in the fields of outputs, and their joints.
+
+    Attributes:
+        joints: -1 for one that drives no hinge or slide.
+        labels: The name of each, and of its joint.
+    """
+
+    ids: np.ndarray
+    controls: np.ndarray
+    outputs: np.ndarray
+    joints: np.ndarray
+    labels: list[tuple[str, str]]
+
+    def gears(self, model: Model) -> Array:
+        """The length of each actuator for a radian or a metre of its joint."""
+        return model.actuator_gear[..., self.outputs, 0]
+
+
+def joints_of(model: mujoco.MjModel) -> np.ndarray:
+    """For each actuator, the hinge or slide that it drives, or -1."""
+    joints = np.where(model.actuator_trntype <= _ON_JOINT, model.actuator_trnid[:, 0], -1)
+    return np.where(
+        np.isin(np.append(model.jnt_type, -1)[joints], (names.HINGE, names.SLIDE)), joints, -1
+    )
+
+
+def enabled(model: mujoco.MjModel) -> np.ndarray:
+    """A mask of the actuators whose group is not switched off."""
+    return (model.opt.disableactuator >> model.actuator_group.clip(0, 31)) & 1 == 0
+
+
+def of(model: Model, ids: list[int]) -> Drives:
+    """The actuators with these numbers."""
+    raw, chosen = model.ptr, np.array(ids, int)
+    joints = joints_of(raw)[chosen]
+    own, driven = element_names(raw, "nactuator"), [*element_names(raw, "njnt"), ""]
+    labels = [(own[i] or str(i), driven[joint]) for i, joint in zip(ids, joints, strict=True)]
+    for i, (name, _) in zip(ids, labels, strict=True):
+        if raw.actuator_ctrlnum[i] != 1 or raw.actuator_outnum[i] != 1:
+            raise ValueError(f"the actuator {name!r} has several inputs, and an action drives one")
+        if not enabled(raw)[i]:
+            raise ValueError(f"the actuator {name!r} is in a group that is switched off")
+    return Drives(chosen, raw.actuator_ctrladr[chosen], raw.actuator_outadr[chosen], joints, labels)
+
+
+@per_model
+def find(model: Model, *wanted: str) -> Drives:
+    """The actuators that have these names, or else whose joints or entities have."""
+    raw = model.ptr
+    own, driven = element_names(raw, "nactuator"), [*element_names(raw, "njnt"), ""]
+    labels = [(name, driven[joint]) for name, joint in zip(own, joints_of(raw), strict=True)]
+    found, usable = list[int](), enabled(raw)
+    for name in wanted or ("*",):
+        patterns = (name, f"{name}{names.SEPARATOR}*")
+        fitting = (
+            [own.index(name)]
+            if name and name in own
+            else [
+                i
+                for i, pair in enumerate(labels)
+                if usable[i]
+                and (
+                    name == pair[1]
+                    or any(fnmatch.fnmatchcase(n, p) for n in pair for p in patterns)
+                )
+            ]
+        )
+        if not fitting:
+            known = names.with_entities([label for pair in labels for label in pair])
+            advice = ". Scene.add_motors gives joints actuators"
+            raise ValueError(unknown("actuator, or actuated joint or entity", name, known) + advice)
+        found += fitting
+    return of(model, list(dict.fromkeys(found)))
+
+
+class Law(NamedTuple):
+    """Of each actuator: force = gain·control - stiffness·length - damping·velocity.
+
+    Attributes:
+        holds: Whether that is all there is to its force.
+    """
+
+    gain: np.ndarray
+    stiffness: np.ndarray
+    damping: np.ndarray
+    holds: np.ndarray
+
+    @property
+    def follows_position(self) -> np.ndarray:
+        return self.holds & (self.gain > 0) & (self.gain == self.stiffness)
+
+    @property
+    def follows_velocity(self) -> np.ndarray:
+        return self.holds & (self.gain > 0) & (self.gain == self.damping) & (self.stiffness == 0)
+
+    @property
+    def is_motor(self) -> np.ndarray:
+        return self.holds & (self.gain != 0) & (self.stiffness == 0) & (self.damping == 0)
+
+
+def law(model: mujoco.MjModel, ids: np.ndarray) -> Law:
+    """That of some actuators."""
+    kinds = model.actuator_biastype[ids]
+    bias = model.actuator_biasprm[ids, :3] * (kinds == _AFFINE)[:, None]
+    holds = (model.actuator_gaintype[ids] == _FIXED) & (kinds <= _AFFINE) & (bias[:, 0] == 0)
+    holds &= model.actuator_dyntype[ids] != int(mujoco.mjtDyn.mjDYN_INTEGRATOR)
+    return Law(model.actuator_gainprm[ids, 0], -bias[:, 1], -bias[:, 2], holds)
+
+
+def require(drives: Drives, good: np.ndarray, trouble: str) -> None:
+    """Raises `ValueError` for the first actuator outside a mask, whose name starts `trouble`."""
+    if not good.all():
+        raise ValueError(f"the actuator {drives.labels[np.argmin(good)][0]!r} {trouble}")
+
+
+def strength(model: mujoco.MjModel, drives: Drives) -> np.ndarray:
+    """The least and the most force of each actuator, as a motor's controls or any range limit it."""
+    unlimited, own = np.array([-np.inf, np.inf]), law(model, drives.ids)
+
+    def limits(prefix: str, places: np.ndarray) -> np.ndarray:
+        limited = getattr(model, f"{prefix}limited")[places, None]
+        return np.where(limited, getattr(model, f"{prefix}range")[places], unlimited)
+
+    by_control = np.sort(
+        limits("actuator_ctrl", drives.controls) * np.where(own.is_motor, own.gain, 1)[:, None]
+    )
+    by_joint = np.sort(
+        limits("jnt_actfrc", drives.joints) / model.actuator_gear[drives.outputs, :1]
+    )
+    ranges = [np.where(own.is_motor[:, None], by_control, unlimited), by_joint]
+    ranges.append(limits("actuator_force", drives.ids))
+    return np.stack([np.max(ranges, axis=0)[:, 0], np.min(ranges, axis=0)[:, 1]], axis=1)
+
+
+def rewrite(model: Model, drives: Drives, new: Law, controls: np.ndarray) -> None:
+    """Gives the actuators for which the law `holds` that law and those ranges of control.
+
+    They stay as strong as they were.
+    """
+    raw, chosen = model.ptr, new.holds
+    plain = (raw.actuator_dyntype[drives.ids] == 0) & (raw.actuator_plugin[drives.ids] < 0)
+    require(drives, plain | ~chosen, "has dynamics of its own, so it cannot become another kind")
+    ids, forces = drives.ids[chosen], strength(raw, drives)[chosen]
+    raw.actuator_gaintype[ids], raw.actuator_biastype[ids] = _FIXED, _AFFINE
+    raw.actuator_gainprm[ids, 0] = new.gain[chosen]
+    raw.actuator_biasprm[ids, :3] = -np.stack([0 * new.gain, new.stiffness, new.damping], 1)[chosen]
+    for kind, places, ranges in (
+        ("force", ids, forces),
+        ("ctrl", drives.controls[chosen], controls[chosen]),
+    ):
+        limited = np.isfinite(ranges).all(axis=1)
+        getattr(raw, f"actuator_{kind}limited")[places] = limited
+        getattr(raw, f"actuator_{kind}range")[places] = np.where(limited[:, None], ranges, 0)
