@@ -50,6 +50,7 @@ _HOMES = {
     "iter_frames": "tools.frames",
     "load_model": "adapters.model_file",
     "make": "adapters.make",
+    "OnnxPolicy": "tools.onnx_policy",
     "Planner": "planning.planner",
     "Plotter": "tools.plot",
     "Recorder": "tools.video",
@@ -85,6 +86,7 @@ if TYPE_CHECKING:  # The same names, for editors and type checkers.
     from physics_tasks.tools.collect import collect as collect
     from physics_tasks.tools.episodes import run_episodes as run_episodes
     from physics_tasks.tools.frames import iter_frames as iter_frames
+    from physics_tasks.tools.onnx_policy import OnnxPolicy as OnnxPolicy
     from physics_tasks.tools.plot import Plotter as Plotter
     from physics_tasks.tools.video import Recorder as Recorder
     from physics_tasks.tools.viewer import view as view

@@ -22,17 +22,20 @@ from physics_tasks.compose import (
 from physics_tasks.suite.registry import define
 
 _FEET = ("go1/FR", "go1/FL", "go1/RR", "go1/RL")
-_TASK = """Follow a command to go ahead, go sideways and turn, at up to 1 m/s, 0.5 m/s and 1 rad/s.
+_PYRAMIDS = (terrains.slopes, terrains.stairs)
+_TILES = (*_PYRAMIDS, *map(terrains.inverted, _PYRAMIDS), terrains.bumps)
+_STRIDE = 0.5  # The seconds in which each foot takes one step.
+_TASK = """Go ahead, go sideways and turn as told, at up to 1 m/s, 0.5 m/s and 1 rad/s.
 
 {ground} A push comes every 1 to 3 s, and each episode has other masses, friction, gains, delays and
 encoder biases. The episode ends if the trunk tilts by 60 degrees or touches the ground.
 
 Observations: `actor` (the trunk's velocity and spin and the direction of gravity, all in its own
 frame, the joints' positions from "home" and their velocities{scan}, all with noise; then the last
-action and the command) and `critic` (the same without noise, then the feet's contacts, air times
-and heights).
+action, the command and the phase of the stride) and `critic` (the same without noise, then the
+feet's contacts, air times and heights).
 
-Reward: up to 1.5 for the velocity and 0.8 for the turn, with parts for the gait and small costs.
+Reward: up to 2 for the velocity, 1 for the turn and 0.8 for trotting in time, less small costs.
 """
 _FLAT = _TASK.format(ground="The ground is level.", scan="")
 _ROUGH = _TASK.format(
@@ -53,42 +56,35 @@ def _scene(arena: mujoco.MjSpec) -> Scene:
 
 
 def _make(is_rough: bool, /, pushes: bool = True, randomize: bool = True) -> pt.Environment:
-    pyramids = [terrains.slopes, terrains.stairs]
-    tiles = [*pyramids, *map(terrains.inverted, pyramids), terrains.bumps]
-    scene = _scene(arenas.terrain_grid(tiles, levels=6) if is_rough else arenas.floor(size=30))
+    scene = _scene(arenas.terrain_grid(_TILES, levels=6) if is_rough else arenas.floor(size=30))
     aim = commands.velocity(x=(-1, 1), y=(-0.5, 0.5), turn=(-1, 1), every=(3, 8), standing=0.1)
-    speed, spin = (
-        terms.velocity("go1", seen_from="go1"),
-        terms.angular_velocity("go1", seen_from="go1"),
-    )
+    speed = terms.velocity("go1", seen_from="go1")
+    spin = terms.angular_velocity("go1", seen_from="go1")
     down, pose = terms.gravity("go1"), terms.joint_positions("go1", around="home")
     encoders = terms.encoders("go1", bias=0.015, around="home")
-    feet, rates, told = (
-        scene.feet(*_FEET),
-        terms.joint_velocities("go1"),
-        (terms.last_action(), aim),
-    )
-    senses = [(speed, 0.1), (spin, 0.2), (down, 0.05), (encoders, 0.01), (rates, 1.0)]
+    feet, rates = scene.feet(*_FEET), terms.joint_velocities("go1")
+    phase, moving = 2 * math.pi / _STRIDE * terms.time(), np.linalg.norm(aim) > 0.05
+    swing = moving * np.sin(phase) * [1, -1, -1, 1]  # A trot: each foot is up while this is.
+    told = terms.last_action(), aim, np.sin(phase), np.cos(phase)
     scan = [terms.height_scan("go1", size=(1.0, 0.6))] if is_rough else []
+    senses = [(speed, 0.1), (spin, 0.2), (down, 0.05), (encoders, 0.01), (rates, 1.0)]
     noisy = [terms.noisy(*pair) for pair in senses + [(one, 0.02) for one in scan]]
     exact = speed, spin, down, pose, rates, *scan, *told, feet.contact, feet.air_time, feet.height
-    moving = np.linalg.norm(aim) > 0.05
     task = ComposedTask(
         actions=actions.joint_targets(
             "go1", scale=0.3, limit=3, stiffness=35, damping=0.8, delay=(0, 0.02), encoders=encoders
         ),
         observations={"actor": terms.joined(*noisy, *told), "critic": terms.joined(*exact)},
         reward=terms.total(
-            velocity=1.5 * terms.near(speed[:2], aim[:2], margin=0.7),
-            turn=0.8 * terms.near(spin[2], aim[2], margin=0.9),
+            velocity=2 * terms.near(speed[:2], aim[:2], margin=0.75),
+            turn=terms.near(spin[2], aim[2], margin=0.9),
+            in_time=0.8 * np.mean(feet.contact ^ (swing > 0.1)),
+            clearance=-4 * np.sum(np.maximum(0.02 + 0.08 * swing - feet.height, 0)),
             steady=-0.5 * speed[2] ** 2 - 0.03 * np.sum(spin[:2] ** 2),
             level=(-0.5 if is_rough else -3) * np.sum(down[:2] ** 2),
-            pose=0.4 * np.exp(-np.sum(np.tile([4, 1, 0.5], 4) * pose**2) * np.where(moving, 1, 4)),
-            stride=4 * moving * np.sum((feet.landing > 0) * (np.minimum(feet.landing, 0.3) - 0.15)),
-            clearance=-2 * np.sum(abs(feet.height - 0.09) * feet.speed),
-            hanging=-0.5 * np.sum(feet.air_time > np.where(moving, 0.45, 0)),
-            slip=-0.1 * np.sum(feet.slip**2),
-            smooth=-0.02 * terms.action_rate(),
+            pose=0.4 * np.exp(-np.sum(np.tile([4, 0.7, 0.4], 4) * pose**2)),
+            slip=-0.05 * np.sum(feet.slip**2),
+            smooth=-0.01 * terms.action_rate(),
             torque=-1e-4 * np.sum(terms.torques("go1") ** 2),
             limits=-0.2 * np.sum(terms.limit_nearness("go1")),
         ),

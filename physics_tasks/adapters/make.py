@@ -64,8 +64,9 @@ def find(what: str | os.PathLike[str]) -> Factory[Env]:
     if name in registry.DOMAINS:
         raise ValueError(f"name a task after {name}: {', '.join(registry.tasks_of(name))}")
     if not ids.is_id(name):
+        known = map("-".join, registry.tasks(extras=True))
         raise ValueError(
-            f"{unknown('task', name, map('-'.join, registry.tasks(extras=True)))}. A model file (.xml, .urdf, "
+            f"{unknown('task', name, known)}. A model file (.xml, .urdf, "
             ".mako) or a Gymnasium id with its version (Hopper-v5) will also do"
         )
     return Factory(name, lambda random=None, **kwargs: make(ids.make(name, **kwargs), random))

@@ -14,7 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=options.count, required=True, metavar="N", help="of each task")
     add("--seed", type=int, default=0, metavar="S", help="of the whole job (default: 0)")
     add("--dataset", metavar="ID", help="a Minari id, such as mine/random-v0 (default: keep none)")
-    add("--policy", default="random", help="random (the default), zero, plan or module:function")
+    add(
+        "--policy",
+        default="random",
+        help="random (the default), zero, plan, module:function or FILE.onnx",
+    )
     add("--pixels", type=options.count, nargs="?", const=84, metavar="SIZE", help="observe too")
     add("--camera", type=options.camera, help="for --pixels: a name or a number (default: 0)")
     add("--max-steps", type=options.count, help="cut episodes off")
@@ -33,15 +37,31 @@ def execute(args: argparse.Namespace) -> options.Report:
     settings["task_kwargs"] = dict(args.set)
     settings["pixels"] = args.pixels and {"height": args.pixels, "width": args.pixels, **camera}
     summaries = collect(args.target, num_threads=args.threads, progress=not args.json, **settings)
-    keys = ("task", "episodes", "steps", "diverged", "mean_return", "interval", "dataset")
+    keys = (
+        "task",
+        "episodes",
+        "steps",
+        "diverged",
+        "mean_return",
+        "interval",
+        "success_rate",
+        "dataset",
+    )
     content = [{key: getattr(summary, key) for key in keys} for summary in summaries]
-    headings = ["task", "episodes", "mean return", "95% interval", "diverged", "dataset"]
-    shown = len(headings) - (args.dataset is None)
-    rows = [_row(summary)[:shown] for summary in summaries]
-    return options.Report(content, tabulate(rows, headings[:shown], disable_numparse=True))
+    rows = [*map(_row, summaries)]
+    shown = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    table = tabulate([[row[key] for key in shown] for row in rows], shown, disable_numparse=True)
+    return options.Report(content, table)
 
 
-def _row(summary: Summary) -> list[object]:
-    interval = "{:.1f} to {:.1f}".format(*summary.interval) if summary.interval else ""
-    mean = f"{summary.mean_return:.1f}"
-    return [summary.task, summary.episodes, mean, interval, summary.diverged, summary.dataset]
+def _row(summary: Summary) -> dict[str, object]:
+    rate = summary.success_rate
+    return {
+        "task": summary.task,
+        "episodes": summary.episodes,
+        "mean return": f"{summary.mean_return:.1f}",
+        "95% interval": "{:.1f} to {:.1f}".format(*summary.interval) if summary.interval else "",
+        "success rate": None if rate is None else f"{rate:.0%}",
+        "diverged": summary.diverged,
+        "dataset": summary.dataset,
+    }

@@ -22,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--envs", type=options.count, metavar="N", help="run a batch of N (default: no batch)")
     add("--episodes", type=options.count, default=1, metavar="K", help="in each environment")
     add("--seed", type=int, metavar="S", help="of the environments and the policy")
-    add("--policy", default="random", help="random (the default), zero, plan or module:function")
+    add(
+        "--policy",
+        default="random",
+        help="random (the default), zero, plan, module:function or FILE.onnx",
+    )
     options.add_planning(parser)
     add("--video", metavar="FILE", help="record an .mp4 or a .gif: a grid for a batch")
     add("--camera", type=options.camera, help="for the video: a name or a number (default: 0)")
@@ -59,6 +63,7 @@ def execute(args: argparse.Namespace) -> options.Report:
     seeds = env.seeds if isinstance(env, pt.BatchEnvironment) else [seed]
     content = {"task": target.name, "backend": backend, "seeds": seeds, **vars(results)}
     content["steps_per_second"] = results.steps_per_second
+    content["success_rate"] = results.success_rate
     return options.Report(content, "\n".join(_lines(target.name, results)))
 
 
@@ -74,6 +79,8 @@ def _lines(name: str, results: episodes.Results) -> Iterator[str]:
         yield f"returns: {' '.join(f'{value:.1f}' for value in returns)}"
     mean = f"{returns.mean():.1f} (from {returns.min():.1f} to {returns.max():.1f})"
     yield f"{name}: mean return {mean} over {count} episode{'s' * (count > 1)}"
+    if results.successes is not None:
+        yield f"success rate: {results.success_rate:.0%} ({sum(results.successes)} of {count})"
     if any(results.diverged):
         yield f"{sum(results.diverged)} of them diverged, and ended there"
     speed = f"{results.steps_per_second:,.0f} steps per second"

@@ -9,7 +9,7 @@ from physics_tasks.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_target(parser)
     add = parser.add_argument
-    add("--policy", help="plan, random, zero or module:function (default: the keys set the action)")
+    add("--policy", help="plan, random, zero, module:function or FILE.onnx (default: the keys act)")
     options.add_planning(parser)
     options.add_backend(
         parser, "for plan: of its rollouts (default: compiled, if it can)", default=None

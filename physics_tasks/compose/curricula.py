@@ -1,4 +1,4 @@
-"""Curricula: terms whose state outlives an episode. Each row has its own, and seeding restarts it."""
+"""Curricula: terms whose state outlives an episode. Each row has its own. Seeding restarts it."""
 
 from collections.abc import Mapping
 

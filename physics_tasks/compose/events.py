@@ -59,7 +59,7 @@ class _Push(Event):
 def push(part: str, every: Range, speed: float, spin: float = 0) -> Event:
     """Adds to the velocity of the free joint that carries a part.
 
-    That is up to `speed` m/s either way along the world's x and y, and `spin` rad/s about each axis.
+    It adds up to `speed` m/s either way along x and y, and up to `spin` rad/s about each axis.
     """
     speed, spin = (
         require_positive(*pair, or_zero=True) for pair in (("speed", speed), ("spin", spin))

@@ -197,7 +197,7 @@ def _pose_entries(model: Model, around: str | None, chosen: tuple[int, ...]) -> 
 
 
 def pose(model: Model, around: str | None, chosen: np.ndarray) -> Array:
-    """The positions of hinges and slides in a keyframe. None is "home", or else the model's pose."""
+    """The positions of hinges and slides in a keyframe. None is "home", or else `qpos0`."""
     if (entries := _pose_entries(model, around, tuple(chosen.tolist()))) is None:
         return model.qpos0[..., model.jnt_qposadr[chosen]]
     return model.key_qpos[..., *divmod(entries, model.nq)]

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import mujoco
 import numpy as np
 
-from physics_tasks.compose import arenas, contacts, keyframes, names
+from physics_tasks.compose import arenas, contacts, keyframes, names, rotations
+from physics_tasks.compose.actions import drives
 from physics_tasks.compose.feet import Feet
 from physics_tasks.compose.names import SEPARATOR
 from physics_tasks.compose.options import Options
@@ -90,19 +91,20 @@ class Scene:
         self._options.merge(child, repr(name))
         if not self_collisions:
             _exclude_each_other(child)
-        prefix = name + SEPARATOR
-        if free:
+        prefix, origin = name + SEPARATOR, (pose["pos"], pose["quat"])
+        if site is not None and child.keys:
+            origin = _seen_from_world(self.compile(), site, *origin)
+        if not free:
+            keyframes.move(child, *origin)
+        if site is not None:
+            _shift(spec.attach(child, prefix=prefix, site=site), **pose)
+        elif free:
             body = spec.worldbody.add_body(name=prefix, **pose)
             body.add_freejoint(name=prefix)
-            frame = body.add_frame()
-        elif site is None:
-            frame = spec.worldbody.add_frame(**pose)
-        else:  # An empty model finds the site's frame.
-            frame = spec.attach(_empty_like(child), prefix=f"{prefix}mount/", site=site)
-            _shift(frame, **pose)
-        keyframes.move(child, frame.pos, frame.quat)
-        spec.attach(child, prefix=prefix, frame=frame)
-        self._entities[name] = pose["pos"], pose["quat"]
+            spec.attach(child, prefix=prefix, frame=body.add_frame())
+        else:
+            spec.attach(child, prefix=prefix, frame=spec.worldbody.add_frame(**pose))
+        self._entities[name] = origin
 
     def add_motors(self, entity: str, strength: names.Each) -> None:
         """Gives a motor to each hinge and slide of an entity that has no actuator, as in a URDF.
@@ -134,7 +136,7 @@ class Scene:
         Args:
             name: That of the entity, a slash, and one of the keyframe's own.
             joints: The positions of hinges and slides, by patterns such as "*_knee". The others
-                have those of the model.
+                have those of the model. Position servos get the controls that hold the pose.
             position: Where its free body is, from the point at which it was attached.
         """
         entity = names.entity_of(name).removesuffix(SEPARATOR)
@@ -151,7 +153,7 @@ class Scene:
             start, offset = names.root(model, entity)[0].start, np.empty(3)
             mujoco.mju_rotVecQuat(offset, _point("position", position), heading)
             qpos[start : start + 3] = origin + offset
-        self.spec.add_key(name=name, qpos=qpos)
+        self.spec.add_key(name=name, qpos=qpos, ctrl=drives.holding(model.ptr, qpos))
 
     def _joints(self, entity: str) -> list[mujoco.MjsJoint]:
         """Its hinges and slides."""
@@ -251,10 +253,13 @@ def _fix_masses(spec: mujoco.MjSpec) -> None:
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
 
 
-def _empty_like(model: mujoco.MjSpec) -> mujoco.MjSpec:
-    empty = mujoco.MjSpec()
-    empty.option = model.option
-    return empty
+def _seen_from_world(
+    physics: Physics, site: str, position: np.ndarray, quaternion: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A pose in a site's frame."""
+    data = physics.named.data
+    offset = rotations.to_world(position, data.site_xmat[site])
+    return data.site_xpos[site] + offset, rotations.product(data.site_xquat[site], quaternion)
 
 
 def _exclude_each_other(spec: mujoco.MjSpec) -> None:

@@ -138,7 +138,7 @@ def find(root: object, seen: dict[int, object]) -> Iterator[Stateful]:
 
 
 def named(terms: Iterable[Stateful]) -> dict[str, Stateful]:
-    """Each under its `state_name`, with a number if that is taken. From now on they cannot change."""
+    """Each under its `state_name`, with a number if that is taken. They can change no more."""
     found: dict[str, Stateful] = {}
     for one in terms:
         vars(one)["_in_use"] = True

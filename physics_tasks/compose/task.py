@@ -210,7 +210,7 @@ class ComposedTask(ArrayTask):
             memory.refuse_any(suspects, physics, trial._start_terms)
 
     def _start_terms(self, physics: Physics) -> None:
-        """Gives their variables first values, if they have none, and lets them read this physics."""
+        """Gives their variables first values, if they have none, and lets them read a physics."""
         if bind(self, physics) and not vars(self.episode):
             ComposedTask.initialize_model(self, physics)
             self._reset_terms(physics)

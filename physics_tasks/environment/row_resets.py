@@ -119,7 +119,9 @@ class RowResets:
         return formulas
 
     def _reset_each(self, rows: np.ndarray) -> None:
-        if threads := min(self._backend.num_threads if self._task.parallel_resets else 1, len(rows)):
+        if threads := min(
+            self._backend.num_threads if self._task.parallel_resets else 1, len(rows)
+        ):
             self._for_rows(rows, self._reset_row, "initialize_episode", threads)
 
     def _expand(self) -> None:

@@ -24,12 +24,22 @@ Watcher = Callable[[dm_env.TimeStep, Tree], None]
 
 @dataclasses.dataclass
 class Results:
-    """An entry for each episode, row after row, and the time taken, with resets and policy."""
+    """An entry for each episode, row after row, and the time taken, with resets and policy.
+
+    Attributes:
+        successes: Whether `info["is_success"]` held as each ended, or None if the task has none.
+    """
 
     returns: list[float]
     lengths: list[int]
     diverged: list[bool]
     seconds: float
+    successes: list[bool] | None = None
+
+    @property
+    def success_rate(self) -> float | None:
+        """The share of the episodes that ended in success, or None if the task tells of none."""
+        return None if self.successes is None else sum(self.successes) / len(self.successes)
 
     @property
     def steps_per_second(self) -> float:
@@ -62,6 +72,7 @@ def run_episodes(
     steps, shape, watchers = episode_steps(env, max_steps), env.batch_shape, list(watchers)
     returns, lengths = np.zeros((episodes, *shape)), np.zeros((episodes, *shape), int)
     diverged = np.zeros((episodes, *shape), bool)
+    successes = []
     rows, start = math.prod(shape), time.perf_counter()
     with progress_bar(progress, total=episodes * steps * rows, unit="step", unit_scale=True) as bar:
         for episode in range(episodes):
@@ -82,10 +93,13 @@ def run_episodes(
                 if not (left := int(np.count_nonzero(running))):
                     break
             diverged[episode] = envs.diverged if envs else False
+            if (success := env.info.get("is_success")) is not None:
+                successes.append(np.logical_and(success, ~diverged[episode]))
             bar.update((episode + 1) * steps * rows - bar.n)
     seconds = time.perf_counter() - start
     returns, lengths, diverged = returns.T.ravel(), lengths.T.ravel(), diverged.T.ravel()
-    return Results(returns.tolist(), lengths.tolist(), diverged.tolist(), seconds)
+    succeeded = np.transpose(successes).ravel().tolist() if len(successes) == episodes else None
+    return Results(returns.tolist(), lengths.tolist(), diverged.tolist(), seconds, succeeded)
 
 
 def progress_bar(shown: bool, **settings: object) -> tqdm.tqdm:

@@ -1,6 +1,8 @@
 """Policies: functions from a time step to an action, with the batch axis if it has one."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import dm_env
@@ -41,11 +43,21 @@ class UniformActions:
         return map_leaves(lambda sample: sample(leading), self._samplers)
 
 
-def make_policy(
-    name: str, env: EnvLike, seed: Array = None, num_threads: int | None = None, **options: Any
-) -> Policy:
-    """The policy called "random", "zero", "plan" or "module:function", for one environment or many.
+def is_network(name: object) -> bool:
+    """Whether a policy is the path of an ONNX file."""
+    return isinstance(name, str | os.PathLike) and Path(name).suffix.lower() == ".onnx"
 
+
+def make_policy(
+    name: str | bytes,
+    env: EnvLike,
+    seed: Array = None,
+    num_threads: int | None = None,
+    **options: Any,
+) -> Policy:
+    """A policy for one environment or many.
+
+    `name` is "random", "zero", "plan", "module:function", or an ONNX file's path or its bytes.
     `options` are the `Planner`'s. Those that are None are left out. Only it uses `num_threads`.
     """
     options = {key: value for key, value in options.items() if value is not None}
@@ -54,6 +66,10 @@ def make_policy(
     if options:
         given = " or ".join(options)
         raise ValueError(f"only the policy 'plan' takes {given}, and this is {name!r}")
+    if isinstance(name, bytes) or is_network(name):
+        from physics_tasks.tools.onnx_policy import OnnxPolicy
+
+        return OnnxPolicy(name, env)
     spec, shape = env.action_spec(), adapt(env).batch_shape
     if name == "random":
         actions = UniformActions(spec, seed)
@@ -62,5 +78,7 @@ def make_policy(
         zero = map_leaves(lambda s: np.zeros(shape + s.shape).clip(*usable_bounds(s)), spec)
         return lambda time_step: zero
     if ":" not in name:
-        raise ValueError(unknown("policy", name, ["random", "zero", "plan", "module:function"]))
+        raise ValueError(
+            unknown("policy", name, ["random", "zero", "plan", "module:function", "FILE.onnx"])
+        )
     return user_code.find_function(name)

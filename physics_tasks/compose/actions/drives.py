@@ -12,6 +12,8 @@ from physics_tasks.errors import unknown
 from physics_tasks.physics.axes import element_names
 from physics_tasks.physics.model import Model, per_model
 
+UNLIMITED = np.array([-np.inf, np.inf])
+
 _ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
 _FIXED, _AFFINE = int(mujoco.mjtGain.mjGAIN_FIXED), int(mujoco.mjtBias.mjBIAS_AFFINE)
 
@@ -126,6 +128,15 @@ def law(model: mujoco.MjModel, ids: np.ndarray) -> Law:
     return Law(model.actuator_gainprm[ids, 0], -bias[:, 1], -bias[:, 2], holds)
 
 
+def holding(model: mujoco.MjModel, qpos: np.ndarray) -> np.ndarray:
+    """The controls that have the joints' position servos hold a pose. All others are 0."""
+    joints, controls = joints_of(model), np.zeros(model.nu)
+    ids = np.flatnonzero(law(model, np.arange(model.nactuator)).follows_position & (joints >= 0))
+    gears = model.actuator_gear[model.actuator_outadr[ids], 0]
+    controls[model.actuator_ctrladr[ids]] = gears * qpos[model.jnt_qposadr[joints[ids]]]
+    return controls
+
+
 def require(drives: Drives, good: np.ndarray, trouble: str) -> None:
     """Raises `ValueError` for the first actuator outside a mask, whose name starts `trouble`."""
     if not good.all():
@@ -133,12 +144,12 @@ def require(drives: Drives, good: np.ndarray, trouble: str) -> None:
 
 
 def strength(model: mujoco.MjModel, drives: Drives) -> np.ndarray:
-    """The least and the most force of each actuator, as a motor's controls or any range limit it."""
-    unlimited, own = np.array([-np.inf, np.inf]), law(model, drives.ids)
+    """The least and the most force of each actuator, by any range that limits it."""
+    own = law(model, drives.ids)
 
     def limits(prefix: str, places: np.ndarray) -> np.ndarray:
         limited = getattr(model, f"{prefix}limited")[places, None]
-        return np.where(limited, getattr(model, f"{prefix}range")[places], unlimited)
+        return np.where(limited, getattr(model, f"{prefix}range")[places], UNLIMITED)
 
     by_control = np.sort(
         limits("actuator_ctrl", drives.controls) * np.where(own.is_motor, own.gain, 1)[:, None]
@@ -146,7 +157,7 @@ def strength(model: mujoco.MjModel, drives: Drives) -> np.ndarray:
     by_joint = np.sort(
         limits("jnt_actfrc", drives.joints) / model.actuator_gear[drives.outputs, :1]
     )
-    ranges = [np.where(own.is_motor[:, None], by_control, unlimited), by_joint]
+    ranges = [np.where(own.is_motor[:, None], by_control, UNLIMITED), by_joint]
     ranges.append(limits("actuator_force", drives.ids))
     return np.stack([np.max(ranges, axis=0)[:, 0], np.min(ranges, axis=0)[:, 1]], axis=1)
 
@@ -170,3 +181,28 @@ def rewrite(model: Model, drives: Drives, new: Law, controls: np.ndarray) -> Non
         limited = np.isfinite(ranges).all(axis=1)
         getattr(raw, f"actuator_{kind}limited")[places] = limited
         getattr(raw, f"actuator_{kind}range")[places] = np.where(limited[:, None], ranges, 0)
+
+
+def gains(model: Model, drives: Drives, what: str, given: names.Patterns) -> np.ndarray:
+    """A gain for each actuator's own length, from that for its joint, or NaN."""
+    values = names.spread(what, given, drives.labels)
+    require(drives, ~(values < 0), f"needs a {what} from 0 up")
+    return values / drives.gears(model) ** 2
+
+
+def make_servos(
+    model: Model, drives: Drives, stiffness: names.Patterns, damping: names.Patterns
+) -> None:
+    """Makes position servos of actuators on joints. One that is that keeps any gain not given."""
+    raw, old = model.ptr, law(model.ptr, drives.ids)
+    kp, kv = gains(model, drives, "stiffness", stiffness), gains(model, drives, "damping", damping)
+    is_servo = old.follows_position
+    advice = "is no position servo: give the action a stiffness above 0, and a damping"
+    require(drives, (kp > 0) | (is_servo & np.isnan(kp)), advice)
+    kp = np.where(np.isnan(kp), old.stiffness, kp)
+    kv = np.where(np.isnan(kv), old.damping * is_servo, kv)
+    raw.actuator_gainprm[drives.ids[is_servo], 0] = kp[is_servo]
+    raw.actuator_biasprm[drives.ids[is_servo], 1:3] = -np.c_[kp, kv][is_servo]
+    reach = np.where(raw.jnt_limited[drives.joints, None], raw.jnt_range[drives.joints], UNLIMITED)
+    controls = np.sort(reach * drives.gears(model)[:, None])
+    rewrite(model, drives, Law(kp, kp, kv, ~is_servo), controls)

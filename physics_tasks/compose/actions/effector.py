@@ -115,16 +115,15 @@ def _servos(model: Model, name: str, turns: bool) -> _SiteServos | _JointServos:
     while bodies[-1]:
         bodies.append(raw.body_parentid[bodies[-1]])
     leading = np.isin(drives.joints_of(raw), np.flatnonzero(np.isin(raw.jnt_bodyid, bodies)))
-    if not leading.any():
+    if not (leading := leading & drives.enabled(raw)).any():
         raise ValueError(f"no actuator drives a joint that moves the site {name!r}")
-    found = drives.of(model, np.flatnonzero(leading & drives.enabled(raw)).tolist())
-    advice = "is no position servo, which end_effector needs: make it a <position> actuator"
-    drives.require(found, usable[found.ids], advice)
-    return _JointServos(site, found)
+    return _JointServos(site, drives.of(model, np.flatnonzero(leading).tolist()))
 
 
 class _EndEffector(Action):
     reads_poses = True
+    stiffness: names.Patterns
+    damping: names.Patterns
 
     def __init__(
         self, site: str, stride: float, turn: float, workspace: np.ndarray | None, delay: Range
@@ -140,6 +139,16 @@ class _EndEffector(Action):
 
     def actuators(self, model: Model) -> Iterable[int]:
         return self._servos(model).drives.ids.tolist()
+
+    def adapt_model(self, physics: Physics) -> None:
+        servos = self._servos(physics.model)
+        if isinstance(servos, _JointServos):
+            drives.make_servos(physics.model, servos.drives, self.stiffness, self.damping)
+        elif self.stiffness or self.damping:
+            raise ValueError(
+                f"the model has servos on the site {self.site!r} itself, and stiffness and damping "
+                "are for those on joints: set their gains in the model"
+            )
 
     def reset(self, physics: Physics, state: Variables, random: Random) -> None:
         super().reset(physics, state, random)
@@ -167,6 +176,8 @@ def end_effector(
     turn: float = 0,
     *,
     workspace: npt.ArrayLike | None = None,
+    stiffness: names.Each | None = None,
+    damping: names.Each | None = None,
     delay: Range = 0,
 ) -> Action:
     """Moves a site along the world's x, y and z, and can turn it about them. Each is within ±1.
@@ -181,10 +192,14 @@ def end_effector(
         turn: The radians of an action of 1. With 0 there are only three numbers, and the site
             keeps the orientation that it starts with.
         workspace: The lowest and the highest corner of a box that the aim stays in.
+        stiffness: That of the joints' servos, and `damping` too, as for `joint_targets`.
         delay: See `actions`.
     """
     box = None if workspace is None else np.array(workspace, float)
     if box is not None and (box.shape != (2, 3) or not (box[0] <= box[1]).all()):
         raise ValueError(f"workspace must be two corners, the lowest first, got {workspace!r}")
     stride, turn = require_positive("stride", stride), require_positive("turn", turn, or_zero=True)
-    return _EndEffector(site, stride, turn, box, delay)
+    action = _EndEffector(site, stride, turn, box, delay)
+    action.stiffness = names.frozen("stiffness", stiffness)
+    action.damping = names.frozen("damping", damping)
+    return action

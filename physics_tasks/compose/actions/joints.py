@@ -9,7 +9,7 @@ from physics_tasks.arrays import Array
 from physics_tasks.compose import names
 from physics_tasks.compose.actions import drives
 from physics_tasks.compose.actions.base import Action
-from physics_tasks.compose.actions.drives import Drives, Law
+from physics_tasks.compose.actions.drives import UNLIMITED, Drives, Law
 from physics_tasks.compose.names import Each
 from physics_tasks.compose.ranges import Range
 from physics_tasks.compose.stateful import Variables, run_of
@@ -17,8 +17,6 @@ from physics_tasks.compose.terms.joints import Encoders
 from physics_tasks.errors import require_positive
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
-
-_UNLIMITED = np.array([-np.inf, np.inf])
 
 
 class _OnActuators(Action):
@@ -57,13 +55,6 @@ def _require_scales(action: _OnActuators, model: Model) -> None:
     drives.require(action.find(model), _scales(action, model) > 0, "needs a scale above 0")
 
 
-def _gains(action: _OnActuators, model: Model, what: str, given: names.Patterns) -> np.ndarray:
-    """For each actuator's own length, from those for its joint."""
-    found, values = action.find(model), _each(model, action.wanted, what, given)
-    drives.require(found, ~(values < 0), f"needs a {what} from 0 up")
-    return values / found.gears(model) ** 2
-
-
 @per_model
 def _encoder_places(model: Model, wanted: tuple[str, ...], encoded: tuple[str, ...]) -> list[int]:
     found, known = drives.find(model, *wanted), names.simple_joints(model, *encoded).tolist()
@@ -81,21 +72,7 @@ class _JointTargets(_OnActuators):
         model, found = physics.model, self.on_joints(physics.model)
         _require_scales(self, model)
         names.pose(model, self.around, found.joints)
-        raw, old = model.ptr, drives.law(model.ptr, found.ids)
-        stiffness = _gains(self, model, "stiffness", self.stiffness)
-        damping = _gains(self, model, "damping", self.damping)
-        is_servo = old.follows_position
-        advice = "is no position servo: give joint_targets a stiffness above 0, and a damping"
-        drives.require(found, (stiffness > 0) | (is_servo & np.isnan(stiffness)), advice)
-        stiffness = np.where(np.isnan(stiffness), old.stiffness, stiffness)
-        damping = np.where(np.isnan(damping), old.damping * is_servo, damping)
-        raw.actuator_gainprm[found.ids[is_servo], 0] = stiffness[is_servo]
-        raw.actuator_biasprm[found.ids[is_servo], 1:3] = -np.c_[stiffness, damping][is_servo]
-        reach = np.where(
-            raw.jnt_limited[found.joints, None], raw.jnt_range[found.joints], _UNLIMITED
-        )
-        new = Law(stiffness, stiffness, damping, ~is_servo)
-        drives.rewrite(model, found, new, np.sort(reach * found.gears(model)[:, None]))
+        drives.make_servos(model, found, self.stiffness, self.damping)
 
     def bounds(self, model: Model) -> np.ndarray:
         if self.limit is not None:
@@ -157,7 +134,7 @@ class _Torques(_OnActuators):
         ones = np.ones(len(found.ids))
         is_motor = drives.law(raw, found.ids).is_motor
         drives.rewrite(
-            model, found, Law(ones, 0 * ones, 0 * ones, ~is_motor), np.outer(ones, _UNLIMITED)
+            model, found, Law(ones, 0 * ones, 0 * ones, ~is_motor), np.outer(ones, UNLIMITED)
         )
         advice = "has no limit to its force: give torques a scale for it"
         drives.require(found, np.isfinite(_full_controls(model, self.wanted, self.scale)), advice)
@@ -191,11 +168,11 @@ class _Velocities(_OnActuators):
     def adapt_model(self, physics: Physics) -> None:
         model, found = physics.model, self.on_joints(physics.model)
         _require_scales(self, model)
-        gains = _gains(self, model, "gain", self.gain)
+        gains = drives.gains(model, found, "gain", self.gain)
         is_servo = drives.law(model.ptr, found.ids).follows_velocity & np.isnan(gains)
         advice = "is no velocity servo: give velocities a gain above 0"
         drives.require(found, is_servo | (gains > 0), advice)
-        unlimited = np.tile(_UNLIMITED, (len(gains), 1))
+        unlimited = np.tile(UNLIMITED, (len(gains), 1))
         drives.rewrite(model, found, Law(gains, 0 * gains, gains, ~is_servo), unlimited)
 
     def apply(self, action: Array, physics: Physics, state: Variables) -> None:

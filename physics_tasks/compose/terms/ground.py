@@ -14,6 +14,7 @@ from physics_tasks.compose.terms.frames import locate, rotation
 from physics_tasks.errors import require_positive
 from physics_tasks.physics.physics import Physics
 
+_MOST_POINTS = 100_000
 _UP = np.array([0, 0, 1.0])
 
 
@@ -80,6 +81,8 @@ def height_scan(
         counts = [
             math.floor(require_positive("size", s, or_zero=True) / spacing + 1e-9) for s in size
         ]
+        if (points := (counts[0] + 1) * (counts[1] + 1)) > _MOST_POINTS:
+            raise ValueError(f"this scan has {points:,} points, and may have {_MOST_POINTS:,}")
         ahead, left = (spacing * (np.arange(count + 1) - count / 2) for count in counts)
         offsets = [(x, y) for x in ahead for y in left]
     return _scan(part, _around(offsets), moving)

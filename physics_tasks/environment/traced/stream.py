@@ -32,7 +32,10 @@ def take_all(
         numbers = getattr(random, method)(*args, size=(*rows, sum(size for _, size in sizes)))
         start = 0
         for draw, size in sizes:
-            yield draw.name, numbers[..., start : (start := start + size)].reshape(rows + draw.shape)
+            yield (
+                draw.name,
+                numbers[..., start : (start := start + size)].reshape(rows + draw.shape),
+            )
 
 
 class TracedStream:

@@ -196,7 +196,7 @@ def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     Args:
         model: Whose elements they are.
         name: One of `KINDS`.
-        request: A number, a range, or a mapping to either from names (with * and ?) or their tuples.
+        request: A number, a range, or a mapping to either from patterns or tuples of them.
     """
     if name in _ELSEWHERE:
         raise TypeError(f"{name} is no part of the model: {_ELSEWHERE[name]}")
@@ -234,7 +234,7 @@ def merged(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 def draw(name: str, ranges: np.ndarray, streams: np.ndarray) -> np.ndarray:
     """A row of draws for each element, for each (seed, episode) in `streams`.
 
-    Each kind has a stream of its own, so that varying the colours too leaves the masses as they are.
+    Each kind has its own stream, so that varying the colours too leaves the masses as they are.
     """
     count, place = len(ranges), list(KINDS).index(name)
     shape = (count * (ranges.shape[1] - 1), KINDS[name].width or 1)

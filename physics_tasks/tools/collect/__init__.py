@@ -43,9 +43,9 @@ def collect(
         dataset: A Minari id such as "mine/random-v0", or None to store nothing. With several
             tasks, each gets "mine/TASK/random-v0". An unfinished dataset of this job is resumed.
             The episodes that it has are played again first, to prove that it is this job's.
-        policy: "random", "zero", "plan", "module:function" or a function from a batch's time step
-            to its actions. If it has a parameter `random`, that draws from each episode's stream.
-            Actions are clipped to their bounds.
+        policy: "random", "zero", "plan", "module:function", an ONNX file, or a function from a
+            batch's time step to its actions. If that has a parameter `random`, it draws from each
+            episode's stream. Actions are clipped to their bounds.
         pixels: Arguments for `Physics.render`, to observe a picture too. By default 84 by 84.
         task_kwargs: For every task.
         max_steps: Cuts episodes off. By default at the time limit, or at 1000 steps without one.

@@ -110,7 +110,7 @@ class Dataset:
         if difference := self._difference(self._metadata.get(KEY)):
             raise self._refusal(f"is from a different job ({difference})")
         self.episodes = self._metadata["total_episodes"]
-        if callable(self._job.policy):
+        if not isinstance(self._job.policy, str):
             self._batch_size = self._metadata[KEY].get("batch_size")
 
     def _refusal(self, reason: str) -> FileExistsError:
@@ -212,7 +212,9 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
 def _record(job: Job) -> dict[str, Any]:
     """The job's settings, as they read back from JSON."""
     policy: object = job.policy
-    if not isinstance(policy, str):
+    if isinstance(policy, bytes):
+        policy = "onnx"
+    elif not isinstance(policy, str):
         policy = getattr(policy, "__qualname__", type(policy).__qualname__)
     names = [name for _, spec in leaves(job.env.action_spec()) for name in action_names(spec)]
     model = core_of(job.env).mujoco_model

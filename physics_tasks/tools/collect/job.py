@@ -13,7 +13,7 @@ from physics_tasks.environment.base import core_of, default_camera
 from physics_tasks.environment.make_batch import batch
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed
-from physics_tasks.tools import user_code
+from physics_tasks.tools import policies, user_code
 from physics_tasks.tools.episodes import episode_steps
 from physics_tasks.tree import Tree, leaves
 
@@ -61,16 +61,24 @@ class Job:
         self.backend = backend
         if backend != backends.DEFAULT:  # A refusal comes now, before any task has been played.
             batch(self.env, 1, 0, 1, backend=backend).close()
-        if isinstance(policy, str) and ":" in policy:
-            policy = user_code.find_function(policy)
-        self.policy, self.max_steps = policy, episode_steps(self.env, max_steps)
+        self.policy: str | bytes | Callable[..., Tree] = policy
+        if policies.is_network(policy):
+            from physics_tasks.tools import onnx_policy
+
+            self.policy = onnx_policy.read(str(policy))
+            onnx_policy.OnnxPolicy(self.policy, self.env)  # It refuses one that does not fit.
+        elif isinstance(policy, str) and ":" in policy:
+            self.policy = user_code.find_function(policy)
+        self.max_steps = episode_steps(self.env, max_steps)
 
     def batch_size(self, threads: int) -> int:
         """Enough rows to keep the threads busy, and few enough to hold their trajectories."""
         parts = leaves((self.env.observation_spec(), self.env.action_spec()))
         sizes = [math.prod(spec.shape) * spec.dtype.itemsize for _, spec in parts]
         # The user's policy may notice the size, which must therefore not depend on storing.
-        held = sum(sizes) * (self.max_steps if self.stores or callable(self.policy) else 1)
+        held = sum(sizes) * (
+            self.max_steps if self.stores or not isinstance(self.policy, str) else 1
+        )
         rows = _ROWS_A_THREAD[self.backend] * threads
         rows = 1 if self.policy == "plan" else rows  # It has its own batch.
         return max(1, min(rows, _BYTES_A_BATCH // max(held, 1)))

@@ -103,7 +103,7 @@ def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
     if job.policy == "random":
         actions = _random_actions(envs)
         return lambda time_step: next(actions)
-    if isinstance(job.policy, str):
+    if isinstance(job.policy, str | bytes):
         return make_policy(job.policy, envs, envs.seeds, threads)
     function = job.policy
     if "random" in inspect.signature(function).parameters:

@@ -15,6 +15,7 @@ class Summary:
         diverged: The episodes that diverged. They count, with the return that they had by then.
         squares: The sum of the returns' squared distances from their mean.
         dataset: The id under which the episodes are stored, if they are.
+        successes: The episodes that ended in success, or None if the task has no such thing.
     """
 
     task: str
@@ -24,16 +25,24 @@ class Summary:
     mean_return: float = 0.0
     squares: float = 0.0
     dataset: str | None = None
+    successes: int | None = None
 
     def add(self, results: Results) -> None:
         """Welford's update, an episode at a time, so that the batch size leaves no trace."""
         self.steps += sum(results.lengths)
         self.diverged += sum(results.diverged)
+        if results.successes is not None:
+            self.successes = (self.successes or 0) + sum(results.successes)
         for value in results.returns:
             self.episodes += 1
             distance = value - self.mean_return
             self.mean_return += distance / self.episodes
             self.squares += distance * (value - self.mean_return)
+
+    @property
+    def success_rate(self) -> float | None:
+        """`successes` as a share of the episodes."""
+        return None if self.successes is None else self.successes / self.episodes
 
     @property
     def interval(self) -> tuple[float, float] | None:

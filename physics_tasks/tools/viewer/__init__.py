@@ -32,8 +32,8 @@ def view(
     Args:
         env: Anything on MuJoCo that `pt.make` takes, or what `pt.to_pettingzoo` or `pt.to_team`
             gives. It is reseeded and reset, and stays open.
-        policy: A function from a time step to an action, or "plan", "random", "zero" or
-            "module:function". Without one, the keys set the action.
+        policy: A function from a time step to an action, or "plan", "random", "zero",
+            "module:function" or an ONNX file. Without one, the keys set the action.
         seed: Of the first episode. Each later episode takes the next seed.
         key_actions: Adds to the task's: `{"left": {"slide": -1}}` holds the action "slide" at -1
             while the left arrow is down.

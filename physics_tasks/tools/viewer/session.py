@@ -24,6 +24,7 @@ class Session:
         seed: The seed that made the current episode.
         history: The latest steps' rewards and their parts, by name.
         notice: Why the last episode ended, if it did so by itself.
+        successes: For each episode that has, whether it ended in success, if the task tells.
         perturb: Which body the mouse holds, and where it pulls it.
     """
 
@@ -47,6 +48,7 @@ class Session:
         self.resets, self.mean_reset_seconds = 0, 0.0
         self.perturb = mujoco.MjvPerturb()
         self._policy, self._planner_options = policy, planner_options or {}
+        self.successes: list[bool] = []
         self._over = False
         self._down: list[str] = []
         self._tapped: list[str] = []
@@ -99,6 +101,9 @@ class Session:
         """Takes one control step. After the last one of an episode, starts the next seed's."""
         if self._over:
             notice = f"seed {self.seed} returned {self.episode_return:.2f} in {self.steps} steps"
+            if (success := self.subject.succeeded()) is not None:
+                self.successes.append(success)
+                notice += f"; success in {sum(self.successes)} of {len(self.successes)} episodes"
             self._start((self.seed + 1) % (_LAST_SEED + 1))
             self.notice = notice
             return

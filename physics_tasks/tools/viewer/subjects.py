@@ -11,7 +11,7 @@ from physics_tasks.adapters.multi_agent.split import SplitView
 from physics_tasks.arrays import Array
 from physics_tasks.environment.base import core_of
 from physics_tasks.environment.single import Environment
-from physics_tasks.tools.policies import make_policy
+from physics_tasks.tools.policies import is_network, make_policy
 from physics_tasks.tree import Tree, leaves
 
 Policy = str | Callable[[Tree], Tree]
@@ -62,6 +62,11 @@ class Subject:
         rewards = {**self._core.info.get("reward_parts", {}), "reward": reward}
         return {name: float(value) for name, value in rewards.items()}, self._time_step.last()
 
+    def succeeded(self) -> bool | None:
+        """`info["is_success"]`, or None if the task has no such thing."""
+        success = self._core.info.get("is_success")
+        return None if success is None else bool(success)
+
     @contextlib.contextmanager
     def _pushed(self, perturb: mujoco.MjvPerturb) -> Iterator[None]:
         """Adds the force of a spring to the pointer within the block. A task's own forces stay."""
@@ -85,7 +90,10 @@ class Subject:
 
         Our policies drive the whole robot. A user's sees and acts as in the team's own loop.
         """
-        team, is_ours = self._team, isinstance(policy, str) and ":" not in policy
+        team, is_ours = (
+            self._team,
+            is_network(policy) or (isinstance(policy, str) and ":" not in policy),
+        )
         act = policy if callable(policy) else make_policy(policy, self.env, seed, **options)
 
         def decide() -> dict[str, Tree]:
