@@ -81,7 +81,8 @@ class MujocoBatch(BatchBackend):
     @contextlib.contextmanager
     def masked(self, rows: np.ndarray) -> Iterator[None]:
         self.follow_edits()
-        with keeping([self.engine.state, *self.rows.writable.values()], np.flatnonzero(~rows)):
+        others = np.flatnonzero(~rows)
+        with keeping([self.engine.state], others), self.rows.undoing(others):
             self._active = rows
             try:
                 yield
@@ -306,7 +307,7 @@ class MujocoBatch(BatchBackend):
 @contextlib.contextmanager
 def keeping(arrays: list[np.ndarray], part: np.ndarray | slice = slice(None)) -> Iterator[None]:
     """Undoes the writes within the block to a part of each array's first axis."""
-    kept = [array[part].copy() for array in arrays]
+    kept = [array[part].copy() if isinstance(part, slice) else array[part] for array in arrays]
     try:
         yield
     finally:

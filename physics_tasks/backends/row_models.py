@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import mujoco
 import numpy as np
@@ -145,6 +145,21 @@ class RowModels:
         elif not _is_for_pictures(name):
             for row in np.ravel(rows).tolist():
                 self._models[row].write(name, self.values[name][row])
+
+    @contextlib.contextmanager
+    def undoing(self, rows: np.ndarray) -> Iterator[None]:
+        """Undoes a program's writes within the block to the rows with these indices.
+
+        All earlier writes must have been followed up, and none to those rows may be meanwhile.
+        """
+        try:
+            yield
+        finally:
+            for name, old, new in zip(
+                self._watch.names, self._watch.accepted, self._watch.live, strict=True
+            ):
+                if old != new:
+                    self.values[name][rows] = self.accepted[name][rows]
 
     def _changed(self, rows: int | slice | np.ndarray) -> None:
         self.revision += 1

@@ -9,8 +9,9 @@ import abc
 import numpy as np
 
 from physics_tasks.arrays import Array
+from physics_tasks.compose import evaluation
 from physics_tasks.compose.ranges import Range, as_range
-from physics_tasks.compose.stateful import Random, Variables, run_of
+from physics_tasks.compose.stateful import Random, Variables
 from physics_tasks.compose.term import Reader
 from physics_tasks.compose.timers import Timed
 from physics_tasks.physics.physics import Physics
@@ -44,7 +45,11 @@ class Command(Timed):
             state.command = np.where(is_due[..., None], self.draw(physics, random), state.command)
 
     def value(self, physics: Physics, state: Variables) -> Array:
-        return state.command if run_of(physics, self).observing else state.followed
+        return (
+            state.command
+            if (now := evaluation.current(physics)) and now.observing
+            else state.followed
+        )
 
 
 class _Uniform(Command):

@@ -63,5 +63,4 @@ class Feet:
         self.air_time, self.landing = flights[: len(parts)], flights[len(parts) :]
         self.speed = _speeds(parts)
         self.slip = self.speed * self.contact
-        below = (ground.height_scan(part, offsets=[(0, 0)], moving=False) for part in parts)
-        self.height = -shaping.joined(*below)
+        self.height = ground.clearances(*parts)

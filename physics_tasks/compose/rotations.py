@@ -36,6 +36,16 @@ def product(a: Array, b: Array) -> Array:
     )
 
 
+def matrix(quaternion: Array) -> Array:
+    """A unit quaternion as a MuJoCo orientation, `(..., 9)`."""
+    w, x, y, z = components(quaternion)
+    return vector(
+        *(w * w + x * x - y * y - z * z, 2 * (x * y - w * z), 2 * (x * z + w * y)),
+        *(2 * (x * y + w * z), w * w - x * x + y * y - z * z, 2 * (y * z - w * x)),
+        *(2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z),
+    )
+
+
 def about_vertical(angle: Array) -> Array:
     """The quaternion of a turn about the z axis."""
     return np.stack([np.cos(angle / 2), 0 * angle, 0 * angle, np.sin(angle / 2)], axis=-1)

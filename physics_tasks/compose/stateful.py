@@ -10,7 +10,7 @@ import numpy as np
 
 from physics_tasks import objects
 from physics_tasks.arrays import Array
-from physics_tasks.compose.term import Term
+from physics_tasks.compose.term import Call, Term, part_names
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.state import State
@@ -127,7 +127,12 @@ def is_ours(value: object) -> bool:
 
 
 def find(root: object, seen: dict[int, object]) -> Iterator[Stateful]:
-    """The terms with state that an object leads to, each after those that it holds itself."""
+    """The terms with state that an object leads to, each after those that it holds itself.
+
+    On its way it marks the other terms that it meets more than once.
+    """
+    if isinstance(root, Call) and id(root) in seen and not any(part_names(root)):
+        root.is_shared = True
     if isinstance(root, objects.SCALARS) or id(root) in seen:
         return
     seen[id(root)] = root
@@ -153,14 +158,13 @@ class Run:
     """The task whose hooks have last had a physics, which is how a term finds its variables.
 
     Attributes:
-        observing: Whether the task is making its observation.
-        starting: Whether it is starting an episode.
+        starting: Whether the task is starting an episode.
     """
 
-    __slots__ = ("observing", "starting", "task")
+    __slots__ = ("starting", "task")
 
     def __init__(self, task: "ComposedTask") -> None:
-        self.task, self.observing, self.starting = task, False, False
+        self.task, self.starting = task, False
 
 
 def bind(task: "ComposedTask", physics: Physics) -> Run:

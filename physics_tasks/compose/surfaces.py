@@ -6,9 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from physics_tasks.arrays import Array, components, refuse_where
-from physics_tasks.compose import names
-from physics_tasks.compose.rotations import to_local
+from physics_tasks.arrays import Array, refuse_where
+from physics_tasks.compose import names, rotations
 from physics_tasks.compose.terms.frames import locate
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
@@ -46,53 +45,72 @@ def _seen(model: Model, part: str, moving: bool) -> _Seen:
     return _Seen(np.flatnonzero(chosen & wide).tolist(), solids.tolist(), tests)
 
 
+def _columns(vector: Array) -> Triple:
+    return [vector[..., axis, None] for axis in range(vector.shape[-1])]
+
+
+def pose(physics: Physics, geom: int) -> tuple[Array, Array]:
+    """A geom's position and orientation. One of the world's own costs a batch nothing to read."""
+    model, data = physics.model, physics.data
+    if model.ptr.geom_bodyid[geom]:
+        return data.geom_xpos[..., geom, :], data.geom_xmat[..., geom, :]
+    return model.geom_pos[..., geom, :], rotations.matrix(model.geom_quat[..., geom, :])
+
+
 def heights(
-    physics: Physics, part: str, offsets: np.ndarray, axes: tuple[Array, ...], moving: bool
+    physics: Physics, parts: tuple[str, ...], offsets: Triple | None, up: Array, moving: bool
 ) -> Array:
-    """The highest ground on the lines through some points around a part.
+    """The highest ground on the lines through some parts, or through points around one.
 
     Args:
-        offsets: Each point's distances from the part along the first two `axes`.
-        axes: Three unit vectors, of which the last is up.
+        offsets: From the part to each point, along the world's axes.
+        up: A unit vector.
         moving: Whether geoms that move count as ground.
     """
-    model, data, centre = physics.model, physics.data, locate(physics, part)
-    seen, shape = _seen(model, part, moving), (*physics.batch_shape, len(offsets))
+    model, seen = physics.model, _seen(physics.model, parts[0], moving)
+    places = [locate(physics, part) for part in parts]
+    centres = [np.stack([place[..., axis] for place in places], axis=-1) for axis in range(3)]
+    shape = (*physics.batch_shape, (offsets or centres)[0].shape[-1])
 
     def lines(geom: int, rows: Array = ...) -> tuple[Triple, Triple]:
         """The points and the direction, in a geom's frame."""
-        frame = data.geom_xmat[..., geom, :][rows]
-        vectors = (centre - data.geom_xpos[..., geom, :], *axes)
-        start, x, y, up = (
-            [
-                np.expand_dims(c, -1)
-                for c in components(to_local(v[rows] if v.ndim > 1 else v, frame))
-            ]
-            for v in vectors
-        )
-        return [
-            s + (a * offsets[:, 0] + b * offsets[:, 1]) for s, a, b in zip(start, x, y, strict=True)
-        ], up
+        position, axes = map(_columns, pose(physics, geom))
+        points = [
+            own - start for own, start in zip(_of(centres, rows), _of(position, rows), strict=True)
+        ]
+        if offsets:
+            points = [point + more for point, more in zip(points, _of(offsets, rows), strict=True)]
+        return _turned(points, axes := _of(axes, rows)), _turned(_of(_columns(up), rows), axes)
 
-    top, edge = np.full(shape, -np.inf), np.full(shape, NOTHING)
+    top, edge = np.full(shape, -np.inf), NOTHING
     for geom in seen.planes_and_fields:
-        points, up = lines(geom)
+        points, climb = lines(geom)
         if model.ptr.geom_type[geom] == _PLANE:
-            faces_up = up[2] > _FLAT
-            top = np.maximum(
-                top, np.where(faces_up, -points[2] / np.where(faces_up, up[2], 1), -np.inf)
-            )
+            level, inside = points[2] / -np.maximum(climb[2], _FLAT), climb[2] > _FLAT
         else:
-            edge, inside = _field(physics, geom, points, up)
-            top = np.maximum(top, np.where(inside, edge, -np.inf))
-    if seen.tests * len(offsets) <= _MOST_TESTS:
+            level, inside = _field(physics, geom, points, climb)
+            edge = level
+        top = np.maximum(top, np.where(inside, level, -np.inf))
+    if seen.tests * shape[-1] <= _MOST_TESTS:
         for geom in seen.solids:
             top = np.maximum(top, _solid(model, geom, *lines(geom), ...))
     else:
-        reach = np.hypot(*offsets.T).max()
-        for geom, rows in _within(physics, seen.solids, centre, axes[2], reach):
+        around = offsets or [centre - centre[..., :1] for centre in centres]
+        reach = np.sqrt(sum(part * part for part in around)).max()
+        for geom, rows in _within(physics, seen.solids, places[0], up, reach):
             top[rows] = np.maximum(top[rows], _solid(model, geom, *lines(geom, rows), rows))
     return np.where(top > -np.inf, top, edge)
+
+
+def _of(parts: Triple, rows: Array) -> Triple:
+    """Those of some rows. Any may be the same for all."""
+    return [part[rows] if part.ndim > 1 else part for part in parts]
+
+
+def _turned(vector: Triple, axes: Triple) -> Triple:
+    """A vector along the axes of an orientation, which is 9 numbers."""
+    x, y, z = vector
+    return [axes[i] * x + axes[i + 3] * y + axes[i + 6] * z for i in range(3)]
 
 
 def _within(
@@ -129,9 +147,10 @@ def _field(physics: Physics, geom: int, points: Triple, up: Triple) -> tuple[Arr
 
 def _solid(model: Model, geom: int, points: Triple, up: Triple, rows: Array) -> Array:
     """The top of a convex geom, or -inf where a line misses it or has all of it overhead."""
-    kind, sizes = model.ptr.geom_type[geom], model.geom_size[..., geom, :]
-    size = [(sizes[rows] if sizes.ndim > 1 else sizes)[..., axis, None] for axis in range(3)]
-    if kind == _BOX:
+    kind, size = model.geom_type[..., geom], _of(_columns(model.geom_size[..., geom, :]), rows)
+    if np.ptp(kind):
+        raise ValueError("a scan cannot see a geom whose type differs between rows")
+    if (kind := np.max(kind)) == _BOX:
         return _top(*map(_slab, points, up, size))
     if kind in (_SPHERE, _ELLIPSOID):
         return _top(_round(points, up, size if kind == _ELLIPSOID else size[:1] * 3))

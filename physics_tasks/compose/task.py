@@ -13,9 +13,10 @@ from physics_tasks import arrays
 from physics_tasks.arrays import Array
 from physics_tasks.compose import memory, stateful
 from physics_tasks.compose.actions.base import Action, joined_spec
+from physics_tasks.compose.evaluation import Evaluation
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.stateful import Stateful, Variables, bind
-from physics_tasks.compose.term import Reader, one_number, part_names, with_parts
+from physics_tasks.compose.term import Reader, one_number, part_names
 from physics_tasks.errors import unknown
 from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
@@ -67,6 +68,10 @@ class Definition(Code):
         yield "reward", self.reward
         if self.success is not None:
             yield "success", self.success
+
+
+def _observation(physics: Physics, readers: Mapping[str, Reader]) -> Observation:
+    return Observation([(key, reader(physics)) for key, reader in readers.items()])
 
 
 def _condition(physics: Physics, reader: Reader, role: str) -> Array:
@@ -269,24 +274,23 @@ class ComposedTask(ArrayTask):
         super().after_step(physics)
 
     def get_observation(self, physics: Physics) -> Observation:
-        run, readers = bind(self, physics), self.definition.observations
-        run.observing = True
-        try:
-            return Observation([(key, reader(physics)) for key, reader in readers.items()])
-        finally:
-            run.observing = False
+        bind(self, physics)
+        return Evaluation(observing=True).run(physics, _observation, self.definition.observations)
+
+    def _reward(self, physics: Physics) -> tuple[Array, list[Array]]:
+        """With its named parts."""
+        bind(self, physics)
+        made, now = self.definition, Evaluation()
+        reward = now.run(physics, one_number, made.reward, "the reward")
+        return reward, [now.parts[name] for name in made.parts]
 
     def get_reward(self, physics: Physics) -> Array:
-        bind(self, physics)
-        if not self.definition.parts:
-            return one_number(physics, self.definition.reward, "the reward")
-        reward, parts = with_parts(self.definition.reward, physics)
-        sums, until = self._sums(physics)
-        is_new = arrays.as_array(physics.data.time > until)  # Each step counts once.
-        self.episode.reward_sums = sums + np.where(
-            is_new[..., None], arrays.vector(*parts.values()), 0
-        )
-        self.episode.summed_until = physics.data.time
+        reward, parts = self._reward(physics)
+        if parts:
+            sums, until = self._sums(physics)
+            is_new = arrays.as_array(physics.data.time > until)  # Each step counts once.
+            self.episode.reward_sums = sums + np.where(is_new[..., None], arrays.vector(*parts), 0)
+            self.episode.summed_until = physics.data.time
         return reward
 
     def _sums(self, physics: Physics) -> tuple[Array, Array]:
@@ -313,7 +317,7 @@ class ComposedTask(ArrayTask):
         if made.success is not None:
             info["is_success"] = _condition(physics, made.success, "success")
         if made.parts:
-            info["reward_parts"] = with_parts(made.reward, physics)[1]
+            info["reward_parts"] = dict(zip(made.parts, self._reward(physics)[1], strict=True))
             sums = np.moveaxis(self._sums(physics)[0], -1, 0)
             info["reward_sums"] = dict(zip(made.parts, sums, strict=True))
         return info

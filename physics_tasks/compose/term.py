@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.compose import rowwise
+from physics_tasks.compose import evaluation, rowwise
 from physics_tasks.objects import Code, Sealed
 from physics_tasks.physics.physics import Physics
 
@@ -87,22 +87,32 @@ class Term(Code):
 
 
 class Call(Term, Sealed):
-    """A function with its settings."""
+    """A function with its settings.
 
-    __slots__ = ("_function", "args", "kwargs", "maker")
+    Attributes:
+        is_shared: Whether a task uses it several times, so that an `Evaluation` keeps its value.
+    """
 
-    def __init__(self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, object]) -> None:
+    __slots__ = ("_function", "args", "is_shared", "kwargs", "maker")
+
+    def __init__(
+        self, maker: Any, args: tuple[Any, ...], kwargs: dict[str, object], is_shared: bool = False
+    ) -> None:
         self.maker, self._function = maker, maker.__wrapped__
-        self.args, self.kwargs = args, kwargs
+        self.args, self.kwargs, self.is_shared = args, kwargs, is_shared
 
     def __call__(self, physics: Physics) -> Array:
-        return self._function(physics, *self.args, **self.kwargs)
+        if not self.is_shared or (now := evaluation.current(physics)) is None:
+            return self._function(physics, *self.args, **self.kwargs)
+        if (value := now.known.get(id(self))) is None:
+            value = now.known[id(self)] = self._function(physics, *self.args, **self.kwargs)
+        return value.copy() if isinstance(value, np.ndarray) else value  # Its user may change it.
 
     def contents(self) -> Iterable[object]:
         return self._function, *self.args, *self.kwargs.values()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.maker, self.args, self.kwargs)
+        return type(self), (self.maker, self.args, self.kwargs, self.is_shared)
 
     def __repr__(self) -> str:
         settings = [*map(repr, self.args), *(f"{k}={v!r}" for k, v in self.kwargs.items())]
@@ -159,26 +169,18 @@ def one_number(physics: Physics, reader: Reader, role: str) -> Array:
     return value
 
 
-Parts = dict[str, Array]
-
-
 @term
 def _combined(
-    physics: Physics,
-    combine: Callable[[Array, Array], Array],
-    parts: Mapping[str, Reader],
-    found: Parts | None = None,
-    prefix: str = "",
+    physics: Physics, combine: Callable[[Array, Array], Array], parts: Mapping[str, Reader]
 ) -> Array:
-    values = []
+    now, values = evaluation.current(physics) or evaluation.Evaluation(), []
+    prefix = now.prefix
     for name, part in parts.items():
-        if found is not None:
-            found[prefix + name] = None  # It comes before its own parts.
-            part = _reporting(part, found, f"{prefix}{name}/")
+        now.prefix = f"{prefix}{name}/"
         # As floats, since NumPy's sum of two booleans is their `or`.
         values.append(1.0 * one_number(physics, part, f"the part {name!r}"))
-        if found is not None:
-            found[prefix + name] = values[-1]
+        now.parts[prefix + name] = values[-1]
+    now.prefix = prefix
     return functools.reduce(combine, values)
 
 
@@ -187,44 +189,21 @@ class Combination(Call):
 
     __slots__ = ()
 
-    def parts(self, physics: Physics) -> Parts:
+    def parts(self, physics: Physics) -> dict[str, Array]:
         """Each part's value, with those of a nested combination as "outer/inner" after it."""
-        return with_parts(self, physics)[1]
+        (now := evaluation.Evaluation()).run(physics, self)
+        return {name: now.parts[name] for name in part_names(self)}
 
 
-def _inner(reader: Reader) -> tuple[Array, ...]:
-    """What a formula is made of."""
-    if isinstance(reader, Call) and reader.maker is _applied:
-        return reader.args[1]
-    return reader.args[:1] if isinstance(reader, Call) and reader.maker is _scaled else ()
-
-
-def part_names(reader: Reader, prefix: str = "") -> Iterator[str]:
-    """The names that `with_parts` gives. A formula has those of the combinations within it."""
+def part_names(reader: object, prefix: str = "") -> Iterator[str]:
+    """Those of a combination, or of the combinations within a formula."""
     if isinstance(reader, Combination):
         for name, part in reader.args[1].items():
             yield prefix + name
             yield from part_names(part, f"{prefix}{name}/")
-    for operand in _inner(reader):
-        yield from part_names(operand, prefix)
-
-
-def _reporting(reader: Reader, found: Parts, prefix: str) -> Reader:
-    """A term of the same value, which also puts those of its named parts in `found`."""
-    if isinstance(reader, Combination):
-        return Call(_combined, (*reader.args, found, prefix), {})
-    if not isinstance(reader, Call) or next(part_names(reader), None) is None:
-        return reader
-    inner = tuple(_reporting(operand, found, prefix) for operand in _inner(reader))
-    is_scaled = reader.maker is _scaled
-    args = (*inner, reader.args[1]) if is_scaled else (reader.args[0], inner, reader.args[2])
-    return Call(reader.maker, args, {})
-
-
-def with_parts(reader: Reader, physics: Physics) -> tuple[Array, Parts]:
-    """A reward's value, and that of each of its named parts."""
-    found: Parts = {}
-    return one_number(physics, _reporting(reader, found, ""), "the reward"), found
+    elif isinstance(reader, Call) and reader.maker in (_applied, _scaled):
+        for operand in reader.args[1] if reader.maker is _applied else reader.args[:1]:
+            yield from part_names(operand, prefix)
 
 
 def _weighted(reader: Reader, weight: float) -> Term:

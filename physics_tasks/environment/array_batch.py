@@ -269,7 +269,7 @@ class ArrayBatch(BatchEnvironment):
         if rows.all():
             yield
             return
-        variables = state.masked(self._task.episode, rows)
+        variables = state.masked(self._task.episode, rows, randomization.original_names(self._task))
         with self._backend.masked(rows), self._random.masked(rows), variables:
             yield
 

@@ -34,6 +34,11 @@ def _originals(task: Task) -> dict[str, np.ndarray]:
     return {name.removeprefix(ORIGINAL): v for name, v in variables if name.startswith(ORIGINAL)}
 
 
+def original_names(task: Task) -> set[str]:
+    """Those of the variables that hold the originals, which no step writes to."""
+    return {ORIGINAL + field for field in _originals(task)}
+
+
 def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> None:
     """Adds ranges to those that the task has. A field's original is its value when first named.
 

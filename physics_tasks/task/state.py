@@ -4,7 +4,7 @@ Every attribute of one is a variable, so what can be done with it is a function 
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -97,10 +97,10 @@ def load(state: State, rows: Table) -> None:
 
 
 @contextlib.contextmanager
-def masked(state: State, rows: np.ndarray) -> Iterator[None]:
-    """Undoes what the block does to the rows outside a mask."""
+def masked(state: State, rows: np.ndarray, but: Collection[str] = ()) -> Iterator[None]:
+    """Undoes what the block does to the rows outside a mask, in all but some variables."""
     stored, others = vars(state), np.flatnonzero(~rows)
-    kept = {name: values[others] for name, values in stored.items()}
+    kept = {name: values.take(others, 0) for name, values in stored.items() if name not in but}
     try:
         yield
     finally:

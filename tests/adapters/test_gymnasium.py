@@ -31,7 +31,7 @@ SMALL = {"height": 24, "width": 32}
 
 
 def test_every_task_has_an_id():
-    names = {f"physics_tasks/{domain}-{task}-v0" for domain, task in suite.ALL_TASKS}
+    names = {f"physics_tasks/{domain}-{task}-v0" for domain, task in suite.ALL_TASKS + suite.ROBOTS}
     assert len(names) >= 51
     assert names <= set(gymnasium.registry)
 

@@ -37,7 +37,12 @@ def run(capsys):
 
 
 def test_list_shows_every_task(run):
-    assert [(t["domain"], t["task"]) for t in run("list", "--json")] == list(suite.ALL_TASKS)
+    assert [(t["domain"], t["task"]) for t in run("list", "--json")] == sorted(
+        [*suite.ALL_TASKS, *suite.ROBOTS], key=lambda pair: pair[0]
+    )
+    assert [(t["domain"], t["task"]) for t in run("list", "--json") if t["extra"]] == list(
+        suite.ROBOTS
+    )
     assert ["walker", "walk", "benchmarking"] in map(str.split, run("list").splitlines())
 
 

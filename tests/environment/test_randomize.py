@@ -34,6 +34,7 @@ PLAIN |= {"damping": 0.1, "armature": 0.01, "kp": 4, "kv": 0.25}
 EVERYTHING = {
     name: (-0.1, 0.1) if kind.width else (0.8, 1.25) for name, kind in variations.KINDS.items()
 }
+EVERYTHING["added_mass"] = (0, 0.1)
 
 
 class Watch(pt.Task):
@@ -107,6 +108,7 @@ def test_the_tasks_own_stream_is_left_alone():
 def test_each_quantity_changes_its_fields_within_its_range(name):
     env = suite.load("walker", "walk", {"random": 0})
     model, field = env.physics.model.ptr, variations.KINDS[name].edits[-(name == "light")]
+    model.dof_frictionloss[:] = 0.1
     before = fields.read(model, field).copy()
     pt.randomize(env, **{name: EVERYTHING[name]})
     for _ in range(20):
@@ -362,3 +364,60 @@ def test_a_snapshot_that_would_switch_randomisation_off_is_refused(rows, saved):
     with pytest.raises(ValueError, match="varies mass where the snapshot does not"):
         env.restore(source.snapshot())
     assert_same_future(env, load(), np.zeros((3, rows, 1) if rows else (3, 1)))
+
+
+def test_added_mass_adds_to_the_factors_and_a_centre_of_mass_moves_as_in_a_file():
+    def make(xml):
+        return pt.Environment(pt.Physics.from_xml_string(xml), Watch(), n_sub_steps=20)
+
+    def loss(text, value):
+        return text.replace('<joint name="arm"', f'<joint frictionloss="{value}" name="arm"')
+
+    env = make(loss(MODEL.format(**PLAIN), 0.25))
+    ranges = {"mass": {"cart": 2}, "added_mass": {"cart": 0.5}, "centre_of_mass": {"cart": 0.03125}}
+    pt.randomize(env, **ranges, friction_loss=3)
+    text = MODEL.format(**PLAIN | {"mass": 4.5, "inertia": 0.04})
+    other = make(
+        loss(text.replace('inertial pos="0 0 0"', f'inertial pos="{"0.03125 " * 3}"'), 0.75)
+    )
+    for _ in range(2):  # The draws never compound.
+        env.reset(), other.reset()
+        for action in np.linspace(-3, 3, 15)[:, None]:
+            assert_same_step(env.step(action), other.step(action), atol=1e-9)
+
+
+def test_a_shared_range_gives_its_elements_one_draw_and_lasts_through_a_file(tmp_path):
+    def make():
+        envs = suite.load_batch("walker", "walk", 20, seed=0)
+        return pt.randomize(envs, mass={"*": (0.5, 2), ("*_foot", "torso"): pt.shared(0.5, 2)})
+
+    envs, other = make(), pt.randomize(make(), mass={"left_*": (0.5, 2)})
+    masses = envs.physics.baseline.values["body_mass"]
+    envs.snapshot().save(tmp_path / "saved")
+    envs.reset(), other.reset()
+    torso, right_thigh, _, right_foot, left_thigh, _, left_foot = (
+        envs.physics.model.body_mass[:, 1:] / masses[1:]
+    ).T
+    np.testing.assert_allclose([right_foot, left_foot], [torso, torso])
+    assert torso.std() > 0.2
+    assert (abs(left_thigh - right_thigh) > 1e-6).all()
+    assert (abs(other.physics.named.model.body_mass["left_foot"] / masses[-1] - torso) > 1e-6).all()
+    other.restore(pt.Snapshot.load(tmp_path / "saved"))
+    other.reset()
+    assert_close(other.physics.model.body_mass, envs.physics.model.body_mass)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "words"),
+    [
+        ({"added_mass": {"torso": (-11, 0)}}, "could fall to 0"),
+        ({"added_mass": {"torso": (-6, 0)}, "mass": (0.5, 1)}, "could fall to 0"),
+        ({"friction_loss": (0.5, 2)}, "it is 0"),
+        ({"centre_of_mass": {"world": 0.1}}, "no mass"),
+        ({"delay": (0, 0.02)}, "actions.joint_targets"),
+        ({"encoder_bias": 0.01}, "terms.encoders"),
+    ],
+)
+def test_a_robots_range_that_cannot_work_is_refused(ranges, words):
+    with pytest.raises((ValueError, TypeError), match=words):
+        pt.randomize(suite.load("walker", "walk"), **ranges)

@@ -143,7 +143,7 @@ def require(drives: Drives, good: np.ndarray, trouble: str) -> None:
         raise ValueError(f"the actuator {drives.labels[np.argmin(good)][0]!r} {trouble}")
 
 
-def strength(model: mujoco.MjModel, drives: Drives) -> np.ndarray:
+def strength(model: mujoco.MjModel, drives: Drives, gains: np.ndarray | float) -> np.ndarray:
     """The least and the most force of each actuator, by any range that limits it."""
     own = law(model, drives.ids)
 
@@ -152,7 +152,7 @@ def strength(model: mujoco.MjModel, drives: Drives) -> np.ndarray:
         return np.where(limited, getattr(model, f"{prefix}range")[places], UNLIMITED)
 
     by_control = np.sort(
-        limits("actuator_ctrl", drives.controls) * np.where(own.is_motor, own.gain, 1)[:, None]
+        limits("actuator_ctrl", drives.controls) * np.where(own.is_motor, gains, 1)[:, None]
     )
     by_joint = np.sort(
         limits("jnt_actfrc", drives.joints) / model.actuator_gear[drives.outputs, :1]
@@ -170,7 +170,10 @@ def rewrite(model: Model, drives: Drives, new: Law, controls: np.ndarray) -> Non
     raw, chosen = model.ptr, new.holds
     plain = (raw.actuator_dyntype[drives.ids] == 0) & (raw.actuator_plugin[drives.ids] < 0)
     require(drives, plain | ~chosen, "has dynamics of its own, so it cannot become another kind")
-    ids, forces = drives.ids[chosen], strength(raw, drives)[chosen]
+    ids, forces = (
+        drives.ids[chosen],
+        strength(raw, drives, raw.actuator_gainprm[drives.ids, 0])[chosen],
+    )
     raw.actuator_gaintype[ids], raw.actuator_biastype[ids] = _FIXED, _AFFINE
     raw.actuator_gainprm[ids, 0] = new.gain[chosen]
     raw.actuator_biasprm[ids, :3] = -np.stack([0 * new.gain, new.stiffness, new.damping], 1)[chosen]

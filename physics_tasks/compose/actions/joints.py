@@ -132,7 +132,7 @@ class _Torques(_OnActuators):
         raw, scales = model.ptr, _scales(self, model)
         drives.require(found, ~(scales <= 0), "needs a scale above 0")
         ones = np.ones(len(found.ids))
-        is_motor = drives.law(raw, found.ids).is_motor
+        is_motor = (old := drives.law(raw, found.ids)).is_motor & (old.gain == 1)
         drives.rewrite(
             model, found, Law(ones, 0 * ones, 0 * ones, ~is_motor), np.outer(ones, UNLIMITED)
         )
@@ -146,12 +146,12 @@ class _Torques(_OnActuators):
 
 @per_model
 def _full_controls(model: Model, wanted: tuple[str, ...], scale: names.Patterns) -> np.ndarray:
-    """The controls of an action of 1. A gain that varies afterwards varies the torque."""
+    """The controls of an action of 1. Each gain was 1, and one that varies varies the torque."""
     raw, found = model.ptr, drives.find(model, *wanted)
-    gains, gears = raw.actuator_gainprm[found.ids, 0], raw.actuator_gear[found.outputs, 0]
-    most = abs(drives.strength(raw, found)).max(axis=1) * np.sign(gears)
+    gears = raw.actuator_gear[found.outputs, 0]
+    most = abs(drives.strength(raw, found, gains=1)).max(axis=1) * np.sign(gears)
     scales = _each(model, wanted, "scale", scale)
-    return np.where(np.isnan(scales), most, scales / gears) / gains
+    return np.where(np.isnan(scales), most, scales / gears)
 
 
 def torques(*joints: str, scale: Each | None = None, delay: Range = 0) -> Action:

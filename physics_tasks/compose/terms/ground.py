@@ -34,21 +34,31 @@ def terrain_heights(
     The offsets lie along the axes of the geom `terrain`. The ground is whatever is fixed in place,
     as `height_scan` sees it.
     """
-    axes = rotation(physics, terrain)
-    x, y, up = (axes[..., column::3] for column in range(3))
-    return surfaces.heights(physics, part, _around(offsets), (x, y, up), moving=False)
+    axes, (x, y) = _pose(physics, terrain)[1], _around(offsets).T
+    spread = [axes[..., row, None] * x + axes[..., row + 1, None] * y for row in (0, 3, 6)]
+    return surfaces.heights(physics, (part,), spread, axes[..., 2::3], moving=False)
+
+
+def _pose(physics: Physics, terrain: str) -> tuple[Array, Array]:
+    return surfaces.pose(physics, physics.model.name2id(terrain, "geom"))
+
+
+@term
+def clearances(physics: Physics, *parts: str) -> Array:
+    """How high each of a model's parts is above the ground that is fixed in place."""
+    return -surfaces.heights(physics, parts, None, _UP, moving=False)
 
 
 @term
 def _scan(physics: Physics, part: str, offsets: np.ndarray, moving: bool) -> Array:
-    axes = rotation(physics, part)
-    east, north = axes[..., 0], axes[..., 3]
+    axes, (ahead, left) = rotation(physics, part), offsets.T
+    east, north = axes[..., 0, None], axes[..., 3, None]
     length = np.sqrt(east * east + north * north)
     is_level = length > 1e-9  # A part that points straight up has no heading.
     length = np.where(is_level, length, 1)
-    cos, sin = np.where(is_level, east / length, 1)[..., None], (north / length)[..., None]
-    ahead, left = cos * (1, 0, 0) + sin * (0, 1, 0), cos * (0, 1, 0) - sin * (1, 0, 0)
-    return surfaces.heights(physics, part, offsets, (ahead, left, _UP), moving)
+    cos, sin = np.where(is_level, east / length, 1), north / length
+    spread = [cos * ahead - sin * left, sin * ahead + cos * left, 0 * ahead]
+    return surfaces.heights(physics, (part,), spread, _UP, moving)
 
 
 def height_scan(
@@ -95,6 +105,6 @@ def off_terrain(physics: Physics, part: str, margin: float = 0.5, terrain: str =
     geom = model.name2id(terrain, "geom")
     if model.ptr.geom_type[geom] != int(mujoco.mjtGeom.mjGEOM_HFIELD):
         raise ValueError(f"the geom {terrain!r} is not a height field, and has no edge")
-    offset = locate(physics, part) - physics.data.geom_xpos[..., geom, :]
-    local = to_local(offset, physics.data.geom_xmat[..., geom, :])[..., :2]
+    position, axes = surfaces.pose(physics, geom)
+    local = to_local(locate(physics, part) - position, axes)[..., :2]
     return (abs(local) > model.hfield_size[..., model.geom_dataid[geom], :2] - margin).any(axis=-1)

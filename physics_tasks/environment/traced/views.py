@@ -87,8 +87,13 @@ class TracedBackend:
         return None
 
     def whole_model(self) -> None:
-        """Notes that any field of the model may be read as a constant."""
-        if not self.batch_shape and trusted.is_called_by_program():
+        """Notes that any field of the model may be read as a constant.
+
+        Our own code reads only the model's structure that way, or what it keeps `per_model`.
+        """
+        if not trusted.is_called_by_program():
+            return
+        if not self.batch_shape:
             stop("reaches the model itself, which in a reset is the row's own")
         if not self._real.batch_shape:
             watch = Watch(self._real.model, fields.small())

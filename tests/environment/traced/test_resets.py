@@ -7,9 +7,21 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks import randomizers, suite
+from physics_tasks.compose import (
+    actions,
+    arenas,
+    commands,
+    curricula,
+    events,
+    initializers,
+    terms,
+    terrains,
+)
 from physics_tasks.environment import row_resets
+from physics_tasks.models.edits import variations
 from tests import toys
 from tests.compare import assert_close, assert_same_future, assert_same_step
+from tests.compose.models import environment, hopper
 
 ROWS = 12
 TRACED = {"acrobot", "ant", "cartpole", "hopper", "pendulum", "reacher", "walker"}
@@ -155,3 +167,35 @@ def test_an_unusual_start_is_the_one_that_a_row_has_alone(task):
         one.physics.expand("body_mass")[6:, 1] = 5
         one.reset()
     np.testing.assert_equal(envs.snapshot().rows[:], plain.snapshot().rows[:])
+
+
+def test_rows_draw_their_models_all_at_once_as_they_do_one_by_one():
+    def make():
+        envs = suite.load_batch("walker", "walk", ROWS, 0, 1)
+        kinds = variations.KINDS.items()
+        ranges = {name: (-0.1, 0.1) if kind.width else (0.8, 1.25) for name, kind in kinds}
+        return pt.randomize(envs, **ranges | {"gain": {"*_hip": pt.shared(0.5, 2)}})
+
+    envs = make()
+    assert_same_resets(envs, row_by_row(make()))
+    assert is_traced(envs)
+
+
+@pytest.mark.parametrize("backend", ["mujoco", pytest.param("compiled", marks=pytest.mark.slow)])
+def test_terms_with_state_are_reset_all_at_once(backend):
+    def make():
+        aim, encoders = commands.velocity(x=(0, 1), every=(1, 2)), terms.encoders("r", bias=0.1)
+        env = environment(
+            hopper(),
+            {"all": terms.joined(terms.noisy(encoders, 0.1), aim, terms.last_action())},
+            terms.total(level=curricula.terrain_levels("r", aim, first=2)),
+            arenas.terrain_grid([terrains.slopes, terrains.stairs], 3, size=2, cell=0.2),
+            actions=actions.joint_targets(delay=(0, 0.03), encoders=encoders),
+            initializers=[initializers.keyframe("r/home", 0.1, 0.1, 1)],
+            events=events.push("r", (1, 2), 1),
+        )
+        return pt.batch(pt.randomize(env, mass=(0.5, 2)), ROWS, 0, 1, backend=backend)
+
+    envs = make()
+    assert_same_resets(envs, row_by_row(make()))
+    assert envs._resets._traced.reason == ""
