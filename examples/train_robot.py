@@ -75,14 +75,15 @@ def evaluate(domain: str, task: str, rows: int, seed: int, out: Path) -> None:
 
 def film(domain: str, task: str, seed: int, out: Path) -> None:
     env = suite.load(domain, task, {"random": seed})
-    with pt.Recorder(env, out / "walk.mp4") as record:
-        pt.run_episodes(env, pt.OnnxPolicy(out / "policy.onnx", env), watchers=[record])
+    policy = pt.OnnxPolicy(out / "policy.onnx", env)
+    with pt.Recorder(env, out / "walk.mp4", "side") as record:
+        pt.run_episodes(env, policy, max_steps=400, watchers=[record])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("task", nargs="?", default="go1-walk")
-    parser.add_argument("--updates", type=int, default=800)
+    parser.add_argument("--updates", type=int, default=500)
     parser.add_argument("--envs", type=int, default=1024)
     parser.add_argument("--episodes", type=int, default=200, help="for the test")
     parser.add_argument("--seed", type=int, default=0)

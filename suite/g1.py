@@ -5,28 +5,15 @@ import math
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks import robots
-from physics_tasks.compose import (
-    ComposedTask,
-    Scene,
-    actions,
-    arenas,
-    commands,
-    events,
-    initializers,
-    terms,
-)
+from physics_tasks import compose, robots
+from physics_tasks.compose import actions, arenas, commands, events, initializers, terms
 from physics_tasks.suite.registry import define
 
 _FEET = ("g1/left_ankle_roll_link", "g1/right_ankle_roll_link")
 _LEGS = {"*hip_pitch*": -0.25, "*knee*": 0.55, "*ankle_pitch*": -0.3}
-_ARMS = {
-    "*shoulder_pitch*": 0.2,
-    "left_shoulder_roll*": 0.25,
-    "right_shoulder_roll*": -0.25,
-    "*elbow*": 1,
-}
+_ARMS = {"*shoulder_pitch*": 0.2, "l*shoulder_roll*": 0.25, "r*shoulder_roll*": -0.25, "*elbow*": 1}
 _SCALES = {"*": 0.1, "*hip*": 0.2, "*hip_pitch*": 0.35, "*knee*": 0.35, "*ankle*": 0.3}
+_GAINS = {"*hip*": 100, "*knee*": 150, "*ankle*": 40, "waist*": 150}
 _STRIDE = 0.8  # The seconds of two steps.
 _TASK = """Go ahead, go sideways and turn as told, at up to 1 m/s, 0.3 m/s and 0.5 rad/s.
 
@@ -47,9 +34,10 @@ def _make(pushes: bool = True, randomize: bool = True) -> pt.Environment:
     for geom in (one for one in robot.geoms if one.group == 3):  # That file leaves them off.
         geom.contype = geom.conaffinity = 1
         geom.condim, geom.priority = 3, 1
-    scene = Scene(arenas.floor(size=30), timestep=0.005, iterations=100, ls_iterations=50)
+    scene = compose.Scene(arenas.floor(size=30), timestep=0.005, iterations=100, ls_iterations=50)
     scene.attach("g1", robot, self_collisions=False)
     scene.add_keyframe("g1/home", _LEGS | _ARMS, position=(0, 0, 0.78))
+    scene.add_camera("side", (1.2, -2.4, 0.3), look_at=(0, 0, -0.1), follow="g1")
     aim = commands.velocity(x=(-0.5, 1), y=(-0.3, 0.3), turn=(-0.5, 0.5), every=(4, 8))
     speed, spin = terms.velocity("g1", seen_from="g1"), terms.angular_velocity("g1", seen_from="g1")
     down, pose = terms.gravity("g1"), terms.joint_positions("g1", around="home")
@@ -58,20 +46,11 @@ def _make(pushes: bool = True, randomize: bool = True) -> pt.Environment:
     swing = np.sin(phase) * [1, -1]  # Each foot is to be up while its number is above 0.
     told = terms.last_action(), aim, np.sin(phase), np.cos(phase)
     senses = [(speed, 0.1), (spin, 0.2), (down, 0.05), (pose, 0.01), (rates, 1.0)]
-    task = ComposedTask(
-        actions=actions.joint_targets(
-            "g1",
-            scale=_SCALES,
-            limit=3,
-            stiffness={"*hip*": 100, "*knee*": 150, "*ankle*": 40, "waist*": 150},
-            delay=(0, 0.01),
-        ),
-        observations={
-            "actor": terms.joined(*(terms.noisy(*pair) for pair in senses), *told),
-            "critic": terms.joined(
-                speed, spin, down, pose, rates, *told, feet.contact, feet.height
-            ),
-        },
+    exact = speed, spin, down, pose, rates, *told, feet.contact, feet.height
+    noisy = [terms.noisy(*pair) for pair in senses]
+    task = compose.ComposedTask(
+        actions=actions.joint_targets(scale=_SCALES, limit=3, stiffness=_GAINS, delay=(0, 0.01)),
+        observations={"actor": terms.joined(*noisy, *told), "critic": terms.joined(*exact)},
         reward=terms.total(
             velocity=2 * terms.near(speed[:2], aim[:2], margin=0.75),
             turn=0.8 * terms.near(spin[2], aim[2], margin=1),

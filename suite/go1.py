@@ -6,19 +6,8 @@ import mujoco
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks import robots
-from physics_tasks.compose import (
-    ComposedTask,
-    Scene,
-    actions,
-    arenas,
-    commands,
-    curricula,
-    events,
-    initializers,
-    terms,
-    terrains,
-)
+from physics_tasks import compose, robots
+from physics_tasks.compose import actions, arenas, commands, events, initializers, terms, terrains
 from physics_tasks.suite.registry import define
 
 _FEET = ("go1/FR", "go1/FL", "go1/RR", "go1/RL")
@@ -44,14 +33,15 @@ _ROUGH = _TASK.format(
 )
 
 
-def _scene(arena: mujoco.MjSpec) -> Scene:
+def _scene(arena: mujoco.MjSpec) -> compose.Scene:
     robot = robots.load("unitree_go1")
     for joint in robot.joints[1:]:
         joint.damping[0] = 0  # The model's stands for that of its servos, which the action sets.
     for foot in _FEET:
         robot.geom(foot.removeprefix("go1/")).condim = 3
-    scene = Scene(arena, timestep=0.005, cone=mujoco.mjtCone.mjCONE_PYRAMIDAL, impratio=1)
+    scene = compose.Scene(arena, timestep=0.005, cone=mujoco.mjtCone.mjCONE_PYRAMIDAL, impratio=1)
     scene.attach("go1", robot, self_collisions=False)
+    scene.add_camera("side", (0.5, -1.2, 0.3), look_at=(0, 0, -0.05), follow="go1")
     return scene
 
 
@@ -70,7 +60,7 @@ def _make(is_rough: bool, /, pushes: bool = True, randomize: bool = True) -> pt.
     senses = [(speed, 0.1), (spin, 0.2), (down, 0.05), (encoders, 0.01), (rates, 1.0)]
     noisy = [terms.noisy(*pair) for pair in senses + [(one, 0.02) for one in scan]]
     exact = speed, spin, down, pose, rates, *scan, *told, feet.contact, feet.air_time, feet.height
-    task = ComposedTask(
+    task = compose.ComposedTask(
         actions=actions.joint_targets(
             "go1", scale=0.3, limit=3, stiffness=35, damping=0.8, delay=(0, 0.02), encoders=encoders
         ),
@@ -92,7 +82,7 @@ def _make(is_rough: bool, /, pushes: bool = True, randomize: bool = True) -> pt.
         truncations={"off_terrain": terms.off_terrain("go1")} if is_rough else {},
         initializers=[initializers.keyframe("go1/home", noise=0.1, shift=0.2, turn=math.pi)],
         events=[events.push("go1", every=(1, 3), speed=0.5, spin=0.5)] if pushes else [],
-        curriculum=curricula.terrain_levels("go1", aim, first=1) if is_rough else None,
+        curriculum=compose.curricula.terrain_levels("go1", aim, first=1) if is_rough else None,
         description=_ROUGH if is_rough else _FLAT,
     )
     env = pt.Environment(scene.compile(), task, time_limit=20, control_timestep=0.02)

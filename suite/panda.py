@@ -6,8 +6,8 @@ import dm_env
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks import robots
-from physics_tasks.compose import ComposedTask, Scene, actions, arenas, initializers, props, terms
+from physics_tasks import compose, robots
+from physics_tasks.compose import actions, arenas, initializers, props, terms
 from physics_tasks.errors import unknown
 from physics_tasks.suite.registry import define
 
@@ -38,7 +38,7 @@ def _make(observation_type: str = "state") -> pt.Environment:
         body.gravcomp = 1  # As its real controller does.
     fingers = robot.actuator("actuator8")  # They would grip with 2 N, and the real ones do with 70.
     fingers.gainprm[0], fingers.biasprm[1] = 4 * fingers.gainprm[0], 4 * fingers.biasprm[1]
-    scene = Scene(arenas.floor(size=2), timestep=0.005)
+    scene = compose.Scene(arenas.floor(size=2), timestep=0.005)
     scene.attach("panda", robot, self_collisions=False)
     scene.attach("cube", props.box([_CUBE] * 3, mass=0.05), position=(0.5, 0, _CUBE))
     scene.add_camera("front", (1.45, -0.75, 0.75), look_at=(0.35, 0, 0.3))
@@ -64,7 +64,7 @@ def _make(observation_type: str = "state") -> pt.Environment:
     hand = actions.end_effector(
         "panda/grip", _STRIDE, _TURN, workspace=_WORKSPACE, stiffness=_STIFFNESS, damping=_DAMPING
     )
-    task = ComposedTask(
+    task = compose.ComposedTask(
         actions=[hand, actions.gripper("panda/actuator8")],
         observations=seen | {"critic": state},
         reward=terms.total(

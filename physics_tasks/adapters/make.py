@@ -42,7 +42,7 @@ def make(what: object, /, random: Seed | None = None, **kwargs: Any) -> Env:
     if isinstance(what, str | os.PathLike):
         return adapt(find(what)(random=random, **kwargs))
     if files.is_in_memory(what):
-        return adapt(load_model(what, random=random, **kwargs))  # type: ignore[arg-type]
+        return adapt(load_model(what, random=random, **kwargs))
     if kwargs:
         raise TypeError(
             f"{', '.join(kwargs)} cannot be applied to an environment that exists already: "

@@ -103,7 +103,7 @@ def terrain_grid(
             f"this grid has {math.prod(shape):,} points, and may have {_MOST_POINTS:,}: give it "
             "fewer tiles, or a larger cell"
         )
-    heights, centres = np.zeros(shape), []
+    heights, centres = np.zeros(shape), list[float]()
     x, y = np.meshgrid(*[np.linspace(-size / 2, size / 2, cells + 1)] * 2)
     for level, difficulty in enumerate(np.linspace(0, 1, levels).tolist()):
         for place, kind in enumerate(kinds):

@@ -24,9 +24,7 @@ def _free_joints(spec: mujoco.MjSpec) -> Iterator[tuple[int, int]]:
 
 def move(spec: mujoco.MjSpec, position: np.ndarray, quaternion: np.ndarray) -> None:
     """Has a model's keyframes follow it to a pose. MuJoCo moves only the model itself."""
-    matrix = np.empty(9)
-    mujoco.mju_quat2Mat(matrix, quaternion)
-    matrix = matrix.reshape(3, 3)
+    matrix = rotations.matrix(quaternion).reshape(3, 3)
     for key in spec.keys:
         qpos, qvel = np.array(key.qpos), np.array(key.qvel)
         for start, first_velocity in _free_joints(spec):

@@ -65,7 +65,7 @@ def _nudged(physics: Physics) -> np.ndarray:
     mujoco.mj_integratePos(model, data.qpos, random.randn(model.nv), _NUDGE)
     for field in (data.qvel, data.ctrl, data.mocap_pos):
         field += _NUDGE * random.standard_normal(field.shape)
-    data.time += physics.timestep()  # type: ignore[misc]
+    data.time += physics.timestep()
     return physics.backend.read_state()
 
 

@@ -37,8 +37,8 @@ def prepared(function: Array, args: Operands, options: Options) -> tuple[Operand
     if function in (*_PRODUCTS, np.cross) or (
         isinstance(function, np.ufunc) and function.nout == 1 and not function.signature
     ):
-        operands, settings = args[:2], options | dict(enumerate(args[2:]))  # type: ignore[arg-type]
-        if settings:
+        operands, settings = args, options
+        if options or len(args) > 2:
             raise TypeError(f"on terms, {name} takes its operands and nothing else")
     elif function in (*_ELEMENTWISE, *_REDUCING, *_JOINING):
         settings = dict(inspect.signature(function).bind(*args, **options).arguments)
@@ -86,7 +86,7 @@ def apply(function: Array, physics: Physics, operands: Operands, settings: Setti
             for one, value in zip(operands, values, strict=True)
         ]
         if function in _PRODUCTS:
-            return _product(*values, len(rows))
+            return _product(values[0], values[1], len(rows))
         axis = options.get("axis", 0)
         return function(values, **options | {"axis": axis + len(rows) * (axis >= 0)})
     if rows and len(values) > 1:

@@ -40,7 +40,7 @@ class Definition(Code):
 
     observations: dict[str, Reader]
     reward: Reader
-    terminations: dict[str, Reader]
+    terminations: Mapping[str, Reader]
     initializers: tuple[Initializer, ...] = ()
     success: Reader | None = None
     description: str | None = None
@@ -324,6 +324,6 @@ class ComposedTask(ArrayTask):
 
     def _endings(self, physics: Physics) -> dict[str, Tree]:
         bind(self, physics)
-        ends = (self.definition.terminations | self.definition.truncations).items()
+        ends = {**self.definition.terminations, **self.definition.truncations}.items()
         reasons = {name: _condition(physics, end, "a termination") for name, end in ends}
         return {ENDED_BY: reasons} if reasons else {}

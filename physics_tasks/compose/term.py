@@ -44,6 +44,9 @@ class Term(Code):
     def __call__(self, physics: Physics) -> Array:
         raise NotImplementedError
 
+    def __array__(self, *args: object, **options: object) -> np.ndarray:
+        raise TypeError(f"{self} is no array until it is called. To join terms, use np.stack")
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Array, **more: Array) -> "Term":
         if method != "__call__" or more:
             raise TypeError(f"on terms, numpy.{ufunc.__name__} takes its operands and nothing else")

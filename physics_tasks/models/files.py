@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import mujoco
 
@@ -15,7 +16,7 @@ from physics_tasks.models.reading.sources import Sources
 Assets = Mapping[str, bytes]
 FilePath = str | os.PathLike[str]
 TemplateArgs = Mapping[str, object] | None
-Source = FilePath | mujoco.MjSpec | pymjcf.Model  # A model in any form but compiled.
+Source: TypeAlias = FilePath | mujoco.MjSpec | pymjcf.Model  # Any form but compiled.
 
 
 def compile_string(xml: str | bytes, assets: Assets | None = None) -> mujoco.MjModel:

@@ -71,7 +71,7 @@ def check(
 def _require_some_mass(model: mujoco.MjModel, masses: np.ndarray, ranges: Originals) -> None:
     factors = np.nan_to_num(ranges["mass"][:, 0], nan=1) if "mass" in ranges else 1
     added = ranges["added_mass"][:, 0]
-    for body in np.flatnonzero((masses * factors + added <= 0) & (added < 0)):
+    for body in np.flatnonzero((masses * factors + added <= 0) & (added < 0)).tolist():
         raise RefusalError(
             f"the {edit_rules.element(model, 'body_mass', body)} could fall to 0 or below",
             "raise the lower end of added_mass",

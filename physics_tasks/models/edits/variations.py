@@ -11,6 +11,7 @@ import mujoco
 import numpy as np
 from mujoco import MjModel
 
+from physics_tasks.arrays import Array
 from physics_tasks.errors import unknown
 
 Originals = Mapping[str, np.ndarray]
@@ -52,14 +53,14 @@ class shared(tuple[float, float]):
     def __new__(cls, low: float, high: float) -> Self:
         return super().__new__(cls, (low, high))
 
-    def __getnewargs__(self) -> tuple[float, float]:  # type: ignore[override]
+    def __getnewargs__(self) -> tuple[float, float]:
         return self[0], self[1]
 
 
 def _put(
     fields: Originals, name: str, draws: np.ndarray, chosen: np.ndarray, new: np.ndarray
 ) -> None:
-    place = (*[slice(None)] * (draws.ndim - 2), chosen)
+    place: Array = (*[slice(None)] * (draws.ndim - 2), chosen)
     fields[name][place] = new[place]
 
 
