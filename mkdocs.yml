@@ -24,6 +24,9 @@ nav:
   - Your own tasks:
       - docs/tasks.md
       - docs/own-task.md
+      - docs/walking.md
+      - docs/composition.md
+      - docs/robots.md
       - docs/goal-tasks.md
       - docs/model-files.md
       - docs/model-edits.md

@@ -1,4 +1,4 @@
-"""Writes the API reference and the task catalogue from the code.
+"""Writes the API reference and the task catalogue from the code. It needs the extra `robots`.
 
 python docs/generate.py [FOLDER]
 """
@@ -16,12 +16,14 @@ from types import ModuleType
 from typing import Any
 
 import physics_tasks as pt
-from physics_tasks import suite, wrappers
+from physics_tasks import compose, suite, wrappers
 from physics_tasks.tools.description import describe
 
 NOTE = "`docs/generate.py` writes this page from the code."
-MODULES = ["suite", "rewards", "randomizers", "arrays", "render", "compose"]
-MODULES += [f"compose.{name}" for name in ("arenas", "props", "terms", "initializers")]
+MODULES = ["suite", "rewards", "randomizers", "arrays", "render", "robots", "compose"]
+MODULES += [
+    f"compose.{name}" for name in compose.__all__ if inspect.ismodule(getattr(compose, name))
+]
 MODULES += [f"wrappers.{module.name}" for module in pkgutil.iter_modules(wrappers.__path__)]
 MODULES.remove("wrappers.history")
 
@@ -90,9 +92,9 @@ def api() -> Iterator[str]:
 
 def catalogue() -> Iterator[str]:
     yield from ("# Task catalogue", f"{NOTE} `physics-tasks info` names each action.")
-    for domain, tasks in suite.TASKS_BY_DOMAIN.items():
+    for domain, pairs in itertools.groupby(suite.ALL_TASKS + suite.ROBOTS, lambda pair: pair[0]):
         yield f"## {domain}"
-        facts = [(task, describe(suite.load(domain, task))) for task in tasks]
+        facts = [(task, describe(suite.load(domain, task))) for _, task in pairs]
         for text, group in itertools.groupby(facts, lambda pair: pair[1]["description"]):
             rows = ["| task | settings | actions | control step, s | steps |", "|---" * 5 + "|"]
             for task, one in group:

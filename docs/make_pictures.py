@@ -1,4 +1,4 @@
-"""Makes the README's clip, the planner's plot and the gallery. It needs the extra `plot`.
+"""Makes the README's clip, the planner's plot and the gallery. It needs `plot` and `robots`.
 
 python docs/make_pictures.py [FOLDER]
 """
@@ -14,15 +14,16 @@ from PIL import Image
 import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment.base import default_camera
+from physics_tasks.suite import registry
 from physics_tasks.tools import episodes
 from physics_tasks.tools.plot import Plotter
 
 COLUMNS = 3
-CAMERAS = {"quadruped": 2}  # Where the default is too far away.
+CAMERAS = {"quadruped": 2, "go1": "side", "g1": "side"}  # Where the default shows too little.
 SMOOTHING = 2  # Pictures are drawn this many times too large, and then reduced.
 
 
-def picture(env: pt.Environment, height: int, width: int, camera: int) -> Image.Image:
+def picture(env: pt.Environment, height: int, width: int, camera: int | str) -> Image.Image:
     drawn = env.render(SMOOTHING * height, SMOOTHING * width, camera)
     return Image.fromarray(drawn).reduce(SMOOTHING)
 
@@ -49,7 +50,7 @@ def make_gallery(folder: Path, domains: list[str]) -> None:
     (folder / "images/gallery").mkdir(parents=True, exist_ok=True)
     cells = []
     for domain in domains:
-        tasks, path = suite.TASKS_BY_DOMAIN[domain], f"images/gallery/{domain}.webp"
+        tasks, path = list(registry.tasks_of(domain)), f"images/gallery/{domain}.webp"
         with suite.load(domain, tasks[0], {"random": 0}) as env:
             env.reset()
             camera = CAMERAS.get(domain, default_camera(env.mujoco_model))
@@ -79,5 +80,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent)
     target = parser.parse_args().folder
-    make_gallery(target, list(suite.TASKS_BY_DOMAIN))
+    make_gallery(target, [*suite.TASKS_BY_DOMAIN, *dict(suite.ROBOTS)])
     make_clip(target)

@@ -10,7 +10,7 @@ from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten
 from physics_tasks.environment.randomize import randomize
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import PhysicsError
-from physics_tasks.models.edits.variations import shared
+from physics_tasks.models.edits.ranges import shared
 from physics_tasks.models.files import load_spec
 from physics_tasks.physics.action_specs import action_names, action_spec
 from physics_tasks.physics.named import key

@@ -75,7 +75,7 @@ class Run(compose.ComposedTask):
                 contact=-0.0005 * _squared(contacts),
                 alive=terms.constant(0.05),
             ),
-            terminations=[_outside_band(height)],
+            terminations={"fell": _outside_band(height)},
             initializers=[
                 initializers.random_joints(spread=0.1),
                 initializers.random_velocities(deviation=0.1),

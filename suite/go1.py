@@ -11,7 +11,7 @@ from physics_tasks.compose import actions, arenas, commands, events, initializer
 from physics_tasks.suite.registry import define
 
 _FEET = ("go1/FR", "go1/FL", "go1/RR", "go1/RL")
-_PYRAMIDS = (terrains.slopes, terrains.stairs)
+_PYRAMIDS: list[terrains.Tile] = [terrains.slopes, terrains.stairs]
 _TILES = (*_PYRAMIDS, *map(terrains.inverted, _PYRAMIDS), terrains.bumps)
 _STRIDE = 0.5  # The seconds in which each foot takes one step.
 _TASK = """Go ahead, go sideways and turn as told, at up to 1 m/s, 0.5 m/s and 1 rad/s.

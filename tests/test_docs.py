@@ -18,7 +18,7 @@ def code(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if code(page)], ids=lambda p: p.name)
-def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch, menagerie):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     (tmp_path / "page.py").write_text(code(page))
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
@@ -38,7 +38,7 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
 
 
 @pytest.mark.slow
-def test_the_generated_pages_are_current(tmp_path):
+def test_the_generated_pages_are_current(tmp_path, menagerie):
     subprocess.run([sys.executable, ROOT / "docs" / "generate.py", tmp_path], check=True)
     for name in ("api.md", "catalogue.md"):
         stale = (tmp_path / name).read_text() != (ROOT / "docs" / name).read_text()

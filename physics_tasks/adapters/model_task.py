@@ -14,7 +14,7 @@ from physics_tasks.adapters.model_physics import ModelPhysics, custom_numbers
 from physics_tasks.arrays import Array, as_array
 from physics_tasks.backends import BatchBackend
 from physics_tasks.compose import ComposedTask, keyframes, term, terms
-from physics_tasks.compose.task import Definition
+from physics_tasks.compose.definition import Definition
 from physics_tasks.objects import Code
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics

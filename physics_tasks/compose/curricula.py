@@ -47,7 +47,7 @@ def schedule(points: Mapping[float, float]) -> Stateful:
 class _TerrainLevels(Stateful):
     """Its variables `level` and `kind` tell the tile, and `verdict` how the level is to change."""
 
-    reads_poses = False
+    reads_poses, updates_last = False, True
 
     def __init__(self, part: str, command: Reader, first: int) -> None:
         self.part, self.command, self.first = part, command, first

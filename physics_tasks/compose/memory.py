@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import mujoco
 import numpy as np
 
+from physics_tasks import backends
 from physics_tasks.compose.stateful import Stateful, is_ours
 from physics_tasks.compose.term import Call, Reader
 from physics_tasks.errors import SharedStateError
@@ -40,9 +41,10 @@ def refuse_any(
     `prepare` gets each copy of the physics before the functions do.
     """
     first, second = physics.copy(share_model=True), physics.copy(share_model=True)
-    with contextlib.suppress(Exception):  # The functions then fail too, as they will in use.
-        prepare(first)
-    prepare(second)
+    for copy in (first, second):
+        copy.use_backend(backends.DEFAULT)  # It has nothing to compile.
+        with contextlib.suppress(Exception):  # The functions then fail too, as they will in use.
+            prepare(copy)
     start = first.backend.read_state()
     nudged = _nudged(first)
     visits = [(first, start), (second, nudged), (second, nudged), (first, nudged), (first, start)]

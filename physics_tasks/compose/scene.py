@@ -1,14 +1,12 @@
 """`Scene`: an arena and the entities attached to it, compiled into one model."""
 
-import itertools
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import mujoco
 import numpy as np
 
-from physics_tasks.compose import arenas, contacts, keyframes, names, rotations
+from physics_tasks.compose import arenas, contacts, entities, keyframes, names, rotations
 from physics_tasks.compose.actions import drives
 from physics_tasks.compose.feet import Feet
 from physics_tasks.compose.names import SEPARATOR
@@ -21,9 +19,6 @@ from physics_tasks.randomizers import about_vertical
 
 Source: TypeAlias = files.Source
 Point = Sequence[float]
-
-# The elements that must have names, so that each can be told by its entity's prefix.
-_NAMED = {"bodies": "body", "joints": "joint", "geoms": "geom", "actuators": "actuator"}
 
 
 class Scene:
@@ -41,7 +36,7 @@ class Scene:
                 elements keep their names, and its `<visual>` and `<statistic>` are the scene's.
             **options: Fields of `mjOption`, such as `timestep`, in place of every model's own.
         """
-        self.spec = _own_copy(arenas.floor() if arena is None else arena, None)
+        self.spec = entities.own_copy(arenas.floor() if arena is None else arena, None)
         # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
         self.spec.compiler.discardvisual = self.spec.compiler.fusestatic = False
         self._options = Options(self.spec, options)
@@ -86,11 +81,11 @@ class Scene:
         if free and site is not None:
             raise ValueError("an entity is either free or mounted on a site: give one of the two")
         pose = {"pos": _point("position", position), "quat": about_vertical(heading)}
-        child = _own_copy(entity, template_args)
-        _name_everything(child)
+        child = entities.own_copy(entity, template_args)
+        entities.name_everything(child)
         self._options.merge(child, repr(name))
         if not self_collisions:
-            _exclude_each_other(child)
+            entities.exclude_each_other(child)
         prefix, origin = name + SEPARATOR, (pose["pos"], pose["quat"])
         if site is not None and child.keys:
             origin = _seen_from_world(self.compile(), site, *origin)
@@ -114,19 +109,7 @@ class Scene:
             strength: The most torque or force, for all or by patterns such as "*_knee". A joint
                 that no pattern fits gets no motor.
         """
-        driven = {actuator.target for actuator in self.spec.actuators}
-        joints = [joint.name for joint in self._joints(entity) if joint.name not in driven]
-        if not joints:
-            raise ValueError(f"every hinge and slide of {entity!r} has an actuator already")
-        limits = names.spread("strength", names.frozen("strength", strength), [[j] for j in joints])
-        if (limits <= 0).any():
-            raise ValueError(f"strength must be above 0, got {strength!r}")
-        for joint, limit in zip(joints, limits.tolist(), strict=True):
-            if limit > 0:
-                kind = mujoco.mjtTrn.mjTRN_JOINT
-                self.spec.add_actuator(
-                    name=joint, target=joint, trntype=kind, ctrlrange=(-limit, limit)
-                )
+        entities.add_motors(self.spec, self._joints(entity), strength)
 
     def add_keyframe(
         self, name: str, joints: Mapping[str, float], position: Point | None = None
@@ -140,7 +123,7 @@ class Scene:
             position: Where its free body is, from the point at which it was attached.
         """
         entity = names.entity_of(name).removesuffix(SEPARATOR)
-        own = [joint.name for joint in self._joints(entity)]
+        own = self._joints(entity)
         if self.spec.key(name):
             raise ValueError(f"the scene has a keyframe {name!r} already: choose another name")
         given = names.spread("joints", names.frozen("joints", joints), [[joint] for joint in own])
@@ -150,17 +133,16 @@ class Scene:
         qpos[places] = np.where(np.isnan(given), qpos[places], given)
         if position is not None:
             origin, heading = self._entities[entity]
-            start, offset = names.root(model, entity)[0].start, np.empty(3)
-            mujoco.mju_rotVecQuat(offset, _point("position", position), heading)
-            qpos[start : start + 3] = origin + offset
+            offset = rotations.to_world(_point("position", position), rotations.matrix(heading))
+            qpos[names.root(model, entity)[0]][:3] = origin + offset
         self.spec.add_key(name=name, qpos=qpos, ctrl=drives.holding(model.ptr, qpos))
 
-    def _joints(self, entity: str) -> list[mujoco.MjsJoint]:
-        """Its hinges and slides."""
+    def _joints(self, entity: str) -> list[str]:
+        """The names of its hinges and slides."""
         if entity not in self._entities:
             raise ValueError(unknown("entity", entity, self._entities))
         own = (joint for joint in self.spec.joints if joint.name.startswith(entity + SEPARATOR))
-        return [joint for joint in own if int(joint.type) in (names.HINGE, names.SLIDE)]
+        return [joint.name for joint in own if int(joint.type) in (names.HINGE, names.SLIDE)]
 
     def add_camera(
         self,
@@ -184,9 +166,7 @@ class Scene:
             up: The direction that is up in its pictures.
         """
         if on is not None and follow is not None:
-            raise ValueError(
-                "a camera rides `on` a body or is to `follow` one: give one of the two"
-            )
+            raise ValueError("a camera takes `on` or `follow`, and not both")
         back = _point("position", position) - _point("look_at", look_at)
         if not back.any():
             raise ValueError(f"a camera cannot look at its own position, {position!r}")
@@ -234,25 +214,6 @@ def _point(name: str, value: Point) -> np.ndarray:
     return point
 
 
-def _own_copy(source: Source, template_args: Mapping[str, object] | None) -> mujoco.MjSpec:
-    spec = files.load_spec(source, template_args)
-    if spec.compiler.settotalmass > 0:
-        _fix_masses(spec)
-    return spec
-
-
-def _fix_masses(spec: mujoco.MjSpec) -> None:
-    """`settotalmass` would be lost from an entity, and in an arena would scale the entities."""
-    model = spec.compile()
-    for body in spec.bodies[1:]:
-        body.explicitinertial, body.fullinertia = True, [math.nan, 0, 0, 0, 0, 0]
-        body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-        for field in ("mass", "inertia", "ipos", "iquat"):
-            setattr(body, field, getattr(model, f"body_{field}")[body.id])
-    spec.compiler.settotalmass = -1
-    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
-
-
 def _seen_from_world(
     physics: Physics, site: str, position: np.ndarray, quaternion: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -260,26 +221,6 @@ def _seen_from_world(
     data = physics.named.data
     offset = rotations.to_world(position, data.site_xmat[site])
     return data.site_xpos[site] + offset, rotations.product(data.site_xquat[site], quaternion)
-
-
-def _exclude_each_other(spec: mujoco.MjSpec) -> None:
-    known = {frozenset((one.bodyname1, one.bodyname2)) for one in spec.excludes}
-    solid = [b.name for b in spec.bodies[1:] if any(g.contype or g.conaffinity for g in b.geoms)]
-    for first, second in itertools.combinations(solid, 2):
-        if frozenset((first, second)) not in known:
-            spec.add_exclude(bodyname1=first, bodyname2=second)
-
-
-def _name_everything(spec: mujoco.MjSpec) -> None:
-    for plural, kind in _NAMED.items():
-        elements = getattr(spec, plural)
-        taken = {element.name for element in elements}
-        for index, element in enumerate(elements):
-            if not element.name:
-                name = f"{kind}{index}"
-                while name in taken:
-                    name += "_"
-                element.name = name
 
 
 def _shift(frame: mujoco.MjsFrame, pos: np.ndarray, quat: np.ndarray) -> None:

@@ -53,9 +53,11 @@ class Stateful(Term, abc.ABC):
     Attributes:
         reads_poses: Whether `reset` reads anything that follows from the state, such as a body's
             position. If not, set it to False, and resets are quicker.
+        updates_last: Whether `update` reads the task's own terms, and so waits for all of them.
     """
 
     reads_poses: ClassVar[bool] = True
+    updates_last: ClassVar[bool] = False
     token: str  # It tells the term from all others, and is the same in its copies.
     _in_use = False
 

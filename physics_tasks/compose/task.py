@@ -1,73 +1,26 @@
 """`ComposedTask`: an `ArrayTask` made of terms."""
 
-import dataclasses
 import functools
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from dm_env import specs
 
 from physics_tasks import arrays
 from physics_tasks.arrays import Array
-from physics_tasks.compose import memory, stateful
+from physics_tasks.compose import memory, tally
 from physics_tasks.compose.actions.base import Action, joined_spec
+from physics_tasks.compose.definition import Conditions, Definition, all_of, by_name
 from physics_tasks.compose.evaluation import Evaluation
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.stateful import Stateful, Variables, bind
-from physics_tasks.compose.term import Reader, one_number, part_names
+from physics_tasks.compose.term import Reader, one_number
 from physics_tasks.errors import unknown
-from physics_tasks.objects import Code
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.state import State
-from physics_tasks.task.task import ENDED_BY, TIME_LIMIT, ArrayTask, Observation, Seed, end_where
+from physics_tasks.task.task import ENDED_BY, ArrayTask, Observation, Seed, end_where
 from physics_tasks.tree import Tree
-
-Conditions: TypeAlias = Mapping[str, Reader] | Sequence[Reader]
-
-
-@dataclasses.dataclass(slots=True, eq=False)
-class Definition(Code):
-    """What a `ComposedTask` was made of.
-
-    Attributes:
-        placing: The curricula, which reset before the other terms since they may move things.
-        terms: All that keep state, by the names that start their variables, in the order to run.
-        names: Those names, by the terms' tokens.
-        parts: The names of the reward's parts.
-    """
-
-    observations: dict[str, Reader]
-    reward: Reader
-    terminations: Mapping[str, Reader]
-    initializers: tuple[Initializer, ...] = ()
-    success: Reader | None = None
-    description: str | None = None
-    truncations: dict[str, Reader] = dataclasses.field(default_factory=dict)
-    actions: tuple[Action, ...] = ()
-    events: tuple[Stateful, ...] = ()
-    placing: tuple[Stateful, ...] = ()
-    terms: dict[str, Stateful] = dataclasses.field(init=False)
-    names: dict[str, str] = dataclasses.field(init=False)
-    parts: tuple[str, ...] = dataclasses.field(init=False)
-
-    def __post_init__(self) -> None:
-        readers = [reader for _, reader in self.readers()]
-        roots = (self.placing, self.actions, self.events, readers, self.initializers)
-        self.terms = stateful.named(stateful.find(roots, {}))
-        self.names = {term.token: name for name, term in self.terms.items()}
-        self.parts = tuple(part_names(self.reward))
-        if repeated := [name for name in self.parts if self.parts.count(name) > 1]:
-            raise ValueError(f"the reward has two parts called {repeated[0]!r}: rename one")
-
-    def readers(self) -> Iterator[tuple[str, Reader]]:
-        """Each function of the physics alone, after what to call it."""
-        for role in ("observations", "terminations", "truncations"):
-            yield from ((f"{role}[{key!r}]", one) for key, one in getattr(self, role).items())
-        yield "reward", self.reward
-        if self.success is not None:
-            yield "success", self.success
 
 
 def _observation(physics: Physics, readers: Mapping[str, Reader]) -> Observation:
@@ -84,23 +37,6 @@ def _condition(physics: Physics, reader: Reader, role: str) -> Array:
 def _any(physics: Physics, conditions: Mapping[str, Reader], role: str) -> Array:
     values = [_condition(physics, one, role) for one in conditions.values()]
     return functools.reduce(np.logical_or, values) if values else np.False_
-
-
-def _by_name(role: str, conditions: Conditions) -> dict[str, Reader]:
-    if callable(conditions):
-        raise TypeError(f"{role}s must be a list or a mapping of functions, got {conditions!r}")
-    if isinstance(conditions, Mapping):
-        return dict(conditions)
-    return {f"{role} {place}": one for place, one in enumerate(conditions)}
-
-
-def _all_of(role: str, given: object, kind: type, source: str) -> tuple:
-    """One object of a kind, or several."""
-    parts = tuple(given) if isinstance(given, Iterable) else () if given is None else (given,)
-    for part in parts:
-        if not isinstance(part, kind):
-            raise TypeError(f"{role} takes what compose.{source} makes, got {part!r}")
-    return parts
 
 
 class ComposedTask(ArrayTask):
@@ -147,25 +83,18 @@ class ComposedTask(ArrayTask):
             raise TypeError(
                 f"initializers must be a list of functions: put {initializers!r} in one"
             )
-        self.definition = made = Definition(
+        self.definition = Definition(
             dict(observations),
             reward,
-            _by_name("termination", terminations),
+            by_name("termination", terminations),
             tuple(initializers),
             success,
             description,
-            _by_name("truncation", truncations),
-            _all_of("actions", actions, Action, "actions"),
-            _all_of("events", events, Stateful, "events"),
-            _all_of("curriculum", curriculum, Stateful, "curricula"),
+            by_name("truncation", truncations),
+            all_of("actions", actions, Action, "actions"),
+            all_of("events", events, Stateful, "events"),
+            all_of("curriculum", curriculum, Stateful, "curricula"),
         )
-        starts = [(f"initializers[{i}]", one) for i, one in enumerate(made.initializers)]
-        for role, function in (*made.readers(), *starts):
-            if not callable(function):
-                raise TypeError(f"{role} must be a function, got {function!r}")
-        reasons = [*made.terminations, *made.truncations, TIME_LIMIT]
-        if repeated := [name for name in reasons if reasons.count(name) > 1]:
-            raise ValueError(f"two ways for an episode to end are called {repeated[0]!r}")
         super().__init__(random)
         edits = (model_edits,) if isinstance(model_edits, str) else tuple(model_edits)
         if edits:
@@ -215,8 +144,9 @@ class ComposedTask(ArrayTask):
             memory.refuse_any(suspects, physics, trial._start_terms)
 
     def _start_terms(self, physics: Physics) -> None:
-        """Gives their variables first values, if they have none, and lets them read a physics."""
-        if bind(self, physics) and not vars(self.episode):
+        """Lets them read a physics, and gives their variables first values if they have none."""
+        bind(self, physics)
+        if not vars(self.episode):
             ComposedTask.initialize_model(self, physics)
             self._reset_terms(physics)
 
@@ -230,8 +160,7 @@ class ComposedTask(ArrayTask):
             initializer(physics, self.random)
         self._reset_terms(physics)
         if made.parts:
-            self.episode.reward_sums = np.zeros(len(made.parts))
-            self.episode.summed_until = physics.data.time
+            tally.start(self.episode, physics, len(made.parts))
         run.starting = True  # It calls `after_step`, and no step has been taken.
         try:
             super().initialize_episode(physics)
@@ -269,7 +198,7 @@ class ComposedTask(ArrayTask):
 
     def after_step(self, physics: Physics) -> None:
         if (terms := self._with_state(physics)) and not bind(self, physics).starting:
-            for term, state in terms:
+            for term, state in sorted(terms, key=lambda pair: pair[0].updates_last):
                 term.update(physics, state, self.random)
         super().after_step(physics)
 
@@ -287,18 +216,8 @@ class ComposedTask(ArrayTask):
     def get_reward(self, physics: Physics) -> Array:
         reward, parts = self._reward(physics)
         if parts:
-            sums, until = self._sums(physics)
-            is_new = arrays.as_array(physics.data.time > until)  # Each step counts once.
-            self.episode.reward_sums = sums + np.where(is_new[..., None], arrays.vector(*parts), 0)
-            self.episode.summed_until = physics.data.time
+            tally.add(self.episode, physics, arrays.vector(*parts))
         return reward
-
-    def _sums(self, physics: Physics) -> tuple[Array, Array]:
-        """The parts' sums, and up to what time. A snapshot may have none."""
-        try:
-            return self.episode.reward_sums, self.episode.summed_until
-        except AttributeError:
-            return np.zeros((*physics.batch_shape, len(self.definition.parts))), -np.inf
 
     def failed(self, physics: Physics) -> Array:
         """Whether any of the terminations holds."""
@@ -317,8 +236,9 @@ class ComposedTask(ArrayTask):
         if made.success is not None:
             info["is_success"] = _condition(physics, made.success, "success")
         if made.parts:
-            info["reward_parts"] = dict(zip(made.parts, self._reward(physics)[1], strict=True))
-            sums = np.moveaxis(self._sums(physics)[0], -1, 0)
+            latest, sums = tally.read(self.episode, physics, len(made.parts))
+            latest = self._reward(physics)[1] if latest is None else latest
+            info["reward_parts"] = dict(zip(made.parts, latest, strict=True))
             info["reward_sums"] = dict(zip(made.parts, sums, strict=True))
         return info
 

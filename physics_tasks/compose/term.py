@@ -79,6 +79,15 @@ class Term(Code):
     sum, mean, min, max = _method(np.sum), _method(np.mean), _method(np.min), _method(np.max)
     any, all, clip = _method(np.any), _method(np.all), _method(np.clip)
 
+    def __eq__(self, other: object) -> "Term":  # type: ignore[override]
+        is_operand = isinstance(other, Term | numbers.Real | np.ndarray)
+        return _formula(np.equal, (self, other), {}) if is_operand else NotImplemented
+
+    def __ne__(self, other: object) -> "Term":  # type: ignore[override]
+        return NotImplemented if (equal := self.__eq__(other)) is NotImplemented else ~equal
+
+    __hash__ = Code.__hash__
+
     def __getitem__(self, key: Array) -> "Term":
         return _indexed(self, key if isinstance(key, tuple) else (key,))
 

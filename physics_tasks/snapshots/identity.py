@@ -14,6 +14,8 @@ from physics_tasks.task.task import Task
 
 _SIZES = ("nq", "nv", "na", "nu", "nbody", "ngeom", "nsite", "nmocap", "nsensordata", "nhfielddata")
 _NAMED = ("nbody", "njnt", "ngeom", "nsite", "nactuator")
+# Stored snapshots may be of a scene whose keyframes did not follow their entities.
+_PLACED = ("key_qpos", "key_qvel", "key_mpos", "key_mquat")
 
 
 def task_settings(task: Task) -> Record:
@@ -69,7 +71,8 @@ def _model_difference(saved: Record, own: Record) -> str | None:
         differing = [
             field
             for field, value in saved["checksums"].items()
-            if not math.isclose(value, own["checksums"].get(field, 0), rel_tol=1e-9, abs_tol=1e-9)
+            if field not in _PLACED
+            and not math.isclose(value, own["checksums"].get(field, 0), rel_tol=1e-9, abs_tol=1e-9)
         ]
         if differing:
             return f"it differs in {', '.join(differing)}"

@@ -15,6 +15,7 @@ from physics_tasks.backends import BatchBackend
 from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields
 from physics_tasks.models.edits import conventions, effects, initial_state, variations
+from physics_tasks.models.edits.ranges import draw, element_ranges, merged
 from physics_tasks.physics.physics import Physics
 from physics_tasks.physics.struct_view import intercept
 from physics_tasks.task.task import ArrayTask, Task
@@ -48,8 +49,8 @@ def configure(task: Task, physics: Physics, requests: Mapping[str, object]) -> N
     physics.backend.follow_edits()
     model, ranges, originals = physics.model.ptr, dict(task.varied_ranges), _originals(task)
     for name, request in requests.items():
-        new = variations.element_ranges(model, name, request)
-        ranges[name] = variations.merged(ranges.get(name, new), new)
+        new = element_ranges(model, name, request)
+        ranges[name] = merged(ranges.get(name, new), new)
     for field in _fields(ranges):
         shape = physics.batch_shape + fields.read(model, field).shape
         originals.setdefault(
@@ -154,7 +155,7 @@ def _write(
     if name == "added_mass" and "mass" in ranges:  # It adds to what the factor has given.
         scaled = ~np.isnan(ranges["mass"][:, 0])
         originals = {"body_mass": np.where(scaled, fields["body_mass"], originals["body_mass"])}
-    draws = variations.draw(name, ranges[name], streams)
+    draws = draw(name, ranges[name], streams)
     variations.KINDS[name].write(model, fields, originals, ~np.isnan(ranges[name][:, 0]), draws)
 
 

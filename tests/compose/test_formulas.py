@@ -17,6 +17,7 @@ FORMULAS = {
     "a constant matrix": lambda v, w, x, m: np.ones((3, 1)) * v + x,
     "a NumPy number first": lambda v, w, x, m: np.float64(2) * v + np.float32(1),
     "conditions": lambda v, w, x, m: ((v < w) | (x >= 0.1)) & ~(v < 0.2) ^ (w <= x),
+    "equality": lambda v, w, x, m: np.stack([np.sign(v) == 1, np.sign(v) != np.sign(w)]),
     "indexing": lambda v, w, x, m: v[1:] * v[0] + w[[2, 0]] + m[-1, ::2] + m[[0, 1], [1, 2]],
     "new axes": lambda v, w, x, m: v[:, None] * w[..., None, :] + m[np.array([True, True, True])],
     "ufuncs": lambda v, w, x, m: np.maximum(np.arctan2(v, x), np.exp(-w)),

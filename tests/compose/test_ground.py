@@ -81,6 +81,7 @@ def test_a_scan_sees_a_box_on_a_field_and_a_free_one_but_no_roof_and_not_its_own
     assert terms.terrain_heights("r", points)(physics)[0] == pytest.approx(-0.3)
 
 
+@pytest.mark.slow
 def test_a_scan_of_a_few_boxes_is_traced():
     arena = arenas.rough_terrain(size=2)
     for x in range(4):

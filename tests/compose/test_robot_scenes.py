@@ -191,3 +191,20 @@ def test_a_pymjcf_model_is_taken_wherever_a_model_is():
     assert {one.model.nq for one in physics} == {pt.load_spec(root).compile().nq} == {5}
     with pytest.raises(TypeError, match="an MjSpec or a PyMJCF model"):
         Scene().attach("a", 3)
+
+
+def test_a_snapshot_opens_if_its_scenes_keyframes_had_not_moved_and_it_has_no_sums():
+    def make(moves):
+        scene = Scene()
+        scene.attach("r", hopper(), position=(2, 0, 0))
+        model = scene.spec.compile()
+        model.key_qpos[0, 0] *= moves
+        task = ComposedTask({}, terms.total(one=terms.constant(1)))
+        return pt.Environment(pt.Physics.from_model(model), task)
+
+    old, new = make(False), make(True)
+    old.reset(), old.step(np.zeros(2))
+    vars(old.task.episode).clear()
+    new.restore(old.snapshot())
+    assert (new.info["reward_parts"], new.info["reward_sums"]) == ({"one": 1}, {"one": 0})
+    assert new.step(np.zeros(2)).reward == new.info["reward_sums"]["one"] == 1

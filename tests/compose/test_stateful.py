@@ -277,7 +277,7 @@ def test_a_robot_goes_up_a_level_for_leaving_its_tile_and_down_for_failing_or_la
         "below": terms.terrain_heights("r", [(0, 0)]),
     }
     parts = {
-        "terminations": [terms.height("r") > 5],
+        "terminations": [terms.change(terms.height("r")) > 5],
         "initializers": [initializers.keyframe("r/home")],
     }
     env = environment(hopper(), seen, arena=grid, curriculum=level, **parts)

@@ -8,6 +8,7 @@ import numpy as np
 from physics_tasks.errors import RefusalError
 from physics_tasks.log import logger
 from physics_tasks.models.edits import edit_rules, variations
+from physics_tasks.models.edits.ranges import element_ranges, patterns
 from physics_tasks.models.edits.variations import Originals
 
 _OFF = mujoco.mjtDisableBit
@@ -52,9 +53,9 @@ def check(
     for name, request in requests.items():
         felt = _felt(model, values, name, ranges[name][:, :2])
         no_change = 0 if variations.KINDS[name].width else 1  # As an offset, or as a factor.
-        for pattern, bounds in variations.patterns(request):
+        for pattern, bounds in patterns(request):
             one = {pattern: bounds} if isinstance(request, Mapping) else request
-            asked = variations.element_ranges(model, name, one)[:, :2]
+            asked = element_ranges(model, name, one)[:, :2]
             chosen = ~np.isnan(asked[:, 0])
             if (chosen & felt).any() or (asked[chosen] == no_change).all():
                 continue

@@ -56,7 +56,8 @@ class Job:
         env = make.make(path, random=0, **kwargs)  # Each episode reseeds it.
         if pixels is not None:
             pixels = {**_PICTURE, "camera_id": default_camera(core_of(env).mujoco_model), **pixels}
-        self.recipe = {"name": path, "kwargs": dict(kwargs), "pixels": pixels}
+        stored = recover.recipe_kwargs(path, kwargs, env)
+        self.recipe = {"name": path, "kwargs": stored, "pixels": pixels}
         self.env = recover.with_pixels(env, pixels)
         self.backend = backend
         if backend != backends.DEFAULT:  # A refusal comes now, before any task has been played.

@@ -18,6 +18,7 @@ from physics_tasks.tools.collect.dataset import Dataset
 from physics_tasks.tools.collect.job import Job
 from tests import toys
 from tests.compare import assert_close
+from tests.compose.models import HOPPER
 from tests.tools.collect.stored import assert_same_episodes, contents
 
 
@@ -324,3 +325,17 @@ def test_what_minari_cannot_store_is_refused(tmp_path):
         collect("test-v0", str(model))
     with pytest.raises(ValueError, match="the name data"):
         collect("data/test-v0")
+
+
+@pytest.mark.parametrize(
+    ("given", "stored", "knee"), [({}, {"keyframe": 0}, 0.4), ({"keyframe": False}, {}, 0)]
+)
+def test_a_model_files_dataset_recovers_its_start_which_without_a_keyframe_is_the_models_pose(
+    given, stored, knee, tmp_path
+):
+    (path := tmp_path / "robot.xml").write_text(HOPPER)
+    collect("test-v0", str(path), 1, task_kwargs=given)
+    dataset = minari.load_dataset("test-v0")
+    assert dataset.env_spec.kwargs["kwargs"] == stored
+    assert dataset.recover_environment().reset()[0]["qpos"][7] == knee
+    assert dataset[0].observations["qpos"][0, 7] == knee

@@ -1,0 +1,69 @@
+"""Edits to the spec of a model that joins a scene."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import mujoco
+
+from physics_tasks.compose import names
+from physics_tasks.models import files
+
+# The elements that must have names, so that each can be told by its entity's prefix.
+_NAMED = {"bodies": "body", "joints": "joint", "geoms": "geom", "actuators": "actuator"}
+
+
+def own_copy(source: files.Source, template_args: Mapping[str, object] | None) -> mujoco.MjSpec:
+    """A new spec, whose masses stay as they are in any scene."""
+    spec = files.load_spec(source, template_args)
+    if spec.compiler.settotalmass > 0:
+        _fix_masses(spec)
+    return spec
+
+
+def _fix_masses(spec: mujoco.MjSpec) -> None:
+    """`settotalmass` would be lost from an entity, and in an arena would scale the entities."""
+    model = spec.compile()
+    for body in spec.bodies[1:]:
+        body.explicitinertial, body.fullinertia = True, [math.nan, 0, 0, 0, 0, 0]
+        body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        for field in ("mass", "inertia", "ipos", "iquat"):
+            setattr(body, field, getattr(model, f"body_{field}")[body.id])
+    spec.compiler.settotalmass = -1
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+
+
+def exclude_each_other(spec: mujoco.MjSpec) -> None:
+    """Keeps its bodies from touching each other."""
+    known = {frozenset((one.bodyname1, one.bodyname2)) for one in spec.excludes}
+    solid = [b.name for b in spec.bodies[1:] if any(g.contype or g.conaffinity for g in b.geoms)]
+    for first, second in itertools.combinations(solid, 2):
+        if frozenset((first, second)) not in known:
+            spec.add_exclude(bodyname1=first, bodyname2=second)
+
+
+def name_everything(spec: mujoco.MjSpec) -> None:
+    """Gives a name such as "geom3" to each element that needs one."""
+    for plural, kind in _NAMED.items():
+        elements = getattr(spec, plural)
+        taken = {element.name for element in elements}
+        for index, element in enumerate(elements):
+            if not element.name:
+                name = f"{kind}{index}"
+                while name in taken:
+                    name += "_"
+                element.name = name
+
+
+def add_motors(spec: mujoco.MjSpec, joints: list[str], strength: names.Each) -> None:
+    """As `Scene.add_motors`, for those of some joints that have no actuator."""
+    driven = {actuator.target for actuator in spec.actuators}
+    if not (idle := [joint for joint in joints if joint not in driven]):
+        raise ValueError("every hinge and slide of that entity has an actuator already")
+    limits = names.spread("strength", names.frozen("strength", strength), [[one] for one in idle])
+    if (limits <= 0).any():
+        raise ValueError(f"strength must be above 0, got {strength!r}")
+    for joint, limit in zip(idle, limits.tolist(), strict=True):
+        if limit > 0:
+            motor = spec.add_actuator(name=joint, target=joint, ctrlrange=(-limit, limit))
+            motor.trntype = mujoco.mjtTrn.mjTRN_JOINT
