@@ -63,6 +63,13 @@ def require_count(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
+def require_flags(**flags: object) -> None:
+    """Raises `ValueError` unless each is true or false."""
+    for name, value in flags.items():
+        if value not in (True, False):
+            raise ValueError(f"{name} must be True or False, got {value!r}")
+
+
 def require_positive(name: str, value: object, *, or_zero: bool = False) -> float:
     """Returns `value` as a `float`, or raises `ValueError` unless it is finite and above 0."""
     number = float(value) if isinstance(value, numbers.Real) else math.nan

@@ -7,6 +7,7 @@ import numpy as np
 import physics_tasks as pt
 from physics_tasks import compose, robots
 from physics_tasks.compose import actions, arenas, commands, events, initializers, terms
+from physics_tasks.errors import require_flags
 from physics_tasks.suite.registry import define
 
 _FEET = ("g1/left_ankle_roll_link", "g1/right_ankle_roll_link")
@@ -30,6 +31,7 @@ Reward: up to 2 for the velocity, 0.8 for the turn and 1 for stepping in time, l
 
 
 def _make(pushes: bool = True, randomize: bool = True) -> pt.Environment:
+    require_flags(pushes=pushes, randomize=randomize)
     robot = robots.load("unitree_g1", "g1_mjx")
     for geom in (one for one in robot.geoms if one.group == 3):  # That file leaves them off.
         geom.contype = geom.conaffinity = 1

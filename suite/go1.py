@@ -8,6 +8,7 @@ import numpy as np
 import physics_tasks as pt
 from physics_tasks import compose, robots
 from physics_tasks.compose import actions, arenas, commands, events, initializers, terms, terrains
+from physics_tasks.errors import require_flags
 from physics_tasks.suite.registry import define
 
 _FEET = ("go1/FR", "go1/FL", "go1/RR", "go1/RL")
@@ -46,6 +47,7 @@ def _scene(arena: mujoco.MjSpec) -> compose.Scene:
 
 
 def _make(is_rough: bool, /, pushes: bool = True, randomize: bool = True) -> pt.Environment:
+    require_flags(pushes=pushes, randomize=randomize)
     scene = _scene(arenas.terrain_grid(_TILES, levels=6) if is_rough else arenas.floor(size=30))
     aim = commands.velocity(x=(-1, 1), y=(-0.5, 0.5), turn=(-1, 1), every=(3, 8), standing=0.1)
     speed = terms.velocity("go1", seen_from="go1")

@@ -13,7 +13,7 @@ from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.loop_batch import LoopBatch
 from physics_tasks.environment.single import Environment
-from physics_tasks.errors import require_count, require_positive
+from physics_tasks.errors import require_count, require_flags, require_positive
 from physics_tasks.models.files import Source, TemplateArgs, opened
 from physics_tasks.physics.axes import element_names
 from physics_tasks.physics.model import HOME
@@ -76,8 +76,7 @@ def load_model(
         if function is not None and not callable(function):
             raise TypeError(f"{name} must be a function of the physics, got {function!r}")
     require_positive("action_noise", action_noise, or_zero=True)
-    if reset_noise not in (True, False):
-        raise ValueError(f"reset_noise must be True or False, got {reset_noise!r}")
+    require_flags(reset_noise=reset_noise)
 
     file = opened(path, template_args)
     spec = file.spec()

@@ -11,7 +11,7 @@ import numpy as np
 from physics_tasks.backends import BatchBackend
 from physics_tasks.environment.state_watch import StateWatch
 from physics_tasks.errors import UndeclaredEditError
-from physics_tasks.models import binary, fields
+from physics_tasks.models import fields
 from physics_tasks.models.edits.watch import Watch
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task import randomization
@@ -177,13 +177,9 @@ class RowResets:
             self._settings = StateWatch(self._task, self._physics)
             self._scratch.clear()
         while len(self._scratch) < threads:
-            # The first keeps its textures only if the task edits them. The others copy it.
-            model = backend.model
-            if self._scratch:
-                model = copy.copy(self._scratch[0].physics.model.ptr)
-            elif any(name.startswith("tex_") for name in backend.row_fields.values):
-                model = copy.copy(model)
-            else:
-                model = binary.without_textures(model)
+            # Each has the textures too, since a hook may draw. The others copy the first.
+            model = copy.copy(
+                self._scratch[0].physics.model.ptr if self._scratch else backend.model
+            )
             self._scratch.append(_Scratch(self._physics.on_model(model), self._task))
         return self._scratch[:threads]

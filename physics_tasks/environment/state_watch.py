@@ -42,10 +42,10 @@ class Change:
 
     def refusal(self, hook: str) -> SharedStateError:
         """The error for a hook that made this change in a batch."""
-        return SharedStateError(
-            f"{hook} sets {self.path}, which the rows of a batch share",
-            f"keep it in self.episode.{self.variable}, or set it in the constructor",
-        )
+        remedy = f"keep it in self.episode.{self.variable}, or set it in the constructor"
+        if self.path.startswith("self.definition."):
+            remedy = "keep it in the `state` of a compose.Stateful"
+        return SharedStateError(f"{hook} sets {self.path}, which the rows of a batch share", remedy)
 
     @property
     def variable(self) -> str:

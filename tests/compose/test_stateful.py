@@ -398,3 +398,14 @@ def test_info_has_each_parts_sum_and_why_the_episode_ended():
 def test_mistakes_are_named(mistake, error, words):
     with pytest.raises(error, match=words):
         mistake()
+
+
+def test_a_reset_in_a_batch_can_draw():
+    seen = {
+        "moved": terms.change(terms.image(-1, 8, 8)),
+        "grain": terms.noisy(terms.image(-1, 8, 8), 1),
+    }
+    env = environment(hopper(), seen)
+    envs = pt.batch(env, 2, seed=[0, 1])
+    for _ in range(3):
+        assert_same_step(row(envs.step(np.zeros((2, 2))), 0), env.step(STILL))

@@ -67,3 +67,12 @@ def test_the_wrist_camera_sees_the_cube_that_the_actor_is_not_told_of():
     red, _, blue = np.moveaxis(step.observation["wrist"].astype(int), -1, 0)
     assert np.mean(red - blue > 60) > 0.01
     assert step.observation["actor"].tolist() == step.observation["critic"][12:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("pair", "settings"),
+    [(("go1", "walk"), {"pushes": "no"}), (("panda", "lift"), {"observation_type": "pixels"})],
+)
+def test_a_bad_setting_is_named(pair, settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        suite.load(*pair, settings)
