@@ -12,10 +12,10 @@ from physics_tasks.errors import unknown
 from physics_tasks.suite.registry import define
 
 _CUBE, _HIGH = 0.02, 0.15  # Half its side, and the height that counts as lifted.
-_STRIDE, _TURN = 0.02, 0.1
-_WORKSPACE = (0.2, -0.4, 0.012), (0.75, 0.4, 0.6)
+_GRIP, _STRIDE, _TURN = "panda/grip", 0.02, 0.1
+_BOX = (0.2, -0.4, 0.012), (0.75, 0.4, 0.6)  # The corners of the space that the grip stays in.
 # The model's own servos are so stiff that the wrist would chatter, and shake the cube loose.
-_STIFFNESS, _DAMPING = {"*": 1000, "joint[567]": 500}, {"*": 50, "joint[567]": 25}
+_KP, _KV = {"*": 1000, "joint[567]": 500}, {"*": 50, "joint[567]": 25}
 _TASK = """Pick up a cube, and hold it 15 cm above the floor. Success does not end the episode.
 
 The action moves the grip by up to 2 cm along each axis, turns it by up to 0.1 rad about each, and
@@ -36,39 +36,26 @@ def _make(observation_type: str = "state") -> pt.Environment:
     robot.body("hand").add_site(name="grip", pos=(0, 0, 0.1034), group=4)
     for body in robot.bodies:
         body.gravcomp = 1  # As its real controller does.
-    fingers = robot.actuator("actuator8")  # They would grip with 2 N, and the real ones do with 70.
+    fingers = robot.actuator("actuator8")  # In the model they hold the cube with only 1 N each.
     fingers.gainprm[0], fingers.biasprm[1] = 4 * fingers.gainprm[0], 4 * fingers.biasprm[1]
     scene = compose.Scene(arenas.floor(size=2), timestep=0.005)
     scene.attach("panda", robot, self_collisions=False)
     scene.attach("cube", props.box([_CUBE] * 3, mass=0.05), position=(0.5, 0, _CUBE))
     scene.add_camera("front", (1.45, -0.75, 0.75), look_at=(0.35, 0, 0.3))
-    scene.add_camera(
-        "wrist", (0.07, 0, 0.03), (0.01, 0, 0.2), fovy=75, on="panda/hand", up=(1, 0, 0)
-    )
-    cube = terms.position("cube") - terms.position("panda/grip")
-    grip = (
-        terms.position("panda/grip"),
-        terms.orientation("panda/grip"),
-        terms.velocity("panda/grip"),
-    )
+    scene.add_camera("wrist", (0.07, 0, 0.03), (0.01, 0, 0.2), 75, on="panda/hand", up=(1, 0, 0))
+    cube = terms.position("cube") - terms.position(_GRIP)
+    grip = terms.position(_GRIP), terms.orientation(_GRIP), terms.velocity(_GRIP)
     arm = terms.joined(*grip, terms.joint_positions("panda"))
     state = terms.joined(cube, terms.orientation("cube"), arm)
-    seen = (
-        {"actor": state}
-        if observation_type == "state"
-        else {"actor": arm, "wrist": terms.image("wrist")}
-    )
-    held = scene.touching("panda/left_finger", "cube") & scene.touching(
-        "panda/right_finger", "cube"
-    )
-    hand = actions.end_effector(
-        "panda/grip", _STRIDE, _TURN, workspace=_WORKSPACE, stiffness=_STIFFNESS, damping=_DAMPING
-    )
+    seen = {"state": {"actor": state}, "image": {"actor": arm, "wrist": terms.image("wrist")}}
+    left, right = (scene.touching(f"panda/{side}_finger", "cube") for side in ("left", "right"))
+    held = left & right
+    hand = actions.end_effector(_GRIP, _STRIDE, _TURN, workspace=_BOX, stiffness=_KP, damping=_KV)
     task = compose.ComposedTask(
         actions=[hand, actions.gripper("panda/actuator8")],
-        observations=seen | {"critic": state},
+        observations=seen[observation_type] | {"critic": state},
         reward=terms.total(
-            reach=0.25 * terms.near("panda/grip", "cube", margin=0.4, sigmoid="long_tail"),
+            reach=0.25 * terms.near(_GRIP, "cube", margin=0.4, sigmoid="long_tail"),
             hold=0.25 * held,
             lift=0.5 * held * np.clip((terms.height("cube") - _CUBE) / (_HIGH - _CUBE), 0, 1),
         ),
@@ -84,23 +71,19 @@ def _make(observation_type: str = "state") -> pt.Environment:
 
 def expert(time_step: dm_env.TimeStep) -> np.ndarray:
     """A scripted policy for `panda lift`, for one environment or a batch. It reads `critic`."""
-    cube, cube_axes, grip, axes, speed, joints = np.split(
-        time_step.observation["critic"], [3, 12, 15, 24, 27], -1
-    )
-    headings = (np.arctan2(one[..., 3], one[..., 0]) for one in (cube_axes, axes))
-    askew = (np.subtract(*headings) + math.pi / 4) % (
-        math.pi / 2
-    ) - math.pi / 4  # To the nearest face.
-    turn = np.stack([-axes[..., 5], axes[..., 2], askew], -1)  # And to point down.
+    state = time_step.observation["critic"]
+    cube, cube_axes, grip, axes, speed, joints = np.split(state, [3, 12, 15, 24, 27], axis=-1)
+    heading, own = (np.arctan2(one[..., 3], one[..., 0]) for one in (cube_axes, axes))
+    askew = (heading - own + math.pi / 4) % (math.pi / 2) - math.pi / 4  # From the nearest face.
+    turn = np.stack([-axes[..., 5], axes[..., 2], askew], -1)  # It also keeps pointing down.
     aside = np.hypot(cube[..., 0], cube[..., 1]) + 0.05 * abs(askew)
     is_there = (aside < 0.015) & (abs(cube[..., 2]) < 0.008)
     is_held = (np.linalg.norm(cube, axis=-1) < 0.025) & (joints[..., -1] < _CUBE + 0.002)
     way = cube + np.minimum(3 * np.maximum(aside - 0.008, 0), 0.1)[..., None] * (0, 0, 1)
     way = np.where(is_held[..., None], (_HIGH + 0.08 - grip[..., 2:]) * (0, 0, 1), way)
     move = 0.4 * (way - 0.15 * speed) / _STRIDE
-    return np.concatenate(
-        [move, 0.25 * turn / _TURN, 1 - 2.0 * (is_there | is_held)[..., None]], -1
-    ).clip(-1, 1)
+    fingers = np.where(is_there | is_held, -1, 1)[..., None]
+    return np.concatenate([move, 0.25 * turn / _TURN, fingers], -1).clip(-1, 1)
 
 
 lift = define("panda lift", "own robots", _make)

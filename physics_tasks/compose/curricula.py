@@ -76,7 +76,8 @@ class _TerrainLevels(Stateful):
         away = abs(frames.locate(physics, self.part) - state.centre)[..., :2].max(axis=-1)
         state.farthest = np.maximum(state.farthest, away)
         crossed = state.farthest > terrains.layout(physics.model).size / 2
-        lagged = (state.covered < state.asked / 2) | run_of(physics, self).task.failed(physics)
+        failed = run_of(physics, self).task.definition.has_failed(physics)
+        lagged = (state.covered < state.asked / 2) | failed
         state.verdict = np.where(crossed, 1.0, np.where(lagged, -1.0, 0.0))
 
     def value(self, physics: Physics, state: Variables) -> Array:

@@ -1,16 +1,23 @@
-"""`Definition`: the parts of a composed task, checked and put in order."""
+"""`Definition`: the parts of a composed task, checked, put in order and read."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
+from physics_tasks.arrays import Array
 from physics_tasks.compose import stateful
 from physics_tasks.compose.actions.base import Action
+from physics_tasks.compose.evaluation import Evaluation
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.stateful import Stateful
-from physics_tasks.compose.term import Reader, part_names
+from physics_tasks.compose.term import Reader, one_number, part_names
 from physics_tasks.objects import Code
-from physics_tasks.task.task import TIME_LIMIT
+from physics_tasks.physics.physics import Physics
+from physics_tasks.task.task import ENDED_BY, TIME_LIMIT, Observation
+from physics_tasks.tree import Tree
 
 Conditions: TypeAlias = Mapping[str, Reader] | Sequence[Reader]
 
@@ -63,6 +70,52 @@ class Definition(Code):
         yield "reward", self.reward
         if self.success is not None:
             yield "success", self.success
+
+    def observe(self, physics: Physics) -> Observation:
+        """Each observation's value."""
+        return Evaluation(observing=True).run(physics, _observation, self.observations)
+
+    def reward_and_parts(self, physics: Physics) -> tuple[Array, list[Array]]:
+        """The reward's value, and those of its `parts`."""
+        reward = (now := Evaluation()).run(physics, one_number, self.reward, "the reward")
+        return reward, [now.parts[name] for name in self.parts]
+
+    def has_failed(self, physics: Physics) -> Array:
+        """Whether any of the terminations holds."""
+        return _any(physics, self.terminations, "a termination")
+
+    def is_cut_short(self, physics: Physics) -> Array:
+        """Whether any of the truncations holds."""
+        return _any(physics, self.truncations, "a truncation")
+
+    def facts(self, physics: Physics) -> dict[str, Tree]:
+        """All of a task's info that is not of its reward."""
+        info: dict[str, Tree] = {}
+        if ends := {**self.terminations, **self.truncations}:
+            info[ENDED_BY] = {
+                k: _condition(physics, end, "a termination") for k, end in ends.items()
+            }
+        if self.placing:
+            info["curriculum"] = {self.names[one.token]: one(physics) for one in self.placing}
+        if self.success is not None:
+            info["is_success"] = _condition(physics, self.success, "success")
+        return info
+
+
+def _observation(physics: Physics, readers: Mapping[str, Reader]) -> Observation:
+    return Observation([(key, reader(physics)) for key, reader in readers.items()])
+
+
+def _condition(physics: Physics, reader: Reader, role: str) -> Array:
+    value = one_number(physics, reader, role)
+    if np.result_type(value) != np.bool_:
+        raise TypeError(f"{role} must be true or false, got {value!r}: compare it with a limit")
+    return value
+
+
+def _any(physics: Physics, conditions: Mapping[str, Reader], role: str) -> Array:
+    values = [_condition(physics, one, role) for one in conditions.values()]
+    return functools.reduce(np.logical_or, values) if values else np.False_
 
 
 def by_name(role: str, conditions: Conditions) -> dict[str, Reader]:

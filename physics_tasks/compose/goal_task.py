@@ -68,6 +68,6 @@ class GoalTask(ComposedTask):
         return self._reward_at(self.definition.reward(physics))
 
     def get_info(self, physics: Physics) -> dict[str, Any]:
-        endings = self._endings(physics)
+        facts = super().get_info(physics)
         gap = self.definition.reward(physics)
-        return {"is_success": gap < self.distance_threshold, "distance": gap} | endings
+        return {"is_success": gap < self.distance_threshold, "distance": gap} | facts

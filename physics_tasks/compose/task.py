@@ -1,6 +1,5 @@
 """`ComposedTask`: an `ArrayTask` made of terms."""
 
-import functools
 import inspect
 from collections.abc import Mapping, Sequence
 
@@ -12,31 +11,14 @@ from physics_tasks.arrays import Array
 from physics_tasks.compose import memory, tally
 from physics_tasks.compose.actions.base import Action, joined_spec
 from physics_tasks.compose.definition import Conditions, Definition, all_of, by_name
-from physics_tasks.compose.evaluation import Evaluation
 from physics_tasks.compose.initializers import Initializer
 from physics_tasks.compose.stateful import Stateful, Variables, bind
-from physics_tasks.compose.term import Reader, one_number
+from physics_tasks.compose.term import Reader
 from physics_tasks.errors import unknown
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.state import State
-from physics_tasks.task.task import ENDED_BY, ArrayTask, Observation, Seed, end_where
+from physics_tasks.task.task import ArrayTask, Observation, Seed, end_where
 from physics_tasks.tree import Tree
-
-
-def _observation(physics: Physics, readers: Mapping[str, Reader]) -> Observation:
-    return Observation([(key, reader(physics)) for key, reader in readers.items()])
-
-
-def _condition(physics: Physics, reader: Reader, role: str) -> Array:
-    value = one_number(physics, reader, role)
-    if np.result_type(value) != np.bool_:
-        raise TypeError(f"{role} must be true or false, got {value!r}: compare it with a limit")
-    return value
-
-
-def _any(physics: Physics, conditions: Mapping[str, Reader], role: str) -> Array:
-    values = [_condition(physics, one, role) for one in conditions.values()]
-    return functools.reduce(np.logical_or, values) if values else np.False_
 
 
 class ComposedTask(ArrayTask):
@@ -70,7 +52,7 @@ class ComposedTask(ArrayTask):
             initializers: Functions of `(physics, random)`, run in order at each reset.
             actions: One or more of `actions`, end to end. By default, the model's controls.
             events: Those of `events`, and any other `Stateful` that no function leads to.
-            curriculum: One or more of `curricula`.
+            curriculum: One or more of `curricula`. Their values are in `info["curriculum"]`.
             truncations: As `terminations`, with discount 1: they cut the episode short.
             success: A condition to report as `info["is_success"]`.
             model_edits: The model fields that the initialisers write to.
@@ -204,46 +186,30 @@ class ComposedTask(ArrayTask):
 
     def get_observation(self, physics: Physics) -> Observation:
         bind(self, physics)
-        return Evaluation(observing=True).run(physics, _observation, self.definition.observations)
-
-    def _reward(self, physics: Physics) -> tuple[Array, list[Array]]:
-        """With its named parts."""
-        bind(self, physics)
-        made, now = self.definition, Evaluation()
-        reward = now.run(physics, one_number, made.reward, "the reward")
-        return reward, [now.parts[name] for name in made.parts]
+        return self.definition.observe(physics)
 
     def get_reward(self, physics: Physics) -> Array:
-        reward, parts = self._reward(physics)
+        bind(self, physics)
+        reward, parts = self.definition.reward_and_parts(physics)
         if parts:
             tally.add(self.episode, physics, arrays.vector(*parts))
         return reward
 
-    def failed(self, physics: Physics) -> Array:
-        """Whether any of the terminations holds."""
-        return _any(physics, self.definition.terminations, "a termination")
-
     def get_termination(self, physics: Physics) -> Array:
-        made = self.definition
         bind(self, physics)
+        made = self.definition
         if made.truncations:
-            cut_short = np.where(_any(physics, made.truncations, "a truncation"), 1.0, np.nan)
-            return np.where(self.failed(physics), 0.0, cut_short)
-        return end_where(self.failed(physics)) if made.terminations else None
+            cut_short = np.where(made.is_cut_short(physics), 1.0, np.nan)
+            return np.where(made.has_failed(physics), 0.0, cut_short)
+        return end_where(made.has_failed(physics)) if made.terminations else None
 
     def get_info(self, physics: Physics) -> dict[str, Tree]:
-        info, made = self._endings(physics), self.definition
-        if made.success is not None:
-            info["is_success"] = _condition(physics, made.success, "success")
+        bind(self, physics)
+        made = self.definition
+        info = made.facts(physics)
         if made.parts:
             latest, sums = tally.read(self.episode, physics, len(made.parts))
-            latest = self._reward(physics)[1] if latest is None else latest
+            latest = made.reward_and_parts(physics)[1] if latest is None else latest
             info["reward_parts"] = dict(zip(made.parts, latest, strict=True))
             info["reward_sums"] = dict(zip(made.parts, sums, strict=True))
         return info
-
-    def _endings(self, physics: Physics) -> dict[str, Tree]:
-        bind(self, physics)
-        ends = {**self.definition.terminations, **self.definition.truncations}.items()
-        reasons = {name: _condition(physics, end, "a termination") for name, end in ends}
-        return {ENDED_BY: reasons} if reasons else {}

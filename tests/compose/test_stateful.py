@@ -287,6 +287,7 @@ def test_a_robot_goes_up_a_level_for_leaving_its_tile_and_down_for_failing_or_la
         env.task.state_of(aim).command = [command, 0, 0]
         env.step(STILL)
         first = env.reset().observation
+        assert env.info["curriculum"] == {"terrain_levels": first["level"]}
         assert first["at"][0] == 3 * first["level"]
         assert first["below"] == pytest.approx(-0.23, abs=1e-6)
         return first["level"]
