@@ -15,6 +15,7 @@ from physics_tasks.physics.physics import Physics
 NOTHING = -10.0  # The height where there is no ground.
 
 _PLANE, _FIELD, _SPHERE, _CAPSULE, _ELLIPSOID, _CYLINDER, _BOX, _MESH = range(8)  # As `mjtGeom`.
+_UNTURNED = np.eye(3).tobytes()
 _FLAT = 1e-12  # A line that climbs less than this towards a face runs along it.
 # Geoms times points. Beyond it, each row tests only the geoms near it, which no kernel can do.
 _MOST_TESTS = 500
@@ -74,13 +75,14 @@ def heights(
 
     def lines(geom: int, rows: Array = ...) -> tuple[Triple, Triple]:
         """The points and the direction, in a geom's frame."""
-        position, axes = map(_columns, pose(physics, geom))
-        points = [
-            own - start for own, start in zip(_of(centres, rows), _of(position, rows), strict=True)
-        ]
+        position, matrix = pose(physics, geom)
+        pairs = zip(_of(centres, rows), _of(_columns(position), rows), strict=True)
+        points, climb = [own - start for own, start in pairs], _of(_columns(up), rows)
         if offsets:
             points = [point + more for point, more in zip(points, _of(offsets, rows), strict=True)]
-        return _turned(points, axes := _of(axes, rows)), _turned(_of(_columns(up), rows), axes)
+        if type(matrix) is np.ndarray and matrix.tobytes() == _UNTURNED:
+            return points, climb
+        return _turned(points, axes := _of(_columns(matrix), rows)), _turned(climb, axes)
 
     top, edge = np.full(shape, -np.inf), NOTHING
     for geom in seen.planes_and_fields:

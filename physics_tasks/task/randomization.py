@@ -5,6 +5,7 @@ are episode variables, so each row has its own, and copies and snapshots carry t
 """
 
 import contextlib
+import functools
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -155,8 +156,17 @@ def _write(
     if name == "added_mass" and "mass" in ranges:  # It adds to what the factor has given.
         scaled = ~np.isnan(ranges["mass"][:, 0])
         originals = {"body_mass": np.where(scaled, fields["body_mass"], originals["body_mass"])}
-    draws = draw(name, ranges[name], streams)
+    draws = draw(name, ranges[name], functools.partial(_fractions, streams))
     variations.KINDS[name].write(model, fields, originals, ~np.isnan(ranges[name][:, 0]), draws)
+
+
+def _fractions(streams: np.ndarray, kind: int, count: int) -> np.ndarray:
+    """For one (seed, episode), or for each of a batch's."""
+    if streams.ndim == 1:
+        return np.random.default_rng([*streams.tolist(), kind]).random(count)
+    from physics_tasks.task import keyed_streams  # Loads LLVM, which one environment never needs.
+
+    return keyed_streams.fractions(np.c_[streams, np.full(len(streams), kind)], count)
 
 
 def draw_models(task: Task, backend: BatchBackend, rows: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """`Action`: a part of a task's action, with its names, its limits and its delay."""
 
 import abc
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -67,10 +68,11 @@ class Action(Stateful):
             self.apply(action, physics, state)
             return action
         steps = state.delay / control_timestep(run_of(physics, self).task, physics)
-        recent = np.concatenate([action[..., None, :], state.earlier], axis=-2)
-        shares = np.maximum(1 - abs(steps[..., None] - np.arange(recent.shape[-2])), 0)
-        state.earlier = recent[..., :-1, :]
-        self.apply((shares[..., None] * recent).sum(axis=-2), physics, state)
+        recent = [action, *np.moveaxis(state.earlier, -2, 0)]
+        shares = (np.maximum(1 - abs(steps - age), 0)[..., None] for age in range(len(recent)))
+        delayed = functools.reduce(np.add, map(np.multiply, shares, recent))
+        state.earlier = np.stack(recent[:-1], axis=-2)
+        self.apply(delayed, physics, state)
         return action
 
     def value(self, physics: Physics, state: Variables) -> Array:

@@ -89,7 +89,7 @@ class _JointTargets(_OnActuators):
         targets = names.pose(model, self.around, found.joints) + _scales(self, model) * action
         if self.encoders is not None:
             bias = run_of(physics, self).task.state_of(self.encoders).bias
-            targets -= bias[..., _encoder_places(model, self.wanted, self.encoders.joints)]
+            targets -= bias.take(_encoder_places(model, self.wanted, self.encoders.joints), axis=-1)
         physics.data.ctrl[..., found.controls] = found.gears(model) * targets
 
 

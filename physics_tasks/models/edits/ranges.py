@@ -3,7 +3,7 @@
 import fnmatch
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 import numpy as np
@@ -72,19 +72,18 @@ def merged(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(new[:, :1]), old, new)
 
 
-def draw(name: str, ranges: np.ndarray, streams: np.ndarray) -> np.ndarray:
-    """A row of draws for each element, for each (seed, episode) in `streams`.
+def draw(name: str, ranges: np.ndarray, fractions: Callable[[int, int], np.ndarray]) -> np.ndarray:
+    """A row of draws for each element, with any axes in front that the fractions have.
 
-    Each kind has its own stream, so that varying the colours too leaves the masses as they are.
+    `fractions(stream, count)` gives the first numbers of a stream. Each kind has its own, so that
+    varying the colours too leaves the masses as they are.
     """
-    count, place = len(ranges), list(KINDS).index(name)
-    shape = (count * (ranges.shape[1] - 1), KINDS[name].width or 1)
-    keys = streams.reshape(-1, 2).tolist()
-    fractions = np.array([np.random.default_rng([*key, place]).random(shape) for key in keys])
+    shape = (len(ranges) * (ranges.shape[1] - 1), KINDS[name].width or 1)
+    drawn = fractions(list(KINDS).index(name), math.prod(shape))
+    drawn = drawn.reshape(*drawn.shape[:-1], *shape)
     if ranges.shape[1] == 3:
-        fractions = fractions[:, ranges[:, 2].astype(int)]
-    draws = ranges[:, :1] + (ranges[:, 1:2] - ranges[:, :1]) * fractions
-    return draws.reshape(*streams.shape[:-1], *draws.shape[1:])
+        drawn = drawn.take(ranges[:, 2].astype(int), axis=-2)
+    return ranges[:, :1] + (ranges[:, 1:2] - ranges[:, :1]) * drawn
 
 
 def patterns(request: object) -> Iterable[tuple[str | tuple[str, ...], object]]:
