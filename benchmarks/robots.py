@@ -4,7 +4,7 @@ python benchmarks/robots.py [go1-walk ...] [--envs 1024] [--steps 100] [--thread
 
 All take each step in turn. The bare one starts each from the states, models and controls of the
 batch on MuJoCo, so it does the same physics. Resets count: those after a fall as they come, and
-the one at the time limit in proportion. Actions are uniform within ±1 ("calm"), and within the
+the one at the time limit too, or else in proportion. Actions are uniform within ±1 ("calm"), and within the
 spec's bounds ("wild") where those are wider. The last column is the compiled batch through
 `pt.to_rsl_rl`, with staggered episodes and their logs.
 """
@@ -44,7 +44,7 @@ def measure(name: str, reach: float, rows: int, steps: int, threads: int | None)
 
     for key, envs in (("mujoco", ours), ("compiled", compiled)):
         envs.reset()  # The first also builds what later ones reuse.
-        timed(key, steps / envs.step_limit, envs.reset)
+        timed(key, steps / envs.step_limit * (envs.step_limit > WARM_UP + steps), envs.reset)
     for counts in np.arange(-WARM_UP, steps) >= 0:
         actions = random.uniform(-reach, reach, (rows, *ours.action_spec().shape))
         bare.follow()

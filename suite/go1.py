@@ -14,6 +14,7 @@ from physics_tasks.suite.registry import define
 _FEET = ("go1/FR", "go1/FL", "go1/RR", "go1/RL")
 _PYRAMIDS: list[terrains.Tile] = [terrains.slopes, terrains.stairs]
 _TILES = (*_PYRAMIDS, *map(terrains.inverted, _PYRAMIDS), terrains.bumps)
+_NOISE = np.repeat([0.1, 0.2, 0.05, 0.01, 1.0], [3, 3, 3, 12, 12])  # On each of the senses.
 _STRIDE = 0.5  # The seconds in which each foot takes one step.
 _TASK = """Go ahead, go sideways and turn as told, at up to 1 m/s, 0.5 m/s and 1 rad/s.
 
@@ -59,8 +60,8 @@ def _make(is_rough: bool, /, pushes: bool = True, randomize: bool = True) -> pt.
     swing = moving * np.sin(phase) * [1, -1, -1, 1]  # A trot: each foot is up while this is.
     told = terms.last_action(), aim, np.sin(phase), np.cos(phase)
     scan = [terms.height_scan("go1", size=(1.0, 0.6))] if is_rough else []
-    senses = [(speed, 0.1), (spin, 0.2), (down, 0.05), (encoders, 0.01), (rates, 1.0)]
-    noisy = [terms.noisy(*pair) for pair in senses + [(one, 0.02) for one in scan]]
+    senses = terms.joined(speed, spin, down, encoders, rates)
+    noisy = terms.noisy(senses, _NOISE), *(terms.noisy(one, 0.02) for one in scan)
     exact = speed, spin, down, pose, rates, *scan, *told, feet.contact, feet.air_time, feet.height
     task = compose.ComposedTask(
         actions=actions.joint_targets(
