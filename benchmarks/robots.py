@@ -3,8 +3,8 @@
 python benchmarks/robots.py [go1-walk ...] [--envs 1024] [--steps 100] [--threads N]
 
 All take each step in turn. The bare one starts each from the states, models and controls of the
-batch on MuJoCo, so it does the same physics. Resets count: those after a fall as they come, and
-the one at the time limit too, or else in proportion. Actions are uniform within ±1 ("calm"), and within the
+batch on MuJoCo, so it does the same physics. Resets count as they come, and one at a time limit
+that is not reached counts in proportion. Actions are uniform within ±1 ("calm"), and within the
 spec's bounds ("wild") where those are wider. The last column is the compiled batch through
 `pt.to_rsl_rl`, with staggered episodes and their logs.
 """

@@ -66,6 +66,7 @@ ENTRY_POINTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", ENTRY_POINTS)
 def test_each_kind_of_seed_acts_as_the_small_number_that_it_stands_for(entry):
     start = ENTRY_POINTS[entry]

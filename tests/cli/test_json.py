@@ -62,6 +62,7 @@ def python(tmp_path):
     return python
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_all_other_text_goes_to_standard_error(python, command):
     done = python("-m", "physics_tasks", *command.split(), "--import", "late.py", "--json")

@@ -33,6 +33,7 @@ def run(tmp_path, monkeypatch):
     return lambda **variables: run_python(KERNEL, **variables).stderr
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_compiled_afresh_and_mended(run, tmp_path):
     assert COMPILING in run()
     (file,) = tmp_path.glob("cache/physics_tasks/*")

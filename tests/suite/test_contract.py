@@ -18,7 +18,13 @@ from tests.compare import assert_same_step, row
 from tests.reference import random_actions
 
 
-@pytest.mark.parametrize(("domain", "task"), suite.ALL_TASKS)
+@pytest.mark.parametrize(
+    ("domain", "task"),
+    [
+        pytest.param(*pair, marks=[pytest.mark.slow] * (pair[0] == "dog"))
+        for pair in suite.ALL_TASKS
+    ],
+)
 def test_a_task_keeps_the_contract(domain, task):
     env = suite.load(domain, task, {"random": 1})
     env.configure(time_limit=3 * env.control_timestep())

@@ -206,6 +206,7 @@ def test_the_lqr_solver_matches_and_ends_the_episode_at_the_predicted_cost(task)
     [(d, tasks[-1]) for d, tasks in reference.suite.TASKS_BY_DOMAIN.items()]
     + [("quadruped", "run"), ("dog", "run")],
 )
+@pytest.mark.slow
 def test_a_private_setting_of_dm_controls_acts_as_it_does_there_or_is_refused(domain, task):
     theirs = reference.load(domain, task, 0)
     theirs.reset()

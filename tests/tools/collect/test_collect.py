@@ -89,6 +89,7 @@ def test_it_records_seeds_action_names_and_versions():
 
 
 @pytest.mark.parametrize("policy", ["random", "plan", wobble])
+@pytest.mark.slow
 def test_the_batch_size_and_threads_leave_no_trace(policy):
     options = {"policy": policy, "episodes": 3, "max_steps": 3 if policy == "plan" else 120}
     first = collect("a-v0", batch_size=3, num_threads=2, **options)[0]
