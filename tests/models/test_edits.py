@@ -116,17 +116,18 @@ ROUTES = {
     "a snapshot": by_snapshot(lambda edit: environment()),
     "a snapshot in a batch": by_snapshot(lambda edit: pt.batch(declaring(edit), 2)),
 }
+EVERYDAY_ROUTES = ("a hook in a batch", "a plain write")
 
 
 @every_edit
-def test_an_edit_plays_as_its_source_by_every_route(edit):
-    for name, route in ROUTES.items():
-        env = route(edit)
-        for episode in range(2):
-            try:
-                assert_plays_as_compiled(play(env), edit)
-            except AssertionError as error:
-                raise AssertionError(f"by {name}, in episode {episode}: {error}") from None
+@pytest.mark.parametrize(
+    "route",
+    [pytest.param(r, marks=() if r in EVERYDAY_ROUTES else pytest.mark.slow) for r in ROUTES],
+)
+def test_an_edit_plays_as_its_source_by_every_route(edit, route):
+    env = ROUTES[route](edit)
+    for _episode in range(2):
+        assert_plays_as_compiled(play(env), edit)
 
 
 @every_edit

@@ -13,7 +13,13 @@ from physics_tasks.models import fields
 from tests import reference
 from tests.compare import assert_close, assert_same_step, row
 
-every_task = pytest.mark.parametrize(("domain", "task"), reference.suite.ALL_TASKS)
+every_task = pytest.mark.parametrize(
+    ("domain", "task"),
+    [
+        pytest.param(d, t, marks=pytest.mark.slow if d == "dog" and t != "fetch" else ())
+        for d, t in reference.suite.ALL_TASKS
+    ],
+)
 
 
 def follow(theirs, ours, envs, steps):
