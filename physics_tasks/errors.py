@@ -5,6 +5,11 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+Range: TypeAlias = float | tuple[float, float]
 
 _MOST_NAMES_LISTED = 20
 
@@ -68,6 +73,22 @@ def require_flags(**flags: object) -> None:
     for name, value in flags.items():
         if value not in (True, False):
             raise ValueError(f"{name} must be True or False, got {value!r}")
+
+
+def require_range(name: str, given: object, least: float = -math.inf) -> tuple[float, float]:
+    """Returns `(low, high)`, of which one number is both.
+
+    Raises:
+        ValueError: Unless they are finite, in order, and from `least` up.
+    """
+    pair = (given, given) if isinstance(given, numbers.Real) else given
+    ends = list(pair) if isinstance(pair, tuple | list | np.ndarray) else []
+    if len(ends) == 2 and all(isinstance(end, numbers.Real) for end in ends):
+        low, high = map(float, ends)
+        if least <= low <= high and math.isfinite(high - low):
+            return low, high
+    bound = "" if math.isinf(least) else f" from {least:g} up"
+    raise ValueError(f"{name} takes a number or a range (low, high){bound}, got {given!r}")
 
 
 def require_positive(name: str, value: object, *, or_zero: bool = False) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import mujoco
 import numpy as np
 
-from physics_tasks.arrays import unit
+from physics_tasks.arrays import unit, vector
 from physics_tasks.physics.physics import Physics
 
 MOST_TRIES = 10_000
@@ -20,7 +20,7 @@ _FREE, _BALL, _HINGE = (
 
 def about_vertical(angle: float) -> np.ndarray:
     """The quaternion of a turn by `angle` radians about the z axis."""
-    return np.array([np.cos(angle / 2), 0, 0, np.sin(angle / 2)])
+    return vector(np.cos(angle / 2), 0.0, 0.0, np.sin(angle / 2))
 
 
 def random_limited_quaternion(random: np.random.RandomState, limit: float) -> np.ndarray:

@@ -10,10 +10,10 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose import evaluation
-from physics_tasks.compose.ranges import Range, as_range
 from physics_tasks.compose.stateful import Random, Variables
 from physics_tasks.compose.term import Reader
 from physics_tasks.compose.timers import Timed
+from physics_tasks.errors import Range, require_range
 from physics_tasks.physics.physics import Physics
 
 
@@ -91,7 +91,7 @@ def uniform(
     """
     if not ranges:
         raise ValueError("a command needs at least one range")
-    return _Uniform([as_range("a command", one) for one in ranges], every, zero, scale)
+    return _Uniform([require_range("a command", one) for one in ranges], every, zero, scale)
 
 
 def velocity(
@@ -107,5 +107,5 @@ def velocity(
 
     `standing` is the chance that all three are zero. The rest is as for `uniform`.
     """
-    ranges = [as_range(*pair) for pair in (("x", x), ("y", y), ("turn", turn))]
+    ranges = [require_range(*pair) for pair in (("x", x), ("y", y), ("turn", turn))]
     return _Uniform(ranges, every, standing, scale)

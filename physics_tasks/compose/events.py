@@ -10,10 +10,9 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose import names
-from physics_tasks.compose.ranges import Range, as_range
 from physics_tasks.compose.stateful import Random, Variables
 from physics_tasks.compose.timers import Timed
-from physics_tasks.errors import require_positive
+from physics_tasks.errors import Range, require_positive, require_range
 from physics_tasks.physics.physics import Physics
 
 
@@ -21,7 +20,7 @@ class Event(Timed):
     """A subclass gives `happen`."""
 
     def __init__(self, every: Range) -> None:
-        super().__init__(as_range("every", every, least=0))
+        super().__init__(require_range("every", every, least=0))
 
     @abc.abstractmethod
     def happen(self, is_due: Array, physics: Physics, state: Variables, random: Random) -> None:

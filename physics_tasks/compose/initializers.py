@@ -49,7 +49,7 @@ def _keyframe(
         raise ValueError(f"the model of the keyframe {name!r} has no free joint to shift or turn")
     for start in share.free if shift or turn else ():
         qpos[start : start + 2] += random.uniform(-shift, shift, 2)
-        heading = rotations.about_vertical(random.uniform(-turn, turn))
+        heading = randomizers.about_vertical(random.uniform(-turn, turn))
         qpos[start + 3 : start + 7] = rotations.product(heading, qpos[start + 3 : start + 7])
 
 

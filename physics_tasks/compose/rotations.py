@@ -46,11 +46,6 @@ def matrix(quaternion: Array) -> Array:
     )
 
 
-def about_vertical(angle: Array) -> Array:
-    """The quaternion of a turn about the z axis."""
-    return np.stack([np.cos(angle / 2), 0 * angle, 0 * angle, np.sin(angle / 2)], axis=-1)
-
-
 def inverse(quaternion: Array) -> Array:
     """That of a unit quaternion."""
     return quaternion * (1.0, -1.0, -1.0, -1.0)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.compose.ranges import Range, as_range
 from physics_tasks.compose.stateful import Random, Stateful, Variables
+from physics_tasks.errors import Range, require_range
 from physics_tasks.physics.physics import Physics
 
 _ROUNDING = 1e-9  # Seconds. The clock is a sum of many steps.
@@ -17,7 +17,7 @@ class Timed(Stateful):
     every: tuple[float, float] | None = None
 
     def __init__(self, every: Range | None) -> None:
-        self.every = None if every is None else as_range("every", every, least=0)
+        self.every = None if every is None else require_range("every", every, least=0)
 
     def reset(self, physics: Physics, state: Variables, random: Random) -> None:
         if self.every:

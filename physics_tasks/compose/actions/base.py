@@ -5,13 +5,14 @@ import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+import mujoco
 import numpy as np
 from dm_env import specs
 
 from physics_tasks import arrays
 from physics_tasks.arrays import Array
-from physics_tasks.compose.ranges import Range, as_range
 from physics_tasks.compose.stateful import Random, Stateful, Variables, run_of
+from physics_tasks.errors import Range, require_range
 from physics_tasks.physics.action_specs import Bounds, named_spec
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.physics import Physics
@@ -31,7 +32,7 @@ class Action(Stateful):
     delay = (0.0, 0.0)
 
     def __init__(self, delay: Range = 0) -> None:
-        self.delay = as_range("delay", delay, least=0)
+        self.delay = require_range("delay", delay, least=0)
 
     @abc.abstractmethod
     def names(self, model: Model) -> Sequence[str]:
@@ -50,7 +51,7 @@ class Action(Stateful):
 
     def bounds(self, model: Model) -> np.ndarray:
         """The (low, high) of each number."""
-        limit = 1e10 if self.limit is None else self.limit  # MuJoCo's "unlimited".
+        limit = mujoco.mjMAXVAL if self.limit is None else self.limit
         return np.tile((-limit, limit), (len(self.names(model)), 1))
 
     def reset(self, physics: Physics, state: Variables, random: Random) -> None:

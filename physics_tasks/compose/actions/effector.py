@@ -13,10 +13,9 @@ from physics_tasks.compose import names, rotations
 from physics_tasks.compose.actions import drives
 from physics_tasks.compose.actions.base import Action
 from physics_tasks.compose.actions.drives import Drives
-from physics_tasks.compose.ranges import Range
 from physics_tasks.compose.rotations import from_vector, inverse, product, to_vector
 from physics_tasks.compose.stateful import Random, Variables
-from physics_tasks.errors import require_positive
+from physics_tasks.errors import Range, require_positive
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 

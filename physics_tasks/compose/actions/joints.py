@@ -11,10 +11,9 @@ from physics_tasks.compose.actions import drives
 from physics_tasks.compose.actions.base import Action
 from physics_tasks.compose.actions.drives import UNLIMITED, Drives, Law
 from physics_tasks.compose.names import Each
-from physics_tasks.compose.ranges import Range
 from physics_tasks.compose.stateful import Variables, run_of
 from physics_tasks.compose.terms.joints import Encoders
-from physics_tasks.errors import require_positive
+from physics_tasks.errors import Range, require_positive
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 

@@ -34,13 +34,10 @@ def terrain_heights(
     The offsets lie along the axes of the geom `terrain`. The ground is whatever is fixed in place,
     as `height_scan` sees it.
     """
-    axes, (x, y) = _pose(physics, terrain)[1], _around(offsets).T
+    _, axes = surfaces.pose(physics, physics.model.name2id(terrain, "geom"))
+    x, y = _around(offsets).T
     spread = [axes[..., row, None] * x + axes[..., row + 1, None] * y for row in (0, 3, 6)]
     return surfaces.heights(physics, (part,), spread, axes[..., 2::3], moving=False)
-
-
-def _pose(physics: Physics, terrain: str) -> tuple[Array, Array]:
-    return surfaces.pose(physics, physics.model.name2id(terrain, "geom"))
 
 
 @term

@@ -2,14 +2,13 @@
 
 import fnmatch
 import math
-import numbers
 from collections.abc import Callable, Iterable, Mapping
 from typing import Self
 
 import numpy as np
 from mujoco import MjModel
 
-from physics_tasks.errors import unknown
+from physics_tasks.errors import require_range, unknown
 from physics_tasks.models.edits.variations import KINDS
 
 _COUNTS = {"joint": "njnt", "camera": "ncam"}  # The others are named as "nbody" is.
@@ -92,15 +91,7 @@ def patterns(request: object) -> Iterable[tuple[str | tuple[str, ...], object]]:
 
 
 def _range(name: str, given: object) -> tuple[float, float]:
-    pair = (given, given) if isinstance(given, numbers.Real) else given
-    if not (
-        isinstance(pair, tuple | list | np.ndarray)
-        and len(pair) == 2
-        and all(isinstance(x, numbers.Real) and math.isfinite(x) for x in pair)
-        and pair[0] <= pair[1]
-    ):
-        raise ValueError(f"{name} takes a number or a range (low, high), got {given!r}")
-    kind = KINDS[name]
-    if not kind.width and (pair[0] < 0 or (kind.positive and pair[0] == 0)):
+    (low, high), kind = require_range(name, given), KINDS[name]
+    if not kind.width and (low < 0 or (kind.positive and low == 0)):
         raise ValueError(f"{name} takes factors above 0, such as (0.8, 1.2), got {given!r}")
-    return pair[0], pair[1]
+    return low, high
