@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.row_twisters import RowTwisters
 
 ROUNDS, CALLS = 15, 400  # The calls of a round use up each row's 624 words several times.
 
@@ -22,7 +22,7 @@ def milliseconds(draws: list[Callable[[], object]]) -> list[float]:
 
 
 def compare(rows: int, method: str, *parameters: int) -> str:
-    streams, numpy = RowStreams(rows), np.random.RandomState(0)
+    streams, numpy = RowTwisters(rows), np.random.RandomState(0)
     streams.seed_rows({row: row for row in range(rows)})
     mask = numpy.random(rows) < 0.5
 

@@ -10,6 +10,7 @@ from physics_tasks.environment.observations import FLAT_OBSERVATION_KEY, flatten
 from physics_tasks.environment.randomize import randomize
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import PhysicsError
+from physics_tasks.imports import after_import
 from physics_tasks.models.edits.ranges import shared
 from physics_tasks.models.files import load_spec
 from physics_tasks.physics.action_specs import action_names, action_spec
@@ -102,3 +103,11 @@ else:
 
 def __dir__() -> list[str]:
     return [*globals(), *_HOMES, *_PACKAGES]
+
+
+def _register_ids(gymnasium: object) -> None:
+    """For an id that starts with "physics_tasks:", Gymnasium imports this module and no other."""
+    importlib.import_module(f"{__name__}.adapters.gymnasium_ids").register_stock(gymnasium)
+
+
+after_import("gymnasium", _register_ids)

@@ -5,7 +5,8 @@ from typing import TypeAlias, TypeGuard
 
 import numpy as np
 
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | np.random.SeedSequence
+Stream: TypeAlias = np.random.RandomState | np.random.Generator
+Seed: TypeAlias = int | Stream | np.random.SeedSequence
 Seeds: TypeAlias = Seed | Sequence[Seed] | np.ndarray | None
 
 _LIMIT = 2**32  # Of the seeds that RandomState takes.
@@ -24,7 +25,7 @@ def as_whole(seed: object) -> int:
     Raises:
         ValueError: If it is no seed.
     """
-    if isinstance(seed, np.random.RandomState | np.random.Generator):
+    if isinstance(seed, Stream):
         return int.from_bytes(seed.bytes(4), "little")
     if isinstance(seed, np.random.SeedSequence):
         return int(seed.generate_state(1)[0])
@@ -63,9 +64,10 @@ def derived_seeds(seed: int | None, rows: range) -> list[int]:
     return [(first + row * _STRIDE) % _LIMIT for row in rows]
 
 
-def stream_seed(stream: np.random.RandomState | None) -> int:
+def stream_seed(stream: Stream | None) -> int:
     """A seed that follows from a stream's state and draws nothing from it, or a fresh one."""
     if stream is None:
         return as_seed(np.random.SeedSequence())
-    parts = stream.get_state(legacy=False)["state"].values()
+    is_new = isinstance(stream, np.random.Generator)
+    parts = (stream.bit_generator.state if is_new else stream.get_state(False))["state"].values()
     return as_seed(np.random.SeedSequence([int(x) for part in parts for x in np.ravel(part)]))

@@ -2,7 +2,7 @@
 
 `ALL_TASKS`, `BENCHMARKING`, `EASY`, `HARD`, `EXTRA`, `REWARD_VIZ` and `NO_REWARD_VIZ` are tuples of
 (domain, task) pairs, and `TASKS_BY_DOMAIN` maps each domain to its tasks. They leave out the tasks
-of real robots, which need the extra `robots` and a download: those are in `ROBOTS`.
+that need an extra: `ROBOTS` has those of real robots, and `GYMNASIUM` Gymnasium's.
 """
 
 import dataclasses
@@ -94,20 +94,21 @@ _LISTS = {
     "BENCHMARKING": lambda: registry.tasks("benchmarking"),
     "EASY": lambda: registry.tasks("easy"),
     "HARD": lambda: registry.tasks("hard"),
+    "GYMNASIUM": lambda: registry.tasks("gymnasium"),
     "ROBOTS": lambda: registry.tasks("robots"),
     "EXTRA": lambda: _untagged("benchmarking"),
     "NO_REWARD_VIZ": lambda: registry.tasks("no_reward_visualization"),
     "REWARD_VIZ": lambda: _untagged("no_reward_visualization", "own"),
     "TASKS_BY_DOMAIN": _by_domain,
 }
-_MODULES = (*registry.STOCK_DOMAINS, "base", "common")
+_MODULES = (*registry.STOCK_TASKS, "base", "common")
 
 if TYPE_CHECKING:
     # fmt: off
     from physics_tasks.suite import (  # noqa: F401, I001
         acrobot, ant, arm, ball_in_cup, base, cartpole, cheetah, common, dog, finger, fish, g1, go1,
-        hopper, humanoid, humanoid_CMU, lqr, manipulator, panda, pendulum, point_mass, quadruped,
-        reacher, rope, stacker, swimmer, walker,
+        gymnasium, hopper, humanoid, humanoid_CMU, lqr, manipulator, panda, pendulum, point_mass,
+        quadruped, reacher, rope, stacker, swimmer, walker,
     )
     # fmt: on
     ALL_TASKS: Pairs
@@ -115,6 +116,7 @@ if TYPE_CHECKING:
     EASY: Pairs
     HARD: Pairs
     EXTRA: Pairs
+    GYMNASIUM: Pairs
     ROBOTS: Pairs
     NO_REWARD_VIZ: Pairs
     REWARD_VIZ: Pairs

@@ -15,14 +15,37 @@ from physics_tasks.seeds import Seed
 Make = Callable[..., Environment]
 F = TypeVar("F", bound=Callable[..., EnvLike])
 
-# Each is a module of this package, which registers its tasks when it is first needed.
-STOCK_DOMAINS = (
-    *("acrobot", "ant", "arm", "ball_in_cup", "cartpole", "cheetah", "dog", "finger", "fish"),
-    *("hopper", "humanoid", "humanoid_CMU", "lqr", "manipulator", "pendulum", "point_mass"),
-    *("quadruped", "reacher", "rope", "stacker", "swimmer", "walker"),
-    *("g1", "go1", "panda"),
-)
-EXTRAS = ("robots",)  # A task with one of these tags needs the extra of that name.
+# Each domain is a module of this package, which registers these tasks when it is first needed.
+STOCK_TASKS = {
+    "acrobot": "swingup swingup_sparse",
+    "ant": "run hill",
+    "arm": "reach push",
+    "ball_in_cup": "catch",
+    "cartpole": "balance balance_sparse swingup swingup_sparse two_poles three_poles",
+    "cheetah": "run",
+    "dog": "stand walk trot run fetch",
+    "finger": "spin turn_easy turn_hard",
+    "fish": "upright swim",
+    "g1": "walk",
+    "go1": "walk rough",
+    "gymnasium": "ant half_cheetah hopper humanoid humanoid_standup inverted_double_pendulum "
+    "inverted_pendulum pusher reacher swimmer walker2d",
+    "hopper": "stand hop",
+    "humanoid": "stand walk run run_pure_state",
+    "humanoid_CMU": "stand walk run",
+    "lqr": "lqr_2_1 lqr_6_2",
+    "manipulator": "bring_ball bring_peg insert_ball insert_peg",
+    "panda": "lift",
+    "pendulum": "swingup",
+    "point_mass": "easy hard",
+    "quadruped": "walk run escape fetch",
+    "reacher": "easy hard",
+    "rope": "shape",
+    "stacker": "stack_2 stack_4",
+    "swimmer": "swimmer6 swimmer15",
+    "walker": "stand walk run",
+}
+EXTRAS = ("gymnasium", "robots")  # A task with one of these tags needs the extra of that name.
 
 _STANDARD = ("time_limit", "random", "environment_kwargs")
 _SETTINGS = tuple(inspect.signature(Environment.configure).parameters)[1:]
@@ -76,7 +99,7 @@ def _check_keywords(kind: str, given: Iterable[str], known: Iterable[str]) -> No
             raise TypeError(unknown(kind, name, known))
 
 
-DOMAINS: dict[str, dict[str, Factory[Environment]]] = {name: {} for name in STOCK_DOMAINS}
+DOMAINS: dict[str, dict[str, Factory[Environment]]] = {name: {} for name in STOCK_TASKS}
 _origins: dict[str, object] = {}
 
 
@@ -119,7 +142,7 @@ def tasks_of(domain_name: str) -> dict[str, Factory[Environment]]:
     """The factories of a domain's tasks."""
     if domain_name not in DOMAINS:
         raise ValueError(unknown("domain", domain_name, sorted(DOMAINS)))
-    if domain_name in STOCK_DOMAINS:
+    if domain_name in STOCK_TASKS:
         importlib.import_module(f"physics_tasks.suite.{domain_name}")
     return DOMAINS[domain_name]
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
+from physics_tasks.adapters import gymnasium_ids
 from physics_tasks.adapters.foreign import ids
 from physics_tasks.adapters.foreign.base import comes_from
 from physics_tasks.adapters.foreign.dm import DmEnvironment
@@ -22,6 +23,10 @@ from physics_tasks.suite import registry
 E = TypeVar("E", bound=Env)
 
 _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".mako", ".mjb", ".mjz", ".xacro")
+_NATIVE = {
+    gymnasium_ids.NAMESPACE + gymnasium_ids.original_id(task): f"gymnasium-{task}"
+    for task in registry.STOCK_TASKS["gymnasium"].split()
+}
 
 
 @overload
@@ -57,6 +62,7 @@ def make(what: object, /, random: Seed | None = None, **kwargs: Any) -> Env:
 def find(what: str | os.PathLike[str]) -> Factory[Env]:
     """The factory of a task's name, a model file or an id. It looks into neither of those."""
     name = os.fspath(what)
+    name = _NATIVE.get(name.removeprefix("physics_tasks:"), name)
     if pair := domain_and_task(name):
         return registry.find(*pair)
     if isinstance(what, os.PathLike) or is_model_file(name):

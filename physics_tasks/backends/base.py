@@ -92,7 +92,7 @@ class Backend(abc.ABC, Handle):
 
     def saved_fields(self, lagging: bool) -> list[str]:
         """The data fields that the state does not determine: all, if steps leave them `lagging`."""
-        names = data_fields.derived_fields() if lagging else data_fields.force_fields(self.model)
+        names = (data_fields.derived_fields if lagging else data_fields.force_fields)(self.model)
         left_out = self.on_demand.left_out()
         return [name for name in names if name not in left_out]
 

@@ -14,6 +14,7 @@ import numpy as np
 from mujoco import batch
 
 from physics_tasks.backends.base import BatchBackend, describe_warnings
+from physics_tasks.backends.contact_sums import SummingSteps
 from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
 from physics_tasks.backends.flags import (
     ACTUATION,
@@ -22,6 +23,7 @@ from physics_tasks.backends.flags import (
     NO_STAGE,
     VELOCITY_STAGE,
 )
+from physics_tasks.backends.on_demand import of_sensors
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
 from physics_tasks.models.edits import delays
@@ -185,10 +187,19 @@ class MujocoBatch(BatchBackend):
         return np.zeros(0, int) if np.count_nonzero(self.engine.warning) else None
 
     def _step(self, rows: np.ndarray | None, nstep: int, stage: int) -> Trouble:
-        return self._on_engine(self.engine.step, rows, nstep, stage)
+        if not self.on_demand.sums_contacts:
+            return self._on_engine(self.engine.step, rows, nstep, stage)
+        raised = self._summing.take(rows, nstep, stage != NO_STAGE, self._outputs)
+        return np.array(raised, int) if raised or np.count_nonzero(self.engine.warning) else None
+
+    @functools.cached_property
+    def _summing(self) -> SummingSteps:
+        return SummingSteps(self.engine, self.rows)
 
     def _forward(self, rows: np.ndarray | None, stage: int) -> Trouble:
-        return self._on_engine(self.engine.forward, rows, stage)
+        sums = self.on_demand.sums_contacts and "cfrc_ext" not in of_sensors(self.model)
+        with keeping([self._outputs["cfrc_ext"]] if sums else []):  # Only a step changes them.
+            return self._on_engine(self.engine.forward, rows, stage)
 
     def step(self, nstep: int, refresh: bool) -> None:
         self._run(self._step, nstep, VELOCITY_STAGE if refresh else NO_STAGE)

@@ -12,6 +12,8 @@ BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 _MOMENTA = ("subtree_linvel", "subtree_angmom")
 FIELDS = frozenset([*BODY_FORCES, *_MOMENTA, "energy", "qfrc_inverse"])
 
+LAGGING = "physics_tasks/lagging_fields"
+
 _SENSORS = {
     BODY_FORCES: ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC"),
     _MOMENTA: ("SUBTREELINVEL", "SUBTREEANGMOM"),
@@ -41,6 +43,22 @@ def _of_sensor_types(packed: bytes) -> frozenset[str]:
     )
 
 
+def lagging_fields(model: mujoco.MjModel) -> list[str] | None:
+    """The derived fields that a model's custom text `LAGGING` lists, if it has that.
+
+    Where steps leave all fields one substep behind, batches and snapshots keep only these so.
+    """
+    text = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXT, LAGGING)
+    if text < 0:
+        return None
+    return bytes(model.text_data[model.text_adr[text] :]).partition(b"\0")[0].decode().split()
+
+
+def sums_contacts(model: mujoco.MjModel) -> bool:
+    """Whether each call of `mj_step` is followed by one that finds `cfrc_ext`, as in Gymnasium."""
+    return "cfrc_ext" in (lagging_fields(model) or ())
+
+
 def is_current(data: mujoco.MjData, name: str) -> bool:
     """Whether MuJoCo has computed a field since it last computed what that follows from."""
     if name == "energy":
@@ -54,10 +72,12 @@ class OnDemand:
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
         self._options = model.opt
+        self.sums_contacts = sums_contacts(model)
+        self._unsummed = FIELDS - {"cfrc_ext"} if self.sums_contacts else FIELDS
 
     @functools.cached_property
     def _left_by_sensors(self) -> frozenset[str]:
-        return FIELDS - of_sensors(self._model)
+        return self._unsummed - of_sensors(self._model)
 
     @functools.cached_property
     def _scratch(self) -> mujoco.MjData:
@@ -65,7 +85,8 @@ class OnDemand:
 
     def left_out(self) -> frozenset[str]:
         """The fields that a step of the model, as it is now, does not compute."""
-        names = FIELDS if self._options.disableflags & _NO_SENSORS else self._left_by_sensors
+        has_no_sensors = self._options.disableflags & _NO_SENSORS
+        names = self._unsummed if has_no_sensors else self._left_by_sensors
         return names - {"energy"} if self._options.enableflags & _ENERGY else names
 
     def poses(self, state: np.ndarray) -> mujoco.MjData:

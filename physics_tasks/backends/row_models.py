@@ -91,6 +91,10 @@ class RowModels:
     @functools.cached_property
     def scratch(self) -> SingleBackend:
         """One simulation, for work on a row that a Batch cannot do. See `load`."""
+        return self.new_scratch()
+
+    def new_scratch(self) -> SingleBackend:
+        """Another, for another thread."""
         model = binary.without_textures(self._engine.model)
         return SingleBackend(mujoco.MjData(model), self._baseline.detached())
 

@@ -142,6 +142,8 @@ class SingleBackend(Backend):
             self._warnings.fill(0)
         try:
             mujoco.mj_step(self.model, self.raw, nstep)
+            if self.on_demand.sums_contacts:
+                mujoco.mj_rnePostConstraint(self.model, self.raw)
             if refresh:
                 mujoco.mj_step1(self.model, self.raw)
         except mujoco.FatalError as error:

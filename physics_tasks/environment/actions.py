@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.physics.action_specs import action_names
+from physics_tasks.physics.action_specs import EitherPrecision, action_names
 from physics_tasks.tree import Tree, branches, map_leaves
 
 
@@ -22,10 +22,12 @@ class ActionCheck:
         self._batch_shape = batch_shape
         self._parts: Tree = None
         self._usual_shape = None
+        self._takes_either = isinstance(spec, EitherPrecision)
         if not isinstance(spec, specs.Array):
             self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
         elif spec.dtype.kind == "f" and len(spec.shape) == 1:
             self._usual_shape, self._dtype = batch_shape + spec.shape, spec.dtype
+            self._neutral = spec.generate_value()
 
     def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
         """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
@@ -34,12 +36,15 @@ class ActionCheck:
             and action.shape == self._usual_shape
             and ((is_same := action.dtype is self._dtype) or action.dtype.kind == "f")
             and (
-                rows is None and False not in np.isfinite(action).tobytes()
+                False not in np.isfinite(action).tobytes()
                 if self._batch_shape
                 else math.isfinite(sum(action.tolist()))
             )
         ):
-            return action if is_same else action.astype(self._dtype, copy=False)
+            if rows is not None:
+                action = action.copy()
+                action[~rows] = self._neutral
+            return action if is_same and not self._takes_either else self._converted(action)
         if self._parts is not None:
             _require_form(self._parts, action)
             return map_leaves(
@@ -50,6 +55,11 @@ class ActionCheck:
             wanted = rows.reshape(-1, *[1] * len(self.spec.shape))
             array = np.where(wanted, array, self.spec.generate_value())
         self._check_values(array)
+        return self._converted(array)
+
+    def _converted(self, array: np.ndarray) -> np.ndarray:
+        if self._takes_either:  # NumPy sums the rows of another layout in another order.
+            return np.ascontiguousarray(array, None if array.dtype == np.float32 else float)
         return array.astype(self.spec.dtype, copy=False)
 
     def _as_array(self, action: Tree) -> np.ndarray:

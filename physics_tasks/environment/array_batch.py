@@ -19,7 +19,8 @@ from physics_tasks.snapshots import identity, records
 from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.table import Table
 from physics_tasks.task import randomization, state
-from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.row_generators import RowGenerators
+from physics_tasks.task.row_twisters import RowTwisters
 from physics_tasks.task.state import State
 from physics_tasks.task.task import ArrayTask, set_stream, with_time_limit
 from physics_tasks.tree import Tree, select, walk
@@ -50,13 +51,14 @@ class ArrayBatch(BatchEnvironment):
         self._backend.raises = False
         self.num_threads = self._backend.num_threads
 
-        self._random = RowStreams(self.num_envs)
+        self._random = (RowGenerators if task.uses_generator else RowTwisters)(self.num_envs)
         self._task = task.twin(self._random, State(shape))
         for name, value in vars(task.episode).items():  # Those that its constructor set.
             setattr(self.task.episode, name, np.broadcast_to(value, shape + value.shape))
         self._resets = RowResets(self.physics, self.task, self._random)
         self._watch = StateWatch(self.task, self.physics, quick=True)
         self._traced = kernels.for_steps(self.physics, ArrayBatch._make_kernel)
+        self._precision = kernels.Precision()
         self._step_counts = np.zeros(shape, int)
         self._shapes_checked = False
         self._reseed(np.arange(self.num_envs))
@@ -74,8 +76,16 @@ class ArrayBatch(BatchEnvironment):
     def info(self) -> dict[str, Tree]:
         self._require_open()
         info = self._in_hooks(self.task.get_info, self.physics)
-        at_limit = self._step_counts >= self._template.step_limit
-        return observations.copy_observation(with_time_limit(info, at_limit))
+        info = observations.copy_observation(with_time_limit(info, self.at_time_limit))
+        if (first := self._task.first_info) is not None and not self._step_counts.all():
+            starting = self._step_counts == 0
+            for name in info.keys() - first:
+                info[name][starting] = 0
+        return info
+
+    @property
+    def at_time_limit(self) -> np.ndarray:
+        return self._step_counts >= self._template.step_limit
 
     def like_row(self, row: int) -> Environment:
         return self._template
@@ -88,6 +98,8 @@ class ArrayBatch(BatchEnvironment):
     ) -> Outcome:
         self._require_own_streams()
         (diverged := self._backend.diverged).fill(False)
+        if type(actions) is np.ndarray:
+            self._precision.latest = actions.dtype
         if stepping is None and (kernel := self._kernel()) is not None:
             stepped = kernel.step(actions, None, self._template.physics_steps)
         elif stepping is not None and self._traced is not None:
@@ -109,7 +121,7 @@ class ArrayBatch(BatchEnvironment):
             self._step_counts = np.where(resetting, 0, self._step_counts + stepping)
             diverged &= stepping
         self._backend.diverged = np.zeros(self.num_envs, bool)
-        ended, discount = self._step_counts >= self._template.step_limit, np.ones(self.num_envs)
+        ended, discount = self.at_time_limit, np.ones(self.num_envs)
         if final is not None:
             goes_on = np.isnan(self._per_row(final, "get_termination"))
             ended, discount = ended | ~goes_on, np.where(goes_on, 1.0, final)
@@ -127,7 +139,7 @@ class ArrayBatch(BatchEnvironment):
         self._counts, self._uncounted, self._most_steps = counts, 0, int(counts.max())
 
     def _make_kernel(self, guard: "Guard") -> "StepKernel":
-        spec, flattens = self.action_spec(), self._template.flattens
+        spec, flattens = self._precision.of(self.action_spec(), guard), self._template.flattens
         kernel = kernels.step_kernel(self._task, self.physics, spec, flattens, guard)
         if not self._shapes_checked:
             self._observe_in_python(np.zeros(self.num_envs, bool))

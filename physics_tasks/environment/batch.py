@@ -135,6 +135,11 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
             return np.zeros(self.num_envs, bool)
         return (self._latest.step_type == LAST) & (self._latest.discount != 0)
 
+    @property
+    def at_time_limit(self) -> np.ndarray:
+        """A mask of the rows whose latest step met the time limit, whether or not it terminated."""
+        return self.truncated
+
     def reset(self, mask: npt.ArrayLike | None = None, seed: Seeds = None) -> dm_env.TimeStep:  # type: ignore[override]
         """Starts new episodes.
 

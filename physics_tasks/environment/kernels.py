@@ -1,9 +1,13 @@
 """An environment's way to the kernel of its task, which the default back end never loads."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from physics_tasks.backends.base import Kernels
+from physics_tasks.physics.action_specs import EitherPrecision
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.task import Task
 from physics_tasks.tree import Tree
@@ -25,6 +29,20 @@ def for_steps(
     from physics_tasks.environment.traced.renewal import Renewed
 
     return Renewed(make)
+
+
+@dataclasses.dataclass
+class Precision:
+    """The type of the latest action. Where a spec takes either, a kernel is for one of them."""
+
+    latest: object = np.dtype(np.float32)
+
+    def of(self, spec: Tree, guard: "Guard") -> Tree:
+        """The spec of the actions that a new kernel gets."""
+        if not isinstance(spec, EitherPrecision):
+            return spec
+        guard.attribute(self, "latest", self.latest, "the action's type")
+        return spec.replace(dtype=self.latest)
 
 
 def step_kernel(

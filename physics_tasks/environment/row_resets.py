@@ -33,10 +33,10 @@ _ROWS_COMPARED = 4
 class _Scratch:
     """One thread's physics and task, which take on one row after another."""
 
-    def __init__(self, physics: Physics, task: ArrayTask) -> None:
+    def __init__(self, physics: Physics, task: ArrayTask, stream: OneStream) -> None:
         self.physics, self.backend = physics, physics.single("a reset")
         self.upkeep = self.backend.upkeep
-        self.stream = OneStream()
+        self.stream = stream
         self.task = task.twin(self.stream.random, State())
         self._state = StateWatch(self.task, physics)
         self._model = Watch(physics.model.ptr, fields.small())
@@ -181,5 +181,6 @@ class RowResets:
             model = copy.copy(
                 self._scratch[0].physics.model.ptr if self._scratch else backend.model
             )
-            self._scratch.append(_Scratch(self._physics.on_model(model), self._task))
+            physics = self._physics.on_model(model)
+            self._scratch.append(_Scratch(physics, self._task, self._streams.one()))
         return self._scratch[:threads]

@@ -24,7 +24,14 @@ from physics_tasks.snapshots import decoding, encoding, identity, records
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.snapshots.snapshot import Snapshot, check_type
 from physics_tasks.task import randomization
-from physics_tasks.task.task import ArrayTask, Task, known_seed, set_physics_steps, with_time_limit
+from physics_tasks.task.task import (
+    ArrayTask,
+    Task,
+    is_stream_for,
+    known_seed,
+    set_physics_steps,
+    with_time_limit,
+)
 from physics_tasks.tree import Tree
 
 if TYPE_CHECKING:
@@ -74,6 +81,7 @@ class Environment(Core):
         task.adapt_model(physics)
         physics.backend.follow_edits()
         self._traced: Renewed[Environment, StepKernel] | None = None
+        self._precision = kernels.Precision()
         self.configure(
             time_limit=time_limit,
             control_timestep=control_timestep,
@@ -121,13 +129,15 @@ class Environment(Core):
 
     def _make_kernel(self, guard: "Guard") -> "StepKernel":
         guard.attribute(self, "_task", self._task, "env.task")
-        spec = self.action_spec()
+        spec = self._precision.of(self.action_spec(), guard)
         return kernels.step_kernel(self._task, self._physics, spec, self._flat_observation, guard)
 
-    def _kernel(self) -> "StepKernel | None":
+    def _kernel(self, action: Tree = None) -> "StepKernel | None":
         """The task's hooks as a kernel, if they run as one."""
         if self._traced is None:
             return None
+        if type(action) is np.ndarray:
+            self._precision.latest = action.dtype
         self._physics.backend.follow_edits()
         return self._traced.current(self)
 
@@ -175,7 +185,10 @@ class Environment(Core):
     def info(self) -> dict[str, Tree]:
         """The task's `get_info` for the current state."""
         at_limit = np.bool_(self._step_count >= self._step_limit)
-        return copy_observation(with_time_limit(self._task.get_info(self._physics), at_limit))
+        info, first = self._task.get_info(self._physics), self._task.first_info
+        if first is not None and not self._step_count:
+            info = {name: info[name] for name in first}
+        return copy_observation(with_time_limit(info, at_limit))
 
     @property
     def known_seeds(self) -> list[int]:
@@ -191,7 +204,7 @@ class Environment(Core):
 
     def reseed(self, seed: Seed) -> None:
         """Makes the next episodes those of a new environment with this seed, or this stream."""
-        self._task.random = seed if isinstance(seed, np.random.RandomState) else as_seed(seed)
+        self._task.random = seed if is_stream_for(self._task, seed) else as_seed(seed)
         randomization.restart(self._task, known_seed(self._task))
         randomization.start_model(self._task, self._physics)
 
@@ -220,7 +233,7 @@ class Environment(Core):
             return self.reset()
         action = self._check(action)
         self._reset_next_step = True  # Until the hooks have returned.
-        if self._traced is not None and (kernel := self._kernel()) is not None:
+        if self._traced is not None and (kernel := self._kernel(action)) is not None:
             reward, observation, final = kernel.step_one(action, self._n_sub_steps)
             self._step_count += 1
         else:
@@ -233,6 +246,10 @@ class Environment(Core):
             return time_step((_LAST, reward, 1.0, observation))
         self._reset_next_step = False
         return time_step((_MID, reward, 1.0, observation))
+
+    def resume(self) -> None:
+        """After a LAST step, has the next one go on with that episode, as Gymnasium allows."""
+        self._reset_next_step = False
 
     def _observe_step(self) -> Tree:
         observation = self._finish(self._task.get_observation(self._physics))

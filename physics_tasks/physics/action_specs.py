@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 Bounds = tuple[float, float]
 
 
+class EitherPrecision(specs.BoundedArray):
+    """Actions in single precision. One in double precision reaches the task as it is."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return EitherPrecision, super().__reduce__()[1]
+
+
 def action_spec(
     physics: "Physics", extra: Mapping[str, Bounds] | None = None
 ) -> specs.BoundedArray:

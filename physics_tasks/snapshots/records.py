@@ -31,7 +31,7 @@ def capture(task: Task, physics: Physics, seeds: Sequence[int | None], steps: li
     encoder, (variables, own) = Encoder(task, "self", physics), _declared(task)
     count = len(seeds)
     if isinstance(random := task.random, RowStreams):
-        streams: object = Columns({"kind": "RandomState", "state": random.get_states()}, count)
+        streams: object = random.get_states()
     else:
         streams = encoder.encode(random, STREAM)
     encoder.declare(variables, _VARIABLES)
@@ -53,7 +53,7 @@ def restore(task: Task, physics: Physics, records: Table) -> None:
     tasks, (variables, own) = records.part("task"), _declared(task)
     decoder = Decoder(task, "self", physics, (first := tasks[0])["attributes"])
     if isinstance(random := task.random, RowStreams):
-        random.set_states(tasks.part("random").part("state"))
+        random.set_states(tasks.part("random"))
     elif first["random"] is not None:
         set_stream(task, decoder.decode(first["random"], random, STREAM), first["seed"])
     state.load(variables, tasks.part("variables"))

@@ -4,7 +4,7 @@ import abc
 import functools
 import types
 from collections.abc import Mapping
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -51,11 +51,15 @@ class Task(abc.ABC):
         model_edits: The model fields that the task writes to, such as "geom_pos" or
             "opt.gravity". An `ArrayTask` must list them all. Any task must list the meshes and
             textures that it edits through `model.ptr`, for snapshots to carry them.
+        uses_generator: Whether `random` is NumPy's `Generator`, seeded as in Gymnasium.
+        first_info: The entries of `get_info` that a reset has, if the others tell of a step.
     """
 
     extra_actions: ClassVar[Mapping[str, Bounds]] = {}
     key_actions: ClassVar[Mapping[str, Mapping[str, float]]] = {}
     model_edits: ClassVar[tuple[str, ...]] = ()
+    uses_generator: ClassVar[bool] = False
+    first_info: ClassVar[tuple[str, ...] | None] = None
 
     # What `pt.randomize` was asked for, and the model fields that this varies.
     varied_ranges: Mapping[str, np.ndarray] = types.MappingProxyType({})
@@ -72,23 +76,27 @@ class Task(abc.ABC):
     def random(self) -> np.random.RandomState:
         """The `RandomState` to draw everything from. Assign it a seed or another `RandomState`."""
         if self._random is None:
-            self._random = np.random.RandomState()
+            self._random = self._new_stream()
         return self._random
 
     @random.setter
     def random(self, seed: Array) -> None:
         if seed is None:
-            self._random, self._seed = np.random.RandomState(), None
+            self._random, self._seed = self._new_stream(), None
         elif seed is np.random:
             self.random = np.random.mtrand._rand
-        elif isinstance(seed, np.random.RandomState):
+        elif is_stream_for(self, seed):
             self._random, self._seed = seed, seeds.stream_seed(seed)
         elif np.ndim(seed) or isinstance(seed, np.random.BitGenerator):  # As dm_control takes.
-            self._random = np.random.RandomState(seed)
+            self._random = self._new_stream(seed)
             self._seed = seeds.stream_seed(self._random)
         else:
             self._seed = seeds.as_seed(seed)
-            self._random = np.random.RandomState(self._seed)
+            self._random = self._new_stream(self._seed)
+
+    def _new_stream(self, seed: Array = None) -> np.random.RandomState:
+        make = np.random.default_rng if self.uses_generator else np.random.RandomState
+        return cast(np.random.RandomState, make(seed))
 
     @property
     def seeded_with(self) -> int | None:
@@ -194,7 +202,7 @@ class ArrayTask(Task):
     def check_rows(self, physics: Physics) -> None:
         """Raises if the task cannot serve a batch. It gets one simulation, as a batch is made."""
 
-    def twin(self, random: np.random.RandomState | RowStreams | None, episode: State) -> Self:
+    def twin(self, random: seeds.Stream | RowStreams | None, episode: State) -> Self:
         """A copy with the same settings, and the given stream and variables."""
         own = {"_random": random, "episode": episode}
         memo: dict[int, object] = {id(vars(self)[n]): own[n] for n in own if vars(self).get(n)}
@@ -203,7 +211,12 @@ class ArrayTask(Task):
         return other
 
 
-def set_stream(task: Task, stream: np.random.RandomState | RowStreams, seed: int | None) -> None:
+def is_stream_for(task: Task, value: object) -> bool:
+    """Whether it is of the kind that the task draws from."""
+    return isinstance(value, np.random.Generator if task.uses_generator else np.random.RandomState)
+
+
+def set_stream(task: Task, stream: seeds.Stream | RowStreams, seed: int | None) -> None:
     """Gives a task this very stream, and the seed that `seeded_with` is to tell."""
     vars(task).update(_random=stream, _seed=seed)
 

@@ -191,10 +191,22 @@ def _reduce(
     parts = [lines[..., i] for i in range(lines.shape[-1])]
     if start or not parts:
         parts.insert(0, Traced.of(np.full_like(example, start.get("initial", ufunc.identity))))
-    result = functools.reduce(ufunc, parts).copy()
+    result = (_pairwise_sum(parts) if ufunc is np.add else functools.reduce(ufunc, parts)).copy()
     if ufunc is np.add and len(parts) > 2:
         inexact(result)
     return result.reshape(kept) if keepdims else result[()]
+
+
+def _pairwise_sum(parts: list[Traced]) -> Array:
+    """In NumPy's order for a contiguous axis, which in single precision shows at 1e-7."""
+    if len(parts) < 8:
+        return functools.reduce(np.add, parts)
+    if len(parts) > 128:
+        half = len(parts) // 16 * 8
+        return _pairwise_sum(parts[:half]) + _pairwise_sum(parts[half:])
+    whole = len(parts) // 8 * 8
+    a, b, c, d, e, f, g, h = (functools.reduce(np.add, parts[i:whole:8]) for i in range(8))
+    return functools.reduce(np.add, parts[whole:], ((a + b) + (c + d)) + ((e + f) + (g + h)))
 
 
 def _reduction(ufunc: np.ufunc) -> Callable[..., Traced]:

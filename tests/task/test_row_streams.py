@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from physics_tasks.table import Table
-from physics_tasks.task.row_streams import OneStream, RowStreams
+from physics_tasks.task.row_twisters import OneTwister, RowTwisters
 
 SEEDS = [0, 7, 2**32 - 1, [3, 1], 12345]
 ROWS = len(SEEDS)
@@ -26,7 +26,7 @@ DRAWS = [
 
 
 def make():
-    streams = RowStreams(ROWS)
+    streams = RowTwisters(ROWS)
     streams.seed_rows(dict(enumerate(SEEDS)))
     return streams, [np.random.RandomState(seed) for seed in SEEDS]
 
@@ -38,7 +38,7 @@ def assert_same_states(streams, alone):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_mix_of_draws_masks_and_resets_gives_each_row_its_own_numbers(seed):
-    (streams, alone), choose, scratch = make(), np.random.default_rng(seed), OneStream()
+    (streams, alone), choose, scratch = make(), np.random.default_rng(seed), OneTwister()
     for _ in range(600):  # Each stream goes through its 624 words several times.
         method, parameters = DRAWS[choose.integers(len(DRAWS))]
         rows = choose.random(ROWS) < choose.choice([0.5, 1])

@@ -1,6 +1,6 @@
 """Environments and batches behind Gymnasium's interfaces.
 
-Importing this registers every task as `physics_tasks/DOMAIN-TASK-v0`.
+Importing this registers the tasks that `suite.register` has added, as `DOMAIN-TASK-v0`.
 """
 
 from collections.abc import Mapping
@@ -13,8 +13,10 @@ with needs_extra("gymnasium"):
     import gymnasium
 
 from physics_tasks import suite
+from physics_tasks.adapters import gymnasium_ids
 from physics_tasks.adapters.gymnasium.single import GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
+from physics_tasks.suite import registry
 
 __all__ = ["register_tasks", "to_gymnasium"]
 
@@ -81,16 +83,7 @@ def make_vector_env(
 
 def register_tasks() -> None:
     """Gives each task an id. Call it again for tasks that `suite.register` has added since."""
-    for domain_name, task_name in (*suite.ALL_TASKS, *suite.ROBOTS):
-        name = f"physics_tasks/{domain_name}-{task_name}-v0"
-        if name not in gymnasium.registry:
-            # No max_episode_steps: a TimeLimit wrapper would overrule a longer time_limit.
-            gymnasium.register(
-                name,
-                entry_point=f"{__name__}:make_env",
-                vector_entry_point=f"{__name__}:make_vector_env",
-                kwargs={"domain_name": domain_name, "task_name": task_name},
-            )
+    gymnasium_ids.register(gymnasium, registry.tasks(extras=True))
 
 
 register_tasks()

@@ -19,6 +19,7 @@ RENDER_MODES = ["rgb_array"]
 
 # Each kind of observation, and the key under which its wrapper gives the one array.
 _KEYS = {"dict": None, "flat": FLAT_OBSERVATION_KEY, "pixels": "pixels"}
+_ARRAYS = (np.ndarray, np.generic)
 _OBSERVED_SIZE = {"height": 84, "width": 84}
 
 
@@ -28,6 +29,8 @@ class Adapter:
     Attributes:
         env: The `dm_env` environment or batch, within a pixel wrapper if it observes pixels.
     """
+
+    render_modes = RENDER_MODES
 
     def __init__(
         self,
@@ -40,8 +43,8 @@ class Adapter:
     ) -> None:
         if observation not in _KEYS:
             raise ValueError(unknown("kind of observation", observation, _KEYS))
-        if render_mode is not None and render_mode not in RENDER_MODES:
-            raise ValueError(unknown("render_mode", render_mode, RENDER_MODES))
+        if render_mode is not None and render_mode not in self.render_modes:
+            raise ValueError(unknown("render_mode", render_mode, self.render_modes))
         self._view: dict[str, Any] = {
             "camera_id": default_camera(core_of(adapt(env)).mujoco_model),
             **(render_kwargs or {}),
@@ -50,7 +53,7 @@ class Adapter:
             env = pixels.Wrapper(env, render_kwargs=_OBSERVED_SIZE | self._view)
         self.env, self._adapted = env, adapt(env)
         self.render_mode = render_mode
-        self.metadata: dict[str, object] = {"render_modes": list(RENDER_MODES)}
+        self.metadata: dict[str, object] = {"render_modes": list(self.render_modes)}
         if seconds := step_seconds(self._adapted):
             rate = round(1 / seconds, 9)
             self.metadata["render_fps"] = int(rate) if rate % 1 == 0 else rate
@@ -74,8 +77,10 @@ class Adapter:
         return self._to_element(observation[self._key] if self._key else observation)
 
     def _info(self) -> dict[str, Tree]:
-        info = self._adapted.info
-        return map_leaves(lambda value: value, info, mapping=dict) if info else {}
+        return {
+            key: part if isinstance(part, _ARRAYS) else map_leaves(lambda x: x, part, mapping=dict)
+            for key, part in self._adapted.info.items()
+        }
 
     def render(self) -> Tree:
         if self.render_mode is None:

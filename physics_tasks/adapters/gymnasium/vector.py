@@ -11,7 +11,9 @@ from gymnasium.vector.utils import batch_space
 from physics_tasks.adapters.gymnasium import base
 from physics_tasks.arrays import Array
 from physics_tasks.environment.adapted import EnvLike
-from physics_tasks.environment.batch import LAST, BatchEnvironment
+from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.environment.base import core_of
+from physics_tasks.environment.batch import FIRST, LAST, BatchEnvironment
 from physics_tasks.errors import unknown
 from physics_tasks.seeds import as_whole
 from physics_tasks.tree import Tree, map_leaves, select
@@ -45,6 +47,8 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._all = np.ones(self.num_envs, bool)
         self._needs_reset = self._all.copy()  # The rows that the caller must reset before a step.
+        core = core_of(self._batch)  # A loop's rows leave out what a reset does not have.
+        self._first_info = core.task.first_info if isinstance(core, ArrayBatch) else None
 
     def reset(
         self,
@@ -62,7 +66,7 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, got {rows!r}")
         if seed is not None:
             self._reseed(seed, rows)
-        return self._reset(rows), _with_masks(self._info(), rows)
+        return self._reset(rows), self._masked_info(rows, rows)
 
     def _reseed(self, seed: Array, rows: np.ndarray) -> None:
         if np.ndim(seed) == 0:
@@ -89,28 +93,49 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         kind, reward, discount, observation = self._batch.step(actions)
         observation, ended = self._observation(observation), kind == LAST
         if not np.count_nonzero(ended):
-            return observation, reward, ended, ended.copy(), _with_masks(self._info(), self._all)
+            return (
+                observation,
+                reward,
+                ended,
+                ended.copy(),
+                self._masked_info(self._all, kind == FIRST),
+            )
 
         terminated = ended & (discount == 0)
+        truncated = self._truncated(ended, terminated)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             info = {
                 "final_obs": self._final_observations(observation, ended),
                 "_final_obs": ended.copy(),
-                "final_info": self._step_info(ended),
+                "final_info": self._step_info(ended, kind),
                 "_final_info": ended.copy(),
             }
             observation = self._reset(ended)
-            info |= _with_masks(self._info(), self._all)
+            info |= self._masked_info(self._all, ended)
         else:
-            info = self._step_info(self._all)
+            info = self._step_info(self._all, kind)
             if self.autoreset_mode is AutoresetMode.DISABLED:
                 self._needs_reset = ended.copy()
-        return observation, reward, terminated, ended & ~terminated, info
+        return observation, reward, terminated, truncated, info
 
-    def _step_info(self, rows: np.ndarray) -> Info:
+    def _truncated(self, ended: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+        return ended & ~terminated
+
+    def _masked_info(self, rows: np.ndarray, starting: np.ndarray) -> Info:
+        """That of some rows. In those that are `starting`, the batch has 0 for a step's entries."""
+        info = _with_masks(entries := self._info(), rows)
+        if self._first_info is not None and info and np.count_nonzero(starting):
+            has_any = np.count_nonzero(stepped := rows & ~starting)
+            for key in entries.keys() - self._first_info:
+                info[f"_{key}"] = stepped.copy()
+                if not has_any:
+                    del info[key], info[f"_{key}"]
+        return info
+
+    def _step_info(self, rows: np.ndarray, kind: np.ndarray) -> Info:
         """MuJoCo resets a row that diverges, so the task's info on it would be of another state."""
         diverged = self._batch.diverged
-        info = _with_masks(self._info(), rows & ~diverged)
+        info = self._masked_info(rows & ~diverged, kind == FIRST)
         return info | _with_masks({"diverged": diverged.copy()}, diverged)
 
     def _final_observations(self, observation: Tree, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import mujoco
 import numpy as np
 
+from physics_tasks.backends import on_demand
 from physics_tasks.backends.compiled import support
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Real
@@ -76,7 +77,8 @@ class Specialisation:
     def digest(self) -> str:
         """Of all that a trace can read."""
         model, varying = self.model, sorted(self.varying.items())
-        digest = hashlib.sha256(repr([varying, self.shares_meshes, model.nuserdata]).encode())
+        settings = [varying, self.shares_meshes, model.nuserdata, on_demand.sums_contacts(model)]
+        digest = hashlib.sha256(repr(settings).encode())
         for name in sorted(support.READ):
             values = np.array(fields.read(model, name)).ravel()
             values[list(self.varying.get(name, ()))] = 0

@@ -9,6 +9,8 @@ import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.environment.traced.inputs import Inputs
+from physics_tasks.seeds import Stream
+from physics_tasks.task.rejection import Point, Test, uniform_until
 from physics_tasks.task.row_streams import RowStreams, Size
 from physics_tasks.tracing.arrays import Traced, holds_traced
 from physics_tasks.tracing.stops import stop
@@ -19,15 +21,18 @@ class Draw(NamedTuple):
 
     name: str
     method: str
-    args: tuple[int, ...]
+    args: tuple[Array, ...]
     shape: tuple[int, ...]
 
 
 def take_all(
-    draws: list[Draw], random: np.random.RandomState | RowStreams, rows: tuple[int, ...]
+    draws: list[Draw], random: Stream | RowStreams, rows: tuple[int, ...]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each one's name and numbers, with these axes in front. Like ones in a run take one call."""
     for (method, args), run in itertools.groupby(draws, lambda draw: (draw.method, draw.args)):
+        if method == "uniform_until":
+            yield from ((draw.name, uniform_until(random, *args)) for draw in run)
+            continue
         sizes = [(draw, math.prod(draw.shape)) for draw in run]
         numbers = getattr(random, method)(*args, size=(*rows, sum(size for _, size in sizes)))
         start = 0
@@ -53,7 +58,7 @@ class TracedStream:
         stop(f"draws with random.{name}")
 
     def _draw(
-        self, method: str, size: Size, *settings: Array, args: tuple[int, ...] = ()
+        self, method: str, size: Size, *settings: Array, args: tuple[Array, ...] = ()
     ) -> Traced:
         shape = np.broadcast_shapes(*map(np.shape, settings), () if size is None else size)
         rows = self._inputs.rows
@@ -61,7 +66,9 @@ class TracedStream:
             stop(f"draws numbers of the shape {shape}")
         draw = Draw(f"draw {len(self.draws)}", method, args, shape[len(rows) :])
         self.draws.append(draw)
-        drawn = self._inputs.add(draw.name, draw.shape, int if args else float).copy()
+        drawn = self._inputs.add(
+            draw.name, draw.shape, int if method == "randint" else float
+        ).copy()
         return drawn[()] if size is None else drawn
 
     def random(self, size: Size = None) -> Traced:
@@ -85,6 +92,10 @@ class TracedStream:
         loc, scale = Traced.of(loc).astype(float), Traced.of(scale).astype(float)
         (scale < 0).refuse(ValueError("random.normal needs a scale from 0 up"))
         return loc + scale * self._draw("standard_normal", size, loc, scale)
+
+    def uniform_until(self, low: Point, high: Point, accepts: Test) -> Traced:
+        shape = (*self._inputs.rows, len(low))
+        return self._draw("uniform_until", shape, args=(low, high, accepts))
 
     def randint(self, low: Array, high: Array = None, size: Size = None) -> Traced:
         ends = (0, low) if high is None else (low, high)

@@ -29,7 +29,7 @@ def of_step(env: Env, time_step: dm_env.TimeStep) -> Outputs:
         reward=0.0 if time_step.reward is None else time_step.reward,
         termination=time_step.last(),
         discount=1.0 if time_step.discount is None else time_step.discount,
-        info=env.info,
+        info=env.task.get_info(env.physics),
     )
 
 

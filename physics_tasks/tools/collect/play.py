@@ -21,7 +21,7 @@ from physics_tasks.environment.make_batch import batch
 from physics_tasks.physics.action_specs import limits
 from physics_tasks.planning.planner import Planner
 from physics_tasks.seeds import derived_seeds
-from physics_tasks.task.row_streams import RowStreams
+from physics_tasks.task.row_twisters import RowTwisters
 from physics_tasks.tools.collect.job import Job, versions
 from physics_tasks.tools.episodes import Results, run_episodes
 from physics_tasks.tools.policies import Policy, UniformActions, make_policy
@@ -107,7 +107,7 @@ def _policy(job: Job, envs: BatchEnvironment, threads: int) -> Policy:
         return make_policy(job.policy, envs, envs.seeds, threads)
     function = job.policy
     if "random" in inspect.signature(function).parameters:
-        streams = RowStreams(envs.num_envs)  # Apart from the task's.
+        streams = RowTwisters(envs.num_envs)  # Apart from the task's.
         streams.seed_rows({row: [seed, 1] for row, seed in enumerate(envs.seeds)})
         function = functools.partial(function, random=streams)
 

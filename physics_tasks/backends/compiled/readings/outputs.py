@@ -11,6 +11,7 @@ from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.model import FREE
 from physics_tasks.backends.compiled.readings.centres import Centres
+from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
 from physics_tasks.backends.compiled.readings.sensors import Sensors
 from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
 from physics_tasks.jit.control import routine, when
@@ -110,6 +111,16 @@ def write_forces(job: Job, forces: Forces) -> None:
     if contacts := forces.contacts:
         fields["likeness"] = lambda: [contacts.collision.likeness()]  # For the runner, to sort by.
     write(job, fields)
+
+
+def write_contact_sums(job: Job, motion: Motion, forces: Forces) -> None:
+    """`cfrc_ext`, where no sensor need ask for it."""
+
+    def sums() -> _Values:
+        found = BodyForces(motion, forces, ContactForces(forces) if forces.contacts else None)
+        return map(Centres(motion).force, range(len(found.external)), found.external)
+
+    write(job, {"cfrc_ext": sums})
 
 
 def _write_readings(job: Job, sensors: Sensors) -> None:

@@ -1,0 +1,130 @@
+"""What Gymnasium's tasks share: their order of work in a step, their start, and their factory."""
+
+import abc
+import dataclasses
+import os
+from typing import ClassVar
+
+import mujoco
+import numpy as np
+
+import physics_tasks as pt
+from physics_tasks.arrays import Array, join
+from physics_tasks.errors import require_count, unknown
+from physics_tasks.physics.action_specs import EitherPrecision
+from physics_tasks.suite import registry
+from physics_tasks.suite.base import SuiteTask
+from physics_tasks.suite.gymnasium import models
+
+Named = dict[str, Array]
+Range = tuple[float, float]
+
+settings = dataclasses.dataclass(kw_only=True)
+
+
+@settings
+class GymnasiumTask(SuiteTask):
+    """Observes one vector, and sums a reward from the parts that `get_info` names.
+
+    As in Gymnasium, a step ends with `mj_step`, so the derived fields are one substep behind.
+
+    Attributes:
+        init_qpos, init_qvel: The state around which episodes start.
+    """
+
+    uses_generator = True
+    first_info: ClassVar[tuple[str, ...]] = ()
+    fixed: ClassVar[tuple[str, ...]] = (
+        *("xml_file", "frame_skip", "exclude_current_positions_from_observation"),
+        *(f"include_{f}_in_observation" for f in ("cinert", "cvel", "qfrc_actuator", "cfrc_ext")),
+    )
+
+    episode_steps: ClassVar[int] = 1000
+    view: ClassVar[models.View] = {}  # Of the free camera.
+    lagging: ClassVar[tuple[str, ...]] = ()  # The derived fields that it reads.
+
+    xml_file: str
+    frame_skip: int
+
+    def adapt_model(self, physics: pt.Physics) -> None:
+        self.init_qpos, self.init_qvel = physics.model.qpos0.copy(), np.zeros(physics.model.nv)
+
+    def action_spec(self, physics: pt.Physics) -> EitherPrecision:
+        spec, (low, high) = physics.action_spec(), physics.model.ptr.actuator_ctrlrange.T
+        return EitherPrecision(spec.shape, np.float32, low, high, spec.name)
+
+    def initialize_episode(self, physics: pt.Physics) -> None:
+        physics.data.qpos[:], physics.data.qvel[:] = self.first_state()
+        self.episode.control_cost = 0.0
+
+    @abc.abstractmethod
+    def first_state(self) -> tuple[Array, Array]:
+        """Draws `qpos` and `qvel`."""
+
+    def near(self, centre: np.ndarray, spread: float) -> Array:
+        """Draws each number evenly from within ±`spread` of the centre's."""
+        return centre + self.random.uniform(-spread, spread, centre.shape)
+
+    def about(self, centre: np.ndarray, deviation: float) -> Array:
+        """Draws each number from a normal distribution."""
+        return centre + deviation * self.random.standard_normal(centre.shape)
+
+    def before_step(self, action: Array, physics: pt.Physics) -> None:
+        physics.set_control(action)
+        if (weight := self.control_weight()) is not None:
+            cost = weight * np.square(action).sum(-1)  # In the action's own precision.
+            self.episode.control_cost = cost.astype(float)
+
+    def control_weight(self) -> float | None:
+        """The factor of |action|² in `episode.control_cost`, if the reward uses that."""
+        return None
+
+    @abc.abstractmethod
+    def senses(self, physics: pt.Physics) -> Named:
+        """The parts of the observation, in order."""
+
+    @abc.abstractmethod
+    def reward_parts(self, physics: pt.Physics) -> Named:
+        """The terms of the reward."""
+
+    def readings(self, physics: pt.Physics) -> Named:
+        """The rest of the info."""
+        return {}
+
+    def observation_structure(self, physics: pt.Physics) -> dict[str, int]:
+        """The length of each part of the observation."""
+        return {name: part.shape[-1] for name, part in self.senses(physics).items()}
+
+    def get_observation(self, physics: pt.Physics) -> pt.Observation:
+        return pt.Observation({pt.FLAT_OBSERVATION_KEY: join(*self.senses(physics).values())})
+
+    def get_reward(self, physics: pt.Physics) -> Array:
+        return sum(self.reward_parts(physics).values())
+
+    def get_info(self, physics: pt.Physics) -> Named:
+        return self.readings(physics) | self.reward_parts(physics)
+
+
+def column(array: Array, *index: int) -> Array:
+    """One number of each environment."""
+    return array[..., *index][()]
+
+
+def define(name: str, kind: type[GymnasiumTask]) -> None:
+    """Registers a task, whose keywords are its settings and `default_camera_config`."""
+    registry.define(f"gymnasium {name}", "gymnasium", _make, kind)
+
+
+def _make(kind: type[GymnasiumTask], /, **keywords: Array) -> pt.Environment:
+    known = [*(field.name for field in dataclasses.fields(kind)), "default_camera_config"]
+    for name in keywords.keys() - set(known):
+        raise TypeError(unknown("task keyword", name, known))
+    view = keywords.pop("default_camera_config", kind.view) or {}
+    if "xml_file" in keywords:
+        keywords["xml_file"] = os.fspath(keywords["xml_file"])
+    task = kind(**keywords)
+    model = models.load(task.xml_file, kind.lagging, view)
+    sub_steps = require_count("frame_skip", task.frame_skip)
+    seconds = kind.episode_steps * sub_steps * model.opt.timestep
+    physics = pt.Physics(mujoco.MjData(model))
+    return pt.Environment(physics, task, seconds, n_sub_steps=sub_steps, legacy_step=False)
