@@ -86,6 +86,11 @@ def least(numbers: list[Array]) -> Array:
     return min(numbers) if type(numbers[0]) is float else functools.reduce(np.minimum, numbers)
 
 
+def most(numbers: list[Array]) -> Array:
+    """Likewise, the maximum."""
+    return max(numbers) if type(numbers[0]) is float else functools.reduce(np.maximum, numbers)
+
+
 def ravel(x: Array) -> Array:
     """The last two axes as one, row by row."""
     return x.ravel() if x.ndim == 2 else x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])

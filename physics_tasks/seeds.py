@@ -68,6 +68,8 @@ def stream_seed(stream: Stream | None) -> int:
     """A seed that follows from a stream's state and draws nothing from it, or a fresh one."""
     if stream is None:
         return as_seed(np.random.SeedSequence())
-    is_new = isinstance(stream, np.random.Generator)
-    parts = (stream.bit_generator.state if is_new else stream.get_state(False))["state"].values()
+    if isinstance(stream, np.random.Generator):
+        parts = stream.bit_generator.state["state"].values()
+    else:
+        parts = stream.get_state(legacy=False)["state"].values()
     return as_seed(np.random.SeedSequence([int(x) for part in parts for x in np.ravel(part)]))

@@ -1,5 +1,6 @@
 """Checks actions against their spec before anything changes."""
 
+import functools
 import math
 from collections.abc import Mapping
 
@@ -27,7 +28,10 @@ class ActionCheck:
             self._parts = map_leaves(lambda part: ActionCheck(part, batch_shape), spec)
         elif spec.dtype.kind == "f" and len(spec.shape) == 1:
             self._usual_shape, self._dtype = batch_shape + spec.shape, spec.dtype
-            self._neutral = spec.generate_value()
+
+    @functools.cached_property
+    def _neutral(self) -> np.ndarray:
+        return self.spec.generate_value()
 
     def __call__(self, action: Tree, rows: np.ndarray | None = None) -> Tree:
         """Checks `action`. Of a batch, only the mask `rows` counts: the rest become neutral."""
@@ -44,7 +48,8 @@ class ActionCheck:
             if rows is not None:
                 action = action.copy()
                 action[~rows] = self._neutral
-            return action if is_same and not self._takes_either else self._converted(action)
+            is_ready = is_same and not (self._takes_either and self._batch_shape)
+            return action if is_ready else self._converted(action)
         if self._parts is not None:
             _require_form(self._parts, action)
             return map_leaves(
@@ -53,7 +58,7 @@ class ActionCheck:
         array = self._as_array(action)
         if rows is not None:
             wanted = rows.reshape(-1, *[1] * len(self.spec.shape))
-            array = np.where(wanted, array, self.spec.generate_value())
+            array = np.where(wanted, array, self._neutral)
         self._check_values(array)
         return self._converted(array)
 

@@ -184,7 +184,7 @@ class Environment(Core):
     @property
     def info(self) -> dict[str, Tree]:
         """The task's `get_info` for the current state."""
-        at_limit = np.bool_(self._step_count >= self._step_limit)
+        at_limit = np.True_ if self._step_count >= self._step_limit else np.False_
         info, first = self._task.get_info(self._physics), self._task.first_info
         if first is not None and not self._step_count:
             info = {name: info[name] for name in first}

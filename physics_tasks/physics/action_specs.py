@@ -1,5 +1,6 @@
 """Action specs that name their elements."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,10 +34,21 @@ def action_spec(
         extra: The names and bounds of a task's own actions, to put in front.
     """
     model = physics.model.ptr
-    limited = model.actuator_ctrllimited.astype(bool)[:, None]
-    controls = np.where(limited, model.actuator_ctrlrange, [-mujoco.mjMAXVAL, mujoco.mjMAXVAL])
     names = _names(physics.model) if isinstance(physics.model, Model) else control_names(model)
-    return named_spec(extra or {}, names, controls)
+    limits = model.actuator_ctrllimited.tobytes(), model.actuator_ctrlrange.tobytes()
+    own = tuple((name, tuple(pair)) for name, pair in extra.items()) if extra else ()
+    return _control_spec(own, tuple(names), *limits)
+
+
+@functools.lru_cache(64)
+def _control_spec(
+    extra: tuple[tuple[str, Bounds], ...], names: tuple[str, ...], limited: bytes, ranges: bytes
+) -> specs.BoundedArray:
+    """Each reset asks for it, and making a spec takes longer than a small model's reset."""
+    unlimited = [-mujoco.mjMAXVAL, mujoco.mjMAXVAL]
+    controls = np.frombuffer(ranges).reshape(-1, 2)
+    controls = np.where(np.frombuffer(limited, bool)[:, None], controls, unlimited)
+    return named_spec(dict(extra), names, controls)
 
 
 def named_spec(

@@ -1,14 +1,17 @@
 """A `Generator` for each row of a batch, as Gymnasium's environments have."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from physics_tasks.table import Table
 from physics_tasks.task.row_streams import OneStream, RowStreams
 
-_METHODS = {"fractions": np.random.Generator.random, "normals": np.random.Generator.standard_normal}
+_METHODS: dict[str, Callable[..., object]] = {
+    "fractions": np.random.Generator.random,
+    "normals": np.random.Generator.standard_normal,
+}
 
 
 class OneGenerator(OneStream):

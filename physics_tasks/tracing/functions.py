@@ -197,7 +197,7 @@ def _reduce(
     return result.reshape(kept) if keepdims else result[()]
 
 
-def _pairwise_sum(parts: list[Traced]) -> Array:
+def _pairwise_sum(parts: list[Array]) -> Array:
     """In NumPy's order for a contiguous axis, which in single precision shows at 1e-7."""
     if len(parts) < 8:
         return functools.reduce(np.add, parts)

@@ -76,7 +76,7 @@ class Reacher(_Arm):
             "offset": self.offset(physics)[..., :2],
         }
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         return self.costs(norm(self.offset(physics)))
 
 
@@ -106,7 +106,7 @@ class Pusher(_Arm):
         places = {name: physics.named.data.xpos[name] for name in ("tips_arm", "object", "goal")}
         return {"qpos": physics.data.qpos[..., :7], "qvel": physics.data.qvel[..., :7], **places}
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         places = physics.named.data.xpos
         near = -self.reward_near_weight * distance(places["object"], places["tips_arm"])
         return self.costs(distance(places["object"], places["goal"])) | {"reward_near": near}

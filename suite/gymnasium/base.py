@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 import os
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ import mujoco
 import numpy as np
 
 import physics_tasks as pt
-from physics_tasks.arrays import Array, join
+from physics_tasks.arrays import Array, components, join, vector
 from physics_tasks.errors import require_count, unknown
 from physics_tasks.physics.action_specs import EitherPrecision
 from physics_tasks.suite import registry
@@ -19,12 +20,14 @@ from physics_tasks.suite.gymnasium import models
 Named = dict[str, Array]
 Range = tuple[float, float]
 
+VELOCITIES = ("x_velocity", "y_velocity")
+
 settings = dataclasses.dataclass(kw_only=True)
 
 
 @settings
 class GymnasiumTask(SuiteTask):
-    """Observes one vector, and sums a reward from the parts that `get_info` names.
+    """Observes one vector. `episode.outcome` has the latest step's numbers, which the info names.
 
     As in Gymnasium, a step ends with `mj_step`, so the derived fields are one substep behind.
 
@@ -48,13 +51,19 @@ class GymnasiumTask(SuiteTask):
 
     def adapt_model(self, physics: pt.Physics) -> None:
         self.init_qpos, self.init_qvel = physics.model.qpos0.copy(), np.zeros(physics.model.nv)
+        self.begin(physics)
+        self._names = tuple(self.outcome(physics))
 
     def action_spec(self, physics: pt.Physics) -> EitherPrecision:
-        spec, (low, high) = physics.action_spec(), physics.model.ptr.actuator_ctrlrange.T
-        return EitherPrecision(spec.shape, np.float32, low, high, spec.name)
+        return _spec(physics.model.ptr.actuator_ctrlrange.tobytes(), physics.action_spec().name)
 
     def initialize_episode(self, physics: pt.Physics) -> None:
         physics.data.qpos[:], physics.data.qvel[:] = self.first_state()
+        self.begin(physics)
+        self.episode.outcome = np.zeros(len(self._names))
+
+    def begin(self, physics: pt.Physics) -> None:
+        """Makes the variables that `before_step` sets."""
         self.episode.control_cost = 0.0
 
     @abc.abstractmethod
@@ -72,8 +81,12 @@ class GymnasiumTask(SuiteTask):
     def before_step(self, action: Array, physics: pt.Physics) -> None:
         physics.set_control(action)
         if (weight := self.control_weight()) is not None:
-            cost = weight * np.square(action).sum(-1)  # In the action's own precision.
+            cost = weight * np.add.reduce(action * action, -1)  # In the action's own precision.
             self.episode.control_cost = cost.astype(float)
+
+    def after_step(self, physics: pt.Physics) -> None:
+        self.episode.outcome = vector(*self.outcome(physics).values())
+        super().after_step(physics)
 
     def control_weight(self) -> float | None:
         """The factor of |action|² in `episode.control_cost`, if the reward uses that."""
@@ -84,11 +97,11 @@ class GymnasiumTask(SuiteTask):
         """The parts of the observation, in order."""
 
     @abc.abstractmethod
-    def reward_parts(self, physics: pt.Physics) -> Named:
-        """The terms of the reward."""
+    def outcome(self, physics: pt.Physics) -> Named:
+        """What has come of a step: the terms of the reward, and any velocities."""
 
     def readings(self, physics: pt.Physics) -> Named:
-        """The rest of the info."""
+        """The rest of the info, which a reset has too."""
         return {}
 
     def observation_structure(self, physics: pt.Physics) -> dict[str, int]:
@@ -99,15 +112,28 @@ class GymnasiumTask(SuiteTask):
         return pt.Observation({pt.FLAT_OBSERVATION_KEY: join(*self.senses(physics).values())})
 
     def get_reward(self, physics: pt.Physics) -> Array:
-        return sum(self.reward_parts(physics).values())
+        named = zip(self._names, components(self.episode.outcome), strict=True)
+        return sum([value for name, value in named if name not in VELOCITIES])
 
     def get_info(self, physics: pt.Physics) -> Named:
-        return self.readings(physics) | self.reward_parts(physics)
+        outcome = zip(self._names, components(self.episode.outcome), strict=True)
+        return {**self.readings(physics), **dict(outcome)}
 
 
 def column(array: Array, *index: int) -> Array:
     """One number of each environment."""
-    return array[..., *index][()]
+    return array.item(index) if array.ndim == len(index) else array[..., *index]
+
+
+def end_unless(goes_on: Array) -> Array:
+    """A result for `get_termination`."""
+    return pt.end_where(goes_on ^ True)  # On a Python bool, `~` gives an integer.
+
+
+@functools.lru_cache(64)
+def _spec(ranges: bytes, name: str) -> EitherPrecision:
+    low, high = np.frombuffer(ranges).reshape(-1, 2).T
+    return EitherPrecision(low.shape, np.float32, low, high, name)
 
 
 def define(name: str, kind: type[GymnasiumTask]) -> None:

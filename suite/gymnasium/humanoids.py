@@ -84,9 +84,9 @@ class Humanoid(_Figure, Mortal):
         moments = (masses[..., None, :] @ physics.data.xipos)[..., 0, :2]
         return moments / np.expand_dims(total(masses), -1)
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         cost = _contact_cost(physics, self.contact_cost_weight, self.contact_cost_range)
-        return super().reward_parts(physics) | {"reward_contact": -cost}
+        return super().outcome(physics) | {"reward_contact": -cost}
 
 
 @settings
@@ -112,7 +112,7 @@ class HumanoidStandup(_Figure):
         if self.uph_cost_weight != 1:
             logger.warning("uph_cost_weight changes nothing, since Gymnasium's reward ignores it")
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         cost = _contact_cost(physics, self.impact_cost_weight, self.impact_cost_range)
         return {
             "reward_linup": column(physics.data.qpos, 2) / physics.timestep(),

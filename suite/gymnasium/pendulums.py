@@ -6,7 +6,7 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks.arrays import Array, clip, components
-from physics_tasks.suite.gymnasium.base import GymnasiumTask, Named, column, settings
+from physics_tasks.suite.gymnasium.base import GymnasiumTask, Named, column, end_unless, settings
 
 
 @settings
@@ -34,11 +34,11 @@ class InvertedPendulum(GymnasiumTask):
     def senses(self, physics: pt.Physics) -> Named:
         return {"qpos": physics.data.qpos, "qvel": physics.data.qvel}
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         return {"reward_survive": 1.0 * self.is_up(physics)}
 
     def get_termination(self, physics: pt.Physics) -> Array:
-        return pt.end_where(~self.is_up(physics))
+        return end_unless(self.is_up(physics))
 
 
 @settings
@@ -77,7 +77,7 @@ class InvertedDoublePendulum(InvertedPendulum):
             "qfrc_constraint": clip(data.qfrc_constraint[..., :1], -10, 10),
         }
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         x, _, z = components(physics.data.site_xpos[..., 0, :])
         lower, upper = components(physics.data.qvel[..., 1:3])
         return {

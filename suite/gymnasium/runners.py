@@ -3,11 +3,17 @@
 import math
 from typing import ClassVar
 
-import numpy as np
-
 import physics_tasks as pt
-from physics_tasks.arrays import Array, clip, components, dot, join, norm, ravel
-from physics_tasks.suite.gymnasium.base import GymnasiumTask, Named, Range, column, settings
+from physics_tasks.arrays import Array, clip, components, dot, least, most, norm, ravel
+from physics_tasks.suite.gymnasium.base import (
+    VELOCITIES,
+    GymnasiumTask,
+    Named,
+    Range,
+    column,
+    end_unless,
+    settings,
+)
 from physics_tasks.task.task import control_timestep
 
 
@@ -55,8 +61,8 @@ class Runner(Animal):
 
     forward_reward_weight: float = 1.0
 
-    def initialize_episode(self, physics: pt.Physics) -> None:
-        super().initialize_episode(physics)
+    def begin(self, physics: pt.Physics) -> None:
+        super().begin(physics)
         self.episode.place = physics.data.qpos[: self.ground_axes]
 
     def before_step(self, action: Array, physics: pt.Physics) -> None:
@@ -67,19 +73,14 @@ class Runner(Animal):
         """Where on the ground it is."""
         return physics.data.qpos[..., : self.ground_axes]
 
-    def velocity(self, physics: pt.Physics) -> list[Array]:
-        """Along each axis of the ground."""
-        way = self.place(physics) - self.episode.place
-        seconds = control_timestep(self, physics)
-        return [part / seconds for part in components(way)]
-
-    def reward_parts(self, physics: pt.Physics) -> Named:
-        forward = self.forward_reward_weight * self.velocity(physics)[0]
-        return {"reward_forward": forward, "reward_ctrl": -self.episode.control_cost}
-
-    def readings(self, physics: pt.Physics) -> Named:
-        speeds = zip(("x_velocity", "y_velocity"), self.velocity(physics), strict=False)
-        return super().readings(physics) | dict(speeds)
+    def outcome(self, physics: pt.Physics) -> Named:
+        way, seconds = self.place(physics) - self.episode.place, control_timestep(self, physics)
+        speeds = [part / seconds for part in components(way)]
+        return {
+            **dict(zip(VELOCITIES, speeds, strict=False)),
+            "reward_forward": self.forward_reward_weight * speeds[0],
+            "reward_ctrl": -self.episode.control_cost,
+        }
 
 
 @settings
@@ -93,12 +94,12 @@ class Mortal(Runner):
     def is_healthy(self, physics: pt.Physics) -> Array:
         return between(column(physics.data.qpos, self.ground_axes), self.healthy_z_range)
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         survival = self.is_healthy(physics) * float(self.healthy_reward)
-        return super().reward_parts(physics) | {"reward_survive": survival}
+        return super().outcome(physics) | {"reward_survive": survival}
 
     def get_termination(self, physics: pt.Physics) -> Array:
-        return pt.end_where(~self.is_healthy(physics)) if self.terminate_when_unhealthy else None
+        return end_unless(self.is_healthy(physics)) if self.terminate_when_unhealthy else None
 
 
 def between(x: Array, limits: Range) -> Array:
@@ -191,8 +192,9 @@ class Hopper(Walker2d):
     healthy_state_range: Range = (-100.0, 100.0)
 
     def is_healthy(self, physics: pt.Physics) -> Array:
-        state = join(physics.data.qpos[..., 2:], physics.data.qvel)
-        return super().is_healthy(physics) & between(state, self.healthy_state_range).all(-1)
+        state = [*components(physics.data.qpos)[2:], *components(physics.data.qvel)]
+        low, high = self.healthy_state_range
+        return super().is_healthy(physics) & (low < least(state)) & (most(state) < high)
 
 
 @settings
@@ -229,13 +231,13 @@ class Ant(Mortal):
 
     def is_healthy(self, physics: pt.Physics) -> Array:
         height, (low, high) = column(physics.data.qpos, 2), self.healthy_z_range
-        return np.logical_and(low <= height, height <= high)
+        return (low <= height) & (height <= high)
 
     def senses(self, physics: pt.Physics) -> Named:
         end = None if self.include_cfrc_ext_in_observation else 0
         return super().senses(physics) | {"cfrc_ext": self.contacts(physics)[..., 6:end]}
 
-    def reward_parts(self, physics: pt.Physics) -> Named:
+    def outcome(self, physics: pt.Physics) -> Named:
         contacts = self.contacts(physics)
         cost = self.contact_cost_weight * dot(contacts, contacts)
-        return super().reward_parts(physics) | {"reward_contact": -cost}
+        return super().outcome(physics) | {"reward_contact": -cost}

@@ -19,7 +19,7 @@ RENDER_MODES = ["rgb_array"]
 
 # Each kind of observation, and the key under which its wrapper gives the one array.
 _KEYS = {"dict": None, "flat": FLAT_OBSERVATION_KEY, "pixels": "pixels"}
-_ARRAYS = (np.ndarray, np.generic)
+_FLAT = frozenset([np.ndarray, np.float64])
 _OBSERVED_SIZE = {"height": 84, "width": 84}
 
 
@@ -62,6 +62,8 @@ class Adapter:
         described = flatten.Wrapper(env) if observation == "flat" else env
         described = single_precision.Wrapper(described) if float32 else described
         self._flat_order = flat_order(env.observation_spec()) if observation == "flat" else None
+        if self._flat_order == [FLAT_OBSERVATION_KEY] and _is_vector(env.observation_spec()):
+            self._flat_order = None
         self._flat_shape = (*self._adapted.batch_shape, -1)
         self._key, spec = _KEYS[observation], described.observation_spec()
         spec = spec[self._key] if self._key else spec
@@ -77,15 +79,18 @@ class Adapter:
         return self._to_element(observation[self._key] if self._key else observation)
 
     def _info(self) -> dict[str, Tree]:
-        return {
-            key: part if isinstance(part, _ARRAYS) else map_leaves(lambda x: x, part, mapping=dict)
-            for key, part in self._adapted.info.items()
-        }
+        if _FLAT.issuperset(map(type, (info := self._adapted.info).values())):
+            return dict(info)
+        return map_leaves(lambda value: value, info, mapping=dict)
 
     def render(self) -> Tree:
         if self.render_mode is None:
             raise ValueError("to render, make the environment with render_mode='rgb_array'")
         return self._adapted.render(**self._view)
+
+
+def _is_vector(spec: Tree) -> bool:
+    return len(spec[FLAT_OBSERVATION_KEY].shape) == 1
 
 
 def check_options(options: Mapping[str, object] | None, known: tuple[str, ...] = ()) -> None:

@@ -58,7 +58,7 @@ class MujocoEnv(_Pictures, GymnasiumEnv):
         return cast(GymnasiumTask, self._core.task)
 
     @property
-    def _np_random(self) -> np.random.Generator:  # type: ignore[override]
+    def _np_random(self) -> np.random.Generator:
         """Gymnasium keeps `np_random` here. It is the task's own stream."""
         return cast(np.random.Generator, self._task.random)
 
