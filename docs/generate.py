@@ -92,7 +92,8 @@ def api() -> Iterator[str]:
 
 def catalogue() -> Iterator[str]:
     yield from ("# Task catalogue", f"{NOTE} `physics-tasks info` names each action.")
-    for domain, pairs in itertools.groupby(suite.ALL_TASKS + suite.ROBOTS, lambda pair: pair[0]):
+    tasks = suite.ALL_TASKS + suite.ROBOTS + suite.GYMNASIUM
+    for domain, pairs in itertools.groupby(tasks, lambda pair: pair[0]):
         yield f"## {domain}"
         facts = [(task, describe(suite.load(domain, task))) for _, task in pairs]
         for text, group in itertools.groupby(facts, lambda pair: pair[1]["description"]):

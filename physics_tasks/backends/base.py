@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.backends import data_fields
+from physics_tasks.backends import data_fields, gymnasium_rules
 from physics_tasks.backends.on_demand import OnDemand
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import warn_now_and_then
@@ -59,6 +59,7 @@ class Backend(abc.ABC, Handle):
         batch_shape: The axes in front of every data field.
         raises: Whether a divergence raises `PhysicsError`, or is only logged.
         starting: Whether an episode's first state is being set up.
+        starts_actuated: Whether `forward_unactuated` leaves the actuators on after all.
     """
 
     name = "mujoco"
@@ -68,6 +69,7 @@ class Backend(abc.ABC, Handle):
         self.model, self.baseline = model, baseline
         self.on_demand = OnDemand(model)
         self.raises, self.starting = True, False
+        self.starts_actuated = gymnasium_rules.starts_actuated(model)
 
     @functools.cached_property
     def components(self) -> dict[str, slice]:

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.backends import on_demand
+from physics_tasks.backends import gymnasium_rules, on_demand
 from physics_tasks.backends.flags import INTEGRATION, SLEEP
 from physics_tasks.models import layout
 
@@ -24,13 +24,13 @@ _JOINT_FORCES = ("qfrc_actuator", "qfrc_constraint", "qfrc_smooth")
 
 def force_fields(model: mujoco.MjModel) -> tuple[str, ...]:
     """The data fields that belong to the last substep, not to the state after it."""
-    sensed = {*on_demand.of_sensors(model), *(on_demand.lagging_fields(model) or ())}
+    sensed = {*on_demand.of_sensors(model), *(gymnasium_rules.lagging_fields(model) or ())}
     return _FORCES + _JOINT_FORCES + tuple(n for n in on_demand.BODY_FORCES if n in sensed)
 
 
 def derived_fields(model: mujoco.MjModel) -> list[str]:
     """Every array of reals that is computed from the state, unless the model lists fewer."""
-    if (listed := on_demand.lagging_fields(model)) is not None:
+    if (listed := gymnasium_rules.lagging_fields(model)) is not None:
         return sorted({*force_fields(model), *listed})
     return sorted((FIXED_SIZE & layout.arrays_of_reals("mjData")) - STATE_FIELDS)
 

@@ -15,7 +15,12 @@ from mujoco import batch
 
 from physics_tasks.backends.base import BatchBackend, describe_warnings
 from physics_tasks.backends.contact_sums import SummingSteps
-from physics_tasks.backends.data_fields import FIXED_SIZE, force_fields, lives_outside_state
+from physics_tasks.backends.data_fields import (
+    FIXED_SIZE,
+    force_fields,
+    integration_state,
+    lives_outside_state,
+)
 from physics_tasks.backends.flags import (
     ACTUATION,
     INTEGRATION,
@@ -210,11 +215,19 @@ class MujocoBatch(BatchBackend):
     def forward_unactuated(self) -> None:
         if self._unused_delays is not None:
             self._fill_delays(self._unused_delays)
-        flags = self.expand("opt.disableflags")
-        with keeping([flags]):
-            flags |= ACTUATION
+        with self._unactuated(self.expand, slice(None)):
             self._run(functools.partial(self._on_engine, self.engine.forward))
         self._compute_demanded(self._active)  # As alone, they are those with the actuators on.
+
+    @contextlib.contextmanager
+    def _unactuated(
+        self, expand: Callable[[str], np.ndarray], rows: np.ndarray | slice
+    ) -> Iterator[None]:
+        flags = [] if self.starts_actuated else [expand("opt.disableflags")]
+        with keeping(flags, rows):
+            for own in flags:
+                own[rows] |= ACTUATION
+            yield
 
     def refresh(self) -> None:
         # Acceleration-stage fields would come back with the values of some other row.
@@ -286,9 +299,15 @@ class MujocoBatch(BatchBackend):
     def first_states(self, rows: np.ndarray) -> np.ndarray:
         self._require_threads()
         self.follow_edits()
-        alike = _IN_FIRST_STATE.isdisjoint(self.rows.values)
-        self.engine.reset(cleared := rows[:1] if alike else rows, -1, NO_STAGE)
-        return np.broadcast_to(self.engine.state[cleared], (len(rows), self.engine.nstate)).copy()
+        if _IN_FIRST_STATE.isdisjoint(self.rows.values):
+            return self._first_state.repeat(len(rows), 0)
+        self.engine.reset(rows, -1, NO_STAGE)
+        return self.engine.state[rows]
+
+    @functools.cached_property
+    def _first_state(self) -> np.ndarray:
+        """Of the shared model, which no program can edit."""
+        return integration_state(mujoco.MjData(self.model))[None]
 
     def start_rows(
         self, rows: np.ndarray, states: np.ndarray, model: Mapping[str, np.ndarray]
@@ -297,9 +316,12 @@ class MujocoBatch(BatchBackend):
         for name, values in model.items():
             self.rows.store(rows, name, values)
         self.follow_edits()
-        flags = self.engine.expand("opt.disableflags")  # No program sees it differ.
-        with keeping([flags], rows):
-            flags[rows] |= ACTUATION
+        self._start(rows)
+
+    def _start(self, rows: np.ndarray) -> None:
+        """Computes what follows from the first states of the rows with these indices."""
+        states = self.engine.state[rows]
+        with self._unactuated(self.engine.expand, rows):  # No program sees the flags differ.
             trouble = self._on_engine(self.engine.forward, rows)
         self._compute_demanded(rows)
         if trouble is not None:  # A Batch is stricter than one simulation, which decides.

@@ -6,13 +6,12 @@ from collections.abc import Collection
 import mujoco
 import numpy as np
 
+from physics_tasks.backends import gymnasium_rules
 from physics_tasks.backends.flags import INTEGRATION, SLEEP
 
 BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 _MOMENTA = ("subtree_linvel", "subtree_angmom")
 FIELDS = frozenset([*BODY_FORCES, *_MOMENTA, "energy", "qfrc_inverse"])
-
-LAGGING = "physics_tasks/lagging_fields"
 
 _SENSORS = {
     BODY_FORCES: ("ACCELEROMETER", "FORCE", "TORQUE", "FRAMELINACC", "FRAMEANGACC"),
@@ -43,22 +42,6 @@ def _of_sensor_types(packed: bytes) -> frozenset[str]:
     )
 
 
-def lagging_fields(model: mujoco.MjModel) -> list[str] | None:
-    """The derived fields that a model's custom text `LAGGING` lists, if it has that.
-
-    Where steps leave all fields one substep behind, batches and snapshots keep only these so.
-    """
-    text = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXT, LAGGING)
-    if text < 0:
-        return None
-    return bytes(model.text_data[model.text_adr[text] :]).partition(b"\0")[0].decode().split()
-
-
-def sums_contacts(model: mujoco.MjModel) -> bool:
-    """Whether each call of `mj_step` is followed by one that finds `cfrc_ext`, as in Gymnasium."""
-    return "cfrc_ext" in (lagging_fields(model) or ())
-
-
 def is_current(data: mujoco.MjData, name: str) -> bool:
     """Whether MuJoCo has computed a field since it last computed what that follows from."""
     if name == "energy":
@@ -72,7 +55,7 @@ class OnDemand:
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model = model
         self._options = model.opt
-        self.sums_contacts = sums_contacts(model)
+        self.sums_contacts = gymnasium_rules.sums_contacts(model)
         self._unsummed = FIELDS - {"cfrc_ext"} if self.sums_contacts else FIELDS
 
     @functools.cached_property

@@ -185,7 +185,7 @@ class SingleBackend(Backend):
     def forward_unactuated(self) -> None:
         self._fill_delays()
         flags = self._options.disableflags
-        self._options.disableflags = flags | ACTUATION
+        self._options.disableflags = flags if self.starts_actuated else flags | ACTUATION
         try:
             self._run(mujoco.mj_forward, solves=True)
         finally:

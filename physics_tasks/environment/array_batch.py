@@ -77,8 +77,9 @@ class ArrayBatch(BatchEnvironment):
         self._require_open()
         info = self._in_hooks(self.task.get_info, self.physics)
         info = observations.copy_observation(with_time_limit(info, self.at_time_limit))
-        if (first := self._task.first_info) is not None and not self._step_counts.all():
-            starting = self._step_counts == 0
+        if (first := self._task.first_info) is not None and np.count_nonzero(
+            starting := self._step_counts == 0
+        ):
             for name in info.keys() - first:
                 info[name][starting] = 0
         return info
@@ -200,20 +201,20 @@ class ArrayBatch(BatchEnvironment):
     ) -> Stepped:
         """A kernel works on the rows that it is given, and leaves the others alone."""
         reward, final = np.zeros(self.num_envs), None
-        if stepping.any():
+        if steps := np.count_nonzero(stepping):
             if not (kernel := self._kernel()):
                 return self._in_python(self._step_and_reset, actions, stepping, resetting)
             reward, observation, final = kernel.step(
                 actions, stepping, self._template.physics_steps
             )
-            if not resetting.any():
+            if not np.count_nonzero(resetting):
                 return reward, observation, final
-        self._resets.reset(np.flatnonzero(resetting))
+        self._resets.reset(resetting.nonzero()[0])
         if not (current := self._kernel()):
             seen = self._in_python(lambda: (reward, self._observe_in_python(resetting), None))[1]
         else:
             seen = current.observe(resetting)
-        if stepping.any() and seen is not observation:
+        if steps and seen is not observation:
             seen = select(resetting, seen, observation)
         return reward, seen, final
 

@@ -172,7 +172,7 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
             return self._run(self._check(actions), None, needs_reset)
         chosen = self._as_mask(mask)
         stepping = chosen & ~needs_reset
-        actions = self._check(actions, stepping) if stepping.any() else None
+        actions = self._check(actions, stepping) if np.count_nonzero(stepping) else None
         return self._run(actions, stepping, chosen & needs_reset)
 
     def _as_mask(self, mask: npt.ArrayLike | None) -> np.ndarray:
@@ -223,7 +223,7 @@ class BatchEnvironment(Core, metaclass=_CountsWrappedBatches):
             waiting = ~(stepping | resetting)
             ended = np.where(waiting, needs_reset, ended & stepping)
             diverged = np.where(waiting, self.diverged, diverged)
-            if waiting.any():
+            if np.count_nonzero(waiting):
                 latest = select(waiting, previous, latest)._replace(reward=latest.reward)
         self._latest, self._needs_reset, self.diverged = latest, ended, diverged
         kind, reward, discount, observation = latest

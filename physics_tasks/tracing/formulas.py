@@ -3,10 +3,10 @@
 import contextlib
 import contextvars
 import dataclasses
-import operator
+import functools
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TypeAlias, cast
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -14,25 +14,8 @@ from physics_tasks.arrays import Array
 from physics_tasks.jit import graph
 from physics_tasks.jit.graph import Node
 from physics_tasks.jit.values import Real
+from physics_tasks.tracing.evaluation import Evaluation, Input
 from physics_tasks.tracing.stops import stop
-from physics_tasks.tracing.ufuncs import IN_C
-
-Input: TypeAlias = tuple[str, int]  # The name of an array, and a place in its flat row.
-
-_TESTS = {"olt": operator.lt, "ole": operator.le, "oeq": operator.eq}
-_IN_NUMPY: dict[str, Callable[..., Array]] = {
-    "fadd": np.add,
-    "fsub": np.subtract,
-    "fmul": np.multiply,
-    "fdiv": np.divide,
-    "fneg": np.negative,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "not": np.logical_not,
-    "select": np.where,
-    "single": lambda x: x.astype(np.float32).astype(float),
-    "lookup": lambda table, index: table[index.astype(int)],
-}
 
 
 @dataclasses.dataclass
@@ -93,7 +76,7 @@ class Formulas:
             needed |= fresh
             waiting += fresh
         self._nodes = [node for node in graph.current().block.nodes if node in needed]
-        self._fixed = {node: _fixed_value(node) for node in needed if node.block is None}
+        self._fixed = {node for node in needed if node.block is None}
         self.is_exact = needed.isdisjoint(record().inexact)
         self.inputs: dict[str, list[int]] = {}
         for name, place in sorted(cast(Input, n.detail) for n in self._nodes if n.op == "input"):
@@ -114,17 +97,10 @@ class Formulas:
     def __len__(self) -> int:
         return len(self._nodes)
 
-    def evaluate(self, arrays: Mapping[str, np.ndarray]) -> list[Array]:
-        """The results for many rows, from inputs of shape `(rows, places)`."""
-        values = dict(self._fixed)
-        with np.errstate(all="ignore"):
-            for node in self._nodes:
-                if node.op == "input":
-                    name, place = cast(Input, node.detail)
-                    values[node] = arrays[name][:, place].astype(float)
-                else:
-                    values[node] = _operation(node)(*[values[arg] for arg in node.args])
-        return [values[node] for node in self._results]
+    @functools.cached_property
+    def evaluate(self) -> Evaluation:
+        """Call it for the results of many rows."""
+        return Evaluation(self._nodes, self._results)
 
     def emit(self, inputs: Mapping[Hashable, Real]) -> list[Real]:
         """The results within the kernel that is being traced, from a number for each `Input`."""
@@ -137,13 +113,3 @@ class Formulas:
                 args = [nodes[arg] for arg in node.args]
                 nodes[node] = kernel.add(node.op, node.kind, *args, detail=node.detail)
         return [Real(nodes[node]) for node in self._results]
-
-
-def _fixed_value(node: Node) -> Array:
-    return np.frombuffer(node.detail) if isinstance(node.detail, bytes) else node.detail
-
-
-def _operation(node: Node) -> Callable[..., Array]:
-    if node.op == "function":
-        return IN_C[str(node.detail)]
-    return _TESTS[str(node.detail)] if node.op == "fcmp" else _IN_NUMPY[node.op]

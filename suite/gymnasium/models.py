@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.backends import on_demand
+from physics_tasks.backends import gymnasium_rules
 from physics_tasks.errors import needs_extra, require_positive, unknown
 from physics_tasks.models import files
 
@@ -41,7 +41,7 @@ def load(xml_file: files.FilePath, lagging: Iterable[str], view: View) -> mujoco
     """
     file = files.ModelFile(find(xml_file))
     spec = file.spec()
-    spec.add_text(name=on_demand.LAGGING, data=" ".join(["qacc", *lagging]))
+    spec.add_text(name=gymnasium_rules.TEXT, data=" ".join(["qacc", *lagging]))
     _name_actuators(spec)
     _aim_free_camera(spec, file.compile(spec), view)
     return file.compile(spec)

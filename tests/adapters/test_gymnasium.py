@@ -36,6 +36,23 @@ def test_every_task_has_an_id():
     assert names <= set(gymnasium.registry)
 
 
+@pytest.mark.parametrize("start", ["import gymnasium", "import physics_tasks, gymnasium"])
+def test_an_id_with_the_packages_name_needs_no_import(start):
+    program = f"""{start}, sys
+assert "physics_tasks.suite.walker" not in sys.modules
+assert type(gymnasium.__loader__).__name__ == "SourceFileLoader"
+for name in ("Hopper-v5", "walker-walk-v0"):
+    gymnasium.make("physics_tasks:physics_tasks/" + name).reset()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_ids_are_made_from_a_list_of_all_stock_tasks():
+    for domain, tasks in registry.STOCK_TASKS.items():
+        assert tasks.split() == list(registry.tasks_of(domain))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["-".join(pair) for pair in suite.ALL_TASKS])
 def test_every_task_passes_check_env(name):

@@ -38,10 +38,10 @@ def run(capsys):
 
 def test_list_shows_every_task(run):
     assert [(t["domain"], t["task"]) for t in run("list", "--json")] == sorted(
-        [*suite.ALL_TASKS, *suite.ROBOTS], key=lambda pair: pair[0]
+        [*suite.ALL_TASKS, *suite.ROBOTS, *suite.GYMNASIUM], key=lambda pair: pair[0]
     )
-    assert [(t["domain"], t["task"]) for t in run("list", "--json") if t["extra"]] == list(
-        suite.ROBOTS
+    assert {(t["domain"], t["task"]): t["extra"] for t in run("list", "--json") if t["extra"]} == (
+        dict.fromkeys(suite.ROBOTS, "robots") | dict.fromkeys(suite.GYMNASIUM, "gymnasium")
     )
     assert ["walker", "walk", "benchmarking"] in map(str.split, run("list").splitlines())
 

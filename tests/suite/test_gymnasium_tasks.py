@@ -2,10 +2,14 @@
 
 import copy
 import inspect
+import itertools
 import logging
 import math
+import os
 import pickle
 import shutil
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -17,6 +21,7 @@ from physics_tasks import suite
 from physics_tasks.adapters.gymnasium_ids import original_id
 from physics_tasks.environment import row_resets
 from physics_tasks.environment.array_batch import ArrayBatch
+from physics_tasks.render.opengl import backends
 from physics_tasks.suite.gymnasium import models
 
 TASKS = [task for _, task in suite.GYMNASIUM]
@@ -169,6 +174,14 @@ def test_a_model_file_of_ones_own_is_loaded(tmp_path):
     play_together(*both(gymnasium.make_vec, "ant", 2, xml_file=str(path), max_episode_steps=20), 25)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("task", "robot"), [("ant", "unitree_go1"), ("humanoid", "unitree_g1")])
+def test_a_robot_with_servos_starts_and_steps_as_in_gymnasium(task, robot, menagerie):
+    keywords = {"xml_file": str(menagerie / robot / "scene.xml"), "max_episode_steps": 3}
+    play_alone(*both(gymnasium.make, task, **keywords), 5)
+    play_together(*both(gymnasium.make_vec, task, 2, **keywords), 5)
+
+
 def test_bad_keywords_are_refused_by_name(caplog):
     with pytest.raises(TypeError, match="id you mean 'healthy_reward'"):
         gymnasium.make("physics_tasks/Hopper-v5", healthy_rewards=2)
@@ -211,6 +224,28 @@ def test_a_program_can_reach_into_the_environment_as_into_gymnasiums():
         assert seen[-2][2]
         results.append((*seen, inner.frame_skip, inner.model.nq, inner.data.xpos))
     assert_same(*results)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("view", [{}, {"camera_name": "track"}, {"camera_id": -1}])
+def test_pictures_and_depths_are_those_of_gymnasiums_cameras(view, tmp_path):
+    view = view | {"render_mode": "rgbd_tuple", "width": 96, "height": 64}
+    if "camera_id" in view:
+        view["default_camera_config"] = {"distance": 7.0, "azimuth": 20.0}
+    program = f"""import gymnasium, numpy, os
+env = gymnasium.make("Hopper-v5", **{view})
+env.reset(seed=0)
+numpy.savez({str(tmp_path / "drawn")!r}, *env.render())
+os._exit(0)"""
+    environment = os.environ | {"MUJOCO_GL": backends.choose()[0] or pytest.skip("no OpenGL")}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    colour, depth = np.load(tmp_path / "drawn.npz").values()
+    envs = gymnasium.make_vec("physics_tasks/Hopper-v5", 2, **view)
+    env = gymnasium.make("physics_tasks/Hopper-v5", **view)
+    env.reset(seed=0), envs.reset(seed=0)
+    for found in (env.render(), envs.render()[0]):
+        assert abs(found[0] - colour.astype(float)).mean() < 6
+        assert np.median(abs(found[1] - depth)) < 1e-4
 
 
 def test_gymnasiums_checker_passes():
@@ -303,6 +338,18 @@ def test_compiled_steps_follow_gymnasium_to_rounding(task, monkeypatch):
             assert_same(ours.step(action := next(draws)), theirs.step(action), 1e-5)
         assert ours.env.untraced() is None
         assert ours.env.physics.backend.fuses
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["ant", "inverted_double_pendulum"])
+def test_a_compiled_row_equals_one_environment_to_the_bit(task, monkeypatch):
+    monkeypatch.setattr(row_resets, "_WORTH_TRACING", 4)
+    name, keywords = f"physics_tasks/{original_id(task)}", {"max_episode_steps": 14}
+    envs = gymnasium.make_vec(name, 5, backend="compiled", **keywords)
+    alone = gymnasium.make_vec(name, 5, "sync", backend="compiled", **keywords)
+    assert_same(envs.reset(seed=0)[0], alone.reset(seed=0)[0], 0)
+    for action in itertools.islice(actions(envs.action_space), 40):
+        assert_same(envs.step(action)[:4], alone.step(action)[:4], 0)
 
 
 @pytest.mark.slow

@@ -1,9 +1,11 @@
-"""Each row of a batch draws, bit for bit, what its own `RandomState` would."""
+"""Each row of a batch draws, bit for bit, what its own stream would."""
 
 import numpy as np
 import pytest
 
 from physics_tasks.table import Table
+from physics_tasks.task.rejection import uniform_until
+from physics_tasks.task.row_generators import RowGenerators
 from physics_tasks.task.row_twisters import OneTwister, RowTwisters
 
 SEEDS = [0, 7, 2**32 - 1, [3, 1], 12345]
@@ -33,7 +35,7 @@ def make():
 
 def assert_same_states(streams, alone):
     for row, one in enumerate(alone):
-        np.testing.assert_equal(streams.get_states()[row], one.get_state(legacy=False))
+        np.testing.assert_equal(streams.get_states()[row]["state"], one.get_state(legacy=False))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -70,10 +72,10 @@ def test_a_row_may_draw_any_shape(shape):
 def test_a_state_moves_between_a_row_and_a_random_state():
     streams, alone = make()
     alone[1].randn(3)
-    streams.set_states(Table.of([one.get_state(legacy=False) for one in alone]))
+    streams.set_states(Table.of([{"state": one.get_state(legacy=False)} for one in alone]))
     assert_same_states(streams, alone)
     with pytest.raises(ValueError, match="PCG64"):
-        streams.set_states(Table.of([np.random.PCG64(0).state] * ROWS))
+        streams.set_states(Table.of([{"state": np.random.PCG64(0).state}] * ROWS))
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,26 @@ def test_a_bad_parameter_is_refused_only_in_a_row_that_draws(method, parameters,
     assert_same_states(streams, alone)
     with streams.masked(np.arange(ROWS) < 2), np.errstate(invalid="ignore"):
         assert not getattr(streams, method)(*parameters)[2:].any()
+
+
+def make_generators():
+    streams = RowGenerators(ROWS)
+    streams.seed_rows(dict(enumerate(SEEDS)))
+    return streams, [np.random.default_rng(seed) for seed in SEEDS]
+
+
+@pytest.mark.parametrize("made", [make, make_generators])
+def test_either_kind_of_stream_rejects_and_draws_as_it_would_alone(made):
+    (streams, alone), choose = made(), np.random.default_rng(0)
+    bounds, is_rare = ((0, -1), (1, 2)), lambda point: point.sum(-1) > 2
+    for _ in range(20):
+        rows = choose.random(ROWS) < 0.6
+        with streams.masked(rows):
+            drawn = np.c_[uniform_until(streams, *bounds, is_rare), streams.normal(1, 2, (ROWS, 3))]
+        assert not drawn[~rows].any()
+        for row in np.flatnonzero(rows):
+            expected = [*uniform_until(alone[row], *bounds, is_rare), *alone[row].normal(1, 2, 3)]
+            assert drawn[row].tolist() == expected
 
 
 def test_a_draw_without_the_batch_axis_is_refused():

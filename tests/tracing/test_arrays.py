@@ -98,13 +98,22 @@ def assert_as_in_numpy(function):
         expected = np.array([function(row.copy()) for row in ROWS])
     assert (result.shape, result.dtype) == (expected.shape[1:], expected.dtype)
     expected = expected.reshape(len(ROWS), -1).astype(float)
-    evaluated = np.stack(np.broadcast_arrays(ROWS[:, 0], *found.evaluate({"x": ROWS}))[1:], -1)
+    evaluated = found.evaluate({"x": ROWS}, len(ROWS))
     np.testing.assert_allclose(evaluated, expected, *[0 if found.is_exact else 1e-13] * 2)
     np.testing.assert_allclose(by_kernel(found, result.size), expected, 1e-13, 1e-13)
 
 
 @pytest.mark.parametrize("function", EXPRESSIONS)
 def test_an_expression_gives_numpys_values_and_type(function):
+    assert_as_in_numpy(function)
+
+
+@pytest.mark.parametrize("length", [7, 8, 21, 150])
+def test_a_sum_in_single_precision_is_rounded_as_by_numpy(length):
+    def function(x):
+        spread = np.tile(x, 25)[:length] * np.linspace(1, 2, length)
+        return spread.astype(np.float32)[None].sum(-1)
+
     assert_as_in_numpy(function)
 
 

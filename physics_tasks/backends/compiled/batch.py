@@ -87,11 +87,22 @@ class CompiledBatch(MujocoBatch, Kernels):
     def stored(self, rows: np.ndarray | None) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a restore would give those."""
         self.follow_edits()
+        if self.starts_actuated:
+            if failed := self._run_kernels(rows, 0, LAST_STAGE):
+                super()._start(np.sort(failed))
+            return
         chosen = np.arange(self.engine.nsim)[slice(None) if rows is None else rows]
-        before = [values[chosen] for values in self._outputs.values()]
+        before = [values.take(chosen, 0) for values in self._outputs.values()]
         if failed := self._run_kernels(rows, 0, VELOCITY_STAGE):
             for values, kept in zip(self._outputs.values(), before, strict=True):
                 values[failed] = kept[chosen.searchsorted(failed)]
+
+    def _start(self, rows: np.ndarray) -> None:
+        """With the actuators on, `stored` computes all but the sums of a step's contacts."""
+        if not (self.starts_actuated and self.fuses):
+            super()._start(rows)
+        elif self.on_demand.sums_contacts:
+            self._outputs["cfrc_ext"][rows] = 0
 
     def _compute_row(self, row: int, scratch: SingleBackend) -> None:
         with trial.converging(scratch.model):

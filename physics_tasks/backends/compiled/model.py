@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import mujoco
 import numpy as np
 
-from physics_tasks.backends import on_demand
+from physics_tasks.backends import gymnasium_rules
 from physics_tasks.backends.compiled import support
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Real
@@ -77,7 +77,12 @@ class Specialisation:
     def digest(self) -> str:
         """Of all that a trace can read."""
         model, varying = self.model, sorted(self.varying.items())
-        settings = [varying, self.shares_meshes, model.nuserdata, on_demand.sums_contacts(model)]
+        settings = [
+            varying,
+            self.shares_meshes,
+            model.nuserdata,
+            gymnasium_rules.sums_contacts(model),
+        ]
         digest = hashlib.sha256(repr(settings).encode())
         for name in sorted(support.READ):
             values = np.array(fields.read(model, name)).ravel()

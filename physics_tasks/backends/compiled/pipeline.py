@@ -10,7 +10,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.backends import on_demand
+from physics_tasks.backends import gymnasium_rules
 from physics_tasks.backends.compiled import integrators
 from physics_tasks.backends.compiled.collision import pairs
 from physics_tasks.backends.compiled.collision.driver import Collision
@@ -143,7 +143,7 @@ class _Group:
             outputs.write_forces(job, forces)
         with when(index.equals(schedule.late_sensors)), routine("late sensors"):
             outputs.write_late_sensors(job, Sensors(job, motion, collision, forces, self._healthy))
-        if on_demand.sums_contacts(self._model.mj_model):
+        if gymnasium_rules.sums_contacts(self._model.mj_model):
             with when(index.equals(schedule.stepping - 1)):
                 outputs.write_contact_sums(job, motion, forces)
         return forces

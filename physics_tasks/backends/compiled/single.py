@@ -184,7 +184,7 @@ class CompiledSingle(SingleBackend, Kernels):
                 getattr(self._data, name)[...] = values
 
     def stored(self, rows: np.ndarray | None) -> None:
-        self._recompute(VELOCITY_STAGE)
+        self._recompute(LAST_STAGE if self.starts_actuated else VELOCITY_STAGE)
 
     def forward(self) -> None:
         self._behind = False
@@ -204,7 +204,8 @@ class CompiledSingle(SingleBackend, Kernels):
         self, within: Call | None, rows: np.ndarray | None, nstep: int = 0, refresh: bool = False
     ) -> bool:
         stage = VELOCITY_STAGE if refresh else NO_STAGE
-        failed = self._run_kernel(nstep, stage, within, refresh or not nstep)
+        # With no step it writes no field, and keeping the same ones saves passing them again.
+        failed = self._run_kernel(nstep, stage, within, refresh if nstep else self._has_put_off)
         if nstep:
             self._behind, self._has_put_off = not failed, refresh
         if failed:

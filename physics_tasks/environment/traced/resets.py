@@ -1,7 +1,6 @@
 """`ResetFormulas`: `initialize_episode` for many rows at once, on either back end."""
 
 import copy
-import itertools
 import math
 from collections.abc import Callable
 
@@ -70,13 +69,11 @@ class ResetFormulas:
                     else old.astype(np.result_type(old, dtype))
                 )
         flat = {name: array.reshape(count, -1) for name, array in arrays.items()}
-        results = iter(stage.formulas.evaluate(flat))
+        results, end = stage.formulas.evaluate(flat, count), 0
         for name, places in stage.writes.items():
-            for place, values in zip(places, itertools.islice(results, len(places)), strict=True):
-                flat[name][:, place] = values
-        for error, wrong in zip(stage.errors, results, strict=True):
-            if np.any(wrong):
-                raise copy.copy(error)
+            flat[name][:, places] = results[:, end : (end := end + len(places))]
+        if np.count_nonzero(wrong := results[:, end:]):
+            raise copy.copy(stage.errors[wrong.any(axis=0).argmax()])
         return {name: arrays[name] for name in (STATE, *stage.writes) if name in arrays}
 
     def reset(self, rows: np.ndarray, streams: RowStreams) -> None:
