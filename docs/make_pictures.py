@@ -80,5 +80,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent)
     target = parser.parse_args().folder
-    make_gallery(target, [*suite.TASKS_BY_DOMAIN, *dict(suite.ROBOTS)])
+    make_gallery(target, [*suite.TASKS_BY_DOMAIN, *dict(suite.ROBOTS + suite.GYMNASIUM)])
     make_clip(target)

@@ -1,4 +1,4 @@
-"""Gymnasium's MuJoCo tasks, version 5, on the model files of the installed Gymnasium.
+"""Gymnasium: its MuJoCo tasks of version 5, on the model files of the installed package.
 
 A task's settings are Gymnasium's keywords, and a seed gives Gymnasium's episodes.
 """
