@@ -22,6 +22,12 @@ Range = tuple[float, float]
 
 VELOCITIES = ("x_velocity", "y_velocity")
 
+_NUMBERS: dict[object, tuple[tuple[int, ...], str]] = {
+    bool: ((), "True or False"),
+    float: ((), "a number"),
+    Range: ((2,), "a lower and an upper limit"),
+}
+
 settings = dataclasses.dataclass(kw_only=True)
 
 
@@ -141,10 +147,18 @@ def define(name: str, kind: type[GymnasiumTask]) -> None:
     registry.define(f"gymnasium {name}", "gymnasium", _make, kind)
 
 
+def _is_numbers(value: Array, shape: tuple[int, ...]) -> bool:
+    array = np.asarray(value)
+    return array.shape == shape and array.dtype.kind in "biuf" and not np.isnan(array).any()
+
+
 def _make(kind: type[GymnasiumTask], /, **keywords: Array) -> pt.Environment:
-    known = [*(field.name for field in dataclasses.fields(kind)), "default_camera_config"]
-    for name in keywords.keys() - set(known):
-        raise TypeError(unknown("task keyword", name, known))
+    types = {field.name: field.type for field in dataclasses.fields(kind)}
+    for name, value in keywords.items():
+        if name not in (known := [*types, "default_camera_config"]):
+            raise TypeError(unknown("task keyword", name, known))
+        if (wanted := _NUMBERS.get(types.get(name))) and not _is_numbers(value, wanted[0]):
+            raise ValueError(f"{name} must be {wanted[1]}, got {value!r}")
     view = keywords.pop("default_camera_config", kind.view) or {}
     if "xml_file" in keywords:
         keywords["xml_file"] = os.fspath(keywords["xml_file"])

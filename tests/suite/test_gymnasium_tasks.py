@@ -185,8 +185,9 @@ def test_a_robot_with_servos_starts_and_steps_as_in_gymnasium(task, robot, menag
 def test_bad_keywords_are_refused_by_name(caplog):
     with pytest.raises(TypeError, match="id you mean 'healthy_reward'"):
         gymnasium.make("physics_tasks/Hopper-v5", healthy_rewards=2)
-    with pytest.raises(ValueError, match="frame_skip"):
-        suite.load("gymnasium", "hopper", {"frame_skip": 0})
+    for name, value in {"frame_skip": 0, "healthy_z_range": 3, "healthy_reward": "a"}.items():
+        with pytest.raises(ValueError, match=name):
+            suite.load("gymnasium", "hopper", {name: value})
     with pytest.raises(ValueError, match="zoom"):
         suite.load("gymnasium", "hopper", {"default_camera_config": {"zoom": 2}})
     with pytest.raises(FileNotFoundError, match=r"nothing\.xml"):

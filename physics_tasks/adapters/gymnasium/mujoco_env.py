@@ -191,6 +191,7 @@ def make_vector_env(
 def _take_options(keywords: dict[str, Any]) -> dict[str, Any]:
     """Takes out what is for the adapter, and leaves the task's."""
     options = {name: keywords.pop(name) for name in _OPTIONS if name in keywords}
+    keywords |= keywords.pop("task_kwargs", None) or {}
     view = _view(**{name: keywords.pop(name) for name in _VIEW if name in keywords})
     if options.setdefault("observation", "flat") != "pixels":
         view = {"height": 480, "width": 480} | view
