@@ -51,7 +51,7 @@ def _hashable(key: Any) -> Any:
     return tuple(map(_hashable, key)) if kind is tuple else key
 
 
-def _recall(memo: dict[object, Any], key: object, make: Callable[[object], Any]) -> Any:
+def recall(memo: dict[object, Any], key: object, make: Callable[[object], Any]) -> Any:
     """`make(key)`, remembered if the key holds names."""
     hashable = _hashable(key)
     try:
@@ -87,7 +87,7 @@ class FieldIndexer(Handle):
         try:
             read = self._readers[key]
         except (KeyError, TypeError):
-            read = _recall(self._readers, key, self._reader)
+            read = recall(self._readers, key, self._reader)
         return read()
 
     def __setitem__(self, key: object, value: object) -> None:
@@ -96,7 +96,7 @@ class FieldIndexer(Handle):
                 f"{self._name} is read-only here. A batch computes its derived data, and shares "
                 "its model except for the fields in the task's model_edits or physics.expand()"
             )
-        self._array[_recall(self._writers, key, self._convert)] = value
+        self._array[recall(self._writers, key, self._convert)] = value
 
     def _reader(self, key: object) -> Callable[[], Any]:
         array, index, rank = self._array, self._convert(key), len(self._prefix)

@@ -11,8 +11,9 @@ from physics_tasks.render.camera import (
     Selected,
     render,
 )
+from physics_tasks.render.choice import RENDERERS, choose_renderer
 from physics_tasks.render.overlay import TextOverlay
-from physics_tasks.render.request import MAX_SIZE, RENDERERS, choose_renderer
+from physics_tasks.render.request import MAX_SIZE
 from physics_tasks.render.rows import render_rows
 
 __all__ = [

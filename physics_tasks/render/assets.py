@@ -30,6 +30,16 @@ def mesh_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
     )
 
 
+def hull_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
+    """Views of the faces of a mesh's convex hull, if it has one, and then of the mesh."""
+    faces = model.mesh_graph[:0]
+    if model.mesh_graphadr[index] >= 0:
+        graph = model.mesh_graph[model.mesh_graphadr[index] :]
+        vertex_count, face_count = graph[:2]
+        faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count]
+    return faces.reshape(-1, 3), *mesh_arrays(model, index)
+
+
 def skin_arrays(model: mujoco.MjModel, index: int) -> tuple[np.ndarray, ...]:
     """Views of a skin's vertices in the bind pose, their texture coordinates, and its faces."""
     count, textured = model.skin_vertnum[index], model.skin_texcoordadr[index] >= 0

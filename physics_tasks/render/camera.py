@@ -70,7 +70,8 @@ def _data(physics: Drawable) -> mujoco.MjData:
     return backend.raw if isinstance(backend, SingleBackend) else physics.data.ptr
 
 
-def _borrow(physics: Drawable) -> contextlib.AbstractContextManager[Workspace]:
+def borrow_workspace(physics: Drawable) -> contextlib.AbstractContextManager[Workspace]:
+    """What this thread draws `physics` with, for the length of the block."""
     # The data is the owner: a physics may be a weak proxy, as Composer's is, or outlive `free()`.
     model, data = physics.model.ptr, _data(physics)
     return _workspaces.borrow(data, lambda: Workspace(model), lambda old: old.model is model)
@@ -111,7 +112,7 @@ def render(
     model, option = physics.model.ptr, check_option(scene_option)
     viewpoint = make_viewpoint(model, camera_index(model, camera_id))
     image = request.new_image()
-    with _borrow(physics) as workspace:
+    with borrow_workspace(physics) as workspace:
         scene = workspace.describe(workspace.poser.state_of(_data(physics)), option, viewpoint)
         try:
             if scene_callback is not None:
@@ -162,7 +163,7 @@ class Camera:
 
     def update(self, scene_option: mujoco.MjvOption | None = None) -> None:
         """Brings `scene` up to date with the physics."""
-        with _borrow(self._physics) as workspace:
+        with borrow_workspace(self._physics) as workspace:
             self._update(workspace, scene_option)
 
     def render(
@@ -177,7 +178,7 @@ class Camera:
         size, flags = (self.height, self.width), render_flag_overrides
         request = Request(*size, depth, segmentation, flags, self._renderer, overlays)
         image = request.new_image()
-        with _borrow(self._physics) as workspace:
+        with borrow_workspace(self._physics) as workspace:
             self._update(workspace, scene_option)
             if self._scene_callback is not None:
                 self._scene.clear_spare_geoms()
@@ -213,7 +214,7 @@ class Camera:
     def select(self, cursor_position: tuple[float, float]) -> Selected:
         """What is at (x, y), where (0, 0) is the picture's bottom left and (1, 1) its top right."""
         point, ids = np.zeros(3), np.full((3, 1), -1, np.int32)
-        with _borrow(self._physics) as workspace:
+        with borrow_workspace(self._physics) as workspace:
             self._update(workspace, None)
             view = (self._option, self.width / self.height, *cursor_position, self._scene)
             body = mujoco.mjv_select(self._model, workspace.poser.data, *view, point, *ids)

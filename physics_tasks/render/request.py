@@ -1,6 +1,5 @@
-"""Checks the arguments of a render, and chooses the renderer."""
+"""Checks the arguments of a render."""
 
-import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TypeAlias
@@ -9,11 +8,10 @@ import mujoco
 import numpy as np
 
 from physics_tasks.errors import unknown
+from physics_tasks.render.choice import default_renderer, named_renderer
 from physics_tasks.render.overlay import TextOverlay
 
 MAX_SIZE = 8192
-RENDERERS = ("builtin", "opengl")
-OPENGL_BACKENDS = ("egl", "osmesa", "glfw", "glx", "cgl", "wgl")
 
 FLAGS = {
     name.removeprefix("mjRND_").lower(): int(flag)
@@ -48,10 +46,10 @@ class Request:
                 f"images; leave them out with {'depth' if depth else 'segmentation'}=True"
             )
         self.flags = {_flag_index(flag): bool(on) for flag, on in (flags or {}).items()}
-        named = _named_renderer(renderer)
+        named = named_renderer(renderer)
         self.height, self.width = _check_size("height", height), _check_size("width", width)
         self.depth, self.segmentation, self.overlays = depth, segmentation, tuple(overlays or ())
-        self.renderer, self.may_switch = named or _default_renderer(), named is None
+        self.renderer, self.may_switch = named or default_renderer(), named is None
 
     def new_image(self, *batch_shape: int) -> np.ndarray:
         shape = (*batch_shape, self.height, self.width)
@@ -60,17 +58,6 @@ class Request:
         if self.segmentation:
             return np.empty((*shape, 2), np.int32)
         return np.empty((*shape, 3), np.uint8)
-
-
-def choose_renderer(renderer: str | None = None) -> str:
-    """`renderer`, else $PHYSICS_TASKS_RENDERER, else OpenGL if $MUJOCO_GL names a back end."""
-    return _named_renderer(renderer) or _default_renderer()
-
-
-def requested_backend() -> str | None:
-    """The OpenGL back end that $MUJOCO_GL names, if it names one."""
-    name = os.environ.get("MUJOCO_GL", "").strip().lower()
-    return name if name in OPENGL_BACKENDS else None
 
 
 def camera_index(model: mujoco.MjModel, camera_id: int | str) -> int:
@@ -96,20 +83,6 @@ def _camera_numbers(model: mujoco.MjModel, with_names: bool = False) -> str:
     elif model.ncam:
         choices.append(f"0 to {model.ncam - 1} for the model's")
     return "by number, use " + ", ".join(choices)
-
-
-def _named_renderer(renderer: str | None) -> str | None:
-    kind = "renderer"
-    if renderer is None:
-        kind = "PHYSICS_TASKS_RENDERER"
-        renderer = os.environ.get(kind, "").strip().lower() or None
-    if renderer is not None and renderer not in RENDERERS:
-        raise ValueError(unknown(kind, renderer, RENDERERS))
-    return renderer
-
-
-def _default_renderer() -> str:
-    return "opengl" if requested_backend() else "builtin"
 
 
 def _is_integer(value: object) -> bool:

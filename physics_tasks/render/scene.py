@@ -1,11 +1,15 @@
 """The list of geoms, lights and cameras that both renderers draw."""
 
+from typing import cast
+
 import mujoco
 import numpy as np
 
 from physics_tasks.models.fields import memory
 from physics_tasks.models.layout import record_type
 from physics_tasks.objects import address
+
+DEFAULT_FLAGS = bytes(int(default) for _, default, _ in mujoco.mjRNDSTRING)
 
 _EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
@@ -48,6 +52,13 @@ def _address(first: mujoco.MjvGeom | mujoco.MjvLight | mujoco.MjvGLCamera, layou
 class Scene(mujoco.MjvScene):
     """An `MjvScene`, with its geoms also as the NumPy record array `records`."""
 
+    geoms_address: int
+    lights_address: int
+    cameras_address: int
+    flags_address: int
+    records: np.ndarray
+    _eyes: np.ndarray
+
     def __init__(self, model: mujoco.MjModel, max_geom: int | None = None) -> None:
         if max_geom is None:
             parts = model.nbody + model.ngeom + model.nsite + model.njnt + model.nu + model.nsensor
@@ -56,14 +67,22 @@ class Scene(mujoco.MjvScene):
             raise ValueError(f"max_geom is {max_geom}; it must be at least 1")
         super().__init__(model, max_geom)
         self._slots = super().geoms  # The bindings build this tuple anew on each access.
-        self.geoms_address = _address(self._slots[0], _GEOM)
-        self.lights_address = _address(self.lights[0], _LIGHT)
-        self.cameras_address = _address(self.camera[0], _CAMERA)
-        self.flags_address = address(self.flags)
-        # With the scene as their owner, these would form a cycle that is never collected.
-        self.records = memory(None, self.geoms_address, max_geom * _GEOM.itemsize).view(_GEOM)
-        self._eyes = memory(None, self.cameras_address, 2 * _CAMERA.itemsize)
-        self.default_flags = self.flags.tobytes()
+        Scene.adopt(self)
+
+    @staticmethod
+    def adopt(other: mujoco.MjvScene) -> "Scene":
+        """Notes on any `MjvScene` where its parts lie, which is all that drawing it needs."""
+        scene = cast(Scene, other)
+        if "records" not in vars(scene):
+            first = getattr(scene, "_slots", None) or mujoco.MjvScene.geoms.fget(scene)
+            scene.geoms_address = start = _address(first[0], _GEOM)
+            scene.lights_address = _address(scene.lights[0], _LIGHT)
+            scene.cameras_address = _address(scene.camera[0], _CAMERA)
+            scene.flags_address = address(scene.flags)
+            # With the scene as their owner, these would form a cycle that is never collected.
+            scene._eyes = memory(None, scene.cameras_address, 2 * _CAMERA.itemsize)
+            scene.records = memory(None, start, scene.maxgeom * _GEOM.itemsize).view(_GEOM)
+        return scene
 
     @property
     def ptr(self) -> "Scene":
@@ -97,5 +116,5 @@ class Scene(mujoco.MjvScene):
 
     def restore_settings(self) -> None:
         """Undoes what a callback may have set that `fill` leaves alone."""
-        self.flags[:] = np.frombuffer(self.default_flags, np.uint8)
+        self.flags[:] = np.frombuffer(DEFAULT_FLAGS, np.uint8)
         self.stereo = self.framewidth = self.enabletransform = 0

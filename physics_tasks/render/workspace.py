@@ -1,5 +1,6 @@
 """Everything that one thread needs to draw one model."""
 
+import functools
 import os
 import threading
 from typing import TYPE_CHECKING
@@ -29,17 +30,25 @@ class Workspace:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
-        self.poser = Poser(model)
         self.scene = Scene(model)
         self.tex_data = model.tex_data  # where the built-in renderer reads the textures
         self._builtin: BuiltinRenderer | None = None
         self._opengl: OpenGLRenderer | None = None
 
+    @functools.cached_property
+    def poser(self) -> Poser:
+        return Poser(self.model)
+
     def describe(
         self, state: np.ndarray, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
     ) -> Scene:
-        """The workspace's own scene, filled in for `state`, and enlarged if it was too small."""
-        data = self.poser.pose(state, option)
+        """The workspace's own scene, filled in for `state`."""
+        return self.describe_posed(self.poser.pose(state, option), option, viewpoint)
+
+    def describe_posed(
+        self, data: mujoco.MjData, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
+    ) -> Scene:
+        """The same for the poses that `data` holds. The scene is enlarged if it is too small."""
         while not self.scene.fill(self.model, data, option, viewpoint):
             self.scene = Scene(self.model, 4 * self.scene.maxgeom)
         return self.scene
@@ -59,12 +68,9 @@ class Workspace:
     def _draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
         reason = None
         if request.renderer == "builtin":
-            missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
-            if missing is None:
+            reason = self.try_builtin(scene, request, image)
+            if reason is None:
                 return
-            reason = f"the built-in renderer cannot draw {missing}"
-            if not request.may_switch:
-                raise ValueError(f'{reason}; use renderer="opengl"')
         if self.tex_data.size and not np.shares_memory(self.tex_data, self.model.tex_data):
             self.model.tex_data[:] = self.tex_data
         try:
@@ -74,6 +80,16 @@ class Workspace:
             if reason is None:
                 raise
             raise RuntimeError(f"{reason}, and {error}") from error
+
+    def try_builtin(self, scene: Scene, request: Request, image: np.ndarray) -> str | None:
+        """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
+        missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
+        if missing is None:
+            return None
+        reason = f"the built-in renderer cannot draw {missing}"
+        if not request.may_switch:
+            raise ValueError(f'{reason}; use renderer="opengl" or PHYSICS_TASKS_RENDERER=opengl')
+        return reason
 
     def _builtin_renderer(self) -> "BuiltinRenderer":
         if self._builtin is None:

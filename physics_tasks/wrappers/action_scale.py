@@ -33,14 +33,19 @@ class Wrapper(base.Wrapper, key="action_scale"):
             minimum=low, maximum=high, dtype=np.result_type(low, high, inner.dtype)
         )
         self._check = ActionCheck(spec, self.batch_shape)
-        self._lowest, highest = usable_bounds(inner)
-        self._gain = (highest - self._lowest) / (high - low)
+        # Every operand keeps its own type, as in dm_control: float32 rounds differently.
+        self._lowest, highest = (bound.astype(inner.dtype) for bound in usable_bounds(inner))
+        self._low, self._gain = low, (highest - self._lowest) / (high - low)
 
     def action_spec(self) -> Tree:
         return self._check.spec
 
     def _step(self, action: Tree, mask: base.Mask) -> dm_env.TimeStep:
         if action is not None:  # None may start an episode.
-            offset = self._check(action, mask) - self._check.spec.minimum
-            action = (self._lowest + self._gain * offset).astype(self._inner.dtype, copy=False)
+            self._check(action, mask)
+            given = np.asarray(action)
+            if mask is not None:  # The other rows may hold anything.
+                given = np.where(mask.reshape(-1, *[1] * len(self._inner.shape)), given, 0)
+            scaled = self._lowest + self._gain * (given - self._low)
+            action = scaled.astype(self._inner.dtype, copy=False)
         return super()._step(action, mask)

@@ -1,6 +1,8 @@
 """Adds a camera's picture to the observation."""
 
+import abc
 import collections
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -50,6 +52,17 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         self._latest = self._draw()
         shape = self._latest.shape[len(self.batch_shape) :]
         self._spec[observation_key] = specs.Array(shape, self._latest.dtype, observation_key)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Makes this an instance of dm_control's wrapper, which `isinstance` learns by asking here.
+
+        TorchRL requires that, and imports dm_control only just before it checks.
+        """
+        theirs = getattr(sys.modules.get("dm_control.suite.wrappers.pixels"), "Wrapper", None)
+        if isinstance(theirs, abc.ABCMeta):
+            theirs.register(Wrapper)
+        return type(self)
 
     def observation_spec(self) -> Tree:
         return self._spec.copy()

@@ -42,18 +42,51 @@ class Records:
             self.array[name][index] = value
 
 
-class Textures(Records):
-    """The model's textures as `layout.Texture`s. A mipmap is built when it is first sampled."""
+def texture_formats(model: mujoco.MjModel) -> tuple[np.ndarray, ...]:
+    """The fields that a `Textures` is laid out for."""
+    return (
+        model.tex_width,
+        model.tex_height,
+        model.tex_nchannel,
+        model.tex_type,
+        model.tex_colorspace,
+    )
 
-    def __init__(self, model: mujoco.MjModel) -> None:
+
+def _check_fits(model: mujoco.MjModel, index: int) -> None:
+    width, height, channels = (int(field[index]) for field in texture_formats(model)[:3])
+    if min(width, height) < 1 or model.tex_adr[index] + width * height * channels > model.ntexdata:
+        raise ValueError(
+            f"texture {index} has been resized to {width} x {height} x {channels}, which does not "
+            "fit in tex_data; give it that size in the model's file"
+        )
+
+
+class Textures(Records):
+    """The model's textures as `layout.Texture`s. A mipmap is built when it is first sampled.
+
+    It takes over each mipmap of `earlier` that has the same number and format. The kernels notice
+    if its texels differ, as they notice an edit.
+    """
+
+    def __init__(self, model: mujoco.MjModel, earlier: "Textures | None") -> None:
         super().__init__(layout.Texture, model.ntex)
         self._starts = model.tex_adr.astype(np.uintp)
         self._source: np.ndarray | None = None
+        self._formats = list(zip(*(f.tolist() for f in texture_formats(model)), strict=True))
         self.array["coarsest"] = -1
         # Like OpenGL, skip a texture that holds no colour, such as a roughness map.
         usable = np.isin(model.tex_nchannel, (3, 4))
         for index in np.flatnonzero(usable).tolist():
-            self._describe(model, index)
+            _check_fits(model, index)
+            if earlier is not None and earlier._formats[index : index + 1] == [
+                self._formats[index]
+            ]:
+                self.array[index] = earlier.array[index]
+                for name in ("levels", "bands"):
+                    self._targets[index, name] = earlier._targets[index, name]
+            else:
+                self._describe(model, index)
         skyboxes = np.flatnonzero(usable & (model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX))
         self.skybox = int(skyboxes[0]) if skyboxes.size else -1
 
@@ -61,6 +94,10 @@ class Textures(Records):
         if tex_data is not self._source:
             self._source = tex_data
             self.array["source"] = self._starts + np.uintp(tex_data.ctypes.data)
+
+    def forget_source(self) -> None:
+        """Lets the model go."""
+        self._source = None
 
     def _describe(self, model: mujoco.MjModel, index: int) -> None:
         width, rows = int(model.tex_width[index]), int(model.tex_height[index])

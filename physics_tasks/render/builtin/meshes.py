@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.models.edits.watch import ArrayWatch
-from physics_tasks.render.assets import hfield_arrays, mesh_arrays, skin_arrays
+from physics_tasks.render.assets import hfield_arrays, hull_arrays, mesh_arrays, skin_arrays
 from physics_tasks.render.builtin import layout, triangles
 from physics_tasks.render.builtin.memory import Records
 from physics_tasks.render.builtin.triangles import Triangles
@@ -21,6 +21,8 @@ _TESSELLATED = (*_MESHES, _HFIELD, _SKIN, _FLEX, _TRIANGLE, _DISC, *triangles.AR
 _LEAF_SIZE = 4
 
 _Sources = Callable[[], Iterable[np.ndarray]]  # Gives the model's arrays that a tree is built from.
+_Contents = tuple[list[tuple[int, ...]], list[bytearray]]  # Their shapes and their bytes.
+Trees = dict[Hashable, tuple[_Contents, Records]]
 
 
 def _depth(count: int) -> int:
@@ -86,12 +88,19 @@ def _terrain_tree(heights: np.ndarray, size: np.ndarray) -> Records:
 
 
 class Meshes:
-    """Builds a tree when its geom is first seen, and again if its source has been edited."""
+    """Builds a tree when its geom is first seen, and again if its source has been edited.
 
-    def __init__(self, model: mujoco.MjModel) -> None:
-        self._model = model
-        self._kept: dict[Hashable, tuple[ArrayWatch, Records]] = {}
+    In the first frame it takes from `spare` each tree that was built from the same contents.
+    """
+
+    def __init__(self, model: mujoco.MjModel, spare: Trees) -> None:
+        self._model, self._spare = model, spare if model.nmesh + model.nhfield + model.nskin else {}
+        self._kept: dict[Hashable, tuple[ArrayWatch, _Contents, Records]] = {}
         self._in_frame: dict[Hashable, Records] = {}
+
+    def trees(self) -> Trees:
+        """What has been built, with no tie to the model."""
+        return {key: (contents, tree) for key, (_, contents, tree) in self._kept.items()}
 
     def links(self, scene: Scene, geoms: np.ndarray) -> np.ndarray:
         """A `layout.MeshLink` for each geom. They are valid until the next call."""
@@ -100,6 +109,7 @@ class Meshes:
         for index, kind in enumerate(geoms["type"].tolist()):
             if kind in _TESSELLATED:
                 links[index] = self._tree_of(scene, kind, geoms[index]).address, True
+        self._spare = {}
         return links
 
     def _tree_of(self, scene: Scene, kind: int, geom: np.void) -> Records:
@@ -111,7 +121,7 @@ class Meshes:
         model = self._model
         if kind in _MESHES and 0 <= data < 2 * model.nmesh:
             build = triangles.convex_hull if data % 2 else triangles.mesh
-            sources = functools.partial(mesh_arrays, model, data // 2)
+            sources = functools.partial(hull_arrays if data % 2 else mesh_arrays, model, data // 2)
             tree = self._keep(key, sources, lambda: _tree(build(model, data // 2)))
         elif kind == _HFIELD and 0 <= data < model.nhfield:
             terrain = functools.partial(hfield_arrays, model, data)
@@ -140,6 +150,10 @@ class Meshes:
     def _keep(self, key: Hashable, sources: _Sources, build: Callable[[], Records]) -> Records:
         kept = self._kept.pop(key, None)  # If the build fails, no stale tree is left behind.
         if kept is None or kept[0].differs():
-            kept = ArrayWatch(sources()), build()
+            arrays = list(sources())
+            watch = ArrayWatch(arrays)
+            contents = [array.shape for array in arrays], watch.copies
+            spare = self._spare.get(key)
+            kept = watch, contents, spare[1] if spare and spare[0] == contents else build()
         self._kept[key] = kept
-        return kept[1]
+        return kept[2]

@@ -1,18 +1,31 @@
 """The Python side of the built-in renderer: hands a scene to the kernels."""
 
+import collections
+import weakref
+
 import mujoco
 import numpy as np
 
+from physics_tasks.models.edits.watch import ArrayWatch
 from physics_tasks.render.builtin import compounds, layout, tiles
-from physics_tasks.render.builtin.memory import FrameMemory, Textures
-from physics_tasks.render.builtin.meshes import Meshes
+from physics_tasks.render.builtin.memory import FrameMemory, Textures, texture_formats
+from physics_tasks.render.builtin.meshes import Meshes, Trees
 from physics_tasks.render.request import FLAGS, Request
-from physics_tasks.render.scene import Scene
+from physics_tasks.render.scene import DEFAULT_FLAGS, Scene
 
 # The flags that only OpenGL honours, each with the value that needs it.
 _OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face": False}
 _NOT_DRAWN = {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}
 _SPARE_SHAPES = 64
+
+# What the last renderer to be dropped had built. A model that is compiled anew for each episode
+# has mostly the same meshes and textures, and each is checked before it is used again.
+_left_behind: collections.deque[tuple[Textures, Trees]] = collections.deque(maxlen=1)
+
+
+def _leave_behind(textures: Textures, meshes: Meshes) -> None:
+    textures.forget_source()
+    _left_behind.append((textures, meshes.trees()))
 
 
 class BuiltinRenderer:
@@ -22,9 +35,20 @@ class BuiltinRenderer:
         vis, self._stat = model.vis, model.stat
         self._global, self._quality, self._map = vis.global_, vis.quality, vis.map
         self._fog, self._haze = vis.rgba.fog[:3], vis.rgba.haze[:3]
-        self._textures = Textures(model)
-        self._meshes = Meshes(model)
-        self._memory = FrameMemory(model.ngeom + _SPARE_SHAPES, self._textures)
+        try:
+            textures, trees = _left_behind.pop()
+        except IndexError:
+            textures, trees = None, {}
+        self._model, self._meshes = model, Meshes(model, trees)
+        self._formats = ArrayWatch(texture_formats(model))
+        self._on_drop = self._lay_out(textures)
+
+    def _lay_out(self, earlier: Textures | None) -> weakref.finalize:
+        self._textures = Textures(self._model, earlier)
+        self._memory = FrameMemory(self._model.ngeom + _SPARE_SHAPES, self._textures)
+        on_drop = weakref.finalize(self, _leave_behind, self._textures, self._meshes)
+        on_drop.atexit = False
+        return on_drop
 
     def draw(
         self, scene: Scene, request: Request, image: np.ndarray, tex_data: np.ndarray
@@ -34,6 +58,10 @@ class BuiltinRenderer:
             return missing
         if not 0 <= scene.ngeom <= scene.maxgeom:
             raise ValueError(f"scene.ngeom is {scene.ngeom}; it must be from 0 to {scene.maxgeom}")
+        if self._formats.differs():  # Programs cut a skybox down to one face, to show a video.
+            outdated, self._on_drop = self._on_drop, self._lay_out(self._textures)
+            outdated.detach()
+            self._formats.accept()
         self._textures.read_from(tex_data)
         # A scene of primitives goes straight from MuJoCo to the kernels.
         status = self._run(scene, request, image, scene.geoms_address, scene.ngeom, 0)
@@ -72,7 +100,7 @@ def _unsupported(scene: Scene, request: Request) -> str | None:
     if scene.stereo or scene.framewidth or scene.enabletransform:
         return "a scene with stereo, a frame or a transform"
     flags = scene.flags.tobytes()
-    if flags != scene.default_flags:
+    if flags != DEFAULT_FLAGS:
         for name, value in _OPENGL_FLAGS.items():
             asked_for = name == "segment" and request.segmentation
             if bool(flags[FLAGS[name]]) == value and not asked_for:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.render.assets import mesh_arrays
+from physics_tasks.render.assets import hull_arrays, mesh_arrays
 
 _SLICES = 28
 _CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
@@ -54,12 +54,9 @@ def mesh(model: mujoco.MjModel, index: int) -> Triangles:
 
 
 def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
-    if model.mesh_graphadr[index] < 0:
+    faces, vertices, _, texcoords, *_ = hull_arrays(model, index)
+    if not len(faces):
         return _faceted(np.zeros((0, 3, 3)))
-    graph = model.mesh_graph[model.mesh_graphadr[index] :]
-    vertex_count, face_count = graph[:2]
-    faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count].reshape(-1, 3)
-    vertices, _, texcoords, *_ = mesh_arrays(model, index)
     at_corners = texcoords.take(faces, 0, mode="clip") if texcoords.size else None
     return _faceted(vertices[faces], at_corners)
 

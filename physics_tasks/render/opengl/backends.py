@@ -8,8 +8,7 @@ import sys
 
 import mujoco
 
-from physics_tasks.render.request import requested_backend
-
+_NAMES = ("egl", "osmesa", "glfw", "glx", "cgl", "wgl")
 _MODULES = {"glx": "glfw", "wgl": "glfw"}  # MuJoCo reaches these through GLFW.
 _PROBE_SECONDS = 60
 _PROBE = """
@@ -17,8 +16,16 @@ import mujoco
 context = mujoco.GLContext(1, 1)
 context.make_current()
 mujoco.MjrContext(mujoco.MjModel.from_xml_string("<mujoco/>"), 100).free()
+from OpenGL import GL
+print(GL.glGetString(GL.GL_RENDERER).decode())
 context.free()
 """
+
+
+def requested() -> str | None:
+    """The back end that $MUJOCO_GL names, if it names one."""
+    name = os.environ.get("MUJOCO_GL", "").strip().lower()
+    return name if name in _NAMES else None
 
 
 def make_context() -> "mujoco.GLContext":
@@ -48,17 +55,17 @@ def no_backend_message(failures: tuple[str, ...]) -> str:
 @functools.cache
 def choose() -> tuple[str | None, tuple[str, ...]]:
     """The back end to use, and why each one before it was passed over."""
-    if backend := requested_backend():
+    if backend := requested():
         return backend, ()
     setting = os.environ.get("MUJOCO_GL", "")
     if setting.strip().lower() in ("disable", "disabled", "off", "false", "0"):
         return None, (f"nothing, because MUJOCO_GL is {setting!r}",)
     failures: list[str] = []
     for backend in _candidates():
-        failure = _probe(backend)
-        if failure is None:
+        works, answer = probe(backend, _PROBE_SECONDS)
+        if works:
             return backend, tuple(failures)
-        failures.append(f"{backend}: {failure}")
+        failures.append(f"{backend}: {answer}")
     return None, tuple(failures)
 
 
@@ -74,8 +81,8 @@ def _candidates() -> tuple[str, ...]:
     return ("egl", "glfw", "osmesa")
 
 
-def _probe(backend: str) -> str | None:
-    """Why `backend` fails, or None if it works.
+def probe(backend: str, seconds: float) -> tuple[bool, str]:
+    """Whether `backend` works, and then what it draws on or why it fails.
 
     The trial runs in another process: a failed one would tie PyOpenGL to the wrong platform, and a
     bad driver may crash.
@@ -84,13 +91,14 @@ def _probe(backend: str) -> str | None:
         trial = subprocess.run(
             [sys.executable, "-P", "-c", _PROBE],
             env={**os.environ, "MUJOCO_GL": backend},
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=_PROBE_SECONDS,
+            timeout=seconds,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"the trial did not finish ({type(error).__name__})"
-    if trial.returncode == 0:
-        return None
-    return (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]
+        return False, f"the trial did not finish ({type(error).__name__})"
+    works = trial.returncode == 0
+    lines = (trial.stdout if works else trial.stderr).strip().splitlines()
+    return works, lines[-1] if lines else f"exit status {trial.returncode}"

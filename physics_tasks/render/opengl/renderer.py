@@ -12,7 +12,7 @@ from physics_tasks.render.assets import hfield_arrays, mesh_arrays, texture_arra
 from physics_tasks.render.opengl import backends
 from physics_tasks.render.opengl.thread import WORKER
 from physics_tasks.render.overlay import TextOverlay
-from physics_tasks.render.request import FLAGS, Request, requested_backend
+from physics_tasks.render.request import FLAGS, Request
 from physics_tasks.render.scene import Scene
 
 _FONT_SCALE = 150
@@ -117,7 +117,7 @@ class _Context:
         try:
             self._assets = mujoco.MjrContext(self._model, _FONT_SCALE)
         except mujoco.FatalError as error:
-            failure = f"{requested_backend() or 'the default back end'}: {error}"
+            failure = f"{backends.requested() or 'the default back end'}: {error}"
             raise RuntimeError(backends.no_backend_message((failure,))) from error
 
     def release(self) -> None:

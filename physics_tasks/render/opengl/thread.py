@@ -23,7 +23,7 @@ class _Worker:
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._starting = threading.Lock()
         self._started = False
-        self._driver_ran_before_fork = False
+        self._driver_ran_before_fork = self.was_forked_too_late = False
         self._refusal: str | None = None
         # Holding these also keeps a forked child from destroying its parent's contexts.
         self._releases: list[Callable[[], None]] = []
@@ -62,6 +62,7 @@ class _Worker:
     def after_fork(self) -> None:
         self._starting = threading.Lock()
         if self._driver_ran_before_fork:
+            self.was_forked_too_late = True
             self._refusal = (
                 "OpenGL was started before this process was forked, and a driver does not survive "
                 'a fork. Use renderer="builtin", start workers with the "spawn" method, or fork '
