@@ -51,6 +51,7 @@ _HOMES = {
     "load_model": "adapters.model_file",
     "make": "adapters.make",
     "OnnxPolicy": "tools.onnx_policy",
+    "patch_dm_control": "adapters.dm_patch",
     "Planner": "planning.planner",
     "Plotter": "tools.plot",
     "Recorder": "tools.video",
@@ -72,6 +73,7 @@ if TYPE_CHECKING:  # The same names, for editors and type checkers.
     from physics_tasks import rewards as rewards
     from physics_tasks import robots as robots
     from physics_tasks import suite as suite
+    from physics_tasks.adapters.dm_patch import patch_dm_control as patch_dm_control
     from physics_tasks.adapters.gymnasium import to_gymnasium as to_gymnasium
     from physics_tasks.adapters.make import make as make
     from physics_tasks.adapters.model_file import load_model as load_model

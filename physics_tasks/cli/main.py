@@ -9,7 +9,17 @@ from collections.abc import Sequence
 from typing import NoReturn, TextIO
 
 import physics_tasks
-from physics_tasks.cli import bench, check, collect, info, json_output, list_tasks, run, view
+from physics_tasks.cli import (
+    bench,
+    check,
+    collect,
+    exec_program,
+    info,
+    json_output,
+    list_tasks,
+    run,
+    view,
+)
 from physics_tasks.errors import PhysicsError, unknown
 from physics_tasks.tools import user_code
 from physics_tasks.tools.collect import PolicyError
@@ -22,6 +32,7 @@ _COMMANDS = {
     "check": check,
     "view": view,
     "collect": collect,
+    "exec": exec_program,
 }
 _SELF_EXPLAINING = (
     ValueError,
@@ -48,6 +59,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         summary = (module.__doc__ or "").partition(": ")[2]
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
+        if module is exec_program:
+            continue
         add = command.add_argument
         if module is not view:
             add("--json", action="store_true", help="print only JSON on standard output")
@@ -56,6 +69,11 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         add("--debug", action="store_true", help="show the traceback of an error")
     if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
         parser.error(unknown("command", words[0], _COMMANDS))
+    if words and words[0] == "exec" and not {"-h", "--help"}.intersection(words[1:2]):
+        if len(words) == 1:
+            commands.choices["exec"].error("name a file, or a module after -m")
+        # No option is ours, so argparse must not see them.
+        return argparse.Namespace(command="exec", program=words[1:], json=False, debug=False)
     args, extra = parser.parse_known_args(words)
     if extra:
         options = re.findall(r"--[-\w]+", commands.choices[args.command].format_usage())
@@ -64,6 +82,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _run(args: argparse.Namespace, stream: TextIO) -> int:
+    if args.command == "exec":
+        return exec_program.execute(args.program)
     for name in args.imports:
         user_code.import_module(name)
     content, text, status = _COMMANDS[args.command].execute(args)

@@ -1,0 +1,97 @@
+"""`Physics.render` and `Camera.render`, on the built-in renderer.
+
+As in dm_control, a picture shows the poses that `data` holds. Whatever is for OpenGL, and every
+mistake in the arguments, goes to dm_control's own code.
+"""
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+
+import mujoco
+import numpy as np
+from dm_control.mujoco import engine
+
+from physics_tasks.adapters.dm_patch.imports import swap
+from physics_tasks.render import choose_renderer
+from physics_tasks.render.camera import SceneCallback, borrow_workspace
+from physics_tasks.render.request import FlagOverrides, Request, camera_index
+from physics_tasks.render.scene import Scene, check_option, make_viewpoint
+
+_their_render: Callable[..., np.ndarray] = engine.Physics.render
+_their_camera_render: Callable[..., np.ndarray] = engine.Camera.render
+_THEIR_CAMERA, _THEIR_GL_CALLS = engine.Camera, engine.Camera._render_on_gl_thread
+
+
+@functools.wraps(_their_render)
+def _render(
+    self: engine.Physics,
+    height: int = 240,
+    width: int = 320,
+    camera_id: int | str = -1,
+    overlays: Sequence[engine.TextOverlay] = (),
+    depth: bool = False,
+    segmentation: bool = False,
+    scene_option: mujoco.MjvOption | None = None,
+    render_flag_overrides: FlagOverrides | None = None,
+    scene_callback: SceneCallback | None = None,
+) -> np.ndarray:
+    """A short cut past making a `Camera`, which takes longer than drawing a small picture."""
+    view = (height, width, camera_id, overlays, depth, segmentation)
+    if not (overlays or scene_callback) and engine.Camera is _THEIR_CAMERA:
+        model, buffer = self.model.ptr, self.model.vis.global_
+        try:
+            request = Request(height, width, depth, segmentation, render_flag_overrides)
+            camera, option = camera_index(model, camera_id), check_option(scene_option)
+            fits = width <= buffer.offwidth and height <= buffer.offheight
+        except (TypeError, ValueError):
+            fits = False
+        if fits and request.renderer == "builtin":
+            image = request.new_image()
+            with borrow_workspace(self) as workspace:
+                viewpoint = make_viewpoint(model, camera)
+                scene = workspace.describe_posed(self.data.ptr, option, viewpoint)
+                if workspace.try_builtin(scene, request, image) is None:
+                    return image
+    return _their_render(self, *view, scene_option, render_flag_overrides, scene_callback)
+
+
+@functools.wraps(_their_camera_render)
+def _camera_render(
+    self: engine.Camera,
+    overlays: Sequence[engine.TextOverlay] = (),
+    depth: bool = False,
+    segmentation: bool = False,
+    scene_option: mujoco.MjvOption | None = None,
+    render_flag_overrides: FlagOverrides | None = None,
+) -> np.ndarray:
+    arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
+    clash = bool(depth) + bool(segmentation) + bool(overlays or render_flag_overrides) > 1
+    has_own_calls = type(self)._render_on_gl_thread is not _THEIR_GL_CALLS
+    if clash or has_own_calls or choose_renderer() == "opengl":
+        return _their_camera_render(self, *arguments)
+
+    request = Request(self._height, self._width, depth, segmentation, None, None, overlays)
+    self.update(scene_option=scene_option)
+    if self._scene_callback:
+        self._scene_callback(self._physics, self._scene)
+    image = request.new_image()
+    with (
+        self._scene.override_flags(render_flag_overrides),
+        borrow_workspace(self._physics) as space,
+    ):
+        reason = space.try_builtin(Scene.adopt(self._scene), request, image)
+    if reason is None:
+        return image
+
+    ready = copy.copy(self)  # It shares the scene, and must not run the callback a second time.
+    ready._scene_callback, ready.update = None, lambda scene_option: None
+    try:
+        return _their_camera_render(ready, *arguments)
+    except (RuntimeError, mujoco.FatalError) as error:
+        raise RuntimeError(f"{reason}, and OpenGL failed: {error}") from error
+
+
+def apply() -> None:
+    swap(engine.Physics, "render", _render)
+    swap(engine.Camera, "render", _camera_render)
