@@ -27,4 +27,4 @@ def execute(words: Sequence[str]) -> int:
     if sys.platform == "win32":  # It cannot replace a process. Ctrl-C reaches the child too.
         signal.signal(signal.SIGINT, lambda *_: None)
         return subprocess.call(command, env=environment)
-    os.execve(sys.executable, command, environment)
+    return os.execve(sys.executable, command, environment)

@@ -1,8 +1,10 @@
 """Everything that one thread needs to draw one model."""
 
+import contextlib
 import functools
 import os
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -23,6 +25,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
     )
+
+
+@contextlib.contextmanager
+def _flags_of(request: Request, scene: Scene) -> Iterator[None]:
+    before = scene.flags.copy()
+    try:
+        for flag, on in request.flags.items():
+            scene.flags[flag] = on
+        yield
+    finally:
+        scene.flags[:] = before
 
 
 class Workspace:
@@ -54,18 +67,6 @@ class Workspace:
         return self.scene
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
-        if not request.flags:
-            self._draw(scene, request, image)
-            return
-        before = scene.flags.copy()
-        try:
-            for flag, on in request.flags.items():
-                scene.flags[flag] = on
-            self._draw(scene, request, image)
-        finally:
-            scene.flags[:] = before
-
-    def _draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
         reason = None
         if request.renderer == "builtin":
             reason = self.try_builtin(scene, request, image)
@@ -75,7 +76,8 @@ class Workspace:
             self.model.tex_data[:] = self.tex_data
         try:
             self._opengl = self._opengl or OpenGLRenderer(self.model)
-            self._opengl.draw(scene, request, image)
+            with _flags_of(request, scene):
+                self._opengl.draw(scene, request, image)
         except RuntimeError as error:
             if reason is None:
                 raise
@@ -83,7 +85,8 @@ class Workspace:
 
     def try_builtin(self, scene: Scene, request: Request, image: np.ndarray) -> str | None:
         """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
-        missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
+        with _flags_of(request, scene) if request.flags else contextlib.nullcontext():
+            missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
         if missing is None:
             return None
         reason = f"the built-in renderer cannot draw {missing}"

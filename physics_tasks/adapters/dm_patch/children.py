@@ -29,10 +29,11 @@ def switch(on: bool) -> "_Order":
         os.environ["PYTHONPATH"] = path
     else:
         os.environ.pop("PYTHONPATH", None)
-    order = _Order(on)
-    if "multiprocessing.forkserver" in sys.modules:
-        # A fork server that is running has the old setting. Each `Process` takes a copy of this.
-        multiprocessing.current_process()._config[__name__] = order  # type: ignore[attr-defined]
+    # A fork server that is running keeps the old setting, but each `Process` is sent this mapping.
+    order, config = _Order(on), vars(multiprocessing.current_process()).get("_config", {})
+    server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
+    if getattr(server, "_forkserver_address", None):
+        config[__name__] = order
     return order
 
 

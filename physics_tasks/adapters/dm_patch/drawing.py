@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from dm_control.mujoco import engine
 
-from physics_tasks.adapters.dm_patch.imports import swap
+from physics_tasks.adapters.dm_patch.imports import is_original, swap
 from physics_tasks.render import choose_renderer
 from physics_tasks.render.camera import SceneCallback, borrow_workspace
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
@@ -20,7 +20,18 @@ from physics_tasks.render.scene import Scene, check_option, make_viewpoint
 
 _their_render: Callable[..., np.ndarray] = engine.Physics.render
 _their_camera_render: Callable[..., np.ndarray] = engine.Camera.render
-_THEIR_CAMERA, _THEIR_GL_CALLS = engine.Camera, engine.Camera._render_on_gl_thread
+
+
+@functools.lru_cache(maxsize=16)
+def _are_original(*methods: object) -> bool:
+    return all(map(is_original, methods))
+
+
+def _is_camera_plain() -> bool:
+    """If the program has changed what a `Camera` does, no picture may pass one by."""
+    camera = engine.Camera
+    methods = camera.__init__, camera.update, camera._render_on_gl_thread
+    return camera.render is _camera_render and _are_original(*methods)
 
 
 @functools.wraps(_their_render)
@@ -38,7 +49,7 @@ def _render(
 ) -> np.ndarray:
     """A short cut past making a `Camera`, which takes longer than drawing a small picture."""
     view = (height, width, camera_id, overlays, depth, segmentation)
-    if not (overlays or scene_callback) and engine.Camera is _THEIR_CAMERA:
+    if not (overlays or scene_callback) and _is_camera_plain():
         model, buffer = self.model.ptr, self.model.vis.global_
         try:
             request = Request(height, width, depth, segmentation, render_flag_overrides)
@@ -67,7 +78,7 @@ def _camera_render(
 ) -> np.ndarray:
     arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
     clash = bool(depth) + bool(segmentation) + bool(overlays or render_flag_overrides) > 1
-    has_own_calls = type(self)._render_on_gl_thread is not _THEIR_GL_CALLS
+    has_own_calls = not _are_original(type(self)._render_on_gl_thread)
     if clash or has_own_calls or choose_renderer() == "opengl":
         return _their_camera_render(self, *arguments)
 

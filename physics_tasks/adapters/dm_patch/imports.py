@@ -21,13 +21,23 @@ _PATCHES = {
     "dm_control.mujoco": ("contexts", "drawing", "indexing", "stepping", "tolerance"),
     "dm_control.mjcf": ("pymjcf",),
 }
-_swapped: list[tuple[object, str, object]] = []
+_swapped: list[tuple[object, str, object, object]] = []
 
 
 def swap(owner: object, name: str, value: object) -> None:
-    """Replaces an attribute of a class or a module until `stop`."""
-    _swapped.append((owner, name, vars(owner)[name]))
-    setattr(owner, name, value)
+    """Replaces an attribute of a class or a module until `stop`, unless the program has done so."""
+    old = vars(owner)[name]
+    if is_original(old):
+        _swapped.append((owner, name, old, value))
+        setattr(owner, name, value)
+
+
+def is_original(value: object) -> bool:
+    """Whether a function or a property is the libraries' own, and no program's replacement."""
+    function = value.fget if isinstance(value, property) else value
+    # `functools.wraps` copies `__module__`, but not the globals.
+    home = getattr(function, "__globals__", {}).get("__name__", getattr(function, "__module__", ""))
+    return str(home).partition(".")[0] in ("dm_control", "mujoco", "contextlib")
 
 
 def is_watching() -> bool:
@@ -44,11 +54,13 @@ def watch() -> None:
 
 
 def stop() -> None:
-    """Puts back all that was swapped."""
+    """Puts back all that was swapped, but for what the program has replaced since."""
     if is_watching():
         sys.meta_path.remove(_FINDER)
     while _swapped:
-        setattr(*_swapped.pop())
+        owner, name, old, ours = _swapped.pop()
+        if vars(owner).get(name) is ours:
+            setattr(owner, name, old)
 
 
 def _patch(name: str) -> None:

@@ -1,5 +1,6 @@
 """Takes Python's overhead out of a step, and leaves every call to MuJoCo as it is."""
 
+import contextlib
 import operator
 
 import mujoco
@@ -10,10 +11,8 @@ from physics_tasks.adapters.dm_patch.imports import swap
 _their_check = engine.Physics.check_invalid_state
 
 
-class _Check:
+class _Check(contextlib.ContextDecorator):
     """`check_invalid_state`, which calls dm_control's only once there is a warning to report."""
-
-    __slots__ = ("_physics",)
 
     def __init__(self, physics: engine.Physics) -> None:
         self._physics = physics

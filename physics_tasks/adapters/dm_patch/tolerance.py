@@ -1,17 +1,18 @@
-"""Our `tolerance`, for the arguments on which it agrees with dm_control's to rounding."""
+"""`tolerance` of a single number, without the arrays that dm_control makes for it.
+
+Ours would be quicker still, but rounds differently, and a learner's run would not repeat.
+"""
 
 import functools
-import math
 
 import numpy as np
-from dm_control.utils import rewards as their_rewards
+from dm_control.utils import rewards
 
-from physics_tasks import rewards
 from physics_tasks.adapters.dm_patch.imports import swap
 from physics_tasks.arrays import Array
 
-_theirs = their_rewards.tolerance
-_DOUBLES = frozenset([float, int, np.float64])  # With float32, dm_control computes in float32.
+_theirs = rewards.tolerance
+_DOUBLES = frozenset([float, int, np.float64])
 
 
 @functools.wraps(_theirs)
@@ -23,17 +24,15 @@ def _tolerance(
     value_at_margin: float = 0.1,
 ) -> Array:
     lower, upper = bounds
-    if _DOUBLES.issuperset((type(lower), type(upper), type(margin), type(value_at_margin))):
-        try:
-            if type(x) in _DOUBLES:
-                if math.isfinite(x):
-                    return float(rewards.tolerance(x, bounds, margin, sigmoid, value_at_margin))
-            elif type(x) is np.ndarray and x.dtype == float and x.ndim and np.isfinite(x).all():
-                return rewards.tolerance(x, bounds, margin, sigmoid, value_at_margin)
-        except (TypeError, ValueError):
-            pass  # dm_control says it in its own words.
-    return _theirs(x, bounds, margin, sigmoid, value_at_margin)
+    is_plain = _DOUBLES.issuperset((type(x), type(lower), type(upper), type(margin)))
+    if not (is_plain and lower <= upper and margin >= 0):
+        return _theirs(x, bounds, margin, sigmoid, value_at_margin)
+    outside = 0.0
+    if margin:  # Even within the bounds, since this also checks the arguments.
+        distance = np.float64(lower - x if x < lower else x - upper)
+        outside = float(rewards._sigmoids(distance / margin, value_at_margin, sigmoid))
+    return 1.0 if lower <= x <= upper else outside
 
 
 def apply() -> None:
-    swap(their_rewards, "tolerance", _tolerance)
+    swap(rewards, "tolerance", _tolerance)
