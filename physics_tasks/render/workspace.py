@@ -14,6 +14,7 @@ from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
 from physics_tasks.render.request import Request
 from physics_tasks.render.scene import Scene
+from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
     from physics_tasks.render.builtin.renderer import BuiltinRenderer
@@ -45,7 +46,7 @@ class Workspace:
         self.model = model
         self.scene = Scene(model)
         self.tex_data = model.tex_data  # where the built-in renderer reads the textures
-        self._builtin: BuiltinRenderer | None = None
+        self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
 
     @functools.cached_property
@@ -83,10 +84,12 @@ class Workspace:
                 raise
             raise RuntimeError(f"{reason}, and {error}") from error
 
-    def try_builtin(self, scene: Scene, request: Request, image: np.ndarray) -> str | None:
+    def try_builtin(
+        self, scene: Scene, request: Request, image: np.ndarray, threads: int = 1
+    ) -> str | None:
         """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
         with _flags_of(request, scene) if request.flags else contextlib.nullcontext():
-            missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
+            missing = self._draw_in_parts(scene, request, image, threads)
         if missing is None:
             return None
         reason = f"the built-in renderer cannot draw {missing}"
@@ -94,9 +97,23 @@ class Workspace:
             raise ValueError(f'{reason}; use renderer="opengl" or PHYSICS_TASKS_RENDERER=opengl')
         return reason
 
-    def _builtin_renderer(self) -> "BuiltinRenderer":
-        if self._builtin is None:
+    def _draw_in_parts(
+        self, scene: Scene, request: Request, image: np.ndarray, parts: int
+    ) -> str | None:
+        """Each part has a renderer of its own, so that the threads write to nothing in common."""
+        while len(self._builtins) < parts:
             with _loading:
                 from physics_tasks.render.builtin.renderer import BuiltinRenderer
-            self._builtin = BuiltinRenderer(self.model)
-        return self._builtin
+            self._builtins.append(BuiltinRenderer(self.model))
+        if parts == 1:
+            return self._builtins[0].draw(scene, request, image, self.tex_data, (0, 1))
+        missing = []
+
+        def draw(numbers: Iterator[int]) -> None:
+            for n in numbers:
+                missing.append(
+                    self._builtins[n].draw(scene, request, image, self.tex_data, (n, parts))
+                )
+
+        share_out([draw] * parts, range(parts))
+        return missing[0]

@@ -42,4 +42,4 @@ def test_opengl_gives_dm_controls_pixels_and_the_camera_its_matrix():
         ours, theirs = (each.Camera(env.physics, 60, 80, 0).matrix for each in (render, mujoco))
         np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4)
     """
-    run_python(code, MUJOCO_GL="egl")
+    run_python(code, MUJOCO_GL="egl", PHYSICS_TASKS_RENDERER="opengl")

@@ -125,7 +125,7 @@ def test_opengl_starts_on_any_thread_works_or_raises_after_a_fork_and_exits_quie
 def test_opengl_honours_the_choice_of_gpu():
     code = """
         try:
-            draw()
+            draw("opengl")
         except RuntimeError as error:
             print(error)
     """

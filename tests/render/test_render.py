@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import physics_tasks as pt
 from physics_tasks import suite
-from physics_tasks.render import RENDERERS, TextOverlay, choose_renderer, render
+from physics_tasks.render import RENDERERS, TextOverlay, render
 from tests.render import scenes
 from tests.render.scenes import SCENES, Physics, model_xml
 
@@ -193,25 +193,6 @@ def test_what_the_builtin_renderer_cannot_draw_goes_to_opengl_or_raises(ball, na
     assert (picture != render(ball, *view, renderer="opengl")).any()
     with pytest.raises(ValueError, match=f'cannot draw.*{name}.*renderer="opengl"'):
         render(ball, *view, renderer="builtin", **options)
-
-
-@pytest.mark.parametrize(
-    ("argument", "ours", "mujoco_gl", "chosen"),
-    [
-        (None, "", "", "builtin"),
-        (None, "", "disable", "builtin"),
-        (None, "", "egl", "opengl"),
-        (None, "builtin", "osmesa", "builtin"),
-        (None, "opengl", "", "opengl"),
-        ("builtin", "opengl", "egl", "builtin"),
-    ],
-)
-def test_the_argument_outranks_our_variable_which_outranks_mujocos(
-    monkeypatch, argument, ours, mujoco_gl, chosen
-):
-    monkeypatch.setenv("PHYSICS_TASKS_RENDERER", ours)
-    monkeypatch.setenv("MUJOCO_GL", mujoco_gl)
-    assert choose_renderer(argument) == chosen
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,6 @@
+import importlib
+import sys
+
 import numpy as np
 import pytest
 from dm_env import specs
@@ -29,6 +32,16 @@ def test_wrappers_stack_for_several_cameras_beside_the_state():
     assert list(observation) == ["orientation", "velocity", "colour", "depth"]
     for name, spec in env.observation_spec().items():
         spec.validate(observation[name])
+
+
+def test_it_counts_as_dm_controls_wrapper_even_if_that_is_imported_later(monkeypatch):
+    """TorchRL checks so, and then seeds the task by this private route."""
+    name = "dm_control.suite.wrappers.pixels"
+    monkeypatch.delitem(sys.modules, name, raising=False)
+    env = pixels.Wrapper(suite.load("walker", "walk"), render_kwargs=VIEW)
+    assert isinstance(env, importlib.import_module(name).Wrapper)
+    env._env.task._random = np.random.RandomState(3)
+    assert_array_equal(env.reset().observation["pixels"], env.reset(seed=3).observation["pixels"])
 
 
 class Bare(base.Wrapper):

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import pickle
 
 import dm_env
@@ -121,6 +122,33 @@ def test_scaling_matches_dm_control():
     assert ours.action_spec() == theirs.action_spec()
     for action in reference.random_actions(ours.action_spec(), 0, 5):
         assert_same_step(ours.step(action), theirs.step(action), 1e-9)
+
+
+class Controls(dm_env.Environment):
+    """Gives back the action, for bounds whose difference rounds in float32."""
+
+    def __init__(self, dtype):
+        self._spec = dm_env.specs.BoundedArray((3,), dtype, [-1, -0.8, 0.1], [1.1, 0.7, 0.3])
+
+    def action_spec(self):
+        return self._spec
+
+    observation_spec = action_spec
+
+    def reset(self):
+        return dm_env.restart(self._spec.generate_value())
+
+    def step(self, action):
+        return dm_env.transition(0.0, action)
+
+
+@pytest.mark.parametrize(("spec", "bounds", "actions"), list(itertools.product("fd", repeat=3)))
+def test_scaling_rounds_as_dm_controls_in_any_mix_of_types(spec, bounds, actions):
+    low, high = np.array([-0.9, 1.3], bounds)
+    theirs, ours = (each.Wrapper(Controls(spec), low, high) for each in (their_scale, action_scale))
+    for action in np.random.default_rng(0).uniform(-0.9, 1.3, (30, 3)).astype(actions):
+        got, wanted = ours.step(action).observation, theirs.step(action).observation
+        np.testing.assert_array_equal(got, wanted, strict=True)
 
 
 def test_noise_has_its_scale_and_a_stream_of_its_own():

@@ -17,9 +17,18 @@ from physics_tasks.render import choose_renderer
 from physics_tasks.render.camera import SceneCallback, borrow_workspace
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
 from physics_tasks.render.scene import Scene, check_option, make_viewpoint
+from physics_tasks.threads import usable_processors
 
+_LARGE = 100_000  # pixels
+_MOST_THREADS = 4
 _their_render: Callable[..., np.ndarray] = engine.Physics.render
 _their_camera_render: Callable[..., np.ndarray] = engine.Camera.render
+
+
+def _threads(request: Request) -> int:
+    """Mesa draws on every core, and would be the quicker with a large picture if we kept to one."""
+    is_large = request.height * request.width >= _LARGE
+    return min(usable_processors(), _MOST_THREADS) if is_large else 1
 
 
 @functools.lru_cache(maxsize=16)
@@ -62,7 +71,7 @@ def _render(
             with borrow_workspace(self) as workspace:
                 viewpoint = make_viewpoint(model, camera)
                 scene = workspace.describe_posed(self.data.ptr, option, viewpoint)
-                if workspace.try_builtin(scene, request, image) is None:
+                if workspace.try_builtin(scene, request, image, _threads(request)) is None:
                     return image
     return _their_render(self, *view, scene_option, render_flag_overrides, scene_callback)
 
@@ -91,7 +100,7 @@ def _camera_render(
         self._scene.override_flags(render_flag_overrides),
         borrow_workspace(self._physics) as space,
     ):
-        reason = space.try_builtin(Scene.adopt(self._scene), request, image)
+        reason = space.try_builtin(Scene.adopt(self._scene), request, image, _threads(request))
     if reason is None:
         return image
 

@@ -6,10 +6,13 @@ dm_control still turns a key into an index the first time, so its meaning and it
 import copy
 import functools
 
+import numpy as np
 from dm_control.mujoco import index
 
 from physics_tasks.adapters.dm_patch.imports import swap
 from physics_tasks.physics.named import recall
+
+_NAMELESS = frozenset([int, np.int64, slice])
 
 
 class Axes(index.Axes):
@@ -19,12 +22,17 @@ class Axes(index.Axes):
 
 
 def _index(indexer: index.FieldIndexer, key: object) -> object:
-    if type(key) is int or type(key) is slice:
+    if type(key) in _NAMELESS or (
+        type(key) is tuple
+        and _NAMELESS.issuperset(map(type, key))
+        and len(key) <= indexer._field.ndim
+    ):
         return key
     axes = indexer._axes
     if type(axes) is not Axes:
-        axes = indexer._axes = Axes(*axes)
+        axes = Axes(*axes)
         axes.indices = {}
+        indexer._axes = axes
     return recall(axes.indices, key, functools.partial(_convert, indexer))
 
 

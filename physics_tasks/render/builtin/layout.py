@@ -226,6 +226,8 @@ class Settings(Struct):
     output: Int
     height: Int
     width: Int
+    part: Int  # It draws each row of tiles whose number, modulo `parts`, is this.
+    parts: Int
     multisample: Int
     shadow_size: Int
     box_divisions: Int

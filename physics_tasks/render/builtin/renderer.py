@@ -18,9 +18,11 @@ _OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face":
 _NOT_DRAWN = {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}
 _SPARE_SHAPES = 64
 
-# What the last renderer to be dropped had built. A model that is compiled anew for each episode
+Part = tuple[int, int]  # The first of a picture's rows of tiles to draw, and the step to the next.
+
+# What the last renderers to be dropped had built. A model that is compiled anew for each episode
 # has mostly the same meshes and textures, and each is checked before it is used again.
-_left_behind: collections.deque[tuple[Textures, Trees]] = collections.deque(maxlen=1)
+_left_behind: collections.deque[tuple[Textures, Trees]] = collections.deque(maxlen=4)
 
 
 def _leave_behind(textures: Textures, meshes: Meshes) -> None:
@@ -51,9 +53,14 @@ class BuiltinRenderer:
         return on_drop
 
     def draw(
-        self, scene: Scene, request: Request, image: np.ndarray, tex_data: np.ndarray
+        self,
+        scene: Scene,
+        request: Request,
+        image: np.ndarray,
+        tex_data: np.ndarray,
+        part: Part,
     ) -> str | None:
-        """Fills `image`, or returns the name of something in the scene that it cannot draw."""
+        """Fills a part of `image`, or names something in the scene that it cannot draw."""
         if missing := _unsupported(scene, request):
             return missing
         if not 0 <= scene.ngeom <= scene.maxgeom:
@@ -64,17 +71,24 @@ class BuiltinRenderer:
             self._formats.accept()
         self._textures.read_from(tex_data)
         # A scene of primitives goes straight from MuJoCo to the kernels.
-        status = self._run(scene, request, image, scene.geoms_address, scene.ngeom, 0)
+        status = self._run(scene, request, image, part, scene.geoms_address, scene.ngeom, 0)
         if status == layout.NEEDS_TESSELLATION:
             geoms = compounds.expand(scene)
             meshes = self._meshes.links(scene, geoms)
             status = self._run(
-                scene, request, image, geoms.ctypes.data, len(geoms), meshes.ctypes.data
+                scene, request, image, part, geoms.ctypes.data, len(geoms), meshes.ctypes.data
             )
         return _NOT_DRAWN.get(status)
 
     def _run(
-        self, scene: Scene, request: Request, image: np.ndarray, geoms: int, count: int, meshes: int
+        self,
+        scene: Scene,
+        request: Request,
+        image: np.ndarray,
+        part: Part,
+        geoms: int,
+        count: int,
+        meshes: int,
     ) -> int:
         if count > self._memory.capacity:
             self._memory = FrameMemory(2 * count, self._textures)
@@ -85,7 +99,7 @@ class BuiltinRenderer:
             *(pixels, pixels, geoms, meshes),
             *(scene.lights_address, scene.cameras_address, scene.flags_address),
             *(meshes != 0, count, min(scene.nlight, mujoco.mjMAXLIGHT)),
-            *(layout.DEPTH if request.depth else output, request.height, request.width),
+            *(layout.DEPTH if request.depth else output, request.height, request.width, *part),
             *(quality.offsamples > 1, quality.shadowsize, quality.numquads),
             *(scales.shadowclip * extent, scales.shadowscale),
             *(scales.fogstart * extent, scales.fogend * extent, scales.haze),

@@ -249,7 +249,9 @@ def draw(address: int) -> int:
         return status
     # Only drawing shows which texels matter. If any was out of date, the second pass has it right.
     for _ in range(2):
-        for row in range(0, frame.settings.height, TILE):
+        for row in range(
+            TILE * frame.settings.part, frame.settings.height, TILE * frame.settings.parts
+        ):
             for column in range(0, frame.settings.width, TILE):
                 _draw_tile(frame, column, row)
         if not refresh(frame):

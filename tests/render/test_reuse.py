@@ -1,0 +1,70 @@
+"""Mesh trees and mipmaps pass from a dropped model to the next, and are never stale."""
+
+import gc
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from physics_tasks.render import render
+from tests.render.scenes import HILLS, SKY, WEDGE, Physics, model_xml
+
+XML = model_xml(
+    """<geom type="mesh" mesh="wedge" pos="-.8 0 .1" material="tiles"/>
+       <geom type="hfield" hfield="hills" pos=".8 0 .1"/>""",
+    assets=SKY + WEDGE + HILLS,
+)
+
+
+@pytest.fixture
+def left_behind():
+    from physics_tasks.render.builtin.renderer import _left_behind
+
+    gc.collect()
+    _left_behind.clear()
+    return _left_behind
+
+
+def draw(xml):
+    return render(Physics(xml), 40, 40, 0)
+
+
+def test_an_unchanged_model_builds_nothing_again(left_behind, monkeypatch):
+    from physics_tasks.render.builtin import memory, meshes
+
+    first = draw(XML)
+    monkeypatch.delattr(meshes, "_bare_tree")
+    monkeypatch.delattr(memory.Textures, "_describe")
+    assert_array_equal(draw(XML), first)
+    assert len(left_behind) == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("0 .1 .6", "0 .1 .9"),
+        ('nrow="4" ncol="5"', 'nrow="5" ncol="4"'),
+        ('rgb1=".9 .8 .3"', 'rgb1=".1 .8 .9"'),
+        ('rgb2=".1 0 .1"', 'rgb2=".9 .9 .1"'),
+        ('width="64" height="64"', 'width="8" height="512"'),
+    ],
+)
+def test_a_changed_model_is_drawn_as_if_it_were_the_first(left_behind, old, new):
+    alone = draw(XML.replace(old, new))
+    left_behind.clear()
+    assert (draw(XML) != alone).any()
+    assert left_behind
+    assert_array_equal(draw(XML.replace(old, new)), alone)
+
+
+def test_a_texture_that_is_resized_is_followed_or_refused():
+    drawn, fresh = Physics(XML), Physics(XML)
+    for physics in (drawn, fresh):
+        physics.m.tex_data[physics.m.texture("sky").adr[0] :][: 128 * 128 * 3] = 255  # One face.
+    before = render(drawn, 40, 40, 0)
+    for physics in (drawn, fresh):
+        physics.m.texture("sky").height[:] = 128
+    assert_array_equal(render(drawn, 40, 40, 0), render(fresh, 40, 40, 0))
+    assert (render(drawn, 40, 40, 0) != before).any()
+    drawn.m.texture("sky").height[:] = 6000
+    with pytest.raises(ValueError, match="does not fit in tex_data"):
+        render(drawn, 40, 40, 0)
