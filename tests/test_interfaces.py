@@ -18,7 +18,8 @@ SOURCES = [*(ROOT / "physics_tasks").rglob("*.py"), *(ROOT / "suite").rglob("*.p
 
 # Private names of ours that dm_control, PyBullet, lxml, Numba, MuJoCo and named tuples have too.
 ALSO_OTHER_LIBRARIES = {
-    *("_n_sub_steps", "_client", "_Element", "_rebuild", "_reduce", "_address", "_fields")
+    *("_n_sub_steps", "_client", "_Element", "_rebuild", "_reduce", "_address", "_fields"),
+    "_warnings",
 }
 
 MAKERS = {
