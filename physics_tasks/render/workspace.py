@@ -1,7 +1,10 @@
 """Everything that one thread needs to draw one model."""
 
+import contextlib
+import functools
 import os
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -11,6 +14,7 @@ from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
 from physics_tasks.render.request import Request
 from physics_tasks.render.scene import Scene
+from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
     from physics_tasks.render.builtin.renderer import BuiltinRenderer
@@ -24,60 +28,92 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+@contextlib.contextmanager
+def _flags_of(request: Request, scene: Scene) -> Iterator[None]:
+    before = scene.flags.copy()
+    try:
+        for flag, on in request.flags.items():
+            scene.flags[flag] = on
+        yield
+    finally:
+        scene.flags[:] = before
+
+
 class Workspace:
     """Scratch data, a scene and the two renderers for `model`. One thread uses it at a time."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
-        self.poser = Poser(model)
         self.scene = Scene(model)
         self.tex_data = model.tex_data  # where the built-in renderer reads the textures
-        self._builtin: BuiltinRenderer | None = None
+        self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
+
+    @functools.cached_property
+    def poser(self) -> Poser:
+        return Poser(self.model)
 
     def describe(
         self, state: np.ndarray, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
     ) -> Scene:
-        """The workspace's own scene, filled in for `state`, and enlarged if it was too small."""
-        data = self.poser.pose(state, option)
+        """The workspace's own scene, filled in for `state`."""
+        return self.describe_posed(self.poser.pose(state, option), option, viewpoint)
+
+    def describe_posed(
+        self, data: mujoco.MjData, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
+    ) -> Scene:
+        """The same for the poses that `data` holds. The scene is enlarged if it is too small."""
         while not self.scene.fill(self.model, data, option, viewpoint):
             self.scene = Scene(self.model, 4 * self.scene.maxgeom)
         return self.scene
 
     def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
-        if not request.flags:
-            self._draw(scene, request, image)
-            return
-        before = scene.flags.copy()
-        try:
-            for flag, on in request.flags.items():
-                scene.flags[flag] = on
-            self._draw(scene, request, image)
-        finally:
-            scene.flags[:] = before
-
-    def _draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
         reason = None
         if request.renderer == "builtin":
-            missing = self._builtin_renderer().draw(scene, request, image, self.tex_data)
-            if missing is None:
+            reason = self.try_builtin(scene, request, image)
+            if reason is None:
                 return
-            reason = f"the built-in renderer cannot draw {missing}"
-            if not request.may_switch:
-                raise ValueError(f'{reason}; use renderer="opengl"')
         if self.tex_data.size and not np.shares_memory(self.tex_data, self.model.tex_data):
             self.model.tex_data[:] = self.tex_data
         try:
             self._opengl = self._opengl or OpenGLRenderer(self.model)
-            self._opengl.draw(scene, request, image)
+            with _flags_of(request, scene):
+                self._opengl.draw(scene, request, image)
         except RuntimeError as error:
             if reason is None:
                 raise
             raise RuntimeError(f"{reason}, and {error}") from error
 
-    def _builtin_renderer(self) -> "BuiltinRenderer":
-        if self._builtin is None:
+    def try_builtin(
+        self, scene: Scene, request: Request, image: np.ndarray, threads: int = 1
+    ) -> str | None:
+        """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
+        with _flags_of(request, scene) if request.flags else contextlib.nullcontext():
+            missing = self._draw_in_parts(scene, request, image, threads)
+        if missing is None:
+            return None
+        reason = f"the built-in renderer cannot draw {missing}"
+        if not request.may_switch:
+            raise ValueError(f'{reason}; use renderer="opengl" or PHYSICS_TASKS_RENDERER=opengl')
+        return reason
+
+    def _draw_in_parts(
+        self, scene: Scene, request: Request, image: np.ndarray, parts: int
+    ) -> str | None:
+        """Each part has a renderer of its own, so that the threads write to nothing in common."""
+        while len(self._builtins) < parts:
             with _loading:
                 from physics_tasks.render.builtin.renderer import BuiltinRenderer
-            self._builtin = BuiltinRenderer(self.model)
-        return self._builtin
+            self._builtins.append(BuiltinRenderer(self.model))
+        if parts == 1:
+            return self._builtins[0].draw(scene, request, image, self.tex_data, (0, 1))
+        missing = []
+
+        def draw(numbers: Iterator[int]) -> None:
+            for n in numbers:
+                missing.append(
+                    self._builtins[n].draw(scene, request, image, self.tex_data, (n, parts))
+                )
+
+        share_out([draw] * parts, range(parts))
+        return missing[0]
