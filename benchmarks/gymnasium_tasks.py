@@ -3,7 +3,7 @@
 python benchmarks/gymnasium_tasks.py [Hopper-v5 ...] [--envs 256] [--steps 200] [--threads N]
 
 All get the same random actions, in turns of ten steps, and resets count as they come. Gymnasium's
-own vector takes a tenth of the steps. The last column is for one environment from
+own vector takes one step in forty. The last columns are for one environment from
 `gymnasium.make`, on MuJoCo and compiled, against Gymnasium's.
 """
 
@@ -32,7 +32,8 @@ def rates(steppers: dict[str, Callable], space: gymnasium.Space, steps: int) -> 
     for turn in range(-WARM_UP // TURN, steps // TURN):
         actions = random.uniform(space.low, space.high, (TURN, *space.shape)).astype(np.float32)
         for name, step in steppers.items():
-            taken, start = actions[: 1 if name == "vector" else None], time.perf_counter()
+            taken = actions if name != "vector" else actions[: int(turn % 4 == 0)]
+            start = time.perf_counter()
             for action in taken:
                 step(action)
             seconds[name] += (turn >= 0) * (time.perf_counter() - start)

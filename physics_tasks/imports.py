@@ -1,5 +1,6 @@
 """Calls a function once a module has been imported, without importing it."""
 
+import abc
 import importlib.abc
 import sys
 import types
@@ -8,30 +9,41 @@ from importlib.machinery import ModuleSpec
 
 Callback = Callable[[types.ModuleType], None]
 
+_callbacks: dict[str, Callback] = {}
+
 
 def after_import(name: str, callback: Callback) -> None:
-    """Calls it with the module: now, or at the end of its import."""
+    """Calls it with the module: now, or at the end of its import. One function a module."""
     if module := sys.modules.get(name):
         callback(module)
-    else:
-        sys.meta_path.insert(0, _Finder(name, callback))
+        return
+    _callbacks[name] = callback
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+
+
+def counts_as(ours: type, module: str, name: str) -> None:
+    """Has `isinstance` take a class for an abstract one of another library's, if that is used."""
+
+    def register(theirs: types.ModuleType) -> None:
+        if isinstance(kind := getattr(theirs, name, None), abc.ABCMeta):
+            kind.register(ours)
+
+    after_import(module, register)
 
 
 class _Finder(importlib.abc.MetaPathFinder):
     """Finds what the finders after it do."""
 
-    def __init__(self, name: str, callback: Callback) -> None:
-        self._name, self._callback = name, callback
-
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != self._name:
+        if name not in _callbacks:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (one.find_spec(name, path, target) for one in later)), None)
         if spec is not None and spec.loader is not None:
-            spec.loader = _Loader(spec.loader, self._callback)
+            spec.loader = _Loader(spec.loader, _callbacks[name])
         return spec
 
 
@@ -52,3 +64,6 @@ class _Loader(importlib.abc.Loader):
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
         self._callback(module)
+
+
+_FINDER = _Finder()

@@ -25,8 +25,7 @@ if TYPE_CHECKING:
     from physics_tasks.environment.traced.resets import ResetFormulas
     from physics_tasks.tracing.guard import Guard
 
-_WORTH_TRACING = 1000  # Resets of a row. They take as long as a trace, and then LLVM to load.
-_WORTH_FORMULAS = 4  # Rows in one call.
+_WORTH_TRACING = 200  # Resets of a row. They take as long as a trace.
 _ROWS_COMPARED = 4
 
 
@@ -90,8 +89,7 @@ class RowResets:
         first = int(not self._count and len(rows) > _WORTH_TRACING)
         self._reset_each(rows[:first])
         self._waiting, self._count = rows[first:], self._count + len(rows)
-        pays = self._count > _WORTH_TRACING and len(rows) >= _WORTH_FORMULAS
-        formulas = self._formulas() if pays else None
+        formulas = self._formulas() if self._count > _WORTH_TRACING and len(rows) else None
         if len(self._waiting) and formulas:
             formulas.reset(self._waiting, self._streams)
         else:

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import math
-import sys
 import types
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
@@ -17,6 +16,7 @@ from physics_tasks.environment.base import Core
 from physics_tasks.environment.observations import copy_observation, flatten_observation
 from physics_tasks.environment.stepping import advance, time_step
 from physics_tasks.errors import type_name
+from physics_tasks.imports import counts_as
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed, as_seed
@@ -95,7 +95,6 @@ class Environment(Core):
         self._check = ActionCheck(()).__call__  # Python calls a method sooner than an object.
         self._identity: tuple[object, Record] | None = None
         randomization.start_model(task, physics)
-        _register_with_dm_control()
 
     def configure(
         self,
@@ -219,7 +218,6 @@ class Environment(Core):
         observation = self._observe()
         self._check = ActionCheck(self.action_spec()).__call__  # The hook may change the model.
         self._reset_next_step = False
-        _register_with_dm_control()
         return dm_env.restart(observation)
 
     def step(self, action: Tree) -> dm_env.TimeStep:
@@ -357,7 +355,4 @@ def _stream_kept(task: Task) -> Iterator[None]:
         decoding.decode(drawn, task.random)
 
 
-def _register_with_dm_control() -> None:
-    """Shimmy and TorchRL ask `isinstance(env, dm_control.rl.control.Environment)`."""
-    if (control := sys.modules.get("dm_control.rl.control")) and hasattr(control, "Environment"):
-        control.Environment.register(Environment)
+counts_as(Environment, "dm_control.rl.control", "Environment")  # Shimmy and TorchRL ask.

@@ -27,13 +27,17 @@ def named_renderer(renderer: str | None) -> str | None:
     return renderer
 
 
-def default_renderer() -> str:
-    """Programs set $MUJOCO_GL to get pictures at all, and software OpenGL is many times slower."""
-    backend = backends.requested()
-    if backend is None:
+def default_renderer(implied: str | None = None) -> str:
+    """Programs set $MUJOCO_GL to get pictures at all, and software OpenGL is many times slower.
+
+    `implied` is the back end that the program would use with that variable unset.
+    """
+    asked = backends.requested()
+    if (backend := asked or implied) is None:
         return "builtin"
     is_gpu, finding = gpu.find(backend)
-    return _announced("opengl" if is_gpu else "builtin", f"MUJOCO_GL={backend} {finding}")
+    subject = f"MUJOCO_GL={backend}" if asked else f"OpenGL's back end {backend}"
+    return _announced("opengl" if is_gpu else "builtin", f"{subject} {finding}")
 
 
 @functools.cache

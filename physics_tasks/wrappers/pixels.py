@@ -1,8 +1,6 @@
 """Adds a camera's picture to the observation."""
 
-import abc
 import collections
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +10,7 @@ from dm_env import specs
 
 from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.environment.batch import BatchEnvironment
+from physics_tasks.imports import counts_as
 from physics_tasks.snapshots.leaves import Record
 from physics_tasks.tree import Tree
 from physics_tasks.wrappers import base
@@ -53,17 +52,6 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         shape = self._latest.shape[len(self.batch_shape) :]
         self._spec[observation_key] = specs.Array(shape, self._latest.dtype, observation_key)
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        """Makes this an instance of dm_control's wrapper, which `isinstance` learns by asking here.
-
-        TorchRL requires that, and imports dm_control only just before it checks.
-        """
-        theirs = getattr(sys.modules.get("dm_control.suite.wrappers.pixels"), "Wrapper", None)
-        if isinstance(theirs, abc.ABCMeta):
-            theirs.register(Wrapper)
-        return type(self)
-
     def observation_spec(self) -> Tree:
         return self._spec.copy()
 
@@ -90,3 +78,6 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         super().load_state(records)
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
             self._latest = self._draw()
+
+
+counts_as(Wrapper, "dm_control.suite.wrappers.pixels", "Wrapper")  # TorchRL asks.

@@ -41,6 +41,16 @@ def test_it_says_once_which_draws_and_how_to_choose_the_other(driver, caplog, co
     assert f"Set PHYSICS_TASKS_RENDERER={'builtin' if chosen == 'opengl' else 'opengl'}" in message
 
 
+def test_the_patch_leaves_a_gpu_to_dm_control_even_with_the_variable_unset(driver, monkeypatch):
+    from physics_tasks.adapters.dm_patch import drawing
+
+    driver(GPU)
+    monkeypatch.delenv("MUJOCO_GL")
+    monkeypatch.setattr(drawing.their_opengl, "BACKEND", "egl")
+    assert drawing.uses_opengl()
+    assert choose_renderer() == "builtin"
+
+
 def test_a_driver_that_hangs_is_given_up(driver, monkeypatch, caplog):
     driver(f"import time; time.sleep(600); {GPU}")
     monkeypatch.setattr(gpu, "_SECONDS", 0.05)

@@ -1,4 +1,4 @@
-import importlib
+import subprocess
 import sys
 
 import numpy as np
@@ -34,12 +34,20 @@ def test_wrappers_stack_for_several_cameras_beside_the_state():
         spec.validate(observation[name])
 
 
-def test_it_counts_as_dm_controls_wrapper_even_if_that_is_imported_later(monkeypatch):
-    """TorchRL checks so, and then seeds the task by this private route."""
-    name = "dm_control.suite.wrappers.pixels"
-    monkeypatch.delitem(sys.modules, name, raising=False)
+@pytest.mark.parametrize("first", ["pass", "import dm_control.suite.wrappers.pixels"])
+def test_it_and_the_environment_count_as_dm_controls_whichever_is_imported_first(first):
+    """TorchRL imports dm_control only just before it checks so."""
+    program = f"""{first}
+from physics_tasks import Environment
+from physics_tasks.wrappers.pixels import Wrapper
+from dm_control.suite.wrappers import pixels
+from dm_control.rl import control
+assert issubclass(Wrapper, pixels.Wrapper) and issubclass(Environment, control.Environment)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_torchrl_can_seed_the_task_by_its_private_route():
     env = pixels.Wrapper(suite.load("walker", "walk"), render_kwargs=VIEW)
-    assert isinstance(env, importlib.import_module(name).Wrapper)
     env._env.task._random = np.random.RandomState(3)
     assert_array_equal(env.reset().observation["pixels"], env.reset(seed=3).observation["pixels"])
 

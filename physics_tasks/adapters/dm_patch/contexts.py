@@ -13,8 +13,8 @@ import mujoco
 from dm_control import mujoco as their_mujoco
 from dm_control.mujoco import engine
 
+from physics_tasks.adapters.dm_patch.drawing import uses_opengl
 from physics_tasks.adapters.dm_patch.imports import swap
-from physics_tasks.render import choose_renderer
 
 _started_contexts = engine.Physics.contexts.fget
 _NEEDLESS = tuple(
@@ -100,7 +100,7 @@ def _taking_pointers(function: Callable[..., object]) -> Callable[..., object]:
 
 
 def _contexts(physics: engine.Physics) -> engine.Contexts:
-    if physics._contexts or choose_renderer() == "opengl":
+    if physics._contexts or uses_opengl():
         return _started_contexts(physics)
     return engine.Contexts(_DeferredGL(physics), _DeferredMujoco(physics))
 

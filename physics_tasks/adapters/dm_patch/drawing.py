@@ -10,19 +10,26 @@ from collections.abc import Callable, Sequence
 
 import mujoco
 import numpy as np
+from dm_control import _render as their_opengl
 from dm_control.mujoco import engine
 
 from physics_tasks.adapters.dm_patch.imports import is_original, swap
-from physics_tasks.render import choose_renderer
 from physics_tasks.render.camera import SceneCallback, borrow_workspace
+from physics_tasks.render.choice import default_renderer, named_renderer
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
 from physics_tasks.render.scene import Scene, check_option, make_viewpoint
 from physics_tasks.threads import usable_processors
 
-_LARGE = 100_000  # pixels
+_LARGE = 40_000  # pixels
 _MOST_THREADS = 4
 _their_render: Callable[..., np.ndarray] = engine.Physics.render
 _their_camera_render: Callable[..., np.ndarray] = engine.Camera.render
+
+
+def uses_opengl() -> bool:
+    """With $MUJOCO_GL unset, dm_control has found a back end, which may well reach a GPU."""
+    found = None if their_opengl.BACKEND == "off" else their_opengl.BACKEND
+    return (named_renderer(None) or default_renderer(found)) == "opengl"
 
 
 def _threads(request: Request) -> int:
@@ -58,7 +65,7 @@ def _render(
 ) -> np.ndarray:
     """A short cut past making a `Camera`, which takes longer than drawing a small picture."""
     view = (height, width, camera_id, overlays, depth, segmentation)
-    if not (overlays or scene_callback) and _is_camera_plain():
+    if not (overlays or scene_callback) and _is_camera_plain() and not uses_opengl():
         model, buffer = self.model.ptr, self.model.vis.global_
         try:
             request = Request(height, width, depth, segmentation, render_flag_overrides)
@@ -66,7 +73,7 @@ def _render(
             fits = width <= buffer.offwidth and height <= buffer.offheight
         except (TypeError, ValueError):
             fits = False
-        if fits and request.renderer == "builtin":
+        if fits:
             image = request.new_image()
             with borrow_workspace(self) as workspace:
                 viewpoint = make_viewpoint(model, camera)
@@ -88,7 +95,7 @@ def _camera_render(
     arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
     clash = bool(depth) + bool(segmentation) + bool(overlays or render_flag_overrides) > 1
     has_own_calls = not _are_original(type(self)._render_on_gl_thread)
-    if clash or has_own_calls or choose_renderer() == "opengl":
+    if clash or has_own_calls or uses_opengl():
         return _their_camera_render(self, *arguments)
 
     request = Request(self._height, self._width, depth, segmentation, None, None, overlays)

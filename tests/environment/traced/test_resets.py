@@ -31,7 +31,6 @@ QUICK = [("cartpole", "swingup"), ("reacher", "hard"), ("walker", "walk"), ("fis
 @pytest.fixture(autouse=True)
 def _trace_at_once(monkeypatch):
     monkeypatch.setattr(row_resets, "_WORTH_TRACING", 0)
-    monkeypatch.setattr(row_resets, "_WORTH_FORMULAS", 1)
 
 
 def row_by_row(envs):
