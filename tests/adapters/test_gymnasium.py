@@ -60,6 +60,7 @@ def test_every_task_passes_check_env(name):
         check_env(env.unwrapped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("observation", ["dict", "flat", "pixels"])
 @pytest.mark.parametrize("float32", [False, True])
 def test_every_option_passes_check_env(observation, float32):

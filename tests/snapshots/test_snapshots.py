@@ -38,6 +38,7 @@ def through_a_file(snapshot, folder):
     return pt.Snapshot.load(folder / "saved")
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(
     task=st.sampled_from([toys.Reach, toys.Classic]),

@@ -84,6 +84,7 @@ def test_whole_episodes_match(domain, task):
     assert follow(*trio(domain, task, 2, **limit), steps=2 * 1001 + 10) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("domain", "task"),
     [
@@ -184,6 +185,7 @@ def test_reward_colours_match(domain, task):
         assert_close(envs.physics.model.mat_rgba[1], theirs.physics.model.mat_rgba, 1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["lqr_2_1", "lqr_6_2"])
 def test_the_lqr_solver_matches_and_ends_the_episode_at_the_predicted_cost(task):
     from dm_control.suite import lqr_solver as their_solver

@@ -90,6 +90,7 @@ def started(domain, task):
     return envs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("domain", "task"), TASKS)
 def test_every_term_matches_inside_and_outside_its_bounds(domain, task, monkeypatch):
     theirs, ours, envs = started(domain, task)

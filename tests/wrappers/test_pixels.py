@@ -34,6 +34,7 @@ def test_wrappers_stack_for_several_cameras_beside_the_state():
         spec.validate(observation[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["pass", "import dm_control.suite.wrappers.pixels"])
 def test_it_and_the_environment_count_as_dm_controls_whichever_is_imported_first(first):
     """TorchRL imports dm_control only just before it checks so."""

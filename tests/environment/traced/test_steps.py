@@ -161,6 +161,7 @@ def test_one_environments_physics_is_whole_after_each_step():
     assert abs(pictures[0] - pictures[1]).max() <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("legacy_step", [True, False])
 @pytest.mark.parametrize("name", sorted(WRITTEN - {"ncon"}))
 def test_a_field_is_the_same_whenever_it_is_first_read(name, legacy_step):

@@ -154,6 +154,7 @@ def test_evaluation_stores_nothing_and_gives_students_interval(datasets, capsys)
     np.testing.assert_allclose(rows[1]["interval"], expected)
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_any_write_leaves_whole_episodes_and_the_job_resumes(monkeypatch):
     (whole,), write, room = collect("whole-v0"), atomic.write, [0]
 

@@ -72,6 +72,7 @@ def collect(dataset, policy=steer, tasks="slider-editable", **options):
     return pt.collect(tasks, 6, 1, dataset, policy, **options)[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finished", [True, False])
 @pytest.mark.parametrize(
     ("name", "difference"),
