@@ -156,7 +156,9 @@ def _make(kind: type[GymnasiumTask], /, **keywords: Array) -> pt.Environment:
     types = {field.name: field.type for field in dataclasses.fields(kind)}
     for name, value in keywords.items():
         if name not in (known := [*types, "default_camera_config"]):
-            raise TypeError(unknown("task keyword", name, known))
+            # TorchRL tries keywords of its own, and looks for Python's words in the error.
+            words = f"{kind.__name__} got an unexpected keyword argument {name!r}"
+            raise TypeError(f"{words}: {unknown('task keyword', name, known)}")
         if (wanted := _NUMBERS.get(types.get(name))) and not _is_numbers(value, wanted[0]):
             raise ValueError(f"{name} must be {wanted[1]}, got {value!r}")
     view = keywords.pop("default_camera_config", kind.view) or {}

@@ -182,8 +182,19 @@ def test_a_robot_with_servos_starts_and_steps_as_in_gymnasium(task, robot, menag
     play_together(*both(gymnasium.make_vec, task, 2, **keywords), 5)
 
 
+def test_an_ids_limit_is_in_steps_whatever_the_timing():
+    name, slower = "physics_tasks/Swimmer-v5", {"environment_kwargs": {"control_timestep": 0.08}}
+    assert gymnasium.make_vec(name, 2, disable_env_checker=True, **slower).env.step_limit == 1000
+    for make in (gymnasium.make, gymnasium.make_vec):
+        for key in ("task_kwargs", "environment_kwargs"):
+            with pytest.raises(ValueError, match="max_episode_steps"):
+                make(name, **{key: {"time_limit": 4}})
+
+
 def test_bad_keywords_are_refused_by_name(caplog):
-    with pytest.raises(TypeError, match="id you mean 'healthy_reward'"):
+    with pytest.raises(
+        TypeError, match=r"unexpected keyword argument 'healthy_rewards'.*id you mean"
+    ):
         gymnasium.make("physics_tasks/Hopper-v5", healthy_rewards=2)
     for name, value in {"frame_skip": 0, "healthy_z_range": 3, "healthy_reward": "a"}.items():
         with pytest.raises(ValueError, match=name):
@@ -217,6 +228,7 @@ def test_a_program_can_reach_into_the_environment_as_into_gymnasiums():
     for env in both(gymnasium.make, "hopper"):
         inner, draws = env.unwrapped, actions(env.action_space)
         inner.init_qpos[1] += 0.01
+        inner._ctrl_cost_weight *= 50
         inner.np_random = np.random.default_rng(8)
         seen = [env.reset(), inner.np_random.random(), env.reset()]
         inner.set_state(inner.init_qpos + 0.1, inner.data.qvel + 1)
@@ -308,7 +320,13 @@ def test_the_task_passes_the_checks(task):
 
 @pytest.mark.parametrize(
     ("task", "agents", "count"),
-    [("ant", "2x4d", 2), ("ant", "4x2", 4), ("hopper", "3x1", 3), ("humanoid", "9|8", 2)],
+    [
+        ("ant", "2x4d", 2),
+        ("ant", "4x2", 4),
+        ("hopper", "3x1", 3),
+        ("humanoid", "9|8", 2),
+        ("humanoid_standup", "9|8", 2),
+    ],
 )
 def test_a_team_is_on_the_fast_path_and_split_as_gymnasiums_own(task, agents, count):
     team = pt.to_team(pt.batch(pt.make(f"physics_tasks/{original_id(task)}"), 2), agents)

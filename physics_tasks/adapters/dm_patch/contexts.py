@@ -25,8 +25,13 @@ _NEEDLESS = tuple(
 class _Pointer:
     """Stands for the `MjrContext` that a physics would have."""
 
+    physics: engine.Physics
+
     def __init__(self, physics: engine.Physics) -> None:
-        self.physics = physics
+        vars(self)["physics"] = physics
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(_started_contexts(self.physics).mujoco.ptr, name, value)
 
     def __getattr__(self, name: str) -> object:
         return getattr(_started_contexts(vars(self)["physics"]).mujoco.ptr, name)

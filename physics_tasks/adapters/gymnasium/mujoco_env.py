@@ -1,5 +1,6 @@
 """What the ids such as `physics_tasks/Hopper-v5` make: stand-ins for Gymnasium's `MujocoEnv`."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any, cast
@@ -16,7 +17,7 @@ from physics_tasks.environment.base import core_of
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed, as_whole
-from physics_tasks.suite.gymnasium.base import GymnasiumTask
+from physics_tasks.suite.gymnasium import TASKS, GymnasiumTask
 from physics_tasks.task.row_streams import RowStreams
 from physics_tasks.task.task import set_stream
 from physics_tasks.tree import Tree
@@ -155,11 +156,23 @@ class MujocoVectorEnv(_Pictures, GymnasiumVectorEnv):
         return tuple(zip(*pictures, strict=True) if self.render_mode == "rgbd_tuple" else pictures)
 
 
+def _setting(name: str) -> property:
+    return property(
+        lambda env: getattr(env._task, name), lambda env, value: setattr(env._task, name, value)
+    )
+
+
+# Gymnasium keeps each keyword under a private name, which programs read and set.
+for _name in {field.name for kind in TASKS.values() for field in dataclasses.fields(kind)}:
+    setattr(MujocoEnv, f"_{_name}", _setting(_name))
+
+
 def make_env(task_name: str, backend: str | None = None, **keywords: Any) -> MujocoEnv:
     """What `gymnasium.make` calls. It adds the time limit itself."""
-    options = _take_options(keywords)
-    env = suite.load("gymnasium", task_name, {"time_limit": math.inf, **keywords}, backend=backend)
-    return MujocoEnv(env, **options)
+    options, settings = _take_options(keywords)
+    return MujocoEnv(
+        suite.load("gymnasium", task_name, keywords, settings, backend=backend), **options
+    )
 
 
 make_env.metadata = MujocoEnv.metadata  # type: ignore[attr-defined]
@@ -171,31 +184,33 @@ def make_vector_env(
     max_episode_steps: int | None = None,
     num_threads: int | None = None,
     backend: str | None = None,
+    disable_env_checker: bool | None = None,
     **keywords: Any,
 ) -> MujocoVectorEnv:
-    """What `gymnasium.make_vec` calls."""
-    options, settings = _take_options(keywords), {}
-    if max_episode_steps is not None:
-        steps = (
-            math.inf
-            if max_episode_steps == -1
-            else require_count("max_episode_steps", max_episode_steps)
-        )
-        with suite.load("gymnasium", task_name, keywords) as env:
-            settings["time_limit"] = steps * env.control_timestep()
+    """What `gymnasium.make_vec` calls. A batch has no checker to disable."""
+    options, settings = _take_options(keywords)
+    steps = TASKS[task_name].episode_steps if max_episode_steps is None else max_episode_steps
+    if steps != -1:
+        with suite.load("gymnasium", task_name, keywords, settings) as env:
+            seconds = require_count("max_episode_steps", steps) * env.control_timestep()
+        settings["time_limit"] = seconds
     arguments = (num_envs, None, num_threads, keywords, settings)
     envs = suite.load_batch("gymnasium", task_name, *arguments, backend=backend)
     return MujocoVectorEnv(envs, **options)
 
 
-def _take_options(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Takes out what is for the adapter, and leaves the task's."""
+def _take_options(keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, object]]:
+    """Takes out what is for the adapter and for the environment, and leaves the task's."""
     options = {name: keywords.pop(name) for name in _OPTIONS if name in keywords}
     keywords |= keywords.pop("task_kwargs", None) or {}
+    settings = dict(keywords.pop("environment_kwargs", None) or {})
+    if "time_limit" in keywords or "time_limit" in settings:
+        raise ValueError("this id's time limit is Gymnasium's max_episode_steps: pass that instead")
     view = _view(**{name: keywords.pop(name) for name in _VIEW if name in keywords})
     if options.setdefault("observation", "flat") != "pixels":
         view = {"height": 480, "width": 480} | view
-    return options | {"render_kwargs": view | dict(options.get("render_kwargs") or {})}
+    options["render_kwargs"] = view | dict(options.get("render_kwargs") or {})
+    return options, settings | {"time_limit": math.inf}
 
 
 def _view(

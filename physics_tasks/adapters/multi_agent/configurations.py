@@ -34,7 +34,9 @@ def find(tree: KinematicTree) -> dict[str, Groups]:
     if len(sizes) == 1 and len(limbs) * len(limbs[0]) == len(order):
         found |= {_name(groups): groups for groups in _parts(limbs)}
         found |= dict(_rings(_around(limbs, tips)))
-    elif legs := _legs(tree, link_of, limbs[np.argmin(tips[:, 2])]):
+        return found
+    lowest_first = np.argsort(tips[:, 2], kind="stable")  # Lying down, an arm may be the lowest.
+    if legs := next(filter(None, (_legs(tree, link_of, limbs[i]) for i in lowest_first)), None):
         upper = [control for control in order if control not in legs]
         found[f"{len(upper)}|{len(legs)}"] = [upper, legs]
     return found
@@ -82,8 +84,8 @@ def _rings(ring: Groups) -> Iterator[tuple[str, Groups]]:
         yield f"{_name(adjacent)}d", [np.ravel(ring[i::agents]).tolist() for i in range(agents)]
 
 
-def _legs(tree: KinematicTree, link_of: dict[int, int], lowest: list[int]) -> list[int]:
-    """The controls below the first fork above the lowest limb, if that is not the whole robot."""
-    hips = tree.parent(link_of[lowest[0]])
+def _legs(tree: KinematicTree, link_of: dict[int, int], limb: list[int]) -> list[int]:
+    """The controls below the first fork above a limb, if that is not the whole robot."""
+    hips = tree.parent(link_of[limb[0]])
     legs = [control for control, link in link_of.items() if hips in tree.ancestry(link)[1:]]
-    return legs if len(lowest) < len(legs) < len(link_of) else []
+    return legs if len(limb) < len(legs) < len(link_of) else []
