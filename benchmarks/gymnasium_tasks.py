@@ -13,7 +13,6 @@ import statistics
 import time
 from collections.abc import Callable
 
-import envpool
 import gymnasium
 import numpy as np
 from tabulate import tabulate
@@ -47,6 +46,8 @@ def resetting(env: gymnasium.Env) -> Callable[[np.ndarray], object]:
 
 
 def measure(name: str, rows: int, steps: int, threads: int) -> list[float]:
+    import envpool
+
     ours = f"physics_tasks/{name}"
     many = {b: gymnasium.make_vec(ours, rows, num_threads=threads, backend=b) for b in BACKENDS}
     many["envpool"] = envpool.make_gymnasium(name, num_envs=rows, num_threads=threads, seed=0)

@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
@@ -13,6 +12,7 @@ import numpy as np
 from physics_tasks.arrays import Array
 from physics_tasks.backends import data_fields, gymnasium_rules
 from physics_tasks.backends.on_demand import OnDemand
+from physics_tasks.caching import cached_property
 from physics_tasks.errors import PhysicsError
 from physics_tasks.log import warn_now_and_then
 from physics_tasks.models.edits.baseline import Baseline
@@ -71,7 +71,7 @@ class Backend(abc.ABC, Handle):
         self.raises, self.starting = True, False
         self.starts_actuated = gymnasium_rules.starts_actuated(model)
 
-    @functools.cached_property
+    @cached_property
     def components(self) -> dict[str, slice]:
         """Where each part of the integration state ("qpos", "warmstart", ...) lies in it."""
         parts, start = {}, 0

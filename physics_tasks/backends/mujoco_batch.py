@@ -31,6 +31,7 @@ from physics_tasks.backends.flags import (
 from physics_tasks.backends.on_demand import of_sensors
 from physics_tasks.backends.row_models import RowModels
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.caching import cached_property
 from physics_tasks.models.edits import delays
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.objects import read_only
@@ -197,7 +198,7 @@ class MujocoBatch(BatchBackend):
         raised = self._summing.take(rows, nstep, stage != NO_STAGE, self._outputs)
         return np.array(raised, int) if raised or np.count_nonzero(self.engine.warning) else None
 
-    @functools.cached_property
+    @cached_property
     def _summing(self) -> SummingSteps:
         return SummingSteps(self.engine, self.rows)
 
@@ -304,7 +305,7 @@ class MujocoBatch(BatchBackend):
         self.engine.reset(rows, -1, NO_STAGE)
         return self.engine.state[rows]
 
-    @functools.cached_property
+    @cached_property
     def _first_state(self) -> np.ndarray:
         """Of the shared model, which no program can edit."""
         return integration_state(mujoco.MjData(self.model))[None]

@@ -8,6 +8,7 @@ import numpy as np
 
 from physics_tasks.backends import gymnasium_rules
 from physics_tasks.backends.flags import INTEGRATION, SLEEP
+from physics_tasks.caching import cached_property
 
 BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
 _MOMENTA = ("subtree_linvel", "subtree_angmom")
@@ -58,11 +59,11 @@ class OnDemand:
         self.sums_contacts = gymnasium_rules.sums_contacts(model)
         self._unsummed = FIELDS - {"cfrc_ext"} if self.sums_contacts else FIELDS
 
-    @functools.cached_property
+    @cached_property
     def _left_by_sensors(self) -> frozenset[str]:
         return self._unsummed - of_sensors(self._model)
 
-    @functools.cached_property
+    @cached_property
     def _scratch(self) -> mujoco.MjData:
         return mujoco.MjData(self._model)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import functools
 from collections.abc import Iterable, Iterator, Mapping
 
 import mujoco
@@ -11,6 +10,7 @@ from mujoco import batch
 
 from physics_tasks.backends.base import RowFields
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError, UndeclaredEditError
 from physics_tasks.models import binary, fields
 from physics_tasks.models.edits import edit_rules, initial_state, markers
@@ -88,7 +88,7 @@ class RowModels:
         for name in names:
             self.declare(name)
 
-    @functools.cached_property
+    @cached_property
     def scratch(self) -> SingleBackend:
         """One simulation, for work on a row that a Batch cannot do. See `load`."""
         return self.new_scratch()
@@ -98,7 +98,7 @@ class RowModels:
         model = binary.without_textures(self._engine.model)
         return SingleBackend(mujoco.MjData(model), self._baseline.detached())
 
-    @functools.cached_property
+    @cached_property
     def _shared_edits(self) -> list[str]:
         """The fields that were edited before the batch was made. No more can be."""
         return self._baseline.edited(self.shared)

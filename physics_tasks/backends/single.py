@@ -1,7 +1,6 @@
 """One simulation, on a plain `MjData`."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Sequence
 
 import mujoco
@@ -13,6 +12,7 @@ from physics_tasks.backends.base import Backend, Row, describe_warnings
 from physics_tasks.backends.data_fields import force_fields, integration_state
 from physics_tasks.backends.flags import ACTUATION, INTEGRATION, SLEEP
 from physics_tasks.backends.pickling import portable
+from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError, PhysicsError
 from physics_tasks.models.edits import delays, initial_state
 from physics_tasks.models.edits.baseline import Baseline
@@ -88,7 +88,7 @@ class SingleBackend(Backend):
             for field, value in kept:
                 field[...] = value
 
-    @functools.cached_property
+    @cached_property
     def _forces(self) -> list[np.ndarray]:
         return [getattr(self.raw, name) for name in force_fields(self.model)]
 

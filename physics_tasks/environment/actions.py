@@ -1,12 +1,12 @@
 """Checks actions against their spec before anything changes."""
 
-import functools
 import math
 from collections.abc import Mapping
 
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.caching import cached_property
 from physics_tasks.physics.action_specs import EitherPrecision, action_names
 from physics_tasks.tree import Tree, branches, map_leaves
 
@@ -29,7 +29,7 @@ class ActionCheck:
         elif spec.dtype.kind == "f" and len(spec.shape) == 1:
             self._usual_shape, self._dtype = batch_shape + spec.shape, spec.dtype
 
-    @functools.cached_property
+    @cached_property
     def _neutral(self) -> np.ndarray:
         return self.spec.generate_value()
 

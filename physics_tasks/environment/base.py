@@ -1,7 +1,6 @@
 """`Env`: what every environment offers, be it one or a batch, wrapped or not, ours or adapted."""
 
 import abc
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -10,6 +9,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks import backends
+from physics_tasks.caching import cached_property
 from physics_tasks.physics.physics import Physics
 from physics_tasks.seeds import Seed
 from physics_tasks.snapshots.snapshot import Snapshot
@@ -127,7 +127,7 @@ class Core(Env):
         """The object that says what it is about: a task, or another library's own."""
         return self.task
 
-    @functools.cached_property
+    @cached_property
     def name(self) -> str:
         """What an error calls it."""
         return type(self.defined_by).__name__

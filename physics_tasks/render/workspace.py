@@ -1,7 +1,6 @@
 """Everything that one thread needs to draw one model."""
 
 import contextlib
-import functools
 import os
 import threading
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import mujoco
 import numpy as np
 
+from physics_tasks.caching import cached_property
 from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
 from physics_tasks.render.request import Request
@@ -49,7 +49,7 @@ class Workspace:
         self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
 
-    @functools.cached_property
+    @cached_property
     def poser(self) -> Poser:
         return Poser(self.model)
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from physics_tasks import objects
+from physics_tasks.caching import cached_property
 from physics_tasks.errors import SharedStateError
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
@@ -201,7 +202,7 @@ class Decoder:
             return True
         return id(current) in self._choices or not self._claim(current)
 
-    @functools.cached_property
+    @cached_property
     def _choices(self) -> set[int]:
         """The members of the containers that the owner's code can name."""
         containers = [one for one in self._names.in_reach() if isinstance(one, list | tuple | dict)]
@@ -242,7 +243,7 @@ class Decoder:
         objects.set_defaults(other, changed)
         return other
 
-    @functools.cached_property
+    @cached_property
     def _assigned(self) -> set[int]:
         """The cells that some function of the owner's assigns to, and so restores."""
         found = (part for _, part in objects.walk(self._root, "", {}))

@@ -1,7 +1,6 @@
 """`Task`, for one environment, and `ArrayTask`, for one or many."""
 
 import abc
-import functools
 import types
 from collections.abc import Mapping
 from typing import ClassVar, Self, TypeAlias, cast
@@ -10,6 +9,7 @@ import numpy as np
 
 from physics_tasks import copies, objects, seeds
 from physics_tasks.arrays import Array
+from physics_tasks.caching import cached_property
 from physics_tasks.physics.action_specs import Bounds, action_spec
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.row_streams import RowStreams
@@ -103,7 +103,7 @@ class Task(abc.ABC):
         """The task's seed, one that follows from the stream that it was given, or else None."""
         return self._seed
 
-    @functools.cached_property
+    @cached_property
     def episode(self) -> State:
         """Where to keep what changes between episodes: `self.episode.goal = ...`."""
         return State()

@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import dataclasses
-import functools
 import weakref
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import cast
@@ -11,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from physics_tasks.arrays import Array
+from physics_tasks.caching import cached_property
 from physics_tasks.jit import graph
 from physics_tasks.jit.graph import Node
 from physics_tasks.jit.values import Real
@@ -97,7 +97,7 @@ class Formulas:
     def __len__(self) -> int:
         return len(self._nodes)
 
-    @functools.cached_property
+    @cached_property
     def evaluate(self) -> Evaluation:
         """Call it for the results of many rows."""
         return Evaluation(self._nodes, self._results)

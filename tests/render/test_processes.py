@@ -104,6 +104,30 @@ def test_the_builtin_renderer_works_after_a_fork_in_the_midst_of_drawing(picture
 
 
 @pytest.mark.slow
+def test_it_works_after_a_fork_while_another_thread_sets_up_its_first_picture(picture):
+    done = run("""
+        import signal
+        from physics_tasks.render import workspace
+        poser, inside, forked = workspace.Poser, threading.Event(), threading.Event()
+
+        def waiting(model):
+            workspace.Poser = poser
+            inside.set()
+            forked.wait()
+            return poser(model)
+
+        workspace.Poser = waiting
+        threading.Thread(target=draw).start()
+        inside.wait()
+        try:
+            in_child(lambda: (signal.alarm(20), draw().hex())[1])
+        finally:
+            forked.set()
+    """)
+    assert done.stdout.split() == [picture]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("chosen", [{}, {"MUJOCO_GL": "osmesa"}], ids=str)
 def test_opengl_starts_on_any_thread_works_or_raises_after_a_fork_and_exits_quietly(chosen):
     code = """

@@ -15,6 +15,7 @@ from physics_tasks import copies
 from physics_tasks.adapters.foreign import bullet_clients as clients
 from physics_tasks.adapters.foreign.base import comes_from, drawing_from
 from physics_tasks.adapters.foreign.gym_env import GymEnv, GymEnvironment, chain
+from physics_tasks.caching import cached_property
 
 _CURRENT, _OLD = "pybullet_envs_gymnasium.", "pybullet_envs."
 _KUKA = "pybullet_envs.bullet.kuka"
@@ -79,7 +80,7 @@ class BulletEnvironment(GymEnvironment):
     def _seconds_a_step(self) -> float | None:
         return self._stated_seconds or super()._seconds_a_step()
 
-    @functools.cached_property
+    @cached_property
     def _stated_seconds(self) -> float | None:
         core = self._core
         if comes_from(core, _CURRENT) and hasattr(core, "create_single_player_scene"):

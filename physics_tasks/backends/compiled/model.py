@@ -1,7 +1,6 @@
 """A model and a state, as the equations see them."""
 
 import dataclasses
-import functools
 import hashlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
@@ -11,6 +10,7 @@ import numpy as np
 
 from physics_tasks.backends import gymnasium_rules
 from physics_tasks.backends.compiled import support
+from physics_tasks.caching import cached_property
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Real
 from physics_tasks.models import fields
@@ -153,7 +153,7 @@ class Model:
     def dofs(self, body: int) -> range:
         return range(first := self.body_dofadr[body], first + self.body_dofnum[body])
 
-    @functools.cached_property
+    @cached_property
     def chains(self) -> list[list[int]]:
         """For each body, the degrees of freedom that move it, from the root on."""
         chains: list[list[int]] = [[]]

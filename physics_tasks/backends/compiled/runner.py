@@ -1,12 +1,12 @@
 """Calls the kernel of the physics on some rows, alone or from within another kernel."""
 
-import functools
 from collections.abc import Mapping
 
 import mujoco
 import numpy as np
 
 from physics_tasks.backends.compiled import library
+from physics_tasks.caching import cached_property
 from physics_tasks.jit.crew import Crew, counters
 from physics_tasks.jit.kernel import Call, Kernel, addresses
 from physics_tasks.models import fields, layout
@@ -131,7 +131,7 @@ class Runner:
         around.run[0]()
         return bool(self._failures[0] and self._collect_failures())
 
-    @functools.cached_property
+    @cached_property
     def _crew(self) -> Crew:
         return Crew(self._threads)
 

@@ -1,12 +1,12 @@
 """A model as it was loaded, which later edits are measured from."""
 
 import copy
-import functools
 from typing import Self
 
 import mujoco
 import numpy as np
 
+from physics_tasks.caching import cached_property
 from physics_tasks.models import fields
 from physics_tasks.models.edits import conventions, markers
 from physics_tasks.models.edits.conventions import Convention
@@ -67,7 +67,7 @@ class Baseline:
         other.values = dict(self.values)
         return other
 
-    @functools.cached_property
+    @cached_property
     def checksums(self) -> dict[str, float]:
         """One number a field, which rounding on another processor moves only in its last digits."""
         return {n: _checksum(value) for n, value in self.values.items() if _identifies(n)}

@@ -1,12 +1,12 @@
 """Keeps an edited model as a file with the same values would have compiled."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 
 import mujoco
 import numpy as np
 
+from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields
 from physics_tasks.models.edits import edit_rules, markers
@@ -50,7 +50,7 @@ class Upkeep:
         self._pauses = 0
         OF_SOURCE[model] = baseline.of_source  # Should this copy be loaded again.
 
-    @functools.cached_property
+    @cached_property
     def _scratch(self) -> mujoco.MjData:
         return mujoco.MjData(self._model)
 

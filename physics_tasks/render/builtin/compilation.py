@@ -1,6 +1,5 @@
 """How kernels are compiled, and how their machine code goes to and from the cache."""
 
-import functools
 import pickle
 import sysconfig
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.extending import typeof_impl
 
 from physics_tasks import code_cache
+from physics_tasks.caching import cached_property
 from physics_tasks.render.builtin.structs import numba_type
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -38,7 +38,7 @@ class _Kernel:
     def __init__(self, function: Callable[..., object], inline: bool) -> None:
         self._function, self._inline = function, inline
 
-    @functools.cached_property
+    @cached_property
     def dispatcher(self) -> Dispatcher:
         hints = self._function.__annotations__
         signature = tuple(numba_type(hint) for name, hint in hints.items() if name != "return")

@@ -1,12 +1,12 @@
 """Draws a scene with `mjr_render`, and keeps what OpenGL holds in step with the model."""
 
-import functools
 import weakref
 from collections.abc import Callable
 
 import mujoco
 import numpy as np
 
+from physics_tasks.caching import cached_property
 from physics_tasks.models.edits.watch import ArrayWatch
 from physics_tasks.render.assets import hfield_arrays, mesh_arrays, texture_arrays
 from physics_tasks.render.opengl import backends
@@ -38,7 +38,7 @@ class _Context:
         self._built_from: tuple[object, ...] = ()
         self._uploads: list[tuple[ArrayWatch, Callable[..., None], int]] = []
 
-    @functools.cached_property
+    @cached_property
     def _gl(self) -> "mujoco.GLContext":
         context = backends.make_context()
         WORKER.register(self.release)

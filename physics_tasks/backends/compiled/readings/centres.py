@@ -1,12 +1,11 @@
 """Centres of mass, momenta and energies: what MuJoCo reports about subtrees and the whole."""
 
-import functools
-
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.forward import Motion
 from physics_tasks.backends.compiled.smooth import dynamics, passive
 from physics_tasks.backends.compiled.smooth.attachments import BODY
 from physics_tasks.backends.compiled.spatial import TINY, choose, cross, dot, force_at, joined
+from physics_tasks.caching import cached_property
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
 
@@ -18,7 +17,7 @@ class Centres:
         self._motion, self._bodies, self._model = motion, motion.bodies, motion.bodies.model
         self._roots = [b for b in range(1, self._model.nbody) if not self._model.body_parentid[b]]
 
-    @functools.cached_property
+    @cached_property
     def inertias(self) -> list[spatial.Inertia]:
         return dynamics.body_inertias(self._bodies)
 
@@ -26,7 +25,7 @@ class Centres:
         mass = self._model.body_subtreemass[body]
         return choose(mass < TINY, massless, total * (1 / mass))
 
-    @functools.cached_property
+    @cached_property
     def positions(self) -> list[Vector]:
         """Each subtree's centre of mass, about its tree's origin."""
         bodies, masses = self._bodies, self._model.body_subtreemass
@@ -56,7 +55,7 @@ class Centres:
         entries = rotational[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
         return vector(*entries, *moved, mass) if body else zeros(10)
 
-    @functools.cached_property
+    @cached_property
     def _momenta(self) -> list[Vector]:
         bodies = self._bodies
         own = [i.times(v) for i, v in zip(self.inertias, bodies.velocities, strict=True)]

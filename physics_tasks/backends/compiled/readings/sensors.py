@@ -1,7 +1,5 @@
 """The sensors. See "sensor" in MuJoCo's XML reference."""
 
-import functools
-
 import mujoco
 import numpy as np
 
@@ -16,6 +14,7 @@ from physics_tasks.backends.compiled.readings.reactions import BodyForces, Conta
 from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.spatial import cross, velocity_at
 from physics_tasks.backends.flags import LAST_STAGE
+from physics_tasks.caching import cached_property
 from physics_tasks.jit.functions import clip, minimum, where
 from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Vector, vector, zeros
@@ -43,7 +42,7 @@ class Sensors:
         self._contact_forces = ContactForces(forces) if forces and collision else None
         self._kinds = np.array([mujoco.mjtSensor(k).name[7:].lower() for k in model.sensor_type])
 
-    @functools.cached_property
+    @cached_property
     def body_forces(self) -> BodyForces:
         assert self._forces
         return BodyForces(self.motion, self._forces, self._contact_forces)
