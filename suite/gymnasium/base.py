@@ -80,10 +80,6 @@ class GymnasiumTask(SuiteTask):
         """Draws each number evenly from within ±`spread` of the centre's."""
         return centre + self.random.uniform(-spread, spread, centre.shape)
 
-    def about(self, centre: np.ndarray, deviation: float) -> Array:
-        """Draws each number from a normal distribution."""
-        return centre + deviation * self.random.standard_normal(centre.shape)
-
     def before_step(self, action: Array, physics: pt.Physics) -> None:
         physics.set_control(action)
         if (weight := self.control_weight()) is not None:
@@ -124,6 +120,21 @@ class GymnasiumTask(SuiteTask):
     def get_info(self, physics: pt.Physics) -> Named:
         outcome = zip(self._names, components(self.episode.outcome), strict=True)
         return {**self.readings(physics), **dict(outcome)}
+
+
+@settings
+class NoisyStart(GymnasiumTask):
+    """Starts within ±`reset_noise_scale` of its state, or with velocities of that deviation."""
+
+    has_normal_velocities: ClassVar[bool] = False
+
+    reset_noise_scale: float
+
+    def first_state(self) -> tuple[Array, Array]:
+        qpos = self.near(self.init_qpos, scale := self.reset_noise_scale)
+        if self.has_normal_velocities:
+            return qpos, self.init_qvel + scale * self.random.standard_normal(self.init_qvel.shape)
+        return qpos, self.near(self.init_qvel, scale)
 
 
 def column(array: Array, *index: int) -> Array:

@@ -6,11 +6,11 @@ import numpy as np
 
 import physics_tasks as pt
 from physics_tasks.arrays import Array, clip, components
-from physics_tasks.suite.gymnasium.base import GymnasiumTask, Named, column, end_unless, settings
+from physics_tasks.suite.gymnasium.base import Named, NoisyStart, column, end_unless, settings
 
 
 @settings
-class InvertedPendulum(GymnasiumTask):
+class InvertedPendulum(NoisyStart):
     """Balance a pole, until it tilts by more than 0.2 rad.
 
     Observation: the cart's position, the pole's angle, and their velocities.
@@ -23,10 +23,6 @@ class InvertedPendulum(GymnasiumTask):
     xml_file: str = "inverted_pendulum.xml"
     frame_skip: int = 2
     reset_noise_scale: float = 0.01
-
-    def first_state(self) -> tuple[Array, Array]:
-        scale = self.reset_noise_scale
-        return self.near(self.init_qpos, scale), self.near(self.init_qvel, scale)
 
     def is_up(self, physics: pt.Physics) -> Array:
         return abs(column(physics.data.qpos, 1)) <= 0.2
@@ -54,15 +50,12 @@ class InvertedDoublePendulum(InvertedPendulum):
 
     view: ClassVar = {}
     lagging = ("site_xpos",)
+    has_normal_velocities = True
 
     xml_file: str = "inverted_double_pendulum.xml"
     frame_skip: int = 5
     reset_noise_scale: float = 0.1
     healthy_reward: float = 10.0
-
-    def first_state(self) -> tuple[Array, Array]:
-        scale = self.reset_noise_scale
-        return self.near(self.init_qpos, scale), self.about(self.init_qvel, scale)
 
     def is_up(self, physics: pt.Physics) -> Array:
         return column(physics.data.site_xpos, 0, 2) > 1

@@ -7,8 +7,8 @@ import physics_tasks as pt
 from physics_tasks.arrays import Array, clip, components, dot, least, most, norm, ravel
 from physics_tasks.suite.gymnasium.base import (
     VELOCITIES,
-    GymnasiumTask,
     Named,
+    NoisyStart,
     Range,
     column,
     end_unless,
@@ -18,18 +18,13 @@ from physics_tasks.task.task import control_timestep
 
 
 @settings
-class Animal(GymnasiumTask):
+class Animal(NoisyStart):
     """Observes its joints, without those that say where on the ground it is."""
 
     ground_axes: ClassVar[int] = 2
 
     ctrl_cost_weight: float
-    reset_noise_scale: float
     exclude_current_positions_from_observation: bool = True
-
-    def first_state(self) -> tuple[Array, Array]:
-        scale = self.reset_noise_scale
-        return self.near(self.init_qpos, scale), self.near(self.init_qvel, scale)
 
     def control_weight(self) -> float | None:
         return self.ctrl_cost_weight
@@ -132,16 +127,13 @@ class HalfCheetah(Runner):
 
     ground_axes = 1
     first_info = ("x_position",)
+    has_normal_velocities = True
     view: ClassVar = {"distance": 4}
 
     xml_file: str = "half_cheetah.xml"
     frame_skip: int = 5
     ctrl_cost_weight: float = 0.1
     reset_noise_scale: float = 0.1
-
-    def first_state(self) -> tuple[Array, Array]:
-        scale = self.reset_noise_scale
-        return self.near(self.init_qpos, scale), self.about(self.init_qvel, scale)
 
 
 @settings
@@ -209,6 +201,7 @@ class Ant(Mortal):
 
     view: ClassVar = {"distance": 4}
     lagging = ("xpos", "cfrc_ext")
+    has_normal_velocities = True
 
     xml_file: str = "ant.xml"
     frame_skip: int = 5
@@ -219,8 +212,6 @@ class Ant(Mortal):
     contact_force_range: Range = (-1.0, 1.0)
     main_body: int | str = 1
     include_cfrc_ext_in_observation: bool = True
-
-    first_state = HalfCheetah.first_state
 
     def place(self, physics: pt.Physics) -> Array:
         return physics.named.data.xpos[self.main_body][..., :2]
