@@ -6,7 +6,7 @@ import dm_env
 import numpy as np
 
 from physics_tasks.environment.base import Env
-from physics_tasks.tree import Tree, walk
+from physics_tasks.tree import Tree, map_leaves, walk
 
 Outputs = dict[str, np.ndarray]
 
@@ -29,8 +29,15 @@ def of_step(env: Env, time_step: dm_env.TimeStep) -> Outputs:
         reward=0.0 if time_step.reward is None else time_step.reward,
         termination=time_step.last(),
         discount=1.0 if time_step.discount is None else time_step.discount,
-        info=env.task.get_info(env.physics),
+        info=_whole_info(env),
     )
+
+
+def _whole_info(env: Env) -> dict[str, Tree]:
+    """With 0 for what one environment leaves out at a reset, as a batch has it."""
+    if env.task.first_info is None:
+        return env.info
+    return map_leaves(np.zeros_like, env.task.get_info(env.physics), mapping=dict) | env.info
 
 
 def first_difference(a: Outputs, b: Outputs, tolerance: float = 0.0) -> str | None:
