@@ -30,7 +30,10 @@ def _runs(model: mujoco.MjModel, names: frozenset[str]) -> list[_Run]:
         if len(_layouts) >= _MOST_LAYOUTS:
             _layouts.clear()
         settings = names.intersection(fields.settings())  # They lie in another allocation.
-        runs = _layouts[key] = _find_runs(model, names - settings) + _find_runs(model, settings)
+        # These are copies outside the model's buffer, and lie otherwise in each model.
+        copied = {name for name in names - settings if isinstance(getattr(model, name), bytes)}
+        apart = [names - settings - copied, settings, *({name} for name in sorted(copied))]
+        runs = _layouts[key] = [run for part in apart for run in _find_runs(model, part)]
     return runs
 
 
