@@ -1,13 +1,15 @@
 """Branches, loops, variables and routines in traced code. Each body is traced once."""
 
 import contextlib
+import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Literal, TypeVar
 
 from physics_tasks.jit.graph import Block, Kind, Node, current
-from physics_tasks.jit.values import Int, Mask, Real, Whole
+from physics_tasks.jit.values import Int, Mask, Value, Whole
 
-V = TypeVar("V", Real, Int, Mask)
+V = TypeVar("V", bound=Value)
 T = TypeVar("T")
 
 _MOST_UNROLLED = 32
@@ -43,6 +45,9 @@ class Section:
     def go_on_if(self, condition: Mask) -> None:
         """Leaves the section, unless the condition holds in some lane."""
         current().effect("go on", "nothing", condition.any().node, detail=self._block)
+
+    def leave(self) -> None:
+        self.go_on_if(Mask.of(False))
 
 
 @contextlib.contextmanager
@@ -87,6 +92,25 @@ def triangle(count: Int, most: int, item: Callable[[Whole], T]) -> Iterator[tupl
             body.go_on_if(count > number)
             items.append(item(number))
             yield items[-1], items
+
+
+def cases(value: Int, *groups: int | tuple[int, ...]) -> Iterator[int | tuple[int, ...]]:
+    """Yields each number or group of numbers, for a body that runs if `value` is that or in it."""
+    with section() as choice:
+        for group in groups:
+            numbers = group if isinstance(group, tuple) else (group,)
+            with when(functools.reduce(operator.or_, map(value.equals, numbers))):
+                yield group
+                choice.leave()
+
+
+def branches(condition: Mask) -> Iterator[bool]:
+    """Yields True for the body that runs if the condition holds in some lane, then False."""
+    with section() as choice:
+        with when(condition):
+            yield True
+            choice.leave()
+        yield False
 
 
 def lanes(mask: Mask) -> Iterator[Int]:

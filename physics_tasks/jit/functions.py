@@ -45,6 +45,10 @@ def sqrt(x: Real) -> Real:
     return x.call("sqrt", math.sqrt)
 
 
+def floor(x: Real) -> Real:
+    return x.call("floor", math.floor)
+
+
 def exp(x: Real) -> Real:
     return x.call("exp", math.exp)
 

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 CACHE_LINE = 64  # Bytes.
 
-# A "real" and a "mask" have a value for each lane. An "int", a "flag" and a "pointer" have one.
-Kind: TypeAlias = Literal["real", "mask", "int", "flag", "pointer", "nothing"]
+# The first three have a value for each lane. An "int", a "flag" and a "pointer" have one.
+Kind: TypeAlias = Literal["real", "mask", "bits", "int", "flag", "pointer", "nothing"]
 
 
 class Node:
@@ -56,13 +56,16 @@ class Graph:
     Attributes:
         width: The number of lanes.
         fuses: Whether `a * b + c` is rounded once.
+        real_size: The bytes of a "real" in one lane: 8 or 4.
+        subroutines: What `subroutine` has traced already.
         preparation: The routine `prepare(scratch)`, which the caller runs on new scratch memory.
         effects: The nodes that must run although nothing uses their value.
         scratch_size: The bytes that arrays take in the scratch memory.
     """
 
-    def __init__(self, width: int, fuses: bool) -> None:
-        self.width, self.fuses = width, fuses
+    def __init__(self, width: int, fuses: bool, real_size: int) -> None:
+        self.width, self.fuses, self.real_size = width, fuses, real_size
+        self.subroutines: dict[Hashable, object] = {}
         self.block = Block(None, "main")
         self.preparation = Block(None, "prepare")
         self.routines = [self.block, self.preparation]
@@ -97,7 +100,7 @@ class Graph:
     def reserve(self, size: int) -> int:
         """Sets bytes of the scratch memory aside, aligned for a vector. Returns their offset."""
         start = self.scratch_size
-        self.scratch_size += size + -size % (8 * self.width)
+        self.scratch_size += size + -size % (self.real_size * self.width)
         return start
 
     @contextlib.contextmanager
@@ -115,9 +118,9 @@ current = _current.get
 
 
 @contextlib.contextmanager
-def tracing(width: int, fuses: bool) -> Iterator[Graph]:
+def tracing(width: int, fuses: bool, real_size: int = 8) -> Iterator[Graph]:
     """Records the arithmetic that this thread does within the block."""
-    token = _current.set(graph := Graph(width, fuses))
+    token = _current.set(graph := Graph(width, fuses, real_size))
     try:
         yield graph
     finally:

@@ -28,8 +28,10 @@ class Kernel:
         self.code = machine.Code(object_file)
 
 
-def _written(trace: Callable[[Job], None], width: int, fuses: bool) -> tuple[str, str]:
-    with graph.tracing(width, fuses) as traced:
+def _written(
+    trace: Callable[[Job], None], width: int, fuses: bool, real_size: int = 8
+) -> tuple[str, str]:
+    with graph.tracing(width, fuses, real_size) as traced:
         trace(job := Job())
     text, scratch_size = llvm_text.write(traced)
     return json.dumps([job.names, scratch_size]), text
@@ -39,9 +41,9 @@ def _built(header: str, text: str, target: machine.Target) -> bytes:
     return header.encode() + b"\n" + machine.build(text, target)
 
 
-def build(trace: Callable[[Job], None], target: machine.Target) -> bytes:
+def build(trace: Callable[[Job], None], target: machine.Target, real_size: int = 8) -> bytes:
     """A line of JSON that describes the kernel, then its object file."""
-    return _built(*_written(trace, target.width, target.fuses), target)
+    return _built(*_written(trace, target.lanes(real_size), target.fuses, real_size), target)
 
 
 def small_kernel(trace: Callable[[Job], None], width: int | None = None) -> Kernel:

@@ -3,6 +3,9 @@
 import struct
 from typing import NamedTuple
 
+import numpy as np
+
+from physics_tasks.jit import llvm_shuffles
 from physics_tasks.jit.graph import Block, Graph, Node
 from physics_tasks.jit.pruning import prune
 
@@ -15,7 +18,7 @@ _ATTRIBUTES = (
 _BINARY = "{r} = {op} {0}, {b}"
 _TEMPLATES = {
     **dict.fromkeys(["fadd", "fsub", "fmul", "fdiv", "add", "sub", "mul", "and", "or"], _BINARY),
-    **dict.fromkeys(["xor", "ashr", "shl"], _BINARY),
+    **dict.fromkeys(["xor", "ashr", "lshr", "shl"], _BINARY),
     **dict.fromkeys(["fcmp", "icmp"], "{r} = {op} {detail} {0}, {b}"),
     "fneg": "{r} = fneg {0}",
     "not": "{r} = icmp eq {0}, zeroinitializer",
@@ -31,12 +34,20 @@ _TEMPLATES = {
     "as integer": "{r} = ptrtoint {0} to i64",
     "offset": "{r} = getelementptr i8, {0}, {1}",
     "load": "{r} = load {type}, {0}",
-    "load one": "{r}.one = load double, {0}\n{splat}",
+    "load anywhere": "{r} = load {type}, {0}, align 1",
+    "load one": "{r}.one = load {scalar}, {0}\n{splat}",
     "load word": "{r}.w = load i32, {0}\n{r} = zext i32 {r}.w to i64",
-    "as real": "{r}.one = sitofp {0} to double\n{splat}",
+    "load signed": "{r}.w = load i32, {0}\n{r} = sext i32 {r}.w to i64",
+    "load byte": "{r}.w = load i8, {0}\n{r} = zext i8 {r}.w to i64",
+    "as real": "{r}.one = sitofp {0} to {scalar}\n{splat}",
+    "as bits": "{r}.one = trunc {0} to i32\n{splat}",
+    "as int": "{r}.one = extractelement {0}, {1}\n{r} = sext i32 {r}.one to i64",
+    **dict.fromkeys(["fptosi", "sitofp", "bitcast", "sext"], "{r} = {op} {0} to {type}"),
     "store": "store {0}, {1}",
+    "store anywhere": "store {0}, {1}, align 1",
     "store word": "{r} = trunc {0} to i32\nstore i32 {r}, {1}",
-    "store one": "{r} = extractelement {0}, i64 0\nstore double {r}, {1}",
+    "store byte": "{r} = trunc {0} to i8\nstore i8 {r}, {1}",
+    "store one": "{r} = extractelement {0}, i64 0\nstore {scalar} {r}, {1}",
     "shared load": "{r} = load atomic i64, {0} seq_cst, align 8",
     "atomic": "{r} = atomicrmw {detail} {0}, {1} seq_cst",
     "prefetch": "call void @llvm.prefetch.p0({0}, i32 0, i32 3, i32 1)",
@@ -69,8 +80,10 @@ def write(graph: Graph) -> Module:
 class _Writer:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._width = graph, graph.width
-        self._real, self._wide = f"<{graph.width} x double>", f"<{graph.width} x i64>"
+        self._scalar, self._bits = {8: "double", 4: "float"}[graph.real_size], 8 * graph.real_size
+        self._real, self._wide = (f"<{self._width} x {t}>" for t in (self._scalar, f"i{self._bits}"))
         self._types = {"real": self._real, "mask": f"<{graph.width} x i1>", "flag": "i1"}
+        self._types |= {"bits": f"<{graph.width} x i32>"}
         self._types |= {"int": "i64", "pointer": "ptr", "nothing": "void"}
         self.declarations = {
             "declare i64 @llvm.cttz.i64(i64, i1)",
@@ -127,16 +140,19 @@ class _Writer:
             words = {"r": result, "op": op, "detail": node.detail, "type": kind}
             words |= {
                 "width": self._width,
-                "splat": self._splat(result),
+                "scalar": self._scalar,
+                "splat": self._splat(result, node.kind),
                 "b": "".join(operands[1:]),
             }
             self._lines.append(_TEMPLATES[op].format(*typed, **words))
+        elif op in llvm_shuffles.WRITERS:
+            self._lines += llvm_shuffles.WRITERS[op](result, self._width, node.detail, *typed)
         elif op == "function" and node.detail not in _INSTRUCTIONS:
             self._by_lane(result, str(node.detail), typed)
         elif op == "lookup":
             self._look_up(result, *typed)
         elif op == "function":
-            name = f"@llvm.{node.detail}.v{self._width}f64"
+            name = f"@llvm.{node.detail}.v{self._width}f{self._bits}"
             self.declarations.add(f"declare {kind} {name}({', '.join([kind] * len(typed))})")
             self._lines.append(f"{result} = call {kind} {name}({', '.join(typed)})")
         elif op in ("once", "repeat", "go on", "routine"):
@@ -162,12 +178,13 @@ class _Writer:
             self._block(block)
             lines.append(f"br label %{label if node.op == 'repeat' else end}\n{end}:")
 
-    def _splat(self, result: str) -> str:
+    def _splat(self, result: str, kind: str = "real") -> str:
         """Spreads the scalar `<result>.one` over the lanes."""
-        real, first = self._real, f"<{self._width} x i32> zeroinitializer"
+        wide, first = self._types[kind], f"<{self._width} x i32> zeroinitializer"
+        scalar = self._scalar if kind == "real" else "i32"
         return (
-            f"{result}.first = insertelement {real} poison, double {result}.one, i64 0\n"
-            f"{result} = shufflevector {real} {result}.first, {real} poison, {first}"
+            f"{result}.first = insertelement {wide} poison, {scalar} {result}.one, i64 0\n"
+            f"{result} = shufflevector {wide} {result}.first, {wide} poison, {first}"
         )
 
     def _emit(self, instruction: str) -> str:
@@ -237,7 +254,10 @@ class _Writer:
         """A constant, or the address of an array."""
         if node.op == "constant":
             if node.kind == "real":
-                return f"splat (double 0x{struct.pack('>d', node.detail).hex()})"
+                rounded = np.array(node.detail, f"f{self._graph.real_size}").item()
+                return f"splat ({self._scalar} 0x{struct.pack('>d', rounded).hex()})"
+            if node.kind == "bits":
+                return f"splat (i32 {node.detail})"
             return str(node.detail).lower()
         if node.op == "table":
             return self._tables.setdefault(node.detail, f"@table{len(self._tables)}")
@@ -255,7 +275,7 @@ class _Writer:
 
     def _place(self, node: Node) -> str:
         if node not in self._places:
-            self._places[node] = self._graph.reserve(8 * self._width)
+            self._places[node] = self._graph.reserve(8)
         return self._in_scratch(self._places[node])
 
     def _keep(self, node: Node) -> None:

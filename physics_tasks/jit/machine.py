@@ -33,8 +33,12 @@ class Target:
 
     @property
     def width(self) -> int:
-        """The number of lanes. LLVM splits a vector that is wider than the registers."""
+        """The number of float64 lanes. LLVM splits a vector that is wider than the registers."""
         return 8 if self._has("avx512f") else 4
+
+    def lanes(self, real_size: int) -> int:
+        """`width`, for floats of that many bytes."""
+        return 8 * self.width // real_size
 
     @property
     def fuses(self) -> bool:

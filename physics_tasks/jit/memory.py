@@ -144,13 +144,13 @@ class Doubles(_Reals):
 
 
 class Reals(_Reals):
-    """Elements with a float64 for each lane."""
+    """Elements with a float for each lane."""
 
     _layout = ""
 
     @property
     def _size(self) -> int:
-        return 8 * current().width
+        return current().real_size * current().width
 
     def set_lane(self, index: Whole, lane: Int, value: Real) -> None:
         """Writes one lane of an element, from the first lane of `value`."""

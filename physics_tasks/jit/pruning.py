@@ -6,8 +6,8 @@ from physics_tasks.jit.graph import Block, Graph, Node
 
 # LLVM takes quadratic time over a run of operations with no branch. Longer ones become routines.
 _LONGEST_RUN = 2000
-_WRITES = ("store", "store one", "store word", "scatter", "call", "atomic", "shared load")
-_CONTROL = ("once", "repeat", "go on", "routine")
+_WRITES = ("store", "scatter", "call", "atomic", "shared load")  # How their names start.
+_FIXED = ("once", "repeat", "go on", "routine", "arguments", "runs", "of run")
 
 
 def prune(graph: Graph) -> set[Node]:
@@ -56,7 +56,7 @@ def _late_loads(run: list[Node]) -> list[Node]:
         if node.op in ("load", "offset"):
             waiting[node] = None
             continue
-        for loaded in list(waiting) if node.op in _WRITES else ():
+        for loaded in list(waiting) if node.op.startswith(_WRITES) else ():
             if loaded in waiting:
                 del waiting[loaded]
                 place(loaded)
@@ -65,7 +65,7 @@ def _late_loads(run: list[Node]) -> list[Node]:
 
 
 def _can_move(node: Node) -> bool:
-    return node.op not in (*_CONTROL, "arguments") and all(a.op != "variable" for a in node.args)
+    return node.op not in _FIXED and all(a.op != "variable" for a in node.args)
 
 
 def _as_routine(graph: Graph, nodes: list[Node]) -> Node:

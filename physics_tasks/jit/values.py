@@ -73,6 +73,10 @@ class Mask(Value):
             self.node if self.node.kind == "mask" else current().pure("spread", "mask", self.node)
         )
 
+    def all(self) -> "Mask":
+        """Whether it holds in every lane."""
+        return self if self.node.kind == "flag" else self.bits().equals((1 << current().width) - 1)
+
     def any(self) -> "Mask":
         """Whether it holds in some lane."""
         return self if self.node.kind == "flag" else self.bits() > 0
@@ -145,12 +149,12 @@ class Int(Value):
         return self._compare("ugt", lambda a, b: a % 2**64 > b % 2**64, other)
 
     def real(self) -> "Real":
-        """The nearest float64, in every lane."""
+        """The nearest float, in every lane."""
         return Real(current().pure("as real", "real", self.node))
 
 
 class Real(Value):
-    """A float64 for each lane. A product remembers its `factors`, for a sum to fuse with."""
+    """A float for each lane. A product remembers its `factors`, for a sum to fuse with."""
 
     __slots__ = ("factors",)
 

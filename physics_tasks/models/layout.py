@@ -52,9 +52,8 @@ def _record_type(fields: tuple["StructFieldDecl", ...]) -> np.dtype:
             members.append((name, _record_type(kind.fields), ()))
         elif hasattr(kind, "is_restrict"):
             members.append((name, np.dtype(np.uintp), ()))
-        elif getattr(kind, "name", "") in ("mjOption", "mjVisual", "mjStatistic"):
-            members.append((name, record_type(kind.name), ()))
         else:
-            number = getattr(kind, "inner_type", kind).name
-            members.append((name, np.dtype(_C_TYPES[number]), getattr(kind, "extents", ())))
+            item = getattr(kind, "inner_type", kind).name
+            dtype = np.dtype(_C_TYPES[item]) if item in _C_TYPES else record_type(item)
+            members.append((name, dtype, getattr(kind, "extents", ())))
     return np.dtype(members, align=True)

@@ -111,18 +111,18 @@ def render(
     request = Request(height, width, depth, segmentation, render_flag_overrides, renderer, overlays)
     model, option = physics.model.ptr, check_option(scene_option)
     viewpoint = make_viewpoint(model, camera_index(model, camera_id))
-    image = request.new_image()
+    images = request.new_images()
     with borrow_workspace(physics) as workspace:
         scene = workspace.describe(workspace.poser.state_of(_data(physics)), option, viewpoint)
         try:
             if scene_callback is not None:
                 scene.clear_spare_geoms()
                 scene_callback(physics, scene)
-            workspace.draw(scene, request, image)
+            workspace.draw(scene, request, images)
         finally:
             if scene_callback is not None:
                 scene.restore_settings()
-    return image
+    return request.result(images)
 
 
 class Camera:
@@ -177,14 +177,14 @@ class Camera:
         """Draws the physics as it is now. See `render` for the arguments and the result."""
         size, flags = (self.height, self.width), render_flag_overrides
         request = Request(*size, depth, segmentation, flags, self._renderer, overlays)
-        image = request.new_image()
+        images = request.new_images()
         with borrow_workspace(self._physics) as workspace:
             self._update(workspace, scene_option)
             if self._scene_callback is not None:
                 self._scene.clear_spare_geoms()
                 self._scene_callback(self._physics, self._scene)
-            workspace.draw(self._scene, request, image)
-        return image
+            workspace.draw(self._scene, request, images)
+        return request.result(images)
 
     def matrices(self) -> CameraMatrices:
         """The factors of `matrix`."""

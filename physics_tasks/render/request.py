@@ -10,6 +10,7 @@ import numpy as np
 from physics_tasks.errors import unknown
 from physics_tasks.render.choice import default_renderer, named_renderer
 from physics_tasks.render.overlay import TextOverlay
+from physics_tasks.tree import Tree
 
 MAX_SIZE = 8192
 
@@ -19,12 +20,17 @@ FLAGS = {
     if name.startswith("mjRND_")
 }
 FlagOverrides: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
+Images: TypeAlias = dict[str, np.ndarray]
+
+# Each kind of picture, with the shape and the type of a pixel.
+OUTPUTS = {"rgb": ((3,), np.uint8), "depth": ((), np.float32), "segmentation": ((2,), np.int32)}
 
 
 class Request:
     """What to draw of a scene. Making one checks the arguments, which are `render`'s.
 
     Attributes:
+        outputs: The kinds of picture to draw.
         may_switch: Nobody named a renderer, so OpenGL may draw what the built-in one cannot.
     """
 
@@ -37,27 +43,48 @@ class Request:
         flags: FlagOverrides | None = None,
         renderer: str | None = None,
         overlays: Sequence[TextOverlay] = (),
+        outputs: Sequence[str] | None = None,
     ) -> None:
         if depth and segmentation:
-            raise ValueError("depth and segmentation are both True; render one at a time")
-        if (depth or segmentation) and (overlays or flags):
+            raise ValueError(
+                "depth and segmentation are both True; render one at a time, or ask for "
+                'outputs=["depth", "segmentation"]'
+            )
+        self._only = "depth" if depth else "segmentation" if segmentation else "rgb"
+        self._gives_all = outputs is not None
+        self.outputs = (self._only,) if outputs is None else _check_outputs(outputs, self._only)
+        if (overlays or flags) and "rgb" not in self.outputs:
             raise ValueError(
                 f"{'overlays' if overlays else 'render_flag_overrides'} apply only to colour "
-                f"images; leave them out with {'depth' if depth else 'segmentation'}=True"
+                f"images; leave them out for {' and '.join(self.outputs)}"
             )
-        self.flags = {_flag_index(flag): bool(on) for flag, on in (flags or {}).items()}
+        self.flags = {_flag_index(flag): bool(on) for flag, on in flags.items()} if flags else {}
         named = named_renderer(renderer)
         self.height, self.width = _check_size("height", height), _check_size("width", width)
         self.depth, self.segmentation, self.overlays = depth, segmentation, tuple(overlays or ())
         self.renderer, self.may_switch = named or default_renderer(), named is None
 
-    def new_image(self, *batch_shape: int) -> np.ndarray:
-        shape = (*batch_shape, self.height, self.width)
-        if self.depth:
-            return np.empty(shape, np.float32)
-        if self.segmentation:
-            return np.empty((*shape, 2), np.int32)
-        return np.empty((*shape, 3), np.uint8)
+    def new_images(self, *batch_shape: int) -> Images:
+        images, size = {}, (*batch_shape, self.height, self.width)
+        for name in self.outputs:
+            pixel, dtype = OUTPUTS[name]
+            images[name] = np.empty(size + pixel, dtype)
+        return images
+
+    def result(self, images: Images) -> Tree:
+        """What `render` returns: all the images if `outputs` named them, or else the only one."""
+        return images if self._gives_all else images[self._only]
+
+
+def _check_outputs(outputs: Sequence[str], otherwise: str) -> tuple[str, ...]:
+    if otherwise != "rgb":
+        raise ValueError(f'give either outputs or {otherwise}=True: outputs can name "{otherwise}"')
+    if isinstance(outputs, str) or not outputs:
+        raise ValueError(f'outputs is {outputs!r}; give a list, such as ["rgb", "depth"]')
+    for name in outputs:
+        if name not in OUTPUTS:
+            raise ValueError(unknown("output", name, OUTPUTS))
+    return tuple(outputs)
 
 
 def camera_index(model: mujoco.MjModel, camera_id: int | str) -> int:

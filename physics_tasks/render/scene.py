@@ -5,6 +5,7 @@ from typing import cast
 import mujoco
 import numpy as np
 
+from physics_tasks.caching import cached_property
 from physics_tasks.models.fields import memory
 from physics_tasks.models.layout import record_type
 from physics_tasks.objects import address
@@ -14,7 +15,18 @@ DEFAULT_FLAGS = bytes(int(default) for _, default, _ in mujoco.mjRNDSTRING)
 _EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
 _GEOMS_PER_TENDON = 40  # A slack one is drawn as a chain of capsules.
-_GEOM, _LIGHT, _CAMERA = map(record_type, ("mjvGeom", "mjvLight", "mjvGLCamera"))
+_GEOM, _SCENE = record_type("mjvGeom"), record_type("mjvScene")
+_OFFSETS = {name: place[1] for name, place in (_SCENE.fields or {}).items()}
+_NO_EYES = bytes(_SCENE["camera"].itemsize)
+PLAIN_SETTINGS = (bytes(4) + DEFAULT_FLAGS).ljust(_OFFSETS["framergb"] - _OFFSETS["stereo"], b"\0")
+
+
+def _bytes_of(scene: mujoco.MjvScene) -> np.ndarray:
+    """The bindings give no address for the struct, but do for an array that lies within it.
+
+    With the scene as its owner, the view would form a cycle that is never collected.
+    """
+    return memory(None, address(scene.flags) - _OFFSETS["flags"], _SCENE.itemsize)
 
 
 def default_option() -> mujoco.MjvOption:
@@ -44,20 +56,18 @@ def make_viewpoint(model: mujoco.MjModel, camera: int) -> mujoco.MjvCamera:
     return viewpoint
 
 
-def _address(first: mujoco.MjvGeom | mujoco.MjvLight | mujoco.MjvGLCamera, layout: np.dtype) -> int:
-    """The bindings give no address for an array of structs, but do for a field of the first."""
-    return address(first.pos) - layout.fields["pos"][1]  # type: ignore[index]
-
-
 class Scene(mujoco.MjvScene):
-    """An `MjvScene`, with its geoms also as the NumPy record array `records`."""
+    """An `MjvScene`, with its geoms also as the NumPy record array `records`.
 
+    Attributes:
+        settings: The bytes of its stereo, flags and frame, to compare with `PLAIN_SETTINGS`.
+    """
+
+    address: int
     geoms_address: int
-    lights_address: int
-    cameras_address: int
-    flags_address: int
     records: np.ndarray
-    _eyes: np.ndarray
+    settings: memoryview
+    _eyes: memoryview
 
     def __init__(self, model: mujoco.MjModel, max_geom: int | None = None) -> None:
         if max_geom is None:
@@ -66,7 +76,6 @@ class Scene(mujoco.MjvScene):
         elif max_geom < 1:
             raise ValueError(f"max_geom is {max_geom}; it must be at least 1")
         super().__init__(model, max_geom)
-        self._slots = super().geoms  # The bindings build this tuple anew on each access.
         Scene.adopt(self)
 
     @staticmethod
@@ -74,13 +83,10 @@ class Scene(mujoco.MjvScene):
         """Notes on any `MjvScene` where its parts lie, which is all that drawing it needs."""
         scene = cast(Scene, other)
         if "records" not in vars(scene):
-            first = getattr(scene, "_slots", None) or mujoco.MjvScene.geoms.fget(scene)
-            scene.geoms_address = start = _address(first[0], _GEOM)
-            scene.lights_address = _address(scene.lights[0], _LIGHT)
-            scene.cameras_address = _address(scene.camera[0], _CAMERA)
-            scene.flags_address = address(scene.flags)
-            # With the scene as their owner, these would form a cycle that is never collected.
-            scene._eyes = memory(None, scene.cameras_address, 2 * _CAMERA.itemsize)
+            whole = _bytes_of(scene)
+            scene.address, scene.settings = address(whole), whole[_OFFSETS["stereo"] : _OFFSETS["framergb"]].data
+            scene.geoms_address = start = int(whole.view(_SCENE)["geoms"][0])
+            scene._eyes = whole[_OFFSETS["camera"] :][: len(_NO_EYES)].data
             scene.records = memory(None, start, scene.maxgeom * _GEOM.itemsize).view(_GEOM)
         return scene
 
@@ -93,6 +99,10 @@ class Scene(mujoco.MjvScene):
         """The geoms in use. To add one, raise `ngeom` and fill in the last."""
         return self._slots[: self.ngeom]
 
+    @cached_property
+    def _slots(self) -> tuple[mujoco.MjvGeom, ...]:
+        return super().geoms  # The bindings build this tuple anew on each access.
+
     def fill(
         self,
         model: mujoco.MjModel,
@@ -103,7 +113,7 @@ class Scene(mujoco.MjvScene):
         """Describes the model as posed in `data`. Returns whether all its geoms fitted."""
         # MuJoCo lays infinite planes out around the last frame's camera. No frame may depend on
         # the one before.
-        self._eyes.fill(0)
+        self._eyes[:] = _NO_EYES
         self.status = 0
         mujoco.mjv_updateScene(model, data, option, None, viewpoint, _EVERYTHING, self)
         return not self.status

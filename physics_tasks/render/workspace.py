@@ -1,8 +1,6 @@
 """Everything that one thread needs to draw one model."""
 
 import contextlib
-import os
-import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,22 +8,15 @@ import mujoco
 import numpy as np
 
 from physics_tasks.caching import cached_property
+from physics_tasks.render.assets import Assets
 from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
-from physics_tasks.render.request import Request
+from physics_tasks.render.request import Images, Request
 from physics_tasks.render.scene import Scene
 from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
     from physics_tasks.render.builtin.renderer import BuiltinRenderer
-
-
-# A fork waits for a compile in another thread, or the child would inherit Numba's locks held.
-_loading = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-    )
 
 
 @contextlib.contextmanager
@@ -45,7 +36,7 @@ class Workspace:
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
         self.scene = Scene(model)
-        self.tex_data = model.tex_data  # where the built-in renderer reads the textures
+        self.assets = Assets(model)  # where the built-in renderer reads them
         self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
 
@@ -67,29 +58,29 @@ class Workspace:
             self.scene = Scene(self.model, 4 * self.scene.maxgeom)
         return self.scene
 
-    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+    def draw(self, scene: Scene, request: Request, images: Images) -> None:
         reason = None
         if request.renderer == "builtin":
-            reason = self.try_builtin(scene, request, image)
+            reason = self.try_builtin(scene, request, images)
             if reason is None:
                 return
-        if self.tex_data.size and not np.shares_memory(self.tex_data, self.model.tex_data):
-            self.model.tex_data[:] = self.tex_data
+        for name, array in self.assets.borrowed.items():
+            getattr(self.model, name)[...] = array
         try:
             self._opengl = self._opengl or OpenGLRenderer(self.model)
             with _flags_of(request, scene):
-                self._opengl.draw(scene, request, image)
+                self._opengl.draw(scene, request, images)
         except RuntimeError as error:
             if reason is None:
                 raise
             raise RuntimeError(f"{reason}, and {error}") from error
 
     def try_builtin(
-        self, scene: Scene, request: Request, image: np.ndarray, threads: int = 1
+        self, scene: Scene, request: Request, images: Images, threads: int = 1
     ) -> str | None:
         """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
         with _flags_of(request, scene) if request.flags else contextlib.nullcontext():
-            missing = self._draw_in_parts(scene, request, image, threads)
+            missing = self._draw_in_parts(scene, request, images, threads)
         if missing is None:
             return None
         reason = f"the built-in renderer cannot draw {missing}"
@@ -98,21 +89,21 @@ class Workspace:
         return reason
 
     def _draw_in_parts(
-        self, scene: Scene, request: Request, image: np.ndarray, parts: int
+        self, scene: Scene, request: Request, images: Images, parts: int
     ) -> str | None:
         """Each part has a renderer of its own, so that the threads write to nothing in common."""
         while len(self._builtins) < parts:
-            with _loading:
-                from physics_tasks.render.builtin.renderer import BuiltinRenderer
-            self._builtins.append(BuiltinRenderer(self.model))
+            from physics_tasks.render.builtin.renderer import BuiltinRenderer  # It loads LLVM.
+
+            self._builtins.append(BuiltinRenderer(self.model, self.assets))
         if parts == 1:
-            return self._builtins[0].draw(scene, request, image, self.tex_data, (0, 1))
+            return self._builtins[0].draw(scene, request, images, (0, 1))
         missing = []
 
         def draw(numbers: Iterator[int]) -> None:
             for n in numbers:
                 missing.append(
-                    self._builtins[n].draw(scene, request, image, self.tex_data, (n, parts))
+                    self._builtins[n].draw(scene, request, images, (n, parts))
                 )
 
         share_out([draw] * parts, range(parts))

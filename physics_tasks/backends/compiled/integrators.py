@@ -15,7 +15,8 @@ from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.passive import Damper
-from physics_tasks.backends.compiled.spatial import Inertia, choose, cross, joined, norm
+from physics_tasks.backends.compiled.spatial import Inertia, joined
+from physics_tasks.jit.vectors import choose, cross, norm
 from physics_tasks.jit.functions import maximum, nearest, polynomial, sincos, where
 from physics_tasks.jit.memory import Reals, Table, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Real

@@ -18,7 +18,8 @@ from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.model import Model, Specialisation, State
 from physics_tasks.backends.compiled.readings import outputs
 from physics_tasks.backends.compiled.readings.sensors import Sensors
-from physics_tasks.backends.compiled.spatial import choose, dot, joined
+from physics_tasks.backends.compiled.spatial import joined
+from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE
 from physics_tasks.jit.control import Variable, loop, routine, when
 from physics_tasks.jit.functions import either, where

@@ -12,6 +12,7 @@ import numpy as np
 from physics_tasks.jit.functions import atan2, maximum, sincos, sqrt, where
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Mask, Number, Real
+from physics_tasks.jit.vectors import choose, cross, dot, norm
 
 TINY: float = mujoco.mjMINVAL
 IDENTITY = vector(1, 0, 0, 0, 1, 0, 0, 0, 1).reshape(3, 3)
@@ -21,26 +22,9 @@ def joined(*parts: Vector) -> Vector:
     return np.concatenate(parts)
 
 
-def choose(condition: Mask, yes: Vector, no: Vector) -> Vector:
-    """`where`, for vectors."""
-    return vector(*(where(condition, a, b) for a, b in zip(yes, no, strict=True)))
-
-
-def dot(a: Vector, b: Vector) -> Real:
-    return sum(a * b, Real.of(0))
-
-
-def cross(a: Vector, b: Vector) -> Vector:
-    return vector(*(a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)))
-
-
 def skew(a: Vector) -> Vector:
     """The matrix of x ↦ a × x."""
     return vector(0, -a[2], a[1], a[2], 0, -a[0], -a[1], a[0], 0).reshape(3, 3)
-
-
-def norm(a: Vector) -> Real:
-    return sqrt(dot(a, a))
 
 
 def unit(a: Vector) -> Vector:

@@ -1,38 +1,53 @@
-"""Rewrites the geoms that stand for several shapes, or whose frame is not their own."""
+"""Rewrites the geoms that stand for several shapes, or whose triangles the model lacks."""
 
 import itertools
 
 import mujoco
 import numpy as np
 
+from physics_tasks.render.builtin import triangles
+from physics_tasks.render.builtin.triangles import Triangles
 from physics_tasks.render.scene import Scene
 
 _GEOM = mujoco.mjtGeom
-_LINEBOX, _FLEX, _SKIN = int(_GEOM.mjGEOM_LINEBOX), int(_GEOM.mjGEOM_FLEX), int(_GEOM.mjGEOM_SKIN)
-_DISC, _LABEL = int(_GEOM.mjGEOM_DISC), int(_GEOM.mjGEOM_LABEL)
+_LINEBOX, _FLEX, _DISC = int(_GEOM.mjGEOM_LINEBOX), int(_GEOM.mjGEOM_FLEX), int(_GEOM.mjGEOM_DISC)
 _LINEBOX_WIDTH = 1.5  # pixels
 _BOX_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
-def expand(scene: Scene) -> np.ndarray:
-    """A copy of the scene's geoms, in which each is one primitive, line or set of triangles."""
+def expand(scene: Scene) -> tuple[np.ndarray, list[Triangles]]:
+    """A copy of the scene's geoms, in which each is one primitive, line or set of triangles.
+
+    It also gives the triangles of the flexes and the discs, whose `dataid` now names them.
+    """
     geoms = scene.records[: scene.ngeom].copy()
-    extra = []
+    extra, made = [], []
     for index, kind in enumerate(geoms["type"].tolist()):
         geom = geoms[index : index + 1]
         if kind == _LINEBOX:
             extra.append(_box_edges(geom))
         elif kind == _FLEX:
+            if not 0 <= geom["objid"][0] < scene.nflex:
+                raise unknown_asset(geom[0])
             extra += _flex_frame(scene, geom)
-        elif kind == _DISC:  # from (outer, inner, 0) to (outer, outer, inner)
-            geom["size"] = geom["size"][0, [0, 0, 1]]
-        if kind in (_LINEBOX, _LABEL):
-            geom["type"] = _GEOM.mjGEOM_NONE
-        elif kind in (_FLEX, _SKIN):  # Their vertices are in world coordinates.
-            geom["pos"], geom["mat"] = 0, np.eye(3).ravel()
+            made.append(triangles.flex(scene, geom[0]))
+        elif kind == _DISC:
+            outer, inner, _ = geom["size"][0]
+            geom["size"] = outer
+            made.append(triangles.disc(inner / outer if outer > 0 else 0))
+        if kind in (_FLEX, _DISC):
+            geom["dataid"] = len(made) - 1
     # Left to itself, NumPy would pack the result, and move the fields off their C offsets.
-    return np.concatenate([geoms, *extra], dtype=geoms.dtype) if extra else geoms
+    return np.concatenate([geoms, *extra], dtype=geoms.dtype) if extra else geoms, made
+
+
+def unknown_asset(geom: np.void) -> ValueError:
+    """The error for a geom whose triangles do not exist."""
+    return ValueError(
+        f"a {_GEOM(geom['type']).name} in the scene has dataid {geom['dataid']} and objid "
+        f"{geom['objid']}, which name nothing in the model; set them in the scene callback"
+    )
 
 
 def _copies(geom: np.ndarray, kind: int, positions: np.ndarray) -> np.ndarray:
@@ -63,7 +78,7 @@ def _box_edges(geom: np.ndarray) -> np.ndarray:
 def _flex_frame(scene: Scene, geom: np.ndarray) -> list[np.ndarray]:
     """Spheres on a flex's vertices and rods on its edges, unless its smooth skin is shown."""
     index, radius = geom["objid"][0], geom["size"][0, 0]
-    if not 0 <= index < scene.nflex or radius <= 0 or geom["dataid"][0] > 0:
+    if radius <= 0 or geom["dataid"][0] > 0:
         return []
     if scene.flexskinopt and scene.flexfaceused[index]:
         return []

@@ -1,271 +1,247 @@
-"""The data that the kernels work on.
+"""The data that the kernel works on.
 
 Positions are in world axes but relative to the camera, so that float32 keeps its precision however
 far from the origin the model has walked.
 """
 
-from physics_tasks.render.builtin.lanes import Ints, Lanes, Vec
-from physics_tasks.render.builtin.structs import Byte, Float, Int, Pointer, Struct, Triple
+from physics_tasks.jit.records import (
+    Array,
+    Byte,
+    Flag,
+    Float,
+    Inside,
+    Integer,
+    LaneBits,
+    Lanes,
+    Link,
+    Long,
+    Pointer,
+    Record,
+    Triple,
+)
+from physics_tasks.jit.values import Mask
+from physics_tasks.render.builtin.scene_layout import Scene, SceneGeom, SceneLight, Visual
 from physics_tasks.render.request import FLAGS
 
-TILE = 4  # pixels a side; a tile fills the lanes
+TILE_WIDTH = 4  # pixels. A tile has as many rows as fill the lanes.
 MAX_SAMPLES = 4
 MAX_LIGHTS = 8  # as in fixed-function OpenGL
+MAX_MIPMAPS = 32
 BAND_ROWS = 16  # rows of a texture under one checksum
+DETAILS = 9  # levels of detail of a mesh, of which the first is the mesh itself
+OPENED_NODES = 1024  # a power of two
+PATCHES = 8  # a power of two
+GEOM_TYPES = 128  # Any later type stands for the last.
 FAR_AWAY = 1e30
+# The arrays of the model that the kernel reads, or watches for edits.
+SOURCES = (
+    *("tex_data", "hfield_data", "hfield_size", "skin_texcoord", "skin_face"),
+    *("mesh_vert", "mesh_normal", "mesh_texcoord", "mesh_graph"),
+    *("mesh_face", "mesh_facenormal", "mesh_facetexcoord"),
+)
 
-COLOUR, DEPTH, SEGMENTATION = range(3)  # Settings.output
-PLANE, SPHERE, CAPSULE, CYLINDER, BOX, MESH, LINE = range(7)  # Shape.kind
+UNKNOWN, HIDDEN, PLANE, SPHERE, CAPSULE, CYLINDER, BOX, MESH, LINE = range(9)  # Shape.kind
 UNTEXTURED, PROJECTED, WRAPPED, PER_VERTEX, CUBE = range(5)  # Shape.mapping
 CAMERA_VIEW, MIRROR_VIEW, FIRST_LIGHT_VIEW = range(3)  # indices of Frame.views
-DRAWN, NEEDS_TESSELLATION, HAS_LABELS, HAS_UNKNOWN_GEOM = range(4)  # what drawing a frame returns
-# Indices of Settings.flags.
-SHADOW, REFLECTION, ADDITIVE = FLAGS["shadow"], FLAGS["reflection"], FLAGS["additive"]
-SKYBOX, HAZE, FOG = FLAGS["skybox"], FLAGS["haze"], FLAGS["fog"]
+VIEWS = FIRST_LIGHT_VIEW + MAX_LIGHTS
+CENTRE, CORNERS = MAX_SAMPLES, MAX_SAMPLES + 1  # indices of Frame.offsets, after the samples'
+# Frame.status. After the second and the third, Python has work to do and calls again.
+DRAWN, AGAIN, HAS_COMPOUNDS, HAS_LABELS, HAS_UNKNOWN_GEOM, LACKS_ASSET = range(6)
 
 
-class SceneGeom(Struct, mirrors="mjvGeom"):
-    type: Int
-    dataid: Int
-    objtype: Int
-    objid: Int
-    category: Int
-    matid: Int
-    texid: Int
-    texuniform: Int
-    texcoord: Int
-    segid: Int
-    size: Pointer[Float]
-    pos: Triple
-    mat: Pointer[Float]
-    rgba: Pointer[Float]
-    emission: Float
-    specular: Float
-    shininess: Float
-    reflectance: Float
-    texrepeat: Pointer[Float]
-    castshadow: Byte
-    label: Pointer[Byte]
-    modelrbound: Float
+class Mipmap(Record):
+    """One level of an image: RGBA bytes, with a border one texel wide for the filter to read."""
+
+    texels, stride, width, height = Long(), Integer(), Float(), Float()
 
 
-class SceneLight(Struct, mirrors="mjvLight"):
-    pos: Triple
-    dir: Triple
-    type: Int
-    attenuation: Triple
-    cutoff: Float
-    exponent: Float
-    ambient: Triple
-    diffuse: Triple
-    specular: Triple
-    castshadow: Byte
+class Band(Record):
+    """Some rows of an image in the model, as they were when its mipmaps were built."""
+
+    checksum, checked = LaneBits(), Long()
 
 
-class SceneCamera(Struct, mirrors="mjvGLCamera"):
-    pos: Triple
-    forward: Triple
-    up: Triple
-    frustum_center: Float
-    frustum_width: Float
-    frustum_bottom: Float
-    frustum_top: Float
-    frustum_near: Float
-    frustum_far: Float
-    orthographic: Int
+class Image(Record):
+    """A 2D texture, or a face of a cube."""
+
+    lowest_v, highest_v = Lanes(), Lanes()  # the part that this frame depends on
+    start, texels, bands = Long(), Long(), Pointer(Inside(Band))  # `start` is in `tex_data`.
+    width, height, channels, level_count = Integer(), Integer(), Integer(), Integer()
+    repeats, is_srgb, is_built, is_sampled = Flag(), Flag(), Flag(), Flag()
+    next_sampled = Long()
+    levels = Array(Inside(Mipmap), MAX_MIPMAPS)
 
 
-class Level(Struct):
-    """One level of a mipmap: RGBA bytes, the faces of a cube one below another."""
-
-    texels: Pointer[Int]
-    width: Int
-    height: Int
+class Texture(Record):
+    faces = Array(Link(Image), 6)  # +x, −x, +y, −y, +z, −z. A 2D texture has the first.
+    is_cube = Flag()
 
 
-class Band(Struct):
-    """Some rows of a texture in the model, as they were when its mipmap was built."""
+class Boxes(Record):
+    """The children of one node of a tree, one in each lane."""
 
-    checksum: Ints
-    sampled: Int
-
-
-class Texture(Struct):
-    source: Pointer[Byte]
-    levels: Pointer[Level]
-    bands: Pointer[Band]
-    level_count: Int
-    band_count: Int
-    channels: Int
-    faces: Int
-    is_cube: Int
-    is_srgb: Int
-    built: Int
-    coarsest: Int  # the highest level sampled in this frame, or -1
+    low, high = Triple(Lanes()), Triple(Lanes())
 
 
-class Node(Struct):
-    low: Triple
-    high: Triple
+class Tree(Record):
+    """Triangles under a complete tree of boxes, for W lanes.
+
+    Node i has the children W·i to W·i + W − 1. The root is node 0, which may have fewer. Node
+    `leaf_count + j` is a leaf, with the triangles W·j to W·j + W − 1.
+    """
+
+    boxes, leaf_count = Pointer(Inside(Boxes)), Long()
+    faces, vertices = Long(), Long()  # three vertex numbers a triangle, three floats a vertex
+    normals, texcoords = Long(), Long()  # for each corner of each triangle. Either may be null.
+    is_skin = Flag()  # whether its vertices follow the scene's, and each has one normal
+    error = Float()  # how far the triangles may lie from the mesh that they stand for
+    low, high = Triple(), Triple()
 
 
-class Triangle(Struct):
-    a: Triple
-    b: Triple
-    c: Triple
+class Run(Record):
+    """Some bytes of one of the `SOURCES`."""
+
+    source, start, size = Long(), Long(), Long()
 
 
-class Mesh(Struct):
-    """Triangles under a complete binary tree of boxes: node i has children 2i and 2i + 1."""
+class Asset(Record):
+    """A set of triangles that geoms can show."""
 
-    nodes: Pointer[Node]
-    triangles: Pointer[Triangle]
-    corners: Pointer[Float]  # the triangles again, for gathers
-    normals: Pointer[Float]
-    texcoords: Pointer[Float]
-    vertex_numbers: Pointer[Int]  # if indexed: for each corner, its place in the next two
-    vertices: Pointer[Float]
-    vertex_normals: Pointer[Float]
-    is_indexed: Int  # whether the triangles follow `vertices`, as a skin's do
-    is_faceted: Int  # whether it has no normals but its triangles' own
-    leaf_count: Int  # 0 if the geom has no triangles
-    leaf_size: Int
-    has_texcoords: Int
-    is_unit: Int  # whether the geom's size scales it
-    stale: Int  # whether the boxes have yet to be fitted to the triangles
+    # Its runs are in two groups: those that decide where it lies, and the rest.
+    runs, run_bounds, checksums = Pointer(Inside(Run)), Array(Long(), 3), Array(LaneBits(), 2)
+    checked = Array(Long(), 2)  # the `Frame.epoch` in which each last was. 0 has it noted anew.
+    trees = Array(Long(), DETAILS)  # null until it is built
+    centre, half = Triple(), Triple()
+    finest_cell = Float()  # of the second level of detail. Each further level doubles it.
+    wanted = Long()  # A bit for each level that Python has to build.
+    is_described, is_seen = Flag(), Flag()
 
 
-class MeshLink(Struct):
-    mesh: Mesh
-    exists: Int
+class GeomType(Record):
+    """How one `mjtGeom` is drawn. Its asset is number `by_data * dataid + by_object * objid`."""
+
+    kind, by_data, by_object = Long(), Long(), Long()
+    assets, asset_count = Pointer(Inside(Asset)), Long()
+    is_compound = Flag()  # whether Python has to rewrite it
+    is_unit = Flag()  # whether the geom's size scales the asset
+    is_global = Flag()  # whether the asset is in world coordinates
 
 
-class Shape(Struct):
-    """A geom as a unit shape under the map: world = position + x·axis_x + y·axis_y + z·axis_z."""
+class Placement(Record):
+    """A view in a shape's frame, and that frame as the view sees it."""
 
-    geom: SceneGeom
-    mesh: Mesh
-    texture: Texture
-    kind: Int
-    position: Triple
-    axis_x: Triple
-    axis_y: Triple
-    axis_z: Triple
-    inverse_x: Triple  # the rows of the inverse map
-    inverse_y: Triple
-    inverse_z: Triple
-    centre: Triple  # of the bounding box, in the shape's frame
-    half: Triple
-    facing: Float  # of a plane: 1 if the camera is above it, else -1
-    grid_start: Triple  # of the vertices at which OpenGL lights a flat face
-    grid_step: Triple
-    colour: Triple
-    alpha: Float
-    mapping: Int
-    texture_scale: Triple
-    texture_offset: Triple
+    origin, right, up, forward = Triple(), Triple(), Triple(), Triple()
+    position, axes = Triple(), Array(Triple(), 3)
+    key = Long()  # Its tree's nodes are known by this plus their number.
 
 
-class Sample(Struct):
-    """One ray for each pixel of the tile, and what it has met."""
+class Shape(Record):
+    """A geom as a unit shape under the map: world = position + Σ qᵢ·axes[i]."""
 
-    origin: Vec
-    direction: Vec
-    near: Lanes
-    depth: Lanes  # of the nearest opaque surface
-    shape: Lanes  # its index, or -1
-    part: Lanes  # its face or triangle
-    pending_part: Lanes  # of the shape being painted; -1 where there is nothing left to paint
-    pending_depth: Lanes
-    colour: Vec
+    geom, asset, tree, texture = Link(SceneGeom), Link(Asset), Link(Tree), Link(Texture)
+    kind, mapping = Integer(), Integer()
+    position, axes, unit_axes = Triple(), Array(Triple(), 3), Array(Triple(), 3)
+    inverse = Array(Triple(), 3)  # the rows of the inverse map
+    centre, half = Triple(), Triple()  # of the bounding box, in the shape's frame
+    facing = Float()  # of a plane: 1 if the camera is above it, else -1
+    grid_start, grid_step, grid_density = Triple(), Triple(), Triple()  # of a flat face's vertices
+    colour, alpha = Triple(), Float()
+    texture_scale, texture_offset = Triple(), Triple()
+    placements = Array(Inside(Placement), VIEWS)
 
 
-class View(Struct):
+class Outlines(Record):
+    """Rectangles on a view's image plane, one in each lane, and the least depth in each."""
+
+    left, right, bottom, top, front = Lanes(), Lanes(), Lanes(), Lanes(), Lanes()
+
+
+class Opened(Record):
+    """A node's children or a leaf's triangles as one view sees them, kept for the next tiles.
+
+    A ray through (x, y) is within a triangle where `edge · (x, y, 1)` is positive for each of the
+    `edges`. There `nearness · (x, y, 1)` is 1/depth, or the depth in an orthographic view.
+    """
+
+    outlines, edges, nearness = Inside(Outlines), Array(Triple(Lanes()), 3), Triple(Lanes())
+
+
+class Ray(Record):
+    """A ray for each pixel of the tile, through a point of the image plane, and what it has met."""
+
+    x, y, near, depth = Lanes(), Lanes(), Lanes(), Lanes()
+    shape, part = LaneBits(), LaneBits()  # the shape's index or -1, and its face or triangle
+    colour = Triple(Lanes())
+
+
+class Rays(Record):
+    """The samples of a tile, and a rectangle that holds them."""
+
+    samples, count = Array(Inside(Ray), MAX_SAMPLES), Integer()
+    left, right, bottom, top = Float(), Float(), Float(), Float()
+
+
+class View(Record):
     """The scene from the camera, from its mirror image, or from a light that casts shadows."""
 
-    samples: Pointer[Sample]
-    candidates: Pointer[Int]  # the shapes that the current tile may see, in order
-    lefts: Pointer[Float]  # each shape's bounding rectangle on the image plane
-    rights: Pointer[Float]
-    bottoms: Pointer[Float]
-    tops: Pointer[Float]
-    candidate_count: Int
-    origin: Triple
-    right: Triple
-    up: Triple
-    forward: Triple
-    orthographic: Int
-    half_width: Float  # of a light's square frustum
-    is_mirror: Int
+    rays, outlines = Inside(Rays), Pointer(Inside(Outlines))  # of the shapes
+    candidates, candidate_count = Pointer(Integer()), Integer()  # what the tile may see, in order
+    number, orthographic, handedness = Integer(), Flag(), Float()
+    origin, right, up, forward = Triple(), Triple(), Triple(), Triple()
 
 
-class Light(Struct):
-    reaches: Lanes  # 0 where the points being shaded are in its shadow, else 1
-    source: SceneLight
-    frustum: View
-    position: Triple
-    direction: Triple
-    is_spot: Int
-    cos_cutoff: Float
-    casts_shadow: Int
+class Light(Record):
+    term = Triple(Lanes())  # what it adds to the points that were last lit
+    dark, darkens = Lanes(), Flag()  # 1 at the points in its shadow, and whether there are any
+    source, position, direction = Link(SceneLight), Triple(), Triple()
+    is_spot, is_glossy, cos_cutoff = Flag(), Flag(), Float()
+    casts_shadow, view, half_width, texel = Flag(), Link(View), Float(), Float()
 
 
-class Settings(Struct):
-    """What Python sets for each frame."""
+class Patch(Record):
+    """The colours of 4 × 4 vertices of a flat face: from all the lights, then from each alone."""
 
-    image_bytes: Pointer[Byte]
-    image_words: Pointer[Int]  # the same address
-    geoms: Pointer[SceneGeom]
-    meshes: Pointer[MeshLink]  # one for each geom, if `tessellated`
-    scene_lights: Pointer[SceneLight]
-    cameras: Pointer[SceneCamera]
-    flags: Pointer[Byte]
-    tessellated: Int
-    geom_count: Int
-    light_count: Int
-    output: Int
-    height: Int
-    width: Int
-    part: Int  # It draws each row of tiles whose number, modulo `parts`, is this.
-    parts: Int
-    multisample: Int
-    shadow_size: Int
-    box_divisions: Int
-    shadow_clip: Float
-    shadow_scale: Float
-    fog_start: Float
-    fog_end: Float
-    haze: Float
-    line_width: Float
-    fog_colour: Triple
-    haze_colour: Triple
+    colours = Array(Array(Array(Float(), 16), 3), 1 + MAX_LIGHTS)
+    key, first_column, first_row = Long(), Float(), Float()
 
 
-class Frame(Struct):
-    settings: Settings
-    shapes: Pointer[Shape]  # the opaque ones, then the transparent from near to far
-    order: Pointer[Int]
-    distances: Pointer[Float]
-    views: Pointer[View]
-    lights: Pointer[Light]
-    textures: Pointer[Texture]
-    stack: Pointer[Int]
-    srgb_to_linear: Pointer[Byte]
-    texture_count: Int
-    skybox: Int  # a texture, or -1
-    # The kernels work out the rest.
-    shape_count: Int
-    opaque_count: Int
-    light_count: Int
-    sample_count: Int  # in the current tile
-    sample_spread: Float  # 1 if they follow the multisampling pattern, 0 if at the centre
-    mirror: Int  # a shape, or -1
-    horizon: Int  # the infinite plane under the haze, or -1
-    has_sky: Int
-    eye: Triple
-    near: Float
-    far: Float
-    left: Float  # the image plane: at unit depth, or in metres if orthographic
-    bottom: Float
-    pixel_width: Float
-    pixel_height: Float
+class Order(Record):
+    """What Python sets for each frame. An image that is not wanted is null."""
+
+    scene, geoms, geom_count = Link(Scene), Pointer(Inside(SceneGeom)), Long()
+    colour, depth, labels = Long(), Long(), Long()
+    height, width = Long(), Long()
+    part, parts = Long(), Long()  # It draws each row of tiles whose number is `part` modulo `parts`.
+    epoch = Long()  # The `SOURCES` do not change while this stays the same.
+    extent = Float()
+    is_rewritten = Flag()  # whether `geoms` is free of compounds
+    depth_as_opengl = Flag()  # or else it is that of the object which the labels name
+
+
+class Frame(Record):
+    order, status, culprit = Inside(Order), Long(), Long()
+    # Python sets these once.
+    visual, sources = Link(Visual), Array(Long(), len(SOURCES))
+    types, textures = Pointer(Inside(GeomType)), Pointer(Inside(Texture))
+    texture_count, skybox = Long(), Long()  # a texture, or -1
+    shapes = Pointer(Inside(Shape))  # the opaque ones, then the transparent from near to far
+    geom_numbers, distances = Pointer(Integer()), Pointer(Float())
+    opened, opened_keys = Pointer(Inside(Opened)), Array(Long(), OPENED_NODES)
+    to_linear = Array(Array(Byte(), 256), 2)  # from linear, and from sRGB
+    views = Array(Inside(View), VIEWS)
+    # The kernel works out the rest.
+    shape_count, opaque_count, light_count, view_count = Long(), Long(), Long(), Long()
+    mirror, horizon = Long(), Long()  # shapes, or -1. The second is the plane under the haze.
+    first_sampled, last_key = Long(), Long()
+    has_sky, has_fog, multisamples = Flag(), Flag(), Flag()
+    eye, near, far = Triple(), Float(), Float()
+    left, bottom = Float(), Float()  # of the image plane: at unit depth, or in metres
+    pixel_width, pixel_height = Float(), Float()
+    x, y = Lanes(), Lanes()  # the centres of the tile's pixels
+    offsets = Array(Array(Lanes(), 2), CORNERS + 1)  # from there to each pattern of rays
+    spare_rays = Inside(Rays)
+    lights, patches = Array(Inside(Light), MAX_LIGHTS), Array(Inside(Patch), PATCHES)
+
+    def shows(self, flag: str) -> Mask:
+        """Whether the scene has a render flag on."""
+        return self.order.scene.flags[FLAGS[flag]]

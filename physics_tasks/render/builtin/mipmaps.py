@@ -1,107 +1,149 @@
-"""Builds mipmaps, and notices when the model's texture has been edited under one.
+"""Builds and reads mipmaps, and notices when the model's texture has been edited under one.
 
 Checking every texture would take longer than drawing: the Control Suite's sky is 11 MB. So lookups
-mark the bands of rows that they depend on, and only those are checked, after the frame is drawn.
+note the rows that they depend on, and only those are checked, after the frame is drawn.
 """
 
 import numpy as np
 
-from physics_tasks.render.builtin import lanes
-from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import WIDTH, Ints
-from physics_tasks.render.builtin.layout import BAND_ROWS, Frame, Level, Texture
-from physics_tasks.render.builtin.sampling import bilinear
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, loop, section, when
+from physics_tasks.jit.functions import clip, either, floor, where
+from physics_tasks.jit.graph import current
+from physics_tasks.jit.lanes import Bits
+from physics_tasks.jit.memory import zeros
+from physics_tasks.jit.records import Byte, Integer, LaneBits
+from physics_tasks.jit.subroutines import subroutine
+from physics_tasks.jit.values import Int, Number, Real
+from physics_tasks.jit.vectors import VectorVariable
+from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin.checksums import checksum
+from physics_tasks.render.builtin.layout import BAND_ROWS, FAR_AWAY, Frame, Image, Mipmap
+
+# `bilinear` leaves each colour where it lies in its word. These bring all to 0 to 255.
+CHANNEL_UNITS = np.array([1, 2.0**-8, 2.0**-16, 2.0**-16])
 
 
-@inlined
-def _mix(state: Ints) -> Ints:
-    """A bijection, so that a change to one word always changes the checksum."""
-    state = state * 0x2C1B3C6D
-    return state ^ (state >> 15)
+def bilinear(image: Image, level: Mipmap, u: Real, v: Real, weight: Number, total: VectorVariable) -> None:
+    """Adds the colour and alpha at (u, v) in [0, 1]², times `weight`, to `total`."""
+    x, y = u * level.width + 0.5, v * level.height + 0.5
+    s, t = x - floor(x), y - floor(y)
+    place = Bits.truncated(y) * level.stride + Bits.truncated(x)
+    rows = (lanes.runs(level.texels + 4 * row, place, 2) for row in (Int.of(0), level.stride))
+    lower = t * weight
+    shares = [part for row in (weight - lower, lower) for part in (row - row * s, row * s)]
+    texels = list(zip((Bits.within(word) for row in rows for word in row), shares, strict=True))
+    *colour, alpha = total.value
+    for word, share in texels:
+        colour = [c + (word & 255 << 8 * i).real() * share for i, c in enumerate(colour)]
+    total.value = np.array([*colour, alpha])
+    with when(image.channels > 3):
+        alpha += sum((word >> 8 & 255 << 16).real() * share for word, share in texels)
+        total.value = np.array([*colour, alpha])
 
 
-@kernel
-def _checksum(texture: Texture, band: int) -> Ints:
-    base = texture.levels[0]
-    row_bytes = base.width * texture.channels
-    position = band * BAND_ROWS * row_bytes
-    end = min((band + 1) * BAND_ROWS, base.height * texture.faces) * row_bytes
-    # Two chains hide the multiply's latency.
-    even, odd = lanes.to_ints(lanes.spread(1.0)), lanes.to_ints(lanes.spread(2.0))
-    while position + 128 <= end:
-        even = _mix(even + lanes.load_ints(texture.source, position))
-        odd = _mix(odd + lanes.load_ints(texture.source, position + 64))
-        position += 128
-    while position < end:
-        even = _mix(even + texture.source[position])
-        position += 1
-    return _mix(even) + odd
+def _source_row(frame: Frame, image: Image, row: Int) -> Int:
+    start = frame.sources[layout.SOURCES.index("tex_data")] + image.start
+    return start + row * image.width * image.channels
 
 
-@inlined
-def _copy_base(frame: Frame, texture: Texture) -> None:
-    base = texture.levels[0]
-    for index in range(base.width * base.height * texture.faces):
-        word = (255 if texture.channels == 3 else np.int64(texture.source[4 * index + 3])) << 24
-        for channel in range(3):
-            value = texture.source[texture.channels * index + channel]
-            linear = frame.srgb_to_linear[value] if texture.is_srgb else value
-            word |= np.int64(linear) << 8 * channel
-        base.texels[index] = int(word)
+def _band_checksum(frame: Frame, image: Image, band: Int) -> Bits:
+    first, last = band * BAND_ROWS, (band + 1) * BAND_ROWS
+    start = _source_row(frame, image, first)
+    end = _source_row(frame, image, either(last < image.height, last, image.height))
+    return checksum(start, end - start, Bits.of(0))
 
 
-@inlined
-def _halve(larger: Level, level: Level, faces: int) -> None:
-    """Each texel is a bilinear lookup of the level above, at its centre."""
-    for row in range(faces * level.height):
-        face = lanes.spread(row // level.height)
-        v = lanes.spread((row % level.height + 0.5) / level.height)
-        for start in range(0, level.width, WIDTH):
-            u = (lanes.numbers() + (start + 0.5)) / level.width
-            colour, alpha = bilinear(larger, face, u, v, False)
-            words = lanes.to_ints(colour.x + 0.5) | (lanes.to_ints(colour.y + 0.5) << 8)
-            words |= (lanes.to_ints(colour.z + 0.5) << 16) | (lanes.to_ints(alpha + 0.5) << 24)
-            for lane in range(min(WIDTH, level.width - start)):
-                level.texels[row * level.width + start + lane] = lanes.int_at(words, lane)
+def _inner_row(level: Mipmap, row: Int) -> Int:
+    return level.texels + 4 * ((row + 1) * level.stride + 1)
 
 
-@kernel
-def _build(frame: Frame, texture: Texture) -> None:
-    for band in range(texture.band_count):
-        texture.bands[band].checksum = _checksum(texture, band)
-    _copy_base(frame, texture)
-    for number in range(1, texture.level_count):
-        _halve(texture.levels[number - 1], texture.levels[number], texture.faces)
-    texture.built = 1
+def _copy_base(frame: Frame, image: Image) -> None:
+    """A texture of one or two channels is grey."""
+    to_linear, channels = frame.to_linear[either(image.is_srgb, 1, 0)], image.channels
+    places = [either(channels > 2, channel, 0) for channel in range(3)]
+    last = either(channels > 3, 3, 0)
+    for row in loop(image.height):
+        start, words = _source_row(frame, image, row), Integer().at(_inner_row(image.levels[0], row))
+        for column in loop(image.width):
+            source = Byte().at(start + column * channels)
+            red, green, blue = (to_linear[source[place]] for place in places)
+            words[column] = red | green << 8 | blue << 16 | source[last] << 24
 
 
-@inlined
-def _was_edited(texture: Texture) -> bool:
-    """Whether a band that was sampled, or is within a filter's reach of one, has changed."""
-    count = texture.band_count
-    reach = min((4 << texture.coarsest) // BAND_ROWS + 2, count)
-    for band in range(count):
-        # Distances wrap around, as a texture repeats.
-        for near in range(band - reach, band + reach + 1):
-            if texture.bands[near % count].sampled:
-                if lanes.bits(_checksum(texture, band) != texture.bands[band].checksum):
-                    return True
-                break
-    return False
+def _halve(image: Image, larger: Mipmap, level: Mipmap, width: Int, height: Int) -> None:
+    """Each texel is a bilinear lookup of the level above, at its centre.
+
+    The last vector of a row spills into the next, which is written later.
+    """
+    count = current().width
+    for row in loop(height):
+        for part in loop(width + (count - 1) >> count.bit_length() - 1):
+            u = ((lanes.lane_numbers() + part * count).real() + 0.5) / level.width
+            total = VectorVariable(zeros(4))
+            bilinear(image, larger, clip(u, 0, 1), (row.real() + 0.5) / level.height, 1, total)
+            red, green, blue, alpha = (Bits.truncated(x + 0.5) for x in total.value * CHANNEL_UNITS)
+            LaneBits().at(_inner_row(level, row))[part] = red | green << 8 | blue << 16 | alpha << 24
 
 
-@kernel
-def refresh(frame: Frame) -> bool:
-    """Builds each mipmap that the frame sampled and is missing or out of date. True if any was."""
-    rebuilt = False
-    for index in range(frame.texture_count):
-        texture = frame.textures[index]
-        if texture.coarsest < 0:
-            continue
-        if not texture.built or _was_edited(texture):
-            _build(frame, texture)
-            rebuilt = True
-        texture.coarsest = -1
-        for band in range(texture.band_count):
-            texture.bands[band].sampled = 0
-    return rebuilt
+def _add_border(image: Image, level: Mipmap, width: Int, height: Int) -> None:
+    """It repeats the far edge, or on a cube the near one."""
+    words, stride = Integer().at(level.texels), level.stride
+    for row in loop(height + 1, 1):
+        words[row * stride] = words[row * stride + either(image.repeats, width, 1)]
+        words[row * stride + width + 1] = words[row * stride + either(image.repeats, 1, width)]
+    for column in loop(stride):
+        words[column] = words[column + stride * either(image.repeats, height, 1)]
+        words[column + stride * (height + 1)] = words[column + stride * either(image.repeats, 1, height)]
+
+
+def _build(frame: Frame, image: Image) -> None:
+    for band in loop(image.height + (BAND_ROWS - 1) >> BAND_ROWS.bit_length() - 1):
+        image.bands[band].checksum = _band_checksum(frame, image, band)
+        image.bands[band].checked = frame.order.epoch
+    free = Variable(image.texels)
+    for number in loop(image.level_count):
+        level = image.levels[number]
+        width, height = (either(n >> number > 0, n >> number, 1) for n in (image.width, image.height))
+        level.texels, level.stride = free.value, width + 2
+        level.width, level.height = width.real(), height.real()
+        free.value += 4 * (width + 2) * (height + 2)
+        with when(number.equals(0)):
+            _copy_base(frame, image)
+        with when(number > 0):
+            _halve(image, image.levels[number - 1], level, width, height)
+        _add_border(image, level, width, height)
+    image.is_built = True
+
+
+@subroutine
+def take_into_use(frame: Frame, image: Image) -> None:
+    """For the first lookup in a frame."""
+    image.is_sampled, image.lowest_v, image.highest_v = True, FAR_AWAY, -FAR_AWAY
+    image.next_sampled, frame.first_sampled = frame.first_sampled, image.place.address
+    with when(~image.is_built):
+        _build(frame, image)
+
+
+def _check_rows(frame: Frame, image: Image, low: Real, high: Real) -> None:
+    """Those from v = low to v = high, as far as the image has them."""
+    height = image.levels[0].height
+    first, last = (Bits.truncated(clip(v * height, 0, height - 1) / BAND_ROWS).first() for v in (low, high))
+    for number in loop(either((high >= 0).any(), last + 1, 0), first):
+        band = image.bands[number]
+        with when(~band.checked.equals(frame.order.epoch)):
+            band.checked = frame.order.epoch
+            with when(~_band_checksum(frame, image, number).equals(band.checksum)):
+                image.is_built, frame.status = False, layout.AGAIN
+
+
+def check_sampled_images(frame: Frame) -> None:
+    """If one is out of date, the frame has to be drawn again."""
+    with section("repeat") as images:
+        images.go_on_if(frame.first_sampled > 0)
+        image = Image.at(frame.first_sampled)
+        frame.first_sampled, image.is_sampled = image.next_sampled, False
+        low, high = lanes.lowest(image.lowest_v), lanes.highest(image.highest_v)
+        start = where(image.repeats, floor(low), 0)
+        for turn in loop(either(image.repeats, 2, 1)):  # The rows may wrap around.
+            _check_rows(frame, image, low - start - turn.real(), high - start - turn.real())

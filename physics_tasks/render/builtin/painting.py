@@ -3,113 +3,83 @@
 As in OpenGL's multisampling, each sample has its own coverage, and a face is shaded once a pixel.
 """
 
-from physics_tasks.render.builtin import lanes, layout
-from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.intersection import to_shape
-from physics_tasks.render.builtin.lanes import Lanes, Mask, Vec, dot, vec, where
-from physics_tasks.render.builtin.layout import Frame, Shape, View
-from physics_tasks.render.builtin.lighting import find_shadow, illuminate
-from physics_tasks.render.builtin.sampling import sample
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, branches, cases, loop, section
+from physics_tasks.jit.functions import maximum, where
+from physics_tasks.jit.lanes import Bits, Integers
+from physics_tasks.jit.memory import Vector, vector, zeros
+from physics_tasks.jit.subroutines import subroutine
+from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import VectorVariable, choose
+from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin.faces import shade_face
+from physics_tasks.render.builtin.layout import Frame, Ray, Rays, View
+from physics_tasks.render.builtin.lighting import own_colour
+from physics_tasks.render.builtin.maths import capped
 from physics_tasks.render.builtin.sky import fogged
-from physics_tasks.render.builtin.surfaces import normals, texture_coordinates
+from physics_tasks.render.builtin.surfaces import shade_round, shade_triangle
 from physics_tasks.render.builtin.views import ray
 
-
-@inlined
-def _on_plane(view: View, x: Lanes, y: Lanes, point: Vec, normal: Vec) -> tuple[Vec, Lanes]:
-    """Where the ray through (x, y) meets the plane through `point`, and the depth there."""
-    origin, direction = ray(view, x, y)
-    depth = dot(point - origin, normal) / dot(direction, normal)
-    return origin + direction * depth, depth
+_PAINTED = 1 << 30  # in place of a ray's shape
+_ROUND = (layout.SPHERE, layout.CAPSULE, layout.CYLINDER)
 
 
-@inlined
-def _texture_colour(
-    frame: Frame, view: View, shape: Shape, point: Vec, q: Vec, part: Lanes, n: Vec, active: Mask
-) -> tuple[Vec, Lanes]:
-    """Filters over the pixel's footprint on the tangent plane, whose normal is n.
-
-    A step e across the image moves the hit by e − d·(e·n)/(d·n), for a ray along d.
-    """
-    direction, depth = view.forward, lanes.spread(1.0)
-    if not view.orthographic:
-        direction = point - view.origin
-        depth = dot(direction, view.forward)
-    slide = direction * (1.0 / dot(direction, n))
-    step_x = (view.right - slide * dot(view.right, n)) * (depth * frame.pixel_width)
-    step_y = (view.up - slide * dot(view.up, n)) * (depth * frame.pixel_height)
-    here = texture_coordinates(shape, q, part, q)
-    beside = texture_coordinates(shape, q + to_shape(shape, step_x), part, q)
-    above = texture_coordinates(shape, q + to_shape(shape, step_y), part, q)
-    return sample(shape.texture, here, beside, above, active)
+def _next_part(hits: Rays, index: Int) -> Bits:
+    """For each pixel, the part of the shape under a sample that is not yet painted, or -1."""
+    part = Variable(Bits.of(-1))
+    for number in loop(hits.count):
+        hit = hits.samples[number]
+        part.value = lanes.pick(hit.shape.equals(index), hit.part, part.value)
+    return part.value
 
 
-@inlined
-def _shade(
-    frame: Frame, view: View, index: int, point: Vec, part: Lanes, active: Mask
-) -> tuple[Vec, Lanes]:
-    """The colour and alpha of a shape. Reflections and transparent shapes take no shadows."""
-    shape = frame.shapes[index]
-    colour, alpha = shape.colour, lanes.spread(shape.alpha)
-    if view.is_mirror:
-        colour = colour * frame.shapes[frame.mirror].geom.reflectance
-    if shape.kind != layout.LINE:
-        q = to_shape(shape, point - shape.position)
-        normal, true_normal = normals(shape, q, part)
-        shadows = index < frame.opaque_count and not view.is_mirror
-        for number in range(frame.light_count):
-            if shadows and frame.lights[number].casts_shadow:
-                find_shadow(frame, frame.lights[number], index, point, true_normal, active)
-        colour = illuminate(frame, view, shape, colour, point, q, part, normal, active, shadows)
-        if shape.mapping != layout.UNTEXTURED:
-            tint, opacity = _texture_colour(frame, view, shape, point, q, part, true_normal, active)
-            colour, alpha = colour * tint, alpha * opacity
-    return fogged(frame, colour, dot(point - view.origin, view.forward)), alpha
+def _covers(hit: Ray, index: Int, part: Integers) -> Mask:
+    return hit.shape.equals(index) & hit.part.equals(part)
 
 
-@inlined
-def _next_part(frame: Frame, view: View) -> Lanes:
-    """For each pixel, the part under its first unpainted sample, or -1."""
-    part = view.samples[0].pending_part
-    for number in range(1, frame.sample_count):
-        part = where(part < 0.0, view.samples[number].pending_part, part)
-    return part
+def _centroid(frame: Frame, view: View, hits: Rays, index: Int, part: Bits) -> tuple[Vector, Real]:
+    """Of the samples on that part: in the shape's frame, and its depth."""
+    total = VectorVariable(zeros(4))
+    for number in loop(hits.count):
+        hit = hits.samples[number]
+        total.value += choose(_covers(hit, index, part), vector(hit.x, hit.y, hit.depth, 1), zeros(4))
+    x, y, depth = total.value[:3] * (1 / maximum(total.value[3], 1))
+    o, d = ray(frame.shapes[index].placements[view.number], view.orthographic, x, y)
+    return o + d * depth, depth
 
 
-@inlined
-def _centroid(frame: Frame, view: View, part: Lanes) -> Vec:
-    total, count = vec(0.0, 0.0, 0.0), lanes.spread(0.0)
-    for number in range(frame.sample_count):
-        each = view.samples[number]
-        covered = (each.pending_part == part) & (part >= 0.0)
-        total += where(covered, each.origin + each.direction * each.pending_depth, 0.0)
-        count += where(covered, 1.0, 0.0)
-    return total * (1.0 / max(count, 1.0))
+def _fill(frame: Frame, view: View, hits: Rays, index: Int, part: Integers, rgba: Vector, depth: Real) -> None:
+    """An opaque shape lands on black, or on what it reflects."""
+    colour = fogged(frame, rgba[:3], depth)
+    for is_opaque in branches(index < frame.opaque_count):
+        kept = 1 if is_opaque else where(frame.shows("additive"), 1, 1 - rgba[3])
+        added = colour if is_opaque else colour * rgba[3]
+        for number in loop(hits.count):
+            hit, target = hits.samples[number], view.rays.samples[number]
+            covered = _covers(hit, index, part)
+            target.colour = choose(covered, capped(added + target.colour * kept), target.colour)
+            hit.shape = lanes.pick(covered, _PAINTED, hit.shape)
 
 
-@kernel
-def paint(frame: Frame, view: View, index: int, x: Lanes, y: Lanes) -> None:
-    """Paints the samples that have a `pending_part`, in the pixels centred on (x, y)."""
-    shape = frame.shapes[index]
-    while True:
-        part = _next_part(frame, view)
-        if shape.kind == layout.BOX:  # It is lit a face at a time.
-            part = where(part == lanes.highest(part), part, -1.0)
-        active = part >= 0.0
-        if not lanes.bits(active):
-            return
-        point = _centroid(frame, view, part)
-        if shape.kind == layout.PLANE:  # Perspective pulls the centroid off the pixel's centre.
-            centre, depth = _on_plane(view, x, y, shape.position, shape.axis_z)
-            point = where((depth > 0.0) & (depth < frame.far), centre, point)
-        colour, alpha = _shade(frame, view, index, point, part, active)
-
-        kept = lanes.spread(1.0)  # An opaque shape lands on black, or on what it reflects.
-        if index >= frame.opaque_count:
-            colour = colour * alpha
-            kept = kept if frame.settings.flags[layout.ADDITIVE] else 1.0 - alpha
-        for number in range(frame.sample_count):
-            each = view.samples[number]
-            covered = active & (each.pending_part == part)
-            each.colour = where(covered, min(colour + each.colour * kept, 1.0), each.colour)
-            each.pending_part = where(covered, -1.0, each.pending_part)
+@subroutine
+def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
+    """Colours the view's samples wherever `hits` have met the shape."""
+    shape, found = frame.shapes[index], Variable(Int.of(-1))
+    for kind in cases(shape.kind, layout.PLANE, _ROUND, layout.BOX, layout.MESH, layout.LINE):
+        with section("repeat") as parts:
+            part = _next_part(hits, index)
+            parts.go_on_if(active := part > -1)
+            if kind in (layout.PLANE, layout.BOX):  # It is shaded a face at a time.
+                axis = 2 if kind == layout.PLANE else Bits.truncated(lanes.highest(part.real())).first()
+                shading = shade_face(frame, view, index, axis, part.equals(axis))
+                _fill(frame, view, hits, index, lanes.pick(part.equals(axis), axis, -1), *shading)
+                parts.go_on_if(Mask.of(kind == layout.BOX))
+                continue
+            q, depth = _centroid(frame, view, hits, index, part)
+            if kind == layout.MESH:
+                rgba = shade_triangle(frame, view, index, q, part, active, found)
+            elif kind == layout.LINE:
+                rgba = vector(*own_colour(frame, view, shape), shape.alpha)
+            else:
+                rgba = shade_round(frame, view, index, q, part, active)
+            _fill(frame, view, hits, index, part, rgba, depth)

@@ -1,111 +1,119 @@
-"""The Python side of the built-in renderer: hands a scene to the kernels."""
+"""The Python side of the built-in renderer: hands a scene to the kernel."""
 
 import collections
+import ctypes
+import itertools
+import struct
 import weakref
 
 import mujoco
 import numpy as np
 
 from physics_tasks.models.edits.watch import ArrayWatch
-from physics_tasks.render.builtin import compounds, layout, tiles
-from physics_tasks.render.builtin.memory import FrameMemory, Textures, texture_formats
-from physics_tasks.render.builtin.meshes import Meshes, Trees
-from physics_tasks.render.request import FLAGS, Request
-from physics_tasks.render.scene import DEFAULT_FLAGS, Scene
+from physics_tasks.models.layout import record_type
+from physics_tasks.objects import address
+from physics_tasks.render.assets import Assets
+from physics_tasks.render.builtin import compounds, layout, textures
+from physics_tasks.render.builtin.catalogue import Catalogue
+from physics_tasks.render.builtin.program import Program
+from physics_tasks.render.builtin.textures import Textures
+from physics_tasks.render.request import FLAGS, Images, Request
+from physics_tasks.render.scene import PLAIN_SETTINGS, Scene
 
 # The flags that only OpenGL honours, each with the value that needs it.
 _OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face": False}
 _NOT_DRAWN = {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}
 _SPARE_SHAPES = 64
+_ORDER = struct.Struct("11qf2?")  # layout.Order
 
 Part = tuple[int, int]  # The first of a picture's rows of tiles to draw, and the step to the next.
 
 # What the last renderers to be dropped had built. A model that is compiled anew for each episode
 # has mostly the same meshes and textures, and each is checked before it is used again.
-_left_behind: collections.deque[tuple[Textures, Trees]] = collections.deque(maxlen=4)
+_left_behind: collections.deque[tuple[Textures, Catalogue]] = collections.deque(maxlen=4)
+_epochs = itertools.count(1)
 
 
-def _leave_behind(textures: Textures, meshes: Meshes) -> None:
-    textures.forget_source()
-    _left_behind.append((textures, meshes.trees()))
+def _start_of(image: np.ndarray | None) -> int:
+    """Quicker than `address`."""
+    return 0 if image is None else ctypes.addressof(ctypes.c_char.from_buffer(image))
 
 
 class BuiltinRenderer:
-    """Draws scenes of one model. One thread uses it at a time."""
+    """Draws scenes of one model, whose `assets` may lie elsewhere. One thread uses it at a time."""
 
-    def __init__(self, model: mujoco.MjModel) -> None:
-        vis, self._stat = model.vis, model.stat
-        self._global, self._quality, self._map = vis.global_, vis.quality, vis.map
-        self._fog, self._haze = vis.rgba.fog[:3], vis.rgba.haze[:3]
+    def __init__(self, model: mujoco.MjModel, assets: Assets) -> None:
+        self._model, self._stat, self._assets = model, model.stat, assets
+        self._program = program = Program()
+        self._frame = frame = program.frame
+        self._catalogue = Catalogue(program, model)
+        frame.set(visual=model._address + record_type("mjModel").fields["vis"][1])  # type: ignore[index]
+        frame.set(types=self._catalogue.types, opened=program.new(layout.Opened, layout.OPENED_NODES))
+        frame.array["to_linear"] = textures.to_linear()
+        frame.array["views"]["number"] = range(layout.VIEWS)
+        self._order, self._status = frame.array["order"].view(np.uint8).data, frame.array["status"].data
+        self._make_room(model.ngeom + _SPARE_SHAPES)
+        self._formats, self._sources, self._epoch = ArrayWatch(textures.formats(model)), None, 0
         try:
-            textures, trees = _left_behind.pop()
+            earlier, self._spare = _left_behind.pop()  # The latter keeps its meshes for a frame.
         except IndexError:
-            textures, trees = None, {}
-        self._model, self._meshes = model, Meshes(model, trees)
-        self._formats = ArrayWatch(texture_formats(model))
-        self._on_drop = self._lay_out(textures)
+            earlier = self._spare = None
+        self._on_drop = self._lay_out(earlier)
+
+    def _make_room(self, capacity: int) -> None:
+        new, self._capacity = self._program.new, 0
+        self._frame.set(shapes=new(layout.Shape, capacity), distances=np.zeros(capacity, np.float32))
+        self._frame.set(geom_numbers=np.zeros(capacity, np.int32))
+        groups = capacity // self._program.width + 1
+        self._by_view = [(new(layout.Outlines, groups), np.zeros(capacity, np.int32)) for _ in range(layout.VIEWS)]
+        for view, (outlines, candidates) in zip(self._frame.array["views"][0], self._by_view, strict=True):
+            view["outlines"], view["candidates"] = outlines.address, address(candidates)
+        self._capacity = capacity
 
     def _lay_out(self, earlier: Textures | None) -> weakref.finalize:
-        self._textures = Textures(self._model, earlier)
-        self._memory = FrameMemory(self._model.ngeom + _SPARE_SHAPES, self._textures)
-        on_drop = weakref.finalize(self, _leave_behind, self._textures, self._meshes)
+        self._textures = laid = Textures(self._program, self._model, earlier)
+        self._frame.set(textures=laid.records, texture_count=self._model.ntex, skybox=laid.skybox)
+        on_drop = weakref.finalize(self, _left_behind.append, (laid, self._catalogue))
         on_drop.atexit = False
         return on_drop
 
-    def draw(
-        self,
-        scene: Scene,
-        request: Request,
-        image: np.ndarray,
-        tex_data: np.ndarray,
-        part: Part,
-    ) -> str | None:
-        """Fills a part of `image`, or names something in the scene that it cannot draw."""
-        if missing := _unsupported(scene, request):
+    def draw(self, scene: Scene, request: Request, images: Images, part: Part) -> str | None:
+        """Fills a part of the images, or names something in the scene that it cannot draw."""
+        is_unusual = request.overlays or scene.enabletransform or scene.settings != PLAIN_SETTINGS
+        if is_unusual and (missing := _unsupported(scene, request)):
             return missing
-        if not 0 <= scene.ngeom <= scene.maxgeom:
-            raise ValueError(f"scene.ngeom is {scene.ngeom}; it must be from 0 to {scene.maxgeom}")
+        if not 0 <= (count := scene.ngeom) <= len(scene.records):
+            raise ValueError(f"scene.ngeom is {count}; it must be from 0 to {scene.maxgeom}")
         if self._formats.differs():  # Programs cut a skybox down to one face, to show a video.
             outdated, self._on_drop = self._on_drop, self._lay_out(self._textures)
             outdated.detach()
             self._formats.accept()
-        self._textures.read_from(tex_data)
-        # A scene of primitives goes straight from MuJoCo to the kernels.
-        status = self._run(scene, request, image, part, scene.geoms_address, scene.ngeom, 0)
-        if status == layout.NEEDS_TESSELLATION:
-            geoms = compounds.expand(scene)
-            meshes = self._meshes.links(scene, geoms)
-            status = self._run(
-                scene, request, image, part, geoms.ctypes.data, len(geoms), meshes.ctypes.data
-            )
-        return _NOT_DRAWN.get(status)
-
-    def _run(
-        self,
-        scene: Scene,
-        request: Request,
-        image: np.ndarray,
-        part: Part,
-        geoms: int,
-        count: int,
-        meshes: int,
-    ) -> int:
-        if count > self._memory.capacity:
-            self._memory = FrameMemory(2 * count, self._textures)
-        output = layout.SEGMENTATION if request.segmentation else layout.COLOUR
-        pixels, extent = image.ctypes.data, self._stat.extent
-        quality, scales = self._quality, self._map
-        self._memory.settings[0] = (  # in the order of layout.Settings
-            *(pixels, pixels, geoms, meshes),
-            *(scene.lights_address, scene.cameras_address, scene.flags_address),
-            *(meshes != 0, count, min(scene.nlight, mujoco.mjMAXLIGHT)),
-            *(layout.DEPTH if request.depth else output, request.height, request.width, *part),
-            *(quality.offsamples > 1, quality.shadowsize, quality.numquads),
-            *(scales.shadowclip * extent, scales.shadowscale),
-            *(scales.fogstart * extent, scales.fogend * extent, scales.haze),
-            *(self._global.linewidth, self._fog, self._haze),
-        )
-        return tiles.draw(self._memory.address)
+        if self._sources is not self._assets.version:
+            self._frame.array["sources"] = [address(getattr(self._assets, n)) for n in layout.SOURCES]
+            self._sources, self._epoch = self._assets.version, next(_epochs)
+        elif not self._assets.are_steady:
+            self._epoch = next(_epochs)
+        targets = map(_start_of, map(images.get, ("rgb", "depth", "segmentation")))
+        picture = *targets, request.height, request.width, *part, self._epoch, self._stat.extent
+        geoms, start = None, scene.geoms_address  # Mostly they go straight from MuJoCo.
+        while True:
+            if count > self._capacity:
+                self._make_room(2 * count)
+            modes = geoms is not None, request.depth
+            _ORDER.pack_into(self._order, 0, scene.address, start, count, *picture, *modes)
+            self._program.draw()
+            if (status := self._status[0]) == layout.AGAIN:
+                self._catalogue.supply(self._assets)
+            elif status == layout.HAS_COMPOUNDS:
+                geoms, made = compounds.expand(scene)
+                self._catalogue.stock_compounds(made)
+                start, count = address(geoms), len(geoms)
+            elif status == layout.LACKS_ASSET:
+                culprit = self._frame.array["culprit"][0]
+                raise compounds.unknown_asset((scene.records if geoms is None else geoms)[culprit])
+            else:
+                self._spare = None
+                return _NOT_DRAWN.get(status)
 
 
 def _unsupported(scene: Scene, request: Request) -> str | None:
@@ -113,10 +121,8 @@ def _unsupported(scene: Scene, request: Request) -> str | None:
         return "text overlays"
     if scene.stereo or scene.framewidth or scene.enabletransform:
         return "a scene with stereo, a frame or a transform"
-    flags = scene.flags.tobytes()
-    if flags != DEFAULT_FLAGS:
-        for name, value in _OPENGL_FLAGS.items():
-            asked_for = name == "segment" and request.segmentation
-            if bool(flags[FLAGS[name]]) == value and not asked_for:
-                return f"with the render flag {name}={value}"
+    for name, value in _OPENGL_FLAGS.items():
+        asked_for = name == "segment" and request.segmentation
+        if bool(scene.flags[FLAGS[name]]) == value and not asked_for:
+            return f"with the render flag {name}={value}"
     return None

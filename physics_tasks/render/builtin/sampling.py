@@ -1,105 +1,83 @@
-"""Trilinear texture lookups, by OpenGL's rules."""
+"""Trilinear texture lookups, by OpenGL's rules. Each gives a colour and an alpha, from 0 to 1."""
 
-from physics_tasks.render.builtin import lanes
-from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import Ints, Lanes, Mask, Vec, clamp, dot, vec, where
-from physics_tasks.render.builtin.layout import BAND_ROWS, Level, Texture
-from physics_tasks.render.builtin.maths import log2
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, section, when
+from physics_tasks.jit.functions import clip, floor, maximum, minimum, where
+from physics_tasks.jit.lanes import Bits
+from physics_tasks.jit.memory import Vector, vector, zeros
+from physics_tasks.jit.records import Array, Triple, constant_floats
+from physics_tasks.jit.subroutines import subroutine
+from physics_tasks.jit.values import Mask
+from physics_tasks.jit.vectors import VectorVariable, choose, dot
+from physics_tasks.render.builtin.layout import FAR_AWAY, TILE_WIDTH, Frame, Image, Texture
+from physics_tasks.render.builtin.maths import rough_log2
+from physics_tasks.render.builtin.mipmaps import CHANNEL_UNITS, bilinear, take_into_use
 
-
-@inlined
-def _neighbours(coordinate: Lanes, size: int, repeat: bool) -> tuple[Ints, Ints, Lanes]:
-    """The two texels around a coordinate in [0, 1], and the weight of the second."""
-    position = clamp(coordinate, 0.0, 1.0) * size - 0.5
-    before = lanes.floor(position)
-    after = where(before >= size - 1, 0 if repeat else size - 1, before + 1.0)
-    weight = position - before
-    before = where(before < 0.0, size - 1 if repeat else 0, before)
-    return lanes.to_ints(before), lanes.to_ints(after), weight
-
-
-@inlined
-def _texel(level: Level, index: Ints, weight: Lanes) -> tuple[Vec, Lanes]:
-    word = lanes.gather_ints(level.texels, index)
-    red, green, blue = word & 255, (word >> 8) & 255, (word >> 16) & 255
-    colour = vec(lanes.to_floats(red), lanes.to_floats(green), lanes.to_floats(blue))
-    return colour * weight, lanes.to_floats(word >> 24) * weight
+# For each face of a cube, in OpenGL's order: its normal, and the directions of its u and v.
+_FACES = (
+    ((1, 0, 0), (0, 0, -1), (0, -1, 0)),
+    ((-1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    ((0, 1, 0), (1, 0, 0), (0, 0, 1)),
+    ((0, -1, 0), (1, 0, 0), (0, 0, -1)),
+    ((0, 0, 1), (1, 0, 0), (0, -1, 0)),
+    ((0, 0, -1), (-1, 0, 0), (0, -1, 0)),
+)
 
 
-@inlined
-def bilinear(level: Level, face: Lanes, u: Lanes, v: Lanes, repeat: bool) -> tuple[Vec, Lanes]:
-    """The colour and alpha at (u, v), from 0 to 255."""
-    left, right, s = _neighbours(u, level.width, repeat)
-    upper, lower, t = _neighbours(v, level.height, repeat)
-    start = lanes.to_ints(face) * level.height
-    upper, lower = (start + upper) * level.width, (start + lower) * level.width
-    a, alpha_a = _texel(level, upper + left, (1.0 - s) * (1.0 - t))
-    b, alpha_b = _texel(level, upper + right, s * (1.0 - t))
-    c, alpha_c = _texel(level, lower + left, (1.0 - s) * t)
-    d, alpha_d = _texel(level, lower + right, s * t)
-    return a + b + c + d, alpha_a + alpha_b + alpha_c + alpha_d
+def steps_in_tile(here: Vector) -> tuple[Vector, Vector]:
+    """How coordinates change to the next pixel across and up, if the whole tile has sound ones."""
+    across, up = (
+        vector(*(lanes.shuffled(x, step.__or__) - lanes.shuffled(x, (~step).__and__) for x in here))
+        for step in (1, TILE_WIDTH)
+    )
+    return across, up
 
 
-@inlined
-def _cube_face(direction: Vec) -> tuple[Lanes, Vec, Vec, Vec]:
-    """The face (+x, −x, +y, −y, +z, −z) that a direction points at, its normal, and its u and v."""
-    size = abs(direction)
-    on_x = (size.x >= size.y) & (size.x >= size.z)
-    on_y = ~on_x & (size.y >= size.z)
-    negative = where(on_x, direction.x, where(on_y, direction.y, direction.z)) < 0.0
-    sign = where(negative, -1.0, 1.0)
-    face = where(on_x, 0.0, where(on_y, 2.0, 4.0)) + where(negative, 1.0, 0.0)
-    normal = where(on_x, vec(sign, 0.0, 0.0), where(on_y, vec(0.0, sign, 0.0), vec(0.0, 0.0, sign)))
-    along_u = where(on_x, vec(0.0, 0.0, -sign), vec(where(on_y, 1.0, sign), 0.0, 0.0))
-    return face, normal, along_u, where(on_y, vec(0.0, 0.0, sign), vec(0.0, -1.0, 0.0))
+@subroutine
+def sample(frame: Frame, image: Image, here: Vector, across: Vector, up: Vector, active: Mask) -> Vector:
+    """At (u, v), given the steps to the next pixels. The level is log2 of the longer, in texels."""
+    with when(~image.is_sampled):
+        take_into_use(frame, image)
+    size = vector(image.levels[0].width, image.levels[0].height)
+    longest = maximum(dot(across * size, across * size), dot(up * size, up * size))
+    detail = clip(0.5 * rough_log2(longest), 0, (image.level_count - 1).real())
+    u, v = (clip(where(image.repeats, x - floor(x), x), 0, 1) for x in here)
+    finest = floor(lanes.lowest(where(active, detail, 32)))
+    number, level, total = Variable(Bits.truncated(finest).first()), Variable(finest), VectorVariable(zeros(4))
+    with section("repeat") as levels:
+        weight = maximum(1 - abs(detail - level.value), 0)
+        bilinear(image, image.levels[number.value], u, v, weight, total)
+        levels.go_on_if(active & (detail > level.value))
+        number.value += 1
+        level.value += 1
+    reach = 2 / image.levels[number.value].height  # of the filter, and those that made the level
+    row = where(image.repeats, here[1], v)
+    image.lowest_v = minimum(where(active, row - reach, FAR_AWAY), image.lowest_v)
+    image.highest_v = maximum(where(active, row + reach, -FAR_AWAY), image.highest_v)
+    red, green, blue, alpha = total.value
+    return vector(red, green, blue, where(image.channels > 3, alpha, 255 << 16)) * CHANNEL_UNITS * (1 / 255)
 
 
-@inlined
-def _on_face(direction: Vec, normal: Vec, along_u: Vec, along_v: Vec) -> Vec:
-    scale = 0.5 / dot(direction, normal)
-    return vec(dot(direction, along_u) * scale + 0.5, dot(direction, along_v) * scale + 0.5, 0.0)
-
-
-@inlined
-def _note_rows(texture: Texture, face: Lanes, v: Lanes, active: Mask) -> None:
-    """Marks the bands of the model's texture that the picture now depends on."""
-    row = (face + clamp(v, 0.0, 1.0)) * texture.levels[0].height
-    band = lanes.to_ints(clamp(row * (1.0 / BAND_ROWS), 0.0, texture.band_count - 1))
-    remaining = lanes.bits(active)
-    while remaining:
-        number = lanes.int_at(band, lanes.lowest_bit(remaining))
-        texture.bands[number].sampled = 1
-        remaining &= ~lanes.bits(band == number)
-
-
-@kernel
-def sample(texture: Texture, here: Vec, beside: Vec, above: Vec, active: Mask) -> tuple[Vec, Lanes]:
-    """The colour and alpha, from 0 to 1, given the coordinates at a pixel and at its neighbours.
-
-    Coordinates are (u, v, 0), or a direction for a cube. The level is log2 of the longer step to a
-    neighbour, in texels.
-    """
-    face = lanes.spread(0.0)
-    if texture.is_cube:
-        face, normal, along_u, along_v = _cube_face(here)
-        face = face if texture.faces == 6 else lanes.spread(0.0)
-        here = _on_face(here, normal, along_u, along_v)
-        beside = _on_face(beside, normal, along_u, along_v)
-        above = _on_face(above, normal, along_u, along_v)
-    size = vec(lanes.spread(texture.levels[0].width), lanes.spread(texture.levels[0].height), 0.0)
-    step_x, step_y = (beside - here) * size, (above - here) * size
-    detail = 0.5 * log2(max(max(dot(step_x, step_x), dot(step_y, step_y)), 1.0))
-    detail = clamp(detail, 0.0, texture.level_count - 1)
-    if not texture.is_cube:
-        here = here - lanes.floor(here)
-
-    finest = int(lanes.lowest(where(active, detail, texture.level_count)))
-    coarsest = int(lanes.highest(where(active, -lanes.floor(-detail), 0.0)))
-    texture.coarsest = max(texture.coarsest, coarsest)
-    _note_rows(texture, face, here.y, active)
-    colour, alpha = vec(0.0, 0.0, 0.0), lanes.spread(0.0)
-    for number in range(finest, coarsest + 1):
-        weight = max(1.0 - abs(detail - number), 0.0) * (1.0 / 255.0)
-        rgb, a = bilinear(texture.levels[number], face, here.x, here.y, not texture.is_cube)
-        colour, alpha = colour + rgb * weight, alpha + a * weight
-    return colour, alpha
+@subroutine
+def sample_cube(frame: Frame, texture: Texture, here: Vector, across: Vector, up: Vector, active: Mask) -> Vector:
+    """In a direction, given how that changes to the next pixels."""
+    x, y, z = abs(here)
+    on_x, on_y = (x >= y) & (x >= z), y >= z
+    is_negative = where(on_x, here[0], where(on_y, here[1], here[2])) < 0
+    face = where(on_x, 0, where(on_y, 2, 4)) + where(is_negative, 1, 0)
+    waiting, total = Variable(where(active, face, -1)), VectorVariable(zeros(4))
+    with section("repeat") as faces:
+        chosen = lanes.highest(waiting.value)
+        number, on_face = Bits.truncated(chosen).first(), waiting.value.equals(chosen)
+        axes = Array(Triple(), 3).at(constant_floats(_FACES))[number]
+        scale = 0.5 / dot(here, axes[0])
+        centred = vector(dot(here, axes[1]), dot(here, axes[2])) * scale
+        steps = (
+            (vector(dot(e, axes[1]), dot(e, axes[2])) - centred * (2 * dot(e, axes[0]))) * scale
+            for e in (across, up)
+        )
+        colour = sample(frame, texture.faces[number], centred + 0.5, *steps, on_face)
+        total.value = choose(on_face, colour, total.value)
+        waiting.value = where(on_face, -1, waiting.value)
+        faces.go_on_if(waiting.value >= 0)
+    return total.value

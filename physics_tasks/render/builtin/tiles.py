@@ -1,259 +1,247 @@
-"""Draws a frame, a tile of 4x4 pixels at a time. Importing this compiles or loads the kernels."""
+"""Draws a frame, a tile at a time. A tile has a pixel in each lane."""
 
-from physics_tasks.render.builtin import lanes, layout
-from physics_tasks.render.builtin.compilation import entry_point, inlined, kernel
-from physics_tasks.render.builtin.intersection import intersect
-from physics_tasks.render.builtin.lanes import Lanes, clamp, vec, where
-from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE, Frame, View
-from physics_tasks.render.builtin.mipmaps import refresh
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, loop, section, when
+from physics_tasks.jit.functions import either, minimum, where
+from physics_tasks.jit.graph import current
+from physics_tasks.jit.memory import Vector, zeros
+from physics_tasks.jit.subroutines import subroutine
+from physics_tasks.jit.values import Int, Mask, Real, Whole
+from physics_tasks.jit.vectors import VectorVariable, choose
+from physics_tasks.render.builtin import layout, output
+from physics_tasks.render.builtin.choosing import check_seen_meshes
+from physics_tasks.render.builtin.intersection import cast
+from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE_WIDTH, Frame, Rays, View
+from physics_tasks.render.builtin.mipmaps import check_sampled_images
 from physics_tasks.render.builtin.painting import paint
-from physics_tasks.render.builtin.sky import fogged, haze, sky_colour, sky_depth
+from physics_tasks.render.builtin.sky import fogged, haze, may_be_hazy, sky_colour, sky_depth
 from physics_tasks.render.builtin.staging import stage
-from physics_tasks.render.builtin.structs import at_address
-from physics_tasks.render.builtin.views import cull, ray
+from physics_tasks.render.builtin.views import cull
 
-# The standard pattern of 4x multisampling, in pixels from the centre with y up.
-_SAMPLE_X = (-0.125, 0.375, -0.375, 0.125)
-_SAMPLE_Y = (-0.375, -0.125, 0.125, 0.375)
-_frame_at = at_address(Frame)
+_SIDES = ("left", "right", "bottom", "top")
 
 
-@inlined
-def _cull_tile(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
-    left = lanes.first(x) - 0.5 * frame.pixel_width
-    bottom = lanes.first(y) - 0.5 * frame.pixel_height
-    right, top = left + TILE * frame.pixel_width, bottom + TILE * frame.pixel_height
-    cull(frame, view, left, right, bottom, top)
+def _copy_rectangle(source: Rays, target: Rays) -> None:
+    for side in _SIDES:
+        setattr(target, side, getattr(source, side))
 
 
-@kernel
-def _launch(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
-    """Starts the tile's rays. Mirrored rays start on the mirror, where the camera's met it."""
-    offset = frame.sample_spread
-    for number in range(frame.sample_count):
-        each = view.samples[number]
-        each.origin, each.direction = ray(
-            view,
-            x + offset * _SAMPLE_X[number] * frame.pixel_width,
-            y + offset * _SAMPLE_Y[number] * frame.pixel_height,
-        )
-        each.shape, each.colour = lanes.spread(-1.0), vec(0.0, 0.0, 0.0)
-        if view.is_mirror:
-            direct = frame.views[layout.CAMERA_VIEW].samples[number]
-            top = 0.0 if frame.shapes[frame.mirror].kind == layout.PLANE else 2.0
-            on_mirror = (direct.shape == frame.mirror) & (direct.part == top)
-            each.near, each.depth = direct.depth, where(on_mirror, frame.far, -1.0)
-        else:
-            each.near, each.depth = lanes.spread(frame.near), sky_depth(frame, each.direction)
+def _launch(frame: Frame, pattern: Whole, count: Whole, depth: Real) -> None:
+    """Starts the camera's rays, at `count` of the frame's offsets from number `pattern` on."""
+    rays = frame.views[layout.CAMERA_VIEW].rays
+    rays.count = count
+    for number in range(count) if isinstance(count, int) else loop(count):
+        ray, offset = rays.samples[number], frame.offsets[pattern + number]
+        ray.x, ray.y = frame.x + offset[0], frame.y + offset[1]
+        ray.near, ray.depth, ray.shape, ray.part, ray.colour = frame.near, depth, -1, 0, zeros(3)
 
 
-@kernel
-def _trace(frame: Frame, view: View, index: int) -> int:
-    """Sets the samples' pending hits on one shape. Returns 0 if there are none."""
-    hits = 0
-    for number in range(frame.sample_count):
-        each = view.samples[number]
-        each.pending_depth, each.pending_part = intersect(
-            frame, frame.shapes[index], each.origin, each.direction, each.near, each.depth, False
-        )
-        hits |= lanes.bits(each.pending_part >= 0.0)
-    return hits
+def _repeat_rays(source: Rays, target: Rays) -> None:
+    """As far as they got, but with nothing met."""
+    _copy_rectangle(source, target)
+    target.count = source.count
+    for number in loop(source.count):
+        old, ray = source.samples[number], target.samples[number]
+        ray.x, ray.y, ray.near, ray.depth, ray.shape = old.x, old.y, old.near, old.depth, -1
 
 
-@kernel
+def _meets(rays: Rays, index: Whole) -> Mask:
+    met = Variable(Int.of(0))
+    for number in loop(rays.count):
+        met.value |= rays.samples[number].shape.equals(index).bits()
+    return met.value > 0
+
+
+@subroutine
 def _find_nearest(frame: Frame, view: View) -> None:
-    """Finds each sample's opaque surface, and drops the opaque candidates that none met."""
-    kept = 0
-    for place in range(view.candidate_count):
-        index = view.candidates[place]
-        if index < frame.opaque_count:
-            if not _trace(frame, view, index):
-                continue
-            for number in range(frame.sample_count):
-                each = view.samples[number]
-                hit = each.pending_part >= 0.0
-                each.depth = where(hit, each.pending_depth, each.depth)
-                each.shape = where(hit, index, each.shape)
-                each.part = where(hit, each.pending_part, each.part)
-        view.candidates[kept] = index
-        kept += 1
-    view.candidate_count = kept
+    """Finds each sample's opaque surface, and drops the opaque candidates that none shows."""
+    for place in loop(view.candidate_count):
+        with when((index := view.candidates[place]) < frame.opaque_count):
+            cast(frame, view, view.rays, index, False)
+    kept = Variable(Int.of(0))
+    for place in loop(view.candidate_count):
+        view.candidates[kept.value] = index = view.candidates[place]
+        kept.value += either(_meets(view.rays, index) | ~(index < frame.opaque_count), 1, 0)
+    view.candidate_count = kept.value
 
 
-@inlined
-def _paint_sky(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
-    open_sky = view.samples[0].shape < 0.0
-    for number in range(1, frame.sample_count):
-        open_sky |= view.samples[number].shape < 0.0
-    if lanes.bits(open_sky):
-        colour = fogged(frame, sky_colour(frame, x, y, open_sky), view.samples[0].depth)
-        for number in range(frame.sample_count):
-            each = view.samples[number]
-            each.colour = where(each.shape < 0.0, colour, each.colour)
-
-
-@inlined
-def _paint_haze(frame: Frame, view: View) -> None:
-    for number in range(frame.sample_count):
-        each = view.samples[number]
-        depth, opacity = haze(frame, each.direction)
-        veil = fogged(frame, frame.settings.haze_colour, depth)
-        each.colour += (veil - each.colour) * where(depth <= each.depth, opacity, 0.0)
-        each.depth = min(depth, each.depth)
-
-
-@kernel
-def _paint_view(frame: Frame, view: View, x: Lanes, y: Lanes) -> None:
-    """Paints in OpenGL's order: opaque shapes, the sky, then the transparent shapes.
-
-    Those are blended twice, from near to far and back again, unless blending is additive.
-    """
-    opaque = 0
-    while opaque < view.candidate_count and view.candidates[opaque] < frame.opaque_count:
-        index = view.candidates[opaque]
-        for number in range(frame.sample_count):
-            each = view.samples[number]
-            each.pending_part = where(each.shape == index, each.part, -1.0)
-            each.pending_depth = each.depth
-        paint(frame, view, index, x, y)
-        opaque += 1
-    if frame.has_sky and not view.is_mirror:
-        _paint_sky(frame, view, x, y)
-        if frame.horizon >= 0:
-            _paint_haze(frame, view)
-    count = view.candidate_count - opaque
-    for step in range(count if frame.settings.flags[layout.ADDITIVE] else 2 * count):
-        index = view.candidates[opaque + min(step, 2 * count - 1 - step)]
-        if _trace(frame, view, index):
-            paint(frame, view, index, x, y)
-
-
-@inlined
-def _sees_mirror(frame: Frame) -> bool:
-    shown = 0
-    for number in range(frame.sample_count):
-        shown |= lanes.bits(frame.views[layout.CAMERA_VIEW].samples[number].shape == frame.mirror)
-    return shown != 0
-
-
-@inlined
-def _has_edges(frame: Frame, x: Lanes, y: Lanes) -> bool:
-    """False if the tile is all background or all one plane, where one sample does for four.
-
-    A plane is convex, so it fills the tile if the rays through the tile's corners meet it.
-    """
-    view = frame.views[layout.CAMERA_VIEW]
-    if view.candidate_count > 1:
-        return True
-    if view.candidate_count == 0 and frame.horizon < 0:
-        return False
-    x = x + (x - (lanes.first(x) + 1.5 * frame.pixel_width)) * (1.0 / 3.0)
-    y = y + (y - (lanes.first(y) + 1.5 * frame.pixel_height)) * (1.0 / 3.0)
-    origin, direction = ray(view, x, y)
-    depth = sky_depth(frame, direction)
-    if view.candidate_count:
-        index = view.candidates[0]
-        if frame.shapes[index].kind != layout.PLANE:
-            return True
-        if index == frame.mirror and frame.views[layout.MIRROR_VIEW].candidate_count:
-            return True
-        depth, part = intersect(
-            frame, frame.shapes[index], origin, direction, lanes.spread(frame.near), depth, False
-        )
-        if lanes.bits(part < 0.0):
-            return True
-    return frame.horizon >= 0 and lanes.bits(haze(frame, direction)[0] <= depth) != 0
-
-
-@inlined
-def _choose_samples(frame: Frame, x: Lanes, y: Lanes) -> None:
-    """OpenGL reads depth from the first sample of the pattern, and segmentation from the centre."""
-    settings = frame.settings
-    frame.sample_count, frame.sample_spread = 1, 0.0
-    if settings.multisample and settings.output == layout.DEPTH:
-        frame.sample_spread = 1.0
-    elif settings.multisample and settings.output == layout.COLOUR and _has_edges(frame, x, y):
-        frame.sample_count, frame.sample_spread = MAX_SAMPLES, 1.0
-
-
-@inlined
-def _store_pixel(frame: Frame, pixel: int, word: int) -> None:
-    """`word` is packed RGB, the bits of a depth, or a shape's index."""
-    settings = frame.settings
-    if settings.output == layout.COLOUR:
-        for channel in range(3):
-            settings.image_bytes[3 * pixel + channel] = word >> (8 * channel)
-    elif settings.output == layout.DEPTH:
-        settings.image_words[pixel] = word
-    else:
-        settings.image_words[2 * pixel] = frame.shapes[word].geom.objid if word >= 0 else -1
-        settings.image_words[2 * pixel + 1] = frame.shapes[word].geom.objtype if word >= 0 else -1
-
-
-@inlined
-def _store(frame: Frame, column: int, row: int) -> None:
-    """Writes the tile, whose rows count up from the bottom, to the image, whose rows count down."""
-    settings, view = frame.settings, frame.views[layout.CAMERA_VIEW]
-    if settings.output == layout.COLOUR:
-        colour = view.samples[0].colour
-        for number in range(1, frame.sample_count):
-            colour += view.samples[number].colour
-        colour = clamp(colour * (255.0 / frame.sample_count) + 0.5, 0.0, 255.0)
-        red, green, blue = lanes.to_ints(colour.x), lanes.to_ints(colour.y), lanes.to_ints(colour.z)
-        words = red | (green << 8) | (blue << 16)
-        if column + TILE <= settings.width and row + TILE <= settings.height:
-            start = (settings.height - 1 - row) * settings.width + column
-            lanes.store_rgb(settings.image_bytes, 3 * start, -3 * settings.width, words)
-            return
-    elif settings.output == layout.DEPTH:
-        words = lanes.float_bits(view.samples[0].depth)
-    else:
-        words = lanes.to_ints(view.samples[0].shape)
-    for j in range(min(TILE, settings.height - row)):
-        start = (settings.height - 1 - row - j) * settings.width + column
-        for i in range(min(TILE, settings.width - column)):
-            _store_pixel(frame, start + i, lanes.int_at(words, TILE * j + i))
-
-
-@inlined
-def _draw_tile(frame: Frame, column: int, row: int) -> None:
-    j = lanes.floor(lanes.numbers() * (1.0 / TILE))
-    x = (lanes.numbers() - j * TILE + (column + 0.5)) * frame.pixel_width + frame.left
-    y = (j + (row + 0.5)) * frame.pixel_height + frame.bottom
+def _reflect(frame: Frame) -> None:
+    """Mirrored rays start on the mirror, where the camera's met its top."""
     camera, mirror = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
-    _cull_tile(frame, camera, x, y)
-    if frame.mirror >= 0:
-        _cull_tile(frame, mirror, x, y)
-    _choose_samples(frame, x, y)
-    _launch(frame, camera, x, y)
+    _repeat_rays(camera.rays, mirror.rays)
+    for number in loop(camera.rays.count):
+        direct, ray = camera.rays.samples[number], mirror.rays.samples[number]
+        on_mirror = direct.shape.equals(frame.mirror) & direct.part.equals(2)
+        ray.near, ray.depth, ray.colour = direct.depth, where(on_mirror, frame.far, -1), zeros(3)
+    _find_nearest(frame, mirror)
+    with when(mirror.candidate_count > 0):
+        _paint_opaque(frame, mirror)
+        _paint_transparent(frame, mirror)
+        for number in loop(camera.rays.count):
+            camera.rays.samples[number].colour = mirror.rays.samples[number].colour
+
+
+def _paint_opaque(frame: Frame, view: View) -> None:
+    for place in loop(view.candidate_count):
+        with when((index := view.candidates[place]) < frame.opaque_count):
+            paint(frame, view, view.rays, index)
+
+
+def _has_transparent(frame: Frame, view: View) -> Mask:
+    last = view.candidates[either(view.candidate_count > 0, view.candidate_count - 1, 0)]
+    return (view.candidate_count > 0) & ~(last < frame.opaque_count)
+
+
+def _paint_transparent(frame: Frame, view: View) -> None:
+    """They are blended twice, from near to far and back again, unless blending is additive."""
+    with when(_has_transparent(frame, view)):
+        count, hits = view.candidate_count, frame.spare_rays
+        for step in loop(either(frame.shows("additive"), count, 2 * count)):
+            index = view.candidates[either(step < count, step, 2 * count - 1 - step)]
+            with when(~(index < frame.opaque_count)):
+                _repeat_rays(view.rays, hits)
+                cast(frame, view, hits, index, False)
+                paint(frame, view, hits, index)
+
+
+def _paint_sky(frame: Frame, rays: Rays) -> None:
+    is_open = Variable(Mask.of(False))
+    for number in loop(rays.count):
+        is_open.value |= rays.samples[number].shape < 0
+    with when(frame.has_sky & is_open.value.any()):
+        colour = sky_colour(frame, is_open.value)
+        for number in loop(rays.count):
+            ray = rays.samples[number]
+            ray.colour = choose(ray.shape < 0, fogged(frame, colour, ray.depth), ray.colour)
+
+
+def _paint_haze(frame: Frame, rays: Rays) -> None:
+    for number in loop(rays.count):
+        ray = rays.samples[number]
+        depth, opacity = haze(frame, ray.x, ray.y)
+        veil = fogged(frame, frame.visual.rgba.haze, depth)
+        ray.colour += (veil - ray.colour) * where(depth <= ray.depth, opacity, 0)
+        ray.depth = minimum(depth, ray.depth)
+
+
+def _fills_tile(frame: Frame, depth: Real) -> Mask:
+    """Whether one flat face does, so that one sample does for four. It leaves that sample cast.
+
+    A face is convex, so it fills the tile if the rays through the tile's corners meet it.
+    """
+    view, fills = frame.views[layout.CAMERA_VIEW], Variable(Int.of(0))
+    with section() as trial:
+        trial.go_on_if(view.candidate_count.equals(1))
+        kind = frame.shapes[index := view.candidates[0]].kind
+        trial.go_on_if(kind.equals(layout.PLANE) | kind.equals(layout.BOX))
+        _launch(frame, layout.CORNERS, 1, depth)
+        cast(frame, view, view.rays, index, False)
+        ray = view.rays.samples[0]
+        fills.value = either(((ray.shape > -1) & ray.part.equals(ray.part.first())).all(), 1, 0)
+    return fills.value > 0
+
+
+def _merge_samples(rays: Rays) -> None:
+    """If each pixel's samples have met the same face, their mean does for them all."""
+    first, *others = samples = [rays.samples[number] for number in range(MAX_SAMPLES)]
+    same = Mask.of(True)
+    for ray in others:
+        same &= ray.shape.equals(first.shape) & ray.part.equals(first.part)
+    with when(same.all()):
+        first.depth = sum(ray.depth for ray in samples) * (1 / MAX_SAMPLES)
+        first.x, first.y = (sum(getattr(ray, z) for ray in samples) * (1 / MAX_SAMPLES) for z in "xy")
+        rays.count = 1
+
+
+def _colour(frame: Frame) -> Vector:
+    """Paints in OpenGL's order: reflections, opaque shapes, the sky, and transparent shapes."""
+    camera, mirror = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
+    rays, depth, is_hazy = camera.rays, sky_depth(frame, frame.x, frame.y), may_be_hazy(frame)
+    mirror.candidate_count = 0
+    with when((frame.mirror > -1) & (camera.candidate_count > 0)):
+        _copy_rectangle(rays, mirror.rays)
+        cull(frame, mirror)
+    is_plain = ~is_hazy & ~_has_transparent(frame, camera)
+    with section() as casting:
+        with when(is_plain & mirror.candidate_count.equals(0)):
+            with when(camera.candidate_count.equals(0)):
+                _launch(frame, layout.CENTRE, 1, depth)
+                casting.leave()
+            casting.go_on_if(~_fills_tile(frame, depth))
+        count = either(frame.multisamples, MAX_SAMPLES, 1)
+        _launch(frame, either(frame.multisamples, 0, layout.CENTRE), count, depth)
+        _find_nearest(frame, camera)
+        with when(mirror.candidate_count > 0), when(_meets(rays, frame.mirror)):
+            _reflect(frame)
+            casting.go_on_if(mirror.candidate_count.equals(0))
+        with when(is_plain & frame.multisamples):
+            _merge_samples(rays)
+    _paint_opaque(frame, camera)
+    _paint_sky(frame, rays)
+    with when(is_hazy):
+        _paint_haze(frame, rays)
+    _paint_transparent(frame, camera)
+    total = VectorVariable(rays.samples[0].colour)
+    for number in loop(rays.count, 1):
+        total.value += rays.samples[number].colour
+    return total.value * where(rays.count > 1, 255 / MAX_SAMPLES, 255)
+
+
+def _find_depth(frame: Frame) -> None:
+    """OpenGL reads it from the first sample of the pattern, and it has the sky and the haze."""
+    camera, pattern = frame.views[layout.CAMERA_VIEW], either(frame.multisamples, 0, layout.CENTRE)
+    offset = frame.offsets[pattern]
+    _launch(frame, pattern, 1, sky_depth(frame, frame.x + offset[0], frame.y + offset[1]))
     _find_nearest(frame, camera)
-    if frame.mirror >= 0 and mirror.candidate_count and _sees_mirror(frame):
-        _launch(frame, mirror, x, y)
-        _find_nearest(frame, mirror)
-        _paint_view(frame, mirror, x, y)
-        for number in range(frame.sample_count):
-            camera.samples[number].colour = mirror.samples[number].colour
-    if frame.settings.output == layout.COLOUR:
-        _paint_view(frame, camera, x, y)
-    elif frame.horizon >= 0:
-        _paint_haze(frame, camera)
-    _store(frame, column, row)
+    with when(frame.horizon > -1):
+        ray = camera.rays.samples[0]
+        ray.depth = minimum(haze(frame, ray.x, ray.y)[0], ray.depth)
 
 
-@entry_point
-def draw(address: int) -> int:
-    """Draws the `Frame` at `address`. Returns DRAWN, or why it could not."""
-    frame = _frame_at(address)
-    status = stage(frame)
-    if status != layout.DRAWN:
-        return status
-    # Only drawing shows which texels matter. If any was out of date, the second pass has it right.
-    for _ in range(2):
-        for row in range(
-            TILE * frame.settings.part, frame.settings.height, TILE * frame.settings.parts
-        ):
-            for column in range(0, frame.settings.width, TILE):
-                _draw_tile(frame, column, row)
-        if not refresh(frame):
-            break
-    return layout.DRAWN
+def _find_objects(frame: Frame) -> None:
+    """OpenGL reads segmentation at the pixel's centre, and takes transparent geoms for solid."""
+    camera = frame.views[layout.CAMERA_VIEW]
+    _launch(frame, layout.CENTRE, 1, frame.far)
+    for place in loop(camera.candidate_count):
+        with when(frame.shapes[index := camera.candidates[place]].geom.segid > -1):
+            cast(frame, camera, camera.rays, index, False)
+
+
+def _draw_tile(frame: Frame, column: Int, row: Int) -> None:
+    order, camera = frame.order, frame.views[layout.CAMERA_VIEW]
+    rays, width, height = camera.rays, frame.pixel_width, frame.pixel_height
+    rays.left = left = frame.left + column.real() * width
+    rays.bottom = bottom = frame.bottom + row.real() * height
+    rays.right, rays.top = left + TILE_WIDTH * width, bottom + current().width // TILE_WIDTH * height
+    frame.x = left + lanes.by_lane(lambda lane: lane % TILE_WIDTH + 0.5) * width
+    frame.y = bottom + lanes.by_lane(lambda lane: lane // TILE_WIDTH + 0.5) * height
+    cull(frame, camera)
+    with when((order.depth > 0) | (order.labels > 0)):
+        with when(order.depth_as_opengl):
+            _find_depth(frame)
+        with when(~order.depth_as_opengl):
+            _find_objects(frame)
+        output.store_depth(frame, column, row, rays.samples[0].depth)
+        output.store_labels(frame, column, row, rays.samples[0].shape)
+    with when(order.colour > 0):
+        output.store_colour(frame, column, row, _colour(frame))
+
+
+@subroutine
+def _draw_row(frame: Frame, row: Int) -> None:
+    for number in range(layout.PATCHES):  # A row is the same, whichever rows were drawn before it.
+        frame.patches[number].key = -1
+    for tile in loop(frame.order.width + (TILE_WIDTH - 1) >> TILE_WIDTH.bit_length() - 1):
+        _draw_tile(frame, tile * TILE_WIDTH, row)
+
+
+def draw(frame: Frame) -> None:
+    """It sets `frame.status`. Only drawing shows which texels and triangles have to be checked."""
+    with when(stage(frame)):
+        height, row = current().width // TILE_WIDTH, Variable(frame.order.part)
+        with section("repeat") as rows:
+            rows.go_on_if(row.value * height < frame.order.height)
+            _draw_row(frame, row.value * height)
+            row.value += frame.order.parts
+        check_sampled_images(frame)
+        check_seen_meshes(frame)

@@ -5,17 +5,15 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.render.assets import hull_arrays, mesh_arrays
-
 _SLICES = 28
 _CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
 _BARB = 1.75  # the radius of an arrow's head, in radii of its shaft
 
 # Outlines to be turned about z, as (radius, z) in units of the geom's size.
-ARROW_PROFILES: dict[int, list[tuple[float, float]]] = {
-    int(mujoco.mjtGeom.mjGEOM_ARROW): [(0, 0), (1, 0), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
-    int(mujoco.mjtGeom.mjGEOM_ARROW1): [(0, 0), (1, 0), (1, 1 / 3), (0, 1 / 2)],
-    int(mujoco.mjtGeom.mjGEOM_ARROW2): [
+ARROW_PROFILES: dict[str, list[tuple[float, float]]] = {
+    "ARROW": [(0, 0), (1, 0), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
+    "ARROW1": [(0, 0), (1, 0), (1, 1 / 3), (0, 1 / 2)],
+    "ARROW2": [
         *((0, -1 / 2), (_BARB, -1 / 3), (1, -1 / 3)),
         *((1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)),
     ],
@@ -23,18 +21,25 @@ ARROW_PROFILES: dict[int, list[tuple[float, float]]] = {
 
 
 class Triangles(NamedTuple):
-    """Each array is (triangle, corner, coordinate). Corners go anticlockwise seen from outside."""
+    """Corners go anticlockwise seen from outside. With no normals, each triangle is flat."""
 
-    corners: np.ndarray
-    normals: np.ndarray
-    texcoords: np.ndarray | None = None
-    vertex_numbers: np.ndarray | None = None  # (triangle, corner), if the vertices move.
+    vertices: np.ndarray
+    faces: np.ndarray  # (triangle, corner)
+    normals: np.ndarray | None = None  # (triangle, corner, coordinate)
+    texcoords: np.ndarray | None = None  # likewise
+
+    def chosen(self, numbers: np.ndarray) -> "Triangles":
+        """Some of the triangles, in that order."""
+        by_triangle = (None if array is None else array.take(numbers, 0) for array in self[2:])
+        return Triangles(self.vertices, self.faces.take(numbers, 0).astype(np.int32), *by_triangle)
 
 
-def _faceted(corners: np.ndarray, texcoords: np.ndarray | None = None) -> Triangles:
-    normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normal /= np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-30)
-    return Triangles(corners, np.repeat(normal[:, None], 3, axis=1), texcoords)
+def _loose(
+    corners: np.ndarray, normals: np.ndarray | None = None, texcoords: np.ndarray | None = None
+) -> Triangles:
+    """Triangles that share no vertices."""
+    faces = np.arange(3 * len(corners)).reshape(-1, 3)
+    return Triangles(corners.reshape(-1, 3), faces, normals, texcoords)
 
 
 def _from_grid(points: np.ndarray) -> np.ndarray:
@@ -43,22 +48,22 @@ def _from_grid(points: np.ndarray) -> np.ndarray:
     return np.stack([d, a, c, c, a, b], axis=2).reshape(-1, 3, *points.shape[2:])
 
 
-def mesh(model: mujoco.MjModel, index: int) -> Triangles:
-    vertices, normals, texcoords, faces, face_normals, face_texcoords = mesh_arrays(model, index)
-    corners, normals = vertices[faces], normals[face_normals]
+def mesh(*arrays: np.ndarray) -> Triangles:
+    """From `assets.mesh_arrays`, of which it keeps no view."""
+    vertices, faces, normals, face_normals, texcoords, face_texcoords = arrays
+    normals = normals.take(face_normals, 0)
     if texcoords.size:
-        return Triangles(corners, normals, texcoords[face_texcoords])
-    flat = _faceted(corners).normals
-    creased = (normals * flat).sum(axis=2, keepdims=True) < _CREASE_COSINE
-    return Triangles(corners, np.where(creased, flat, normals))
+        return Triangles(vertices.copy(), faces.copy(), normals, texcoords.take(face_texcoords, 0))
+    a, b, c = (vertices.take(corner, 0) for corner in faces.T)
+    flat = np.cross(b - a, c - a)
+    flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
+    creased = np.einsum("fcx,fx->fc", normals, flat)[..., None] < _CREASE_COSINE
+    return Triangles(vertices.copy(), faces.copy(), np.where(creased, flat[:, None], normals))
 
 
-def convex_hull(model: mujoco.MjModel, index: int) -> Triangles:
-    faces, vertices, _, texcoords, *_ = hull_arrays(model, index)
-    if not len(faces):
-        return _faceted(np.zeros((0, 3, 3)))
+def convex_hull(vertices: np.ndarray, faces: np.ndarray, texcoords: np.ndarray) -> Triangles:
     at_corners = texcoords.take(faces, 0, mode="clip") if texcoords.size else None
-    return _faceted(vertices[faces], at_corners)
+    return Triangles(vertices.copy(), faces.copy(), None, at_corners)
 
 
 def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -84,7 +89,7 @@ def _turned(profile: list[tuple[float, float]]) -> Triangles:
     radius, z = np.array(profile, float).T[:, :, None]
     angle = np.linspace(0, 2 * np.pi, _SLICES + 1)
     points = np.broadcast_arrays(radius * np.cos(angle), radius * np.sin(angle), z)
-    return _faceted(_from_grid(np.stack(points, axis=2)))
+    return _loose(_from_grid(np.stack(points, axis=2)))
 
 
 def disc(inner_radius: float) -> Triangles:
@@ -92,18 +97,18 @@ def disc(inner_radius: float) -> Triangles:
     return _turned([(inner_radius, 0), (1, 0), (inner_radius, 0)])
 
 
-def unit(kind: int) -> Triangles:
+def unit(name: str) -> Triangles:
     """An arrow, or else both sides of a right triangle, each lit as the upper one."""
-    if kind in ARROW_PROFILES:
-        return _turned(ARROW_PROFILES[kind])
+    if name in ARROW_PROFILES:
+        return _turned(ARROW_PROFILES[name])
     corners = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
-    return Triangles(np.stack([corners, corners[::-1]]), np.tile([0.0, 0, 1], (2, 3, 1)))
+    return _loose(np.stack([corners, corners[::-1]]), np.tile([0.0, 0, 1], (2, 3, 1)))
 
 
 def skin(vertices: np.ndarray, texcoords: np.ndarray, faces: np.ndarray) -> Triangles:
-    """The corners stand in for the normals, which the kernels look up in the scene."""
-    corners, at_corners = vertices[faces], texcoords[faces] if texcoords.size else None
-    return Triangles(corners, corners, at_corners, faces % len(vertices))
+    """The kernel looks up the normals in the scene."""
+    at_corners = texcoords[faces] if texcoords.size else None
+    return Triangles(vertices.copy(), faces % len(vertices), None, at_corners)
 
 
 def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:
@@ -111,7 +116,7 @@ def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:
     if geom["dataid"] >= 0:  # A flex with several materials has a geom for each run of faces.
         start, count = start + int(geom["size"][1]), min(count, int(geom["size"][2]))
     faces = slice(start, start + count)
-    return Triangles(
+    return _loose(
         scene.flexface.reshape(-1, 3, 3)[faces],
         scene.flexnormal.reshape(-1, 3, 3)[faces],
         scene.flextexcoord.reshape(-1, 3, 2)[faces] if geom["texcoord"] else None,

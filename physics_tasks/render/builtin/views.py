@@ -1,75 +1,125 @@
-"""Rays from a view, and the culling of the shapes that a tile of them cannot meet."""
+"""Rays from a view, and the culling of the shapes that a tile of them cannot meet.
 
-from physics_tasks.render.builtin import lanes
-from physics_tasks.render.builtin.compilation import inlined, kernel
-from physics_tasks.render.builtin.lanes import WIDTH, Lanes, Vec, dot, vec, where
-from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Shape, View
+A ray is named by a point (x, y) of the view's image plane, and its parameter is depth.
+"""
 
+import functools
+from collections.abc import Iterator
 
-@inlined
-def ray(view: View, x: Lanes, y: Lanes) -> tuple[Vec, Vec]:
-    """The origin and direction through a point of the image plane. Its parameter is depth."""
-    across = view.right * x + view.up * y
-    if view.orthographic:
-        return view.origin + across, view.forward
-    return view.origin, view.forward + across
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, loop, when
+from physics_tasks.jit.control import lanes as each_lane
+from physics_tasks.jit.functions import maximum, minimum, where
+from physics_tasks.jit.graph import current
+from physics_tasks.jit.memory import Vector, vector, zeros
+from physics_tasks.jit.values import Int, Mask, Number, Real, Whole
+from physics_tasks.jit.vectors import choose, dot
+from physics_tasks.render.builtin.layout import (
+    FAR_AWAY,
+    Frame,
+    Outlines,
+    Placement,
+    Rays,
+    Shape,
+    View,
+)
+from physics_tasks.render.builtin.maths import combined
 
-
-@inlined
-def to_view(view: View, point: Vec) -> Vec:
-    offset = point - view.origin
-    return vec(dot(offset, view.right), dot(offset, view.up), dot(offset, view.forward))
-
-
-@inlined
-def to_world(shape: Shape, q: Vec) -> Vec:
-    return shape.position + shape.axis_x * q.x + shape.axis_y * q.y + shape.axis_z * q.z
-
-
-@inlined
-def _box_edges() -> tuple[Vec, Vec]:
-    """The two ends of the 12 edges of the cube [−1, 1]³, one edge a lane, four of them twice."""
-    lane = lanes.numbers()
-    a = lanes.to_floats(lanes.to_ints(lane) & 1) * 2.0 - 1.0
-    b = lanes.to_floats(lanes.to_ints(lane) & 2) - 1.0
-    start = where(lane < 4.0, vec(-1.0, a, b), where(lane < 8.0, vec(a, -1.0, b), vec(a, b, -1.0)))
-    end = where(lane < 4.0, vec(1.0, a, b), where(lane < 8.0, vec(a, 1.0, b), vec(a, b, 1.0)))
-    return start, end
+Axes = tuple[Whole, Whole, Whole]
 
 
-@kernel
-def outline(frame: Frame, view: View, index: int, margin: float) -> None:
-    """Bounds a shape on the image plane: its box's edges, cut at the near plane and projected."""
+def ray(
+    view: View | Placement, orthographic: Mask | bool, x: Real, y: Real, axes: Axes = (0, 1, 2)
+) -> tuple[Vector, Vector]:
+    """The origin and the direction, with their components in the order of `axes`."""
+    origin, right, up, forward = (
+        vector(*(view.floats(name)[axis] for axis in axes))
+        for name in ("origin", "right", "up", "forward")
+    )
+    is_flat = Mask.of(orthographic)
+    moved = choose(is_flat, origin, forward) + right * x + up * y
+    return choose(is_flat, moved, origin), choose(is_flat, forward, moved)
+
+
+def in_view(view: View, offset: Vector) -> Vector:
+    """A world vector as (right, up, depth)."""
+    return vector(dot(offset, view.right), dot(offset, view.up), dot(offset, view.forward))
+
+
+def in_shape(shape: Shape, offset: Vector) -> Vector:
+    return vector(*(dot(offset, shape.inverse[axis]) for axis in range(3)))
+
+
+def place(frame: Frame, view: View, index: Int, margin: Real) -> None:
+    """Sets a shape's placement and its outline."""
     shape = frame.shapes[index]
-    start, end = _box_edges()
-    p = to_view(view, to_world(shape, shape.centre + start * shape.half))
-    q = to_view(view, to_world(shape, shape.centre + end * shape.half))
-    seen = (p.z >= frame.near) | (q.z >= frame.near)
-    cut = p + (q - p) * ((frame.near - p.z) / (q.z - p.z))
-    cut = vec(cut.x, cut.y, frame.near)
-    p, q = where(p.z < frame.near, cut, p), where(q.z < frame.near, cut, q)
-    if not view.orthographic:
-        p, q = p / p.z, q / q.z
-    view.lefts[index] = lanes.lowest(where(seen, where(p.x < q.x, p.x, q.x), FAR_AWAY)) - margin
-    view.rights[index] = lanes.highest(where(seen, where(p.x < q.x, q.x, p.x), -FAR_AWAY)) + margin
-    view.bottoms[index] = lanes.lowest(where(seen, where(p.y < q.y, p.y, q.y), FAR_AWAY)) - margin
-    view.tops[index] = lanes.highest(where(seen, where(p.y < q.y, q.y, p.y), -FAR_AWAY)) + margin
+    placement = shape.placements[view.number]
+    placement.position = in_view(view, shape.position - view.origin)
+    for axis in range(3):
+        placement.axes[axis] = in_view(view, shape.axes[axis])
+    placement.origin = in_shape(shape, view.origin - shape.position)
+    placement.right, placement.up = in_shape(shape, view.right), in_shape(shape, view.up)
+    placement.forward = in_shape(shape, view.forward)
+    frame.last_key = placement.key = frame.last_key + (1 << 32) + 0x9E37
+    set_outline(view, index, *_outline(frame, view, shape, placement, margin))
 
 
-@inlined
-def cull(frame: Frame, view: View, left: float, right: float, bottom: float, top: float) -> None:
-    """Lists the shapes whose outlines overlap a rectangle, testing 16 at a time."""
-    count = 0
-    for start in range(0, frame.shape_count, WIDTH):
-        overlapping = lanes.bits(
-            (lanes.load(view.lefts, start) <= right)
-            & (lanes.load(view.rights, start) >= left)
-            & (lanes.load(view.bottoms, start) <= top)
-            & (lanes.load(view.tops, start) >= bottom)
-            & (lanes.numbers() < frame.shape_count - start)
-        )
-        while overlapping:
-            view.candidates[count] = start + lanes.lowest_bit(overlapping)
-            count += 1
-            overlapping &= overlapping - 1
-    view.candidate_count = count
+def set_outline(view: View, index: Int, *sides: Number) -> None:
+    """The sides are the left, right, bottom and top."""
+    width = current().width
+    group = view.outlines[index >> width.bit_length() - 1]
+    for name, side in zip(("left", "right", "bottom", "top"), sides, strict=False):
+        group.floats(name)[index & width - 1] = side
+
+
+def _outline(
+    frame: Frame, view: View, shape: Shape, placement: Placement, margin: Real
+) -> list[Real]:
+    """Bounds the corners of its box, and the points where its edges cut the near plane."""
+    signs = vector(*(lanes.by_lane(lambda n, bit=bit: 1 if n & bit else -1) for bit in (1, 2, 4)))  # type: ignore[misc]
+    corner = combined(placement.position, placement.axes, shape.centre + signs * shape.half)
+    near, bounds = frame.near, [Variable(Real.of(FAR_AWAY)) for _ in range(4)]
+
+    def include(point: Vector, counts: Mask) -> None:
+        x, y = point[:2] / where(view.orthographic, 1, point[2])
+        for bound, value in zip(bounds, (x, -x, y, -y), strict=True):
+            bound.value = minimum(where(counts, value, FAR_AWAY), bound.value)
+
+    include(corner, corner[2] >= near)
+    with when(is_behind := corner[2] < near):
+        for axis in range(3):
+            edge = placement.axes[axis] * (-2 * signs[axis] * shape.half[axis])
+            cut = corner + edge * ((near - corner[2]) / edge[2])
+            include(vector(cut[0], cut[1], near), is_behind & (corner[2] + edge[2] >= near))
+    left, right, bottom, top = (lanes.lowest(bound.value) - margin for bound in bounds)
+    return [left, -right, bottom, -top]
+
+
+def overlap(outlines: Outlines, rays: Rays) -> Mask:
+    sideways = (outlines.left <= rays.right) & (outlines.right >= rays.left)
+    return sideways & (outlines.bottom <= rays.top) & (outlines.top >= rays.bottom)
+
+
+def overlapping(frame: Frame, view: View) -> Iterator[Int]:
+    """A loop over the shapes whose outlines overlap the rectangle of the view's rays."""
+    width = current().width
+    for group in loop(frame.shape_count + (width - 1) >> width.bit_length() - 1):
+        for lane in each_lane(overlap(view.outlines[group], view.rays)):
+            yield group * width + lane
+
+
+def cull(frame: Frame, view: View) -> None:
+    """Lists those as its candidates."""
+    count = Variable(Int.of(0))
+    for index in overlapping(frame, view):
+        view.candidates[count.value] = index
+        count.value += 1
+    view.candidate_count = count.value
+
+
+def camera_ray(frame: Frame, x: Real, y: Real) -> tuple[Vector, Vector]:
+    """`ray`, for the camera, which is the origin of all positions."""
+    view = frame.views[0]
+    across = view.right * x + view.up * y
+    is_flat = functools.partial(choose, view.orthographic)
+    return is_flat(across, zeros(3)), is_flat(view.forward, view.forward + across)

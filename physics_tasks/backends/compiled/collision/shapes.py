@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import mujoco
 
-from physics_tasks.backends.compiled.spatial import dot
+from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.functions import clip, sqrt, where
 from physics_tasks.jit.memory import Doubles, Reals, Vector, zeros
 from physics_tasks.jit.values import Mask, Real

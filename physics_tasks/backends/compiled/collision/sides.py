@@ -4,7 +4,7 @@ from physics_tasks.backends.compiled.collision.pairs import Pair
 from physics_tasks.backends.compiled.collision.shapes import Shape
 from physics_tasks.backends.compiled.smooth.attachments import GEOM
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.backends.compiled.spatial import dot
+from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.memory import IntTable, Table, Vector, VectorTable, vector
 from physics_tasks.jit.values import Int, Mask
 

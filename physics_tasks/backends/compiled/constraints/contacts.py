@@ -13,7 +13,8 @@ from physics_tasks.backends.compiled.constraints.cones import Ellipse, Pyramid
 from physics_tasks.backends.compiled.constraints.softness import Softness, softness
 from physics_tasks.backends.compiled.constraints.systems import Chain, Chains, System
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.backends.compiled.spatial import choose, cross, dot, force_at, joined
+from physics_tasks.backends.compiled.spatial import force_at, joined
+from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.jit.control import Variable, loop, routine, triangle, when
 from physics_tasks.jit.functions import sqrt, where
 from physics_tasks.jit.memory import (

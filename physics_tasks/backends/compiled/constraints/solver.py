@@ -18,7 +18,8 @@ from physics_tasks.backends.compiled.constraints.systems import System
 from physics_tasks.backends.compiled.model import add_transposed, apply
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
-from physics_tasks.backends.compiled.spatial import TINY, choose, dot
+from physics_tasks.backends.compiled.spatial import TINY
+from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros

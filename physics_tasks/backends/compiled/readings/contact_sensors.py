@@ -15,7 +15,8 @@ from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.readings.reactions import ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.backends.compiled.spatial import TINY, Frame, choose, cross, dot
+from physics_tasks.backends.compiled.spatial import TINY, Frame
+from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.jit.control import Variable, lanes, loop, when
 from physics_tasks.jit.functions import maximum, where
 from physics_tasks.jit.job import Job

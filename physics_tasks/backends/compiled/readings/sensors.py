@@ -12,7 +12,8 @@ from physics_tasks.backends.compiled.readings import contact_sensors, reactions
 from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import SITE
-from physics_tasks.backends.compiled.spatial import cross, velocity_at
+from physics_tasks.backends.compiled.spatial import velocity_at
+from physics_tasks.jit.vectors import cross
 from physics_tasks.backends.flags import LAST_STAGE
 from physics_tasks.caching import cached_property
 from physics_tasks.jit.functions import clip, minimum, where

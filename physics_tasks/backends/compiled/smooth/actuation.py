@@ -23,7 +23,8 @@ from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
-from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, norm
+from physics_tasks.backends.compiled.spatial import TINY, force_at
+from physics_tasks.jit.vectors import dot, norm
 from physics_tasks.jit.functions import clip, exp, maximum, nearest, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real

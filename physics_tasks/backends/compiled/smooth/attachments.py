@@ -7,7 +7,7 @@ from typing import NamedTuple
 import mujoco
 
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.backends.compiled.spatial import choose
+from physics_tasks.jit.vectors import choose
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask
 

@@ -8,7 +8,8 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import BALL, FREE, HINGE, SLIDE, Jacobian, Model, State
 from physics_tasks.backends.compiled.smooth import attachments
 from physics_tasks.backends.compiled.smooth.attachments import BODY, XBODY
-from physics_tasks.backends.compiled.spatial import IDENTITY, Frame, cross, cross_motion, joined
+from physics_tasks.backends.compiled.spatial import IDENTITY, Frame, cross_motion, joined
+from physics_tasks.jit.vectors import cross
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
 

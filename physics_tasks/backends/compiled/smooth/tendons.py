@@ -10,7 +10,8 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import Jacobian, apply, combined
 from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.backends.compiled.spatial import TINY, dot, force_at, velocity_at
+from physics_tasks.backends.compiled.spatial import TINY, force_at, velocity_at
+from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Real

@@ -1,0 +1,70 @@
+"""Shadows, from rays that each light casts at the points being shaded."""
+
+from collections.abc import Iterator
+
+from physics_tasks.jit import lanes
+from physics_tasks.jit.control import Variable, loop, section, when
+from physics_tasks.jit.functions import either, maximum, where
+from physics_tasks.jit.memory import Vector
+from physics_tasks.jit.subroutines import subroutine
+from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import choose, dot
+from physics_tasks.render.builtin import layout
+from physics_tasks.render.builtin.intersection import cast
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, View
+from physics_tasks.render.builtin.views import in_view, overlapping
+
+
+def _launch(frame: Frame, view: View, x: Real, y: Real, depth: Real, active: Mask) -> None:
+    rays, ray = view.rays, view.rays.samples[0]
+    rays.count, ray.x, ray.y, ray.near = 1, x, y, frame.near
+    ray.depth = where(active, depth, -FAR_AWAY)
+    rays.left, rays.bottom = (lanes.lowest(where(active, z, FAR_AWAY)) for z in (x, y))
+    rays.right, rays.top = (lanes.highest(where(active, z, -FAR_AWAY)) for z in (x, y))
+
+
+def _find_shadow(
+    frame: Frame, light: Light, index: Int, point: Vector, normal: Vector, active: Mask
+) -> Mask:
+    """As with a shadow map, there is shadow only in the light's frustum.
+
+    A convex shape shades exactly its own far side. A mesh is traced against itself, from a texel
+    above the surface, which also hides the facets of a smooth one.
+    """
+    shape, view = frame.shapes[index], light.view
+    is_mesh, offset = shape.kind.equals(layout.MESH), point - view.origin
+    texel = light.texel * where(view.orthographic, 1, dot(offset, view.forward))
+    x, y, depth = in_view(view, offset + normal * (texel * where(is_mesh, 1, 0.05)))
+    scale = where(view.orthographic, 1, 1 / depth)
+    x, y = x * scale, y * scale
+    active &= (maximum(abs(x), abs(y)) < light.half_width) & (depth > frame.near)
+    is_solid = shape.geom.castshadow & ~shape.kind.equals(layout.PLANE)
+    looks_away = dot(normal, choose(view.orthographic, view.forward, offset)) > where(is_solid, 0, FAR_AWAY)
+    _launch(frame, view, x, y, depth, active & ~looks_away)
+    ray, skipped = view.rays.samples[0], either(is_mesh, -1, index)
+    with section() as search:
+        for other in overlapping(frame, view):
+            with when(~other.equals(skipped)):
+                search.go_on_if(ray.depth > 0)
+                cast(frame, view, view.rays, other, True)
+    return active & (ray.depth < 0)
+
+
+@subroutine
+def find_shadows(frame: Frame, index: Int, point: Vector, normal: Vector, active: Mask) -> Int:
+    """Sets each light's `dark`, for points on a shape. Returns 0 if none is in any shadow."""
+    found = Variable(Int.of(0))
+    for number in loop(frame.light_count):
+        light = frame.lights[number]
+        with when(light.casts_shadow):
+            dark = _find_shadow(frame, light, index, point, normal, active)
+            light.dark, light.darkens = where(dark, 1, 0), dark
+            found.value |= dark.bits()
+    return found.value
+
+
+def darkening_lights(frame: Frame, found: Int) -> Iterator[tuple[Int, Light]]:
+    """A loop over the lights that have left a point dark, given what `find_shadows` returned."""
+    for number in loop(either(found > 0, frame.light_count, 0)):
+        with when(frame.lights[number].darkens):
+            yield number, frame.lights[number]
