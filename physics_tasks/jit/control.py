@@ -120,7 +120,7 @@ def lanes(mask: Mask) -> Iterator[Int]:
         bits = remaining.value
         body.go_on_if(bits > 0)
         remaining.value = bits & (bits - 1)
-        yield Int(current().pure("lowest bit", "int", bits.node))
+        yield bits.lowest_bit()
 
 
 def pause() -> None:

@@ -48,6 +48,10 @@ class Bits(Value):
     def first(self) -> Int:
         return self.at(0)
 
+    def at_most(self, limit: "Integers") -> "Bits":
+        """The lesser, with no sign: a negative number gives the limit."""
+        return pick(self._compare("ult", limit), self, limit)
+
     def _apply(self, op: str, other: "Integers") -> "Bits":
         return Bits(current().pure(op, "bits", self.node, Bits.of(other).node))
 
@@ -95,6 +99,16 @@ def pick(condition: Mask, yes: Integers, no: Integers) -> Bits:
     """`where` for `Bits`."""
     nodes = condition.node, Bits.of(yes).node, Bits.of(no).node
     return Bits(current().pure("select", "bits", *nodes))
+
+
+def group_and_lane(number: Int) -> tuple[Int, Int]:
+    """Where an item lies, if each vector holds the next few."""
+    return number >> current().width.bit_length() - 1, number & current().width - 1
+
+
+def groups_for(count: Int) -> Int:
+    """The vectors that so many items take."""
+    return group_and_lane(count + (current().width - 1))[0]
 
 
 def by_lane(value: Callable[[int], float]) -> Real:

@@ -26,6 +26,7 @@ _TEMPLATES = {
     "spread": "{r} = select {0}, {type} splat (i1 true), {type} zeroinitializer",
     "bits": "{r}.b = bitcast {0} to i{width}\n{r} = zext i{width} {r}.b to i64",
     "lowest bit": "{r} = call i64 @llvm.cttz.i64({0}, i1 true)",
+    "bit count": "{r} = call i64 @llvm.ctpop.i64({0})",
     "lane": "{r}.one = extractelement {0}, {1}\n{splat}",
     "single": "{r}.f = fptrunc {0} to <{width} x float>\n"
     "{r} = fpext <{width} x float> {r}.f to {type}",
@@ -44,7 +45,8 @@ _TEMPLATES = {
     "as int": "{r}.one = extractelement {0}, {1}\n{r} = sext i32 {r}.one to i64",
     **dict.fromkeys(["fptosi", "sitofp", "bitcast", "sext"], "{r} = {op} {0} to {type}"),
     "store": "store {0}, {1}",
-    "store anywhere": "store {0}, {1}, align 1",
+    # Or a choice between old and new values becomes a masked store, which AMD's CPUs do slowly.
+    "store anywhere": "store volatile {0}, {1}, align 1",
     "store word": "{r} = trunc {0} to i32\nstore i32 {r}, {1}",
     "store byte": "{r} = trunc {0} to i8\nstore i8 {r}, {1}",
     "store one": "{r} = extractelement {0}, i64 0\nstore {scalar} {r}, {1}",
@@ -86,6 +88,7 @@ class _Writer:
         self._types |= {"bits": f"<{graph.width} x i32>"}
         self._types |= {"int": "i64", "pointer": "ptr", "nothing": "void"}
         self.declarations = {
+            "declare i64 @llvm.ctpop.i64(i64)",
             "declare i64 @llvm.cttz.i64(i64, i1)",
             "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)",
         }

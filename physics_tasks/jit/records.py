@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-import numpy.typing as npt
 
 from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current
 from physics_tasks.jit.lanes import Bits, Integers
@@ -265,10 +264,9 @@ class Record:
         return Items(Float(), self.place_of(name))
 
 
-def constant_floats(values: npt.ArrayLike) -> Int:
-    """The address of floats that are compiled into the code."""
-    table = Node("table", "pointer", detail=np.asarray(values, np.float32).tobytes())
-    return Int(current().add("as integer", "int", table))
+def constant_table(values: np.ndarray) -> Int:
+    """The address of an array that is compiled into the code."""
+    return Int(current().add("as integer", "int", Node("table", "pointer", detail=values.tobytes())))
 
 
 class Records:
@@ -287,4 +285,6 @@ class Records:
             if isinstance(value, np.ndarray | Records):
                 self._targets[index, name] = value
                 value = value.address if isinstance(value, Records) else value.ctypes.data
+            else:
+                self._targets.pop((index, name), None)
             self.array[name][index] = value

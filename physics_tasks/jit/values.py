@@ -148,6 +148,13 @@ class Int(Value):
         """`>`, for the same bits without a sign."""
         return self._compare("ugt", lambda a, b: a % 2**64 > b % 2**64, other)
 
+    def lowest_bit(self) -> "Int":
+        """The number of the lowest bit that is set. One must be."""
+        return Int(current().pure("lowest bit", "int", self.node))
+
+    def bit_count(self) -> "Int":
+        return Int(current().pure("bit count", "int", self.node))
+
     def real(self) -> "Real":
         """The nearest float, in every lane."""
         return Real(current().pure("as real", "real", self.node))

@@ -53,15 +53,14 @@ def mesh_arrays(model: mujoco.MjModel | Assets, index: int) -> tuple[np.ndarray,
     )
 
 
-def hull_arrays(model: mujoco.MjModel | Assets, index: int) -> tuple[np.ndarray, ...]:
-    """Views of a mesh's vertices, its convex hull's faces, and its texture coordinates."""
+def hull_faces(model: mujoco.MjModel | Assets, index: int) -> np.ndarray:
+    """A view of the faces of a mesh's convex hull, if it has one."""
     faces = model.mesh_graph[:0]
     if model.mesh_graphadr[index] >= 0:
         graph = model.mesh_graph[model.mesh_graphadr[index] :]
         vertex_count, face_count = graph[:2]
         faces = graph[2 + 3 * vertex_count + 3 * face_count :][: 3 * face_count]
-    vertices, *_, texcoords, _ = mesh_arrays(model, index)
-    return vertices, faces.reshape(-1, 3), texcoords
+    return faces.reshape(-1, 3)
 
 
 def skin_arrays(model: mujoco.MjModel | Assets, index: int) -> tuple[np.ndarray, ...]:

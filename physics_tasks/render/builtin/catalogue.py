@@ -1,16 +1,18 @@
-"""Tells the kernel how each type of geom is drawn, and builds the triangles that it asks for."""
+"""Tells the kernel how each type of geom is drawn, and builds the trees that it asks for."""
 
+import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from physics_tasks.jit.records import Records
 from physics_tasks.objects import address
-from physics_tasks.render.assets import Assets, hfield_arrays, hull_arrays, mesh_arrays, skin_arrays
-from physics_tasks.render.builtin import layout, meshes, triangles
-from physics_tasks.render.builtin.meshes import Mesh
+from physics_tasks.render.assets import Assets, hfield_arrays, hull_faces, mesh_arrays, skin_arrays
+from physics_tasks.render.builtin import layout, trees, triangles
 from physics_tasks.render.builtin.program import Program
+from physics_tasks.render.builtin.triangles import NOTHING, Triangles
 
 _PRIMITIVES = {
     **{"PLANE": layout.PLANE, "SPHERE": layout.SPHERE, "ELLIPSOID": layout.SPHERE},
@@ -18,65 +20,52 @@ _PRIMITIVES = {
     **{"LINE": layout.LINE, "LINEBOX": layout.HIDDEN, "LABEL": layout.HIDDEN},
 }
 
-# A mesh, the model's arrays that decide where it lies, and the others that it was made from.
-_Made = tuple[Mesh, Sequence[np.ndarray], Sequence[np.ndarray]]
+
+class _Contents(NamedTuple):
+    """What a `layout.Asset` holds."""
+
+    tree: Records
+    source: Triangles
+    placing: tuple[np.ndarray, np.ndarray] = (NOTHING, NOTHING)
+    joining: tuple[np.ndarray, np.ndarray] = (NOTHING, NOTHING)
 
 
-def _number(name: str) -> int:
-    return int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
+_Maker = Callable[[Program, Assets, int], _Contents]
 
 
-class _Shelf:
-    """The `layout.Asset`s of one type of geom. `make` gives one's contents from its number."""
+def _mesh(program: Program, assets: Assets, data: int) -> _Contents:
+    """An odd `dataid` names the convex hull."""
+    source = Triangles(*mesh_arrays(assets, data // 2))
+    if data % 2:
+        faces = hull_faces(assets, data // 2)
+        source = Triangles(source.vertices, faces, texcoords=source.texcoords, texcoord_faces=faces)
+    tree = trees.shared(trees.build, program, source.vertices, source.faces)
+    return _Contents(tree, source, (source.vertices, NOTHING), (source.faces, NOTHING))
 
-    def __init__(self, program: Program, count: int, make: Callable[[Assets, int], _Made]) -> None:
-        self._program, self._make = program, make
-        self.records = program.new(layout.Asset, count)
-        self.meshes: dict[int, Mesh] = {}
 
-    def supply(self, assets: Assets) -> None:
-        array = self.records.array
-        for index in array["wanted"].nonzero()[0].tolist():
-            if array["is_described"][index]:
-                for level in range(layout.DETAILS):
-                    if array["wanted"][index] >> level & 1:
-                        self._link(index, level)
-            else:
-                self._describe(index, assets)
-            array["wanted"][index] = 0
+def _terrain(program: Program, assets: Assets, index: int) -> _Contents:
+    heights, size = hfield_arrays(assets, index)
+    tree = trees.shared(trees.terrain, program, heights, size)
+    return _Contents(tree, Triangles(NOTHING, NOTHING), (heights, size))
 
-    def _link(self, index: int, level: int) -> None:
-        self.records.array["trees"][index, level] = self.meshes[index].tree(self._program, level).address
 
-    def _describe(self, index: int, assets: Assets) -> None:
-        mesh, *groups = self._make(assets, index)
-        placing, others = ([_run(assets, a) for a in group if a.size] for group in groups)
-        asset, self.meshes[index] = self.records.array[index], mesh
-        asset["centre"], asset["half"] = (mesh.high + mesh.low) / 2, (mesh.high - mesh.low) / 2
-        asset["run_bounds"] = 0, len(placing), len(placing + others)
-        asset["trees"] = asset["checked"] = 0
-        self.records.set(index, runs=np.array(placing + others, np.int64), finest_cell=mesh.finest_cell)
-        if mesh.finest_cell == np.inf:
-            self._link(index, 0)
-        asset["is_described"] = True
+def _skin(program: Program, assets: Assets, index: int) -> _Contents:
+    """Its tree is arranged in the bind pose. The kernel takes vertices and normals from the scene."""
+    vertices, texcoords, faces = skin_arrays(assets, index)
+    source = Triangles(vertices, faces, vertices, faces, texcoords, faces)
+    return _Contents(trees.build(program, vertices, faces, moves=True), source, (faces, NOTHING))
+
+
+def _made_up(sources: Sequence[Triangles], program: Program, assets: Assets, index: int) -> _Contents:
+    return _Contents(trees.build(program, *sources[index][:2]), sources[index])
 
 
 def _run(assets: Assets, array: np.ndarray) -> tuple[int, int, int]:
-    """A `layout.Run` for a part of one of the model's arrays."""
-    sources = (getattr(assets, name) for name in layout.SOURCES)
-    number, source = next((n, s) for n, s in enumerate(sources) if np.may_share_memory(s, array))
-    return number, address(array) - address(source), array.nbytes
-
-
-def _mesh(assets: Assets, data: int) -> _Made:
-    """An odd `dataid` names the convex hull."""
-    if data % 2:
-        arrays = hull_arrays(assets, data // 2)
-        mesh = meshes.shared("hull", arrays, lambda: Mesh(triangles.convex_hull(*arrays), is_fine=True))
-    else:
-        arrays = mesh_arrays(assets, data // 2)
-        mesh = meshes.shared("mesh", arrays, lambda: Mesh(triangles.mesh(*arrays), is_fine=True))
-    return mesh, arrays[:1], arrays[1:]
+    """A `layout.Run`."""
+    for number, name in enumerate(layout.SOURCES):
+        if np.may_share_memory(source := getattr(assets, name), array):
+            return number, address(array) - address(source), array.nbytes
+    return len(layout.SOURCES), address(array), array.nbytes
 
 
 class Catalogue:
@@ -84,39 +73,38 @@ class Catalogue:
 
     def __init__(self, program: Program, model: mujoco.MjModel) -> None:
         self._program, self.types = program, program.new(layout.GeomType, layout.GEOM_TYPES)
-        self._shelves: dict[str, _Shelf] = {}
+        self._shelves: dict[str, tuple[Records, _Maker]] = {}
         for name, kind in _PRIMITIVES.items():
-            self.types.set(_number(name), kind=kind, is_compound=name == "LINEBOX")
+            self._set(name, kind=kind, is_compound=name == "LINEBOX")
+        self._stock(["MESH", "SDF"], 2 * model.nmesh, _mesh, by_data=1, has_creases=True)
+        self._stock(["HFIELD"], model.nhfield, _terrain, by_data=1)
+        self._stock(["SKIN"], model.nskin, _skin, by_object=1, is_global=True)
+        for name, source in triangles.units().items():
+            self._stock([name], 1, functools.partial(_made_up, [source]), is_unit=True)
+        self._set("FLEX", is_compound=True, is_global=True)
+        self._set("DISC", is_compound=True, is_unit=True)
 
-        def terrain(assets: Assets, index: int) -> _Made:
-            arrays = hfield_arrays(assets, index)
-            return meshes.shared("terrain", arrays, lambda: meshes.terrain(program, *arrays)), arrays, ()
+    def _set(self, name: str, **fields: int | Records) -> None:
+        self.types.set(int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}")), **fields)
 
-        def skin(assets: Assets, index: int) -> _Made:
-            """Its tree is arranged in the bind pose. The kernel moves it, so it is not shared."""
-            vertices, texcoords, faces = skin_arrays(assets, index)
-            mesh = Mesh(triangles.skin(vertices, texcoords, faces))
-            mesh.tree(program, 0).set(is_skin=True)
-            return mesh, [faces], [texcoords]
-
-        self._stock(["MESH", "SDF"], 2 * model.nmesh, _mesh, by_data=1)
-        self._stock(["HFIELD"], model.nhfield, terrain, by_data=1)
-        self._stock(["SKIN"], model.nskin, skin, by_object=1, is_global=True)
-        for name in ("TRIANGLE", *triangles.ARROW_PROFILES):
-            self._stock([name], 1, lambda *_, name=name: (Mesh(triangles.unit(name)), (), ()), is_unit=True)
-        self.types.set(_number("FLEX"), is_compound=True, is_global=True)
-        self.types.set(_number("DISC"), is_compound=True, is_unit=True)
-
-    def _stock(self, names: list[str], count: int, make: Callable[..., _Made], **fields: int) -> None:
-        shelf = self._shelves[names[0]] = _Shelf(self._program, count, make)
+    def _stock(self, names: list[str], count: int, make: _Maker, **fields: int) -> None:
+        shelf = self._program.new(layout.Asset, count)
+        self._shelves[names[0]] = shelf, make
         for name in names:
-            self.types.set(_number(name), kind=layout.MESH, assets=shelf.records, asset_count=count, **fields)
+            self._set(name, kind=layout.MESH, assets=shelf, asset_count=count, **fields)
 
-    def stock_compounds(self, made: list[triangles.Triangles]) -> None:
+    def stock_compounds(self, sources: list[Triangles]) -> None:
         """The triangles of this frame's flexes and discs, which name them by `dataid`."""
-        self._stock(["FLEX", "DISC"], len(made), lambda _, n: (Mesh(made[n]), (), ()), by_data=1)
+        self._stock(["FLEX", "DISC"], len(sources), functools.partial(_made_up, sources), by_data=1)
 
     def supply(self, assets: Assets) -> None:
         """Builds what the kernel has marked as wanted."""
-        for shelf in self._shelves.values():
-            shelf.supply(assets)
+        for shelf, make in self._shelves.values():
+            for index in shelf.array["is_wanted"].nonzero()[0].tolist():
+                contents, asset = make(self._program, assets, index), shelf.array[index]
+                watched = contents.placing, contents.joining
+                asset["watched"]["runs"] = [[_run(assets, a) for a in group] for group in watched]
+                asset["watched"]["checked"] = 0
+                for name in Triangles._fields[2:]:
+                    asset[name] = _run(assets, getattr(contents.source, name))
+                shelf.set(index, tree=contents.tree, is_built=True, is_wanted=False)

@@ -18,9 +18,9 @@ from physics_tasks.jit.values import Int, Mask, Number, Real, Whole
 from physics_tasks.jit.vectors import VectorVariable, choose
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Patch, Shape, View
-from physics_tasks.render.builtin.lighting import illuminate, shaded, takes_shadows
+from physics_tasks.render.builtin.lighting import illuminate, pass_count, shaded
 from physics_tasks.render.builtin.sampling import sample, sample_cube, steps_in_tile
-from physics_tasks.render.builtin.shadows import darkening_lights, find_shadows
+from physics_tasks.render.builtin.shadows import find_shadows
 from physics_tasks.render.builtin.views import ray
 
 _Colours = Items[Items[Real, Number], None]  # For each channel, a value for each of 16 vertices.
@@ -68,7 +68,7 @@ def _blend(colours: _Colours, corner: Bits, s: Real, t: Real) -> Vector:
     return vector(*(sum(_look_up(colours[i], v) * w for v, w in pairs) for i in range(3)))
 
 
-def _light_patch(frame: Frame, patch: Patch, light_vertex: Callable[[Real, Real], Vector]) -> None:
+def _light_patch(frame: Frame, patch: Patch, passes: Int, light_vertex: Callable[[Real, Real], Vector]) -> None:
     def keep(colours: _Colours, colour: Vector) -> None:
         for channel in range(3):
             Items(Lanes(), colours[channel].place)[part] = colour[channel]
@@ -76,13 +76,15 @@ def _light_patch(frame: Frame, patch: Patch, light_vertex: Callable[[Real, Real]
     for part in loop(16 // current().width):
         vertex = lanes.lane_numbers() + part * current().width
         column, row = patch.first_column + (vertex & 3).real(), patch.first_row + (vertex >> 2).real()
-        keep(patch.colours[0], light_vertex(column, row))
-        for number in loop(frame.light_count):
-            keep(patch.colours[1 + number], frame.lights[number].term)
+        total = VectorVariable(light_vertex(column, row))
+        for number in loop(passes):
+            total.value += (term := frame.passes[number].term)
+            keep(patch.colours[1 + number], term)
+        keep(patch.colours[0], total.value)
 
 
 def _find_patch(
-    frame: Frame, key: Int, cells: Vector, active: Mask, light_vertex: Callable[[Real, Real], Vector]
+    frame: Frame, key: Int, cells: Vector, active: Mask, light: Callable[[Patch], None]
 ) -> tuple[Patch, Mask]:
     """A patch, and whether it covers the tile's cells. Mostly it is that of the tile before."""
     patch, covers = frame.patches[key & layout.PATCHES - 1], Variable(Int.of(1))
@@ -96,7 +98,7 @@ def _find_patch(
         search.go_on_if(covers.value > 0)
         patch.key = key
         patch.first_column, patch.first_row = (floor(0.5 * x - 1) for x in low + high)
-        _light_patch(frame, patch, light_vertex)
+        light(patch)
     return patch, covers.value > 0
 
 
@@ -139,19 +141,19 @@ def shade_face(frame: Frame, view: View, index: Int, axis: Whole, active: Mask) 
     def light_vertex(column: Real, row: Real) -> Vector:
         return illuminate(frame, view, index, in_world(across.line(column), down.line(row)), normal())
 
-    found, colour = Variable(Int.of(0)), VectorVariable(vector(0, 0, 0))
-    with when(takes_shadows(frame, view, index) & (frame.view_count > layout.FIRST_LIGHT_VIEW)):
-        found.value = find_shadows(frame, index, in_world(u, v), normal(), active)
+    found, colour, passes = Variable(Int.of(0)), VectorVariable(vector(0, 0, 0)), pass_count(frame, view, index)
+    with when(passes > 0):
+        found.value = find_shadows(frame, view, index, in_world(u, v), normal(), active)
     cells = vector(across.cell(u), down.cell(v))
     key = (index * 2 + view.number) * 3 + axis
-    patch, covers = _find_patch(frame, key, cells, active, light_vertex)
+    patch, covers = _find_patch(frame, key, cells, active, lambda patch: _light_patch(frame, patch, passes, light_vertex))
     for by_vertex in branches(covers):
         if by_vertex:
             i, j = cells - vector(patch.first_column, patch.first_row)
             place = Bits.truncated(clip(i + 4 * j, 0, 10)), across.fraction(u, cells[0]), down.fraction(v, cells[1])
             colour.value = _blend(patch.colours[0], *place)
-            for number, light in darkening_lights(frame, found.value):
-                colour.value -= _blend(patch.colours[1 + number], *place) * light.dark
+            for number in loop(either(found.value > 0, passes, 0)):
+                colour.value -= _blend(patch.colours[1 + number], *place) * (1 - frame.passes[number].reach)
         else:
-            colour.value = shaded(frame, view, index, in_world(u, v), normal(), found.value)
+            colour.value = shaded(frame, view, index, in_world(u, v), normal())
     return vector(*colour.value, shape.alpha) * _tint(frame, shape, axis, q, active), depth

@@ -14,8 +14,8 @@ from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import dot
 from physics_tasks.render.builtin import layout
-from physics_tasks.render.builtin.layout import Frame, Rays, Shape, View
-from physics_tasks.render.builtin.traversal import cast_at_mesh, note_hit
+from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Rays, Shape, View
+from physics_tasks.render.builtin.traversal import cast_at_mesh
 from physics_tasks.render.builtin.views import ray
 
 _Hit: TypeAlias = tuple[Mask, Real, Integers]
@@ -90,7 +90,7 @@ def _line(frame: Frame, shape: Shape, o: Vector, d: Vector, orthographic: bool) 
 def cast(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None:
     """Notes the shape in each ray that meets it beyond its `near`, and no later than its `depth`.
 
-    `shadow` is for the rays of a light, which has only one sample.
+    `shadow` is for the rays of a light, which has one sample. Any hit sets its depth to -FAR_AWAY.
     """
     shape = frame.shapes[index]
     placement = shape.placements[view.number]
@@ -110,4 +110,7 @@ def cast(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None
             for number in [0] if shadow else loop(rays.count):
                 one = rays.samples[number]
                 meets, t, part = primitives[kind](*ray(placement, orthographic, one.x, one.y))
-                note_hit(one, meets & (t > one.near) & (t <= one.depth), t, index, part, shadow)
+                meets &= (t > one.near) & (t <= one.depth)
+                one.depth = where(meets, -FAR_AWAY if shadow else t, one.depth)
+                if not shadow:
+                    one.shape, one.part = pick(meets, index, one.shape), pick(meets, part, one.part)

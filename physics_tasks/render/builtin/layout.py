@@ -19,7 +19,7 @@ from physics_tasks.jit.records import (
     Record,
     Triple,
 )
-from physics_tasks.jit.values import Mask
+from physics_tasks.jit.values import Int, Mask
 from physics_tasks.render.builtin.scene_layout import Scene, SceneGeom, SceneLight, Visual
 from physics_tasks.render.request import FLAGS
 
@@ -28,14 +28,15 @@ MAX_SAMPLES = 4
 MAX_LIGHTS = 8  # as in fixed-function OpenGL
 MAX_MIPMAPS = 32
 BAND_ROWS = 16  # rows of a texture under one checksum
-DETAILS = 9  # levels of detail of a mesh, of which the first is the mesh itself
-OPENED_NODES = 1024  # a power of two
+QUEUE_LENGTH = 256
+TREE_LEVELS = 10  # enough for 250 million triangles
+MOST_LANES = 16
 PATCHES = 8  # a power of two
 GEOM_TYPES = 128  # Any later type stands for the last.
 FAR_AWAY = 1e30
 # The arrays of the model that the kernel reads, or watches for edits.
 SOURCES = (
-    *("tex_data", "hfield_data", "hfield_size", "skin_texcoord", "skin_face"),
+    *("tex_data", "hfield_data", "hfield_size", "skin_vert", "skin_texcoord", "skin_face"),
     *("mesh_vert", "mesh_normal", "mesh_texcoord", "mesh_graph"),
     *("mesh_face", "mesh_facenormal", "mesh_facetexcoord"),
 )
@@ -47,6 +48,8 @@ VIEWS = FIRST_LIGHT_VIEW + MAX_LIGHTS
 CENTRE, CORNERS = MAX_SAMPLES, MAX_SAMPLES + 1  # indices of Frame.offsets, after the samples'
 # Frame.status. After the second and the third, Python has work to do and calls again.
 DRAWN, AGAIN, HAS_COMPOUNDS, HAS_LABELS, HAS_UNKNOWN_GEOM, LACKS_ASSET = range(6)
+
+_ALL_RAYS = Array(Float(), MAX_SAMPLES * MOST_LANES)
 
 
 class Mipmap(Record):
@@ -83,38 +86,50 @@ class Boxes(Record):
     low, high = Triple(Lanes()), Triple(Lanes())
 
 
+class Faces(Record):
+    """A leaf's triangles, one in each lane: their vertices, and their numbers in the source."""
+
+    corners, number = Array(LaneBits(), 3), LaneBits()
+
+
+class Leaf(Record):
+    """The same triangles as one corner, and the edges from there to the other two."""
+
+    a, ab, ac, number = Triple(Lanes()), Triple(Lanes()), Triple(Lanes()), LaneBits()
+
+
 class Tree(Record):
     """Triangles under a complete tree of boxes, for W lanes.
 
     Node i has the children W·i to W·i + W − 1. The root is node 0, which may have fewer. Node
-    `leaf_count + j` is a leaf, with the triangles W·j to W·j + W − 1.
+    `leaf_count + j` is leaf j, whose triangles a ray knows as the parts W·j to W·j + W − 1.
     """
 
-    boxes, leaf_count = Pointer(Inside(Boxes)), Long()
-    faces, vertices = Long(), Long()  # three vertex numbers a triangle, three floats a vertex
-    normals, texcoords = Long(), Long()  # for each corner of each triangle. Either may be null.
-    is_skin = Flag()  # whether its vertices follow the scene's, and each has one normal
-    error = Float()  # how far the triangles may lie from the mesh that they stand for
+    boxes, leaves = Pointer(Inside(Boxes)), Pointer(Inside(Leaf))
+    leaf_count, levels = Long(), Long()  # The second counts those above the leaves.
+    faces, vertices = Pointer(Inside(Faces)), Long()  # what it is fitted to
     low, high = Triple(), Triple()
 
 
 class Run(Record):
-    """Some bytes of one of the `SOURCES`."""
+    """Some bytes of one of the `SOURCES`. After those comes one that starts at address 0."""
 
     source, start, size = Long(), Long(), Long()
 
 
-class Asset(Record):
-    """A set of triangles that geoms can show."""
+class Watched(Record):
+    """Some of what a tree was built from."""
 
-    # Its runs are in two groups: those that decide where it lies, and the rest.
-    runs, run_bounds, checksums = Pointer(Inside(Run)), Array(Long(), 3), Array(LaneBits(), 2)
-    checked = Array(Long(), 2)  # the `Frame.epoch` in which each last was. 0 has it noted anew.
-    trees = Array(Long(), DETAILS)  # null until it is built
-    centre, half = Triple(), Triple()
-    finest_cell = Float()  # of the second level of detail. Each further level doubles it.
-    wanted = Long()  # A bit for each level that Python has to build.
-    is_described, is_seen = Flag(), Flag()
+    runs, checksum = Array(Inside(Run), 2), LaneBits()
+    checked = Long()  # the last epoch in which it was. 0 has the checksum taken anew.
+
+
+class Asset(Record):
+    """A set of triangles that geoms can show. The runs are as in `Triangles`."""
+
+    watched = Array(Inside(Watched), 2)  # what places its vertices, and what joins them
+    normals, normal_faces, texcoords, texcoord_faces = Inside(Run), Inside(Run), Inside(Run), Inside(Run)
+    tree, is_built, is_wanted, is_seen = Link(Tree), Flag(), Flag(), Flag()
 
 
 class GeomType(Record):
@@ -125,21 +140,20 @@ class GeomType(Record):
     is_compound = Flag()  # whether Python has to rewrite it
     is_unit = Flag()  # whether the geom's size scales the asset
     is_global = Flag()  # whether the asset is in world coordinates
+    has_creases = Flag()  # whether, with no texture coordinates, it keeps its sharp edges
 
 
 class Placement(Record):
-    """A view in a shape's frame, and that frame as the view sees it."""
+    """A view in a shape's frame."""
 
     origin, right, up, forward = Triple(), Triple(), Triple(), Triple()
-    position, axes = Triple(), Array(Triple(), 3)
-    key = Long()  # Its tree's nodes are known by this plus their number.
 
 
 class Shape(Record):
     """A geom as a unit shape under the map: world = position + Σ qᵢ·axes[i]."""
 
     geom, asset, tree, texture = Link(SceneGeom), Link(Asset), Link(Tree), Link(Texture)
-    kind, mapping = Integer(), Integer()
+    kind, mapping, has_creases = Integer(), Integer(), Flag()
     position, axes, unit_axes = Triple(), Array(Triple(), 3), Array(Triple(), 3)
     inverse = Array(Triple(), 3)  # the rows of the inverse map
     centre, half = Triple(), Triple()  # of the bounding box, in the shape's frame
@@ -151,19 +165,23 @@ class Shape(Record):
 
 
 class Outlines(Record):
-    """Rectangles on a view's image plane, one in each lane, and the least depth in each."""
+    """Rectangles on a view's image plane, one in each lane."""
 
-    left, right, bottom, top, front = Lanes(), Lanes(), Lanes(), Lanes(), Lanes()
+    left, right, bottom, top = Lanes(), Lanes(), Lanes(), Lanes()
 
 
-class Opened(Record):
-    """A node's children or a leaf's triangles as one view sees them, kept for the next tiles.
+class LocalRays(Record):
+    """The rays of a tile in a mesh's frame. At a coordinate x, a ray's t is `shift + x * inverse`."""
 
-    A ray through (x, y) is within a triangle where `edge · (x, y, 1)` is positive for each of the
-    `edges`. There `nearness · (x, y, 1)` is 1/depth, or the depth in an orthographic view.
-    """
+    origin, direction = Array(_ALL_RAYS, 3), Array(_ALL_RAYS, 3)
+    inverse, shift = Array(_ALL_RAYS, 3), Array(_ALL_RAYS, 3)
+    near, far = Array(_ALL_RAYS), Array(_ALL_RAYS)
 
-    outlines, edges, nearness = Inside(Outlines), Array(Triple(Lanes()), 3), Triple(Lanes())
+
+class Queue(Record):
+    """Pairs of a ray and a node that it enters, of which the first have been `taken`."""
+
+    pairs, count, taken = Array(Integer(), QUEUE_LENGTH + MOST_LANES), Long(), Long()
 
 
 class Ray(Record):
@@ -191,15 +209,15 @@ class View(Record):
 
 
 class Light(Record):
-    term = Triple(Lanes())  # what it adds to the points that were last lit
-    dark, darkens = Lanes(), Flag()  # 1 at the points in its shadow, and whether there are any
+    term, blend = Triple(Lanes()), Triple(Lanes())  # what its pass adds at a point, and over a facet
+    reach = Lanes()  # 0 at the points in its shadow, else 1
     source, position, direction = Link(SceneLight), Triple(), Triple()
     is_spot, is_glossy, cos_cutoff = Flag(), Flag(), Float()
     casts_shadow, view, half_width, texel = Flag(), Link(View), Float(), Float()
 
 
 class Patch(Record):
-    """The colours of 4 × 4 vertices of a flat face: from all the lights, then from each alone."""
+    """The colours of 4 × 4 vertices of a flat face: from all the lights, then from each pass."""
 
     colours = Array(Array(Array(Float(), 16), 3), 1 + MAX_LIGHTS)
     key, first_column, first_row = Long(), Float(), Float()
@@ -221,26 +239,29 @@ class Order(Record):
 class Frame(Record):
     order, status, culprit = Inside(Order), Long(), Long()
     # Python sets these once.
-    visual, sources = Link(Visual), Array(Long(), len(SOURCES))
+    visual, sources = Link(Visual), Array(Long(), len(SOURCES) + 1)
     types, textures = Pointer(Inside(GeomType)), Pointer(Inside(Texture))
     texture_count, skybox = Long(), Long()  # a texture, or -1
     shapes = Pointer(Inside(Shape))  # the opaque ones, then the transparent from near to far
     geom_numbers, distances = Pointer(Integer()), Pointer(Float())
-    opened, opened_keys = Pointer(Inside(Opened)), Array(Long(), OPENED_NODES)
     to_linear = Array(Array(Byte(), 256), 2)  # from linear, and from sRGB
     views = Array(Inside(View), VIEWS)
     # The kernel works out the rest.
     shape_count, opaque_count, light_count, view_count = Long(), Long(), Long(), Long()
     mirror, horizon = Long(), Long()  # shapes, or -1. The second is the plane under the haze.
-    first_sampled, last_key = Long(), Long()
+    first_sampled = Long()
     has_sky, has_fog, multisamples = Flag(), Flag(), Flag()
     eye, near, far = Triple(), Float(), Float()
     left, bottom = Float(), Float()  # of the image plane: at unit depth, or in metres
     pixel_width, pixel_height = Float(), Float()
     x, y = Lanes(), Lanes()  # the centres of the tile's pixels
     offsets = Array(Array(Lanes(), 2), CORNERS + 1)  # from there to each pattern of rays
-    spare_rays = Inside(Rays)
+    spare_rays, local_rays, queues = Inside(Rays), Inside(LocalRays), Array(Inside(Queue), TREE_LEVELS)
+    passes = Array(Link(Light), MAX_LIGHTS)  # the lights that cast shadows, in their views' order
     lights, patches = Array(Inside(Light), MAX_LIGHTS), Array(Inside(Patch), PATCHES)
+
+    def start_of(self, run: Run) -> Int:
+        return self.sources[run.source] + run.start
 
     def shows(self, flag: str) -> Mask:
         """Whether the scene has a render flag on."""

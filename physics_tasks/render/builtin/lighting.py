@@ -1,7 +1,9 @@
 """Fixed-function OpenGL lighting."""
 
+from collections.abc import Iterator
+
 from physics_tasks.jit.control import Variable, branches, loop, when
-from physics_tasks.jit.functions import maximum, polynomial, where
+from physics_tasks.jit.functions import either, maximum, polynomial, where
 from physics_tasks.jit.memory import Vector, zeros
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
@@ -9,15 +11,24 @@ from physics_tasks.jit.vectors import VectorVariable, dot, norm
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import Frame, Light, Shape, View
 from physics_tasks.render.builtin.maths import capped, normalise, power
-from physics_tasks.render.builtin.shadows import darkening_lights
 
 _UNLIT_AMBIENT = 0.3  # of a scene with no lights
 _FAINT = 7  # A highlight ends where it is weaker than e to the minus this.
 
 
-def takes_shadows(frame: Frame, view: View, index: Int) -> Mask:
-    """Reflections and transparent shapes do not."""
-    return (index < frame.opaque_count) & view.number.equals(layout.CAMERA_VIEW)
+def pass_count(frame: Frame, view: View, index: Int) -> Int:
+    """OpenGL adds each light that casts shadows in a pass of its own, which saturates alone.
+
+    Reflections and transparent shapes take no shadows, and so have no such pass.
+    """
+    takes_shadows = (index < frame.opaque_count) & view.number.equals(layout.CAMERA_VIEW)
+    return either(takes_shadows, frame.view_count - layout.FIRST_LIGHT_VIEW, 0)
+
+
+def light_passes(frame: Frame, view: View, index: Int) -> Iterator[Light]:
+    """A loop over those lights."""
+    for number in loop(pass_count(frame, view, index)):
+        yield frame.passes[number]
 
 
 def own_colour(frame: Frame, view: View, shape: Shape) -> Vector:
@@ -60,29 +71,25 @@ def _blinn_phong(
 
 @subroutine
 def illuminate(frame: Frame, view: View, index: Int, point: Vector, normal: Vector) -> Vector:
-    """The colour of a point on a shape, if nothing shades it. It sets each light's `term`.
-
-    OpenGL adds each light that casts shadows in a pass of its own, so each of those saturates alone.
-    """
+    """The colour of a point on a shape before any pass. It sets each pass's `term`."""
     shape, eye = frame.shapes[index], normalise(view.origin - point)
-    colour, has_passes = own_colour(frame, view, shape), takes_shadows(frame, view, index)
+    colour, has_passes = own_colour(frame, view, shape), pass_count(frame, view, index) > 0
     glow = shape.geom.emission + where(frame.light_count > 0, 0, _UNLIT_AMBIENT)
-    together, passes = VectorVariable(colour * glow), VectorVariable(zeros(3))
+    together = VectorVariable(colour * glow)
     for number in loop(frame.light_count):
         light = frame.lights[number]
         term = _blinn_phong(light, shape, colour, point, normal, eye)
         for is_apart in branches(has_passes & light.casts_shadow):
             if is_apart:
                 light.term = capped(term)
-                passes.value += capped(term)
             else:
                 together.value += term
-    return capped(together.value) + passes.value
+    return capped(together.value)
 
 
-def shaded(frame: Frame, view: View, index: Int, point: Vector, normal: Vector, found: Int) -> Vector:
-    """`illuminate`, less what the shadows take. `found` is from `find_shadows`."""
+def shaded(frame: Frame, view: View, index: Int, point: Vector, normal: Vector) -> Vector:
+    """`illuminate`, and each pass as far as `find_shadows` has found it to reach."""
     colour = VectorVariable(illuminate(frame, view, index, point, normal))
-    for _, light in darkening_lights(frame, found):
-        colour.value -= light.term * light.dark
+    for light in light_passes(frame, view, index):
+        colour.value += light.term * light.reach
     return colour.value

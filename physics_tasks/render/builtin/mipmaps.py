@@ -78,7 +78,7 @@ def _halve(image: Image, larger: Mipmap, level: Mipmap, width: Int, height: Int)
     """
     count = current().width
     for row in loop(height):
-        for part in loop(width + (count - 1) >> count.bit_length() - 1):
+        for part in loop(lanes.groups_for(width)):
             u = ((lanes.lane_numbers() + part * count).real() + 0.5) / level.width
             total = VectorVariable(zeros(4))
             bilinear(image, larger, clip(u, 0, 1), (row.real() + 0.5) / level.height, 1, total)

@@ -17,7 +17,8 @@ from physics_tasks.render.builtin.layout import Frame, Ray, Rays, View
 from physics_tasks.render.builtin.lighting import own_colour
 from physics_tasks.render.builtin.maths import capped
 from physics_tasks.render.builtin.sky import fogged
-from physics_tasks.render.builtin.surfaces import shade_round, shade_triangle
+from physics_tasks.render.builtin.surfaces import shade_round
+from physics_tasks.render.builtin.facets import shade_triangle
 from physics_tasks.render.builtin.views import ray
 
 _PAINTED = 1 << 30  # in place of a ray's shape
@@ -64,7 +65,7 @@ def _fill(frame: Frame, view: View, hits: Rays, index: Int, part: Integers, rgba
 @subroutine
 def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
     """Colours the view's samples wherever `hits` have met the shape."""
-    shape, found = frame.shapes[index], Variable(Int.of(-1))
+    shape = frame.shapes[index]
     for kind in cases(shape.kind, layout.PLANE, _ROUND, layout.BOX, layout.MESH, layout.LINE):
         with section("repeat") as parts:
             part = _next_part(hits, index)
@@ -75,11 +76,12 @@ def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
                 _fill(frame, view, hits, index, lanes.pick(part.equals(axis), axis, -1), *shading)
                 parts.go_on_if(Mask.of(kind == layout.BOX))
                 continue
-            q, depth = _centroid(frame, view, hits, index, part)
             if kind == layout.MESH:
-                rgba = shade_triangle(frame, view, index, q, part, active, found)
-            elif kind == layout.LINE:
+                _fill(frame, view, hits, index, part, *shade_triangle(frame, view, index, part, active))
+                continue
+            q, depth = _centroid(frame, view, hits, index, part)
+            if kind == layout.LINE:
                 rgba = vector(*own_colour(frame, view, shape), shape.alpha)
             else:
-                rgba = shade_round(frame, view, index, q, part, active)
+                rgba = shade_round(frame, view, index, q, depth, part, active)
             _fill(frame, view, hits, index, part, rgba, depth)

@@ -48,7 +48,7 @@ class BuiltinRenderer:
         self._frame = frame = program.frame
         self._catalogue = Catalogue(program, model)
         frame.set(visual=model._address + record_type("mjModel").fields["vis"][1])  # type: ignore[index]
-        frame.set(types=self._catalogue.types, opened=program.new(layout.Opened, layout.OPENED_NODES))
+        frame.set(types=self._catalogue.types)
         frame.array["to_linear"] = textures.to_linear()
         frame.array["views"]["number"] = range(layout.VIEWS)
         self._order, self._status = frame.array["order"].view(np.uint8).data, frame.array["status"].data
@@ -89,7 +89,8 @@ class BuiltinRenderer:
             outdated.detach()
             self._formats.accept()
         if self._sources is not self._assets.version:
-            self._frame.array["sources"] = [address(getattr(self._assets, n)) for n in layout.SOURCES]
+            starts = [address(getattr(self._assets, name)) for name in layout.SOURCES]
+            self._frame.array["sources"] = [*starts, 0]
             self._sources, self._epoch = self._assets.version, next(_epochs)
         elif not self._assets.are_steady:
             self._epoch = next(_epochs)

@@ -1,11 +1,13 @@
 """Trilinear texture lookups, by OpenGL's rules. Each gives a colour and an alpha, from 0 to 1."""
 
+import numpy as np
+
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, section, when
 from physics_tasks.jit.functions import clip, floor, maximum, minimum, where
 from physics_tasks.jit.lanes import Bits
 from physics_tasks.jit.memory import Vector, vector, zeros
-from physics_tasks.jit.records import Array, Triple, constant_floats
+from physics_tasks.jit.records import Array, Triple, constant_table
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Mask
 from physics_tasks.jit.vectors import VectorVariable, choose, dot
@@ -69,7 +71,7 @@ def sample_cube(frame: Frame, texture: Texture, here: Vector, across: Vector, up
     with section("repeat") as faces:
         chosen = lanes.highest(waiting.value)
         number, on_face = Bits.truncated(chosen).first(), waiting.value.equals(chosen)
-        axes = Array(Triple(), 3).at(constant_floats(_FACES))[number]
+        axes = Array(Triple(), 3).at(constant_table(np.array(_FACES, np.float32)))[number]
         scale = 0.5 / dot(here, axes[0])
         centred = vector(dot(here, axes[1]), dot(here, axes[2])) * scale
         steps = (

@@ -1,7 +1,5 @@
 """Shadows, from rays that each light casts at the points being shaded."""
 
-from collections.abc import Iterator
-
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, loop, section, when
 from physics_tasks.jit.functions import either, maximum, where
@@ -12,6 +10,7 @@ from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.intersection import cast
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, View
+from physics_tasks.render.builtin.lighting import light_passes
 from physics_tasks.render.builtin.views import in_view, overlapping
 
 
@@ -51,20 +50,11 @@ def _find_shadow(
 
 
 @subroutine
-def find_shadows(frame: Frame, index: Int, point: Vector, normal: Vector, active: Mask) -> Int:
-    """Sets each light's `dark`, for points on a shape. Returns 0 if none is in any shadow."""
+def find_shadows(frame: Frame, view: View, index: Int, point: Vector, normal: Vector, active: Mask) -> Int:
+    """Sets each pass's `reach`, for points on a shape. Returns 0 if none is in any shadow."""
     found = Variable(Int.of(0))
-    for number in loop(frame.light_count):
-        light = frame.lights[number]
-        with when(light.casts_shadow):
-            dark = _find_shadow(frame, light, index, point, normal, active)
-            light.dark, light.darkens = where(dark, 1, 0), dark
-            found.value |= dark.bits()
+    for light in light_passes(frame, view, index):
+        dark = _find_shadow(frame, light, index, point, normal, active)
+        light.reach = where(dark, 0, 1)
+        found.value |= dark.bits()
     return found.value
-
-
-def darkening_lights(frame: Frame, found: Int) -> Iterator[tuple[Int, Light]]:
-    """A loop over the lights that have left a point dark, given what `find_shadows` returned."""
-    for number in loop(either(found > 0, frame.light_count, 0)):
-        with when(frame.lights[number].darkens):
-            yield number, frame.lights[number]

@@ -8,12 +8,14 @@ from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import VectorVariable, choose, dot, norm
 from physics_tasks.render.builtin import layout
-from physics_tasks.render.builtin.choosing import choose_tree
+from physics_tasks.render.builtin.fitting import fit
+from physics_tasks.render.builtin.staleness import require
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, GeomType, Shape
 from physics_tasks.render.builtin.maths import each, normalise
 from physics_tasks.render.builtin.scene_layout import SceneGeom
 
 _PLANE, _NONE = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_NONE)
+_SKIN = int(mujoco.mjtGeom.mjGEOM_SKIN)
 _PLANE_GRID = mujoco.mjMAXPLANEGRID
 _OPAQUE = 0.995
 _UNDERSIDE_ALPHA = 0.3  # of a plane seen from below
@@ -141,7 +143,7 @@ def _map_texture(frame: Frame, shape: Shape) -> None:
         shape.texture = texture = frame.textures[geom.texid]
         size = choose(geom.texuniform.equals(0), _ONES, geom.size)
         repeat = vector(geom.texrepeat[0], geom.texrepeat[1], 0)
-        with when(is_mesh & ~geom.texcoord.equals(0)), when(shape.tree.texcoords > 0):
+        with when(is_mesh & ~geom.texcoord.equals(0)), when(shape.asset.texcoords.size > 0):
             shape.mapping = either(texture.is_cube, layout.UNTEXTURED, layout.PER_VERTEX)
             shape.texture_scale = repeat
             mapping.leave()
@@ -159,6 +161,21 @@ def _map_texture(frame: Frame, shape: Shape) -> None:
             shape.texture_scale = half[0], -half[1], 0
 
 
+def _attach_asset(frame: Frame, shape: Shape, kind: GeomType) -> None:
+    scene, geom = frame.order.scene, shape.geom
+    shape.asset = asset = kind.assets[_asset_number(kind, geom)]
+    require(frame, asset)
+    with when(asset.is_built):
+        shape.tree = tree = asset.tree
+        with when(geom.type.equals(_SKIN)):
+            start = 12 * scene.skinvertadr[geom.objid]
+            asset.normals.source, asset.normals.start = len(layout.SOURCES), scene.skinnormal + start
+            tree.vertices = scene.skinvert + start
+            fit(tree)
+        shape.centre, shape.half = (tree.high + tree.low) * 0.5, (tree.high - tree.low) * 0.5
+        shape.has_creases = kind.has_creases & asset.texcoords.size.equals(0)
+
+
 def make_shape(frame: Frame, index: Int) -> None:
     """It sets `frame.status` if a tree is missing."""
     shape, geom = frame.shapes[index], frame.order.geoms[frame.geom_numbers[index]]
@@ -174,7 +191,5 @@ def make_shape(frame: Frame, index: Int) -> None:
         shape.unit_axes[axis], shape.axes[axis] = normalise(column), column * scale
         shape.inverse[axis] = column * (1 / (dot(column, column) * scale))
     with when(shape.kind.equals(layout.MESH)):
-        shape.asset = kind.assets[_asset_number(kind, geom)]
-        choose_tree(frame, shape)
-    with when(frame.status.equals(layout.DRAWN)):
-        _map_texture(frame, shape)
+        _attach_asset(frame, shape, kind)
+    _map_texture(frame, shape)

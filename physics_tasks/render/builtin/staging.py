@@ -93,6 +93,7 @@ def _find_horizon(frame: Frame) -> None:
 def _aim_shadow(frame: Frame, light: Light) -> None:
     """The square frustum that OpenGL's shadow map would cover."""
     light.view = view = frame.views[frame.view_count]
+    frame.passes[frame.view_count - layout.FIRST_LIGHT_VIEW] = light
     frame.view_count += 1
     across, other = (cross(light.direction, vector(*axis)) for axis in ((1, 0, 0), (0, 1, 0)))
     view.origin, view.forward = light.position, light.direction
@@ -120,14 +121,14 @@ def _gather_lights(frame: Frame) -> None:
             light.position, light.direction = source.pos - frame.eye, normalise(source.dir)
             light.cos_cutoff = cosine(source.cutoff)
             light.is_glossy = dot(source.specular, source.specular) > 0
-            light.casts_shadow, light.darkens = has_shadows & source.castshadow, False
+            light.casts_shadow = has_shadows & source.castshadow
             with when(light.casts_shadow):
                 _aim_shadow(frame, light)
 
 
 def _outline_shapes(frame: Frame, number: Int) -> None:
-    view, width = frame.views[number], current().width
-    view.outlines[frame.shape_count >> width.bit_length() - 1].left = FAR_AWAY  # the spare lanes
+    view = frame.views[number]
+    view.outlines[lanes.group_and_lane(frame.shape_count)[0]].left = FAR_AWAY  # the spare lanes
     for index in loop(frame.shape_count):
         geom, is_line = frame.shapes[index].geom, frame.shapes[index].kind.equals(layout.LINE)
         is_seen = Variable(Int.of(1))

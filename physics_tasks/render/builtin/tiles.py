@@ -9,7 +9,7 @@ from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 from physics_tasks.jit.vectors import VectorVariable, choose
 from physics_tasks.render.builtin import layout, output
-from physics_tasks.render.builtin.choosing import check_seen_meshes
+from physics_tasks.render.builtin.staleness import check_seen_meshes
 from physics_tasks.render.builtin.intersection import cast
 from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE_WIDTH, Frame, Rays, View
 from physics_tasks.render.builtin.mipmaps import check_sampled_images

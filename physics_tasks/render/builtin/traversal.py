@@ -1,148 +1,152 @@
 """Casts a tile's rays at a mesh.
 
-All the rays of a view come from one point, or go one way, so the walk down the tree compares only
-rectangles on the image plane. A node is projected when a tile first reaches it.
+A robot's triangles are smaller than pixels, so neighbouring rays soon part ways in its tree. Here
+the lanes hold a node's children, and one ray is tested against them all. Each level of the tree
+has a queue of such (node, ray) pairs. They do not depend on each other and take no branch, so the
+CPU works on several at once.
 """
 
-import functools
+import numpy as np
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, branches, loop, section, when
-from physics_tasks.jit.control import lanes as each_lane
-from physics_tasks.jit.functions import maximum, minimum, where
+from physics_tasks.jit.functions import either, maximum, minimum, where
 from physics_tasks.jit.graph import current
-from physics_tasks.jit.memory import Ints, Vector, vector
+from physics_tasks.jit.memory import Vector, vector
+from physics_tasks.jit.records import Integer, Items, LaneBits, Lanes, constant_table
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import choose, cross, dot
-from physics_tasks.render.builtin import layout
-from physics_tasks.render.builtin.fitting import leaf_corners
+from physics_tasks.jit.vectors import cross, dot
 from physics_tasks.render.builtin.layout import (
     FAR_AWAY,
+    QUEUE_LENGTH,
     Frame,
-    Opened,
-    Placement,
+    Leaf,
+    LocalRays,
+    Queue,
     Rays,
-    Tree,
+    Shape,
     View,
 )
-from physics_tasks.render.builtin.maths import combined
-from physics_tasks.render.builtin.views import overlap
+from physics_tasks.render.builtin.maths import each
+from physics_tasks.render.builtin.views import ray
 
-_SEAM = 1e-6  # Triangles overlap by this much, so that rounding opens no cracks between them.
-_MOST_WAITING = 256  # A walk holds fewer nodes than the lanes times the levels of the tree.
-
-
-@subroutine
-def _open_node(
-    frame: Frame, view: View, placement: Placement, tree: Tree, node: Int, opened: Opened
-) -> None:
-    """Bounds each child by a box in the view's own axes, cut at the near plane."""
-    low, high, outlines = tree.boxes[node].low, tree.boxes[node].high, opened.outlines
-    centre = combined(placement.position, placement.axes, (high + low) * 0.5)
-    reach = sum(abs(placement.axes[axis]) * ((high - low)[axis] * 0.5) for axis in range(3))
-    (left, bottom, front), (right, top, back) = centre - reach, centre + reach
-    a, b = (where(view.orthographic, 1, 1 / z) for z in (maximum(front, frame.near), back))
-    is_there = (back >= frame.near) & (low[0] <= high[0])
-    outlines.left = where(is_there, minimum(left * a, left * b), FAR_AWAY)
-    outlines.right, outlines.top = maximum(right * a, right * b), maximum(top * a, top * b)
-    outlines.bottom, outlines.front = minimum(bottom * a, bottom * b), front
+_SEAM = 1e-4  # Triangles overlap by this share, so that rounding opens no cracks between them.
+_RAY_BITS = 6  # A pair is one integer, with the ray in its low bits.
+_SET_BITS = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
 
 
-@subroutine
-def _open_leaf(
-    frame: Frame, view: View, placement: Placement, tree: Tree, leaf: Int, opened: Opened
-) -> None:
-    """With corners as (x, y, depth), a ray is within an edge from a to b where (a × b)·ray > 0.
-
-    That holds for corners behind the camera too. An orthographic view has 1 in place of the depth.
-    The back of a triangle stops only a light's rays.
-    """
-    is_flat, near, outlines = view.orthographic, frame.near, opened.outlines
-    a, b, c = corners = [
-        combined(placement.position, placement.axes, corner) for corner in leaf_corners(tree, leaf)
-    ]
-    normal = cross(b - a, c - a)
-    height = dot(normal, a)
-    turning = where(is_flat, normal[2], height)
-    is_seen = (turning * view.handedness > 0) | (view.number > layout.MIRROR_VIEW) & (turning < 0)
-    sloping = vector(-normal[0], -normal[1], height)
-    opened.nearness = choose(is_flat, sloping, normal) * (1 / turning)
-
-    points = [vector(x, y, where(is_flat, 1, depth)) for x, y, depth in corners]
-    side = where(turning < 0, -1, 1)
-    for number in range(3):
-        x, y, w = cross(points[number - 1], points[number] - points[number - 1]) * side
-        opened.edges[number] = x, y, w + _SEAM * (abs(x) + abs(y) + abs(w))
-
-    least, most = (functools.partial(functools.reduce, f) for f in (minimum, maximum))
-    xs, ys = zip(*(point[:2] * (1 / point[2]) for point in points), strict=True)
-    depths = [corner[2] for corner in corners]
-    outlines.front, is_whole = least(depths), least(depths) >= near
-    left = where(is_whole, least(xs), -FAR_AWAY)
-    outlines.left = where(is_seen & (most(depths) >= near), left, FAR_AWAY)
-    outlines.right, outlines.top = (where(is_whole, most(z), FAR_AWAY) for z in (xs, ys))
-    outlines.bottom = where(is_whole, least(ys), -FAR_AWAY)
+def _append(queue: Queue, count: Variable[Int], chosen: Mask, first: Int, step: int) -> None:
+    """Adds `first + step * lane` for each chosen lane. It writes past the end, with no branch."""
+    rows = np.array([[*row, *[0] * (8 - len(row))] for row in [*_SET_BITS, []]], np.int32) * step
+    table, bits = constant_table(rows), chosen.bits()
+    for start in range(0, current().width, 8):
+        byte = bits >> start & 255 if current().width > 8 else bits
+        entries = LaneBits().at(table + 32 * byte)[0] + (first + start * step)
+        Items(LaneBits(), queue.pairs.place.after(4 * count.value))[0] = entries
+        count.value += byte.bit_count()
 
 
-def _cast(
-    view: View, rays: Rays, opened: Opened, lane: Int, hit: tuple[Int, Int], shadow: bool
-) -> None:
-    """At one triangle. `hit` is the shape and the part that a ray notes if it meets it."""
-    width = current().width
+class _OneRay:
+    """The ray of a pair, in every lane."""
 
-    def line(name: str, number: int) -> Vector:
-        return vector(*(opened.floats(name)[lane + (3 * number + i) * width] for i in range(3)))
+    def __init__(self, frame: Frame, pair: Int) -> None:
+        self.number = pair & (1 << _RAY_BITS) - 1
+        self.local = local = LocalRays(frame.local_rays.place.after(4 * self.number))
+        self.near, self.far = local.near[0][0], local.far[0][0]
 
-    edges, nearness = [line("edges", number) for number in range(3)], line("nearness", 0)
-    for number in [0] if shadow else loop(rays.count):
-        ray = rays.samples[number]
-        a, b, c, value = (w + x * ray.x + y * ray.y for x, y, w in [*edges, nearness])
-        depth = where(view.orthographic, value, 1 / value)
-        meets = (minimum(minimum(a, b), c) >= 0) & (depth > ray.near) & (depth <= ray.depth)
-        note_hit(ray, meets, depth, *hit, shadow)
+    def vector(self, name: str) -> Vector:
+        return vector(*(getattr(self.local, name)[axis][0] for axis in range(3)))
 
 
-def note_hit(
-    ray: layout.Ray, meets: Mask, depth: Real, index: Int, part: lanes.Integers, shadow: bool
-) -> None:
-    """Any hit settles a light's ray, which then goes no further."""
-    ray.depth = where(meets, -FAR_AWAY if shadow else depth, ray.depth)
-    if not shadow:
-        ray.shape, ray.part = lanes.pick(meets, index, ray.shape), lanes.pick(meets, part, ray.part)
+def _enters(low: Vector, high: Vector, inverse: Vector, shift: Vector, near: Real, far: Real) -> Mask:
+    """A ray is in a box from its last entry into an axis's slab to its first exit from one."""
+    a, b = shift + low * inverse, shift + high * inverse
+    (x, y, z), (u, v, w) = each(minimum, a, b), each(maximum, a, b)
+    return maximum(maximum(near, z), maximum(x, y)) <= minimum(minimum(far, w), minimum(u, v))
 
 
-def _deepest(rays: Rays) -> Real:
-    deepest = Variable(rays.samples[0].depth)
-    for number in loop(rays.count, 1):
-        deepest.value = maximum(rays.samples[number].depth, deepest.value)
-    return lanes.highest(deepest.value)
+def _meets(leaf: Leaf, one: _OneRay, both_sides: bool) -> tuple[Mask, Real]:
+    """Solves o + t·d = a + u·ab + v·ac by Cramer's rule (Möller and Trumbore)."""
+    d, offset = one.vector("direction"), one.vector("origin") - leaf.a
+    p, q = cross(d, leaf.ac), cross(offset, leaf.ab)
+    inverse = 1 / dot(leaf.ab, p)
+    u, v, t = dot(offset, p) * inverse, dot(d, q) * inverse, dot(leaf.ac, q) * inverse
+    within = (minimum(u, v) >= -_SEAM) & (u + v <= 1 + _SEAM) & (t > one.near) & (t <= one.far)
+    return within & (both_sides or inverse > 0), t
+
+
+def _start(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
+    """Takes the rays into the shape's frame, and queues those that enter its box at the root."""
+    width, count = current().width, Variable(Int.of(0))
+    for number in loop(rays.count):
+        source = rays.samples[number]
+        o, d = ray(shape.placements[view.number], view.orthographic, source.x, source.y)
+        inverse = each(lambda x: 1 / where(abs(x) < 1e-20, 1e-20, x), d)
+        shift = each(Real.rounded, -o * inverse)
+        local = LocalRays(frame.local_rays.place.after(4 * width * number))
+        members = local.origin, local.direction, local.inverse, local.shift, local.near, local.far
+        for member, values in zip(members, (o, d, inverse, shift, [source.near], [source.depth]), strict=True):
+            for axis, value in enumerate(values):
+                Items(Lanes(), member[axis].place)[0] = value
+        enters = _enters(shape.tree.low, shape.tree.high, inverse, shift, source.near, source.depth)
+        _append(frame.queues[0], count, enters, number * width, 1)
+    return count.value
+
+
+def _descend(frame: Frame, shape: Shape, queue: Queue, below: Queue) -> None:
+    """Queues the children that are entered, until the pairs run out or the next queue is full."""
+    width, boxes, end = current().width, shape.tree.boxes, queue.count
+    place, count = Variable(queue.taken), Variable(Int.of(0))
+    with section("repeat") as pairs:
+        pair = queue.pairs[place.value]
+        one, node = _OneRay(frame, pair), pair >> _RAY_BITS
+        directed = one.vector("inverse"), one.vector("shift"), one.near, one.far
+        enters = _enters(boxes[node].low, boxes[node].high, *directed)
+        _append(below, count, enters, (node * width << _RAY_BITS) + one.number, 1 << _RAY_BITS)
+        place.value += 1
+        pairs.go_on_if((place.value < end) & (count.value < QUEUE_LENGTH - width))
+    queue.taken, below.count, below.taken = place.value, count.value, 0
+
+
+def _test_leaves(frame: Frame, rays: Rays, index: Int, queue: Queue, shadow: bool) -> None:
+    tree, blocked = frame.shapes[index].tree, Variable(Int.of(0))
+    leaves, first = tree.leaves, tree.leaf_count
+    for place in loop(queue.count):
+        pair = queue.pairs[place]
+        one, leaf = _OneRay(frame, pair), (pair >> _RAY_BITS) - first
+        meets, t = _meets(leaves[leaf], one, both_sides=shadow)
+        if shadow:
+            blocked.value |= either(meets.any(), 1, 0) << one.number
+            continue
+        with when(meets):
+            nearest, (sample, lane) = lanes.lowest(where(meets, t, FAR_AWAY)), lanes.group_and_lane(one.number)
+            part, target = leaf * current().width + (meets & t.equals(nearest)).bits().lowest_bit(), rays.samples[sample]
+            one.local.far[0][0] = target.floats("depth")[lane] = nearest
+            Items(Integer(), target.place_of("shape"))[lane] = index
+            Items(Integer(), target.place_of("part"))[lane] = part
+    if shadow:
+        is_blocked = (lanes.Bits.of(blocked.value) >> lanes.lane_numbers() & 1) > 0
+        rays.samples[0].depth = where(is_blocked, -FAR_AWAY, rays.samples[0].depth)
+    queue.taken = queue.count
 
 
 @subroutine
 def cast_at_mesh(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None:
-    shape, width = frame.shapes[index], current().width
-    tree, placement, deepest = shape.tree, shape.placements[view.number], _deepest(rays)
+    """As `cast`. The back of a triangle stops only a light's rays."""
+    shape, level = frame.shapes[index], Variable(Int.of(0))
     shape.asset.is_seen = True
-    waiting, count = Ints(_MOST_WAITING), Variable(Int.of(1))
-    waiting[0] = 0
+    frame.queues[0].count, frame.queues[0].taken = _start(frame, view, rays, shape), 0
     with section("repeat") as walk:
-        walk.go_on_if(count.value > 0)
-        count.value -= 1
-        node = waiting[count.value]
-        key, leaf = placement.key + node, node - tree.leaf_count
-        opened = frame.opened[slot := key & layout.OPENED_NODES - 1]
-        for is_inner in branches(leaf < 0):
-            with when(~frame.opened_keys[slot].equals(key)):
-                frame.opened_keys[slot] = key
-                what = (_open_node, node) if is_inner else (_open_leaf, leaf)
-                what[0](frame, view, placement, tree, what[1], opened)
-            outlines = opened.outlines
-            for lane in each_lane(overlap(outlines, rays) & (outlines.front <= deepest)):
+        queue = frame.queues[level.value]
+        for is_done in branches(~(queue.taken < queue.count)):
+            if is_done:
+                walk.go_on_if(level.value > 0)
+                level.value -= 1
+                continue
+            for is_inner in branches(level.value < shape.tree.levels):
                 if is_inner:
-                    waiting[count.value] = node * width + lane
-                    count.value += 1
+                    level.value += 1
+                    _descend(frame, shape, queue, frame.queues[level.value])
                 else:
-                    _cast(view, rays, opened, lane, (index, leaf * width + lane), shadow)
-            if shadow and not is_inner:
-                walk.go_on_if(rays.samples[0].depth > 0)
+                    _test_leaves(frame, rays, index, queue, shadow)

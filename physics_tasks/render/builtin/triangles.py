@@ -1,69 +1,48 @@
-"""The triangles of each kind of geom that is not a primitive."""
+"""The triangles of each kind of geom that is neither a primitive nor a mesh."""
 
+import functools
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
+NOTHING = np.zeros((0, 3), np.float32)
 _SLICES = 28
-_CREASE_COSINE = 0.8  # A mesh's corner takes its face's normal if its own is further off than this.
 _BARB = 1.75  # the radius of an arrow's head, in radii of its shaft
 
 # Outlines to be turned about z, as (radius, z) in units of the geom's size.
-ARROW_PROFILES: dict[str, list[tuple[float, float]]] = {
+_ARROWS: dict[str, list[tuple[float, float]]] = {
     "ARROW": [(0, 0), (1, 0), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
     "ARROW1": [(0, 0), (1, 0), (1, 1 / 3), (0, 1 / 2)],
-    "ARROW2": [
-        *((0, -1 / 2), (_BARB, -1 / 3), (1, -1 / 3)),
-        *((1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)),
-    ],
+    "ARROW2": [(0, -1 / 2), (_BARB, -1 / 3), (1, -1 / 3), (1, 1 / 3), (_BARB, 1 / 3), (0, 1 / 2)],
 }
 
 
 class Triangles(NamedTuple):
-    """Corners go anticlockwise seen from outside. With no normals, each triangle is flat."""
+    """Arrays of float32, each before the int32 indices into it of every triangle's corners.
+
+    Corners go anticlockwise seen from outside. With no normals, each triangle is flat.
+    """
 
     vertices: np.ndarray
-    faces: np.ndarray  # (triangle, corner)
-    normals: np.ndarray | None = None  # (triangle, corner, coordinate)
-    texcoords: np.ndarray | None = None  # likewise
-
-    def chosen(self, numbers: np.ndarray) -> "Triangles":
-        """Some of the triangles, in that order."""
-        by_triangle = (None if array is None else array.take(numbers, 0) for array in self[2:])
-        return Triangles(self.vertices, self.faces.take(numbers, 0).astype(np.int32), *by_triangle)
+    faces: np.ndarray
+    normals: np.ndarray = NOTHING
+    normal_faces: np.ndarray = NOTHING
+    texcoords: np.ndarray = NOTHING
+    texcoord_faces: np.ndarray = NOTHING
 
 
-def _loose(
-    corners: np.ndarray, normals: np.ndarray | None = None, texcoords: np.ndarray | None = None
-) -> Triangles:
-    """Triangles that share no vertices."""
-    faces = np.arange(3 * len(corners)).reshape(-1, 3)
-    return Triangles(corners.reshape(-1, 3), faces, normals, texcoords)
+def _loose(corners: np.ndarray, normals: np.ndarray = NOTHING, texcoords: np.ndarray = NOTHING) -> Triangles:
+    """From arrays that have a value for each corner of each triangle."""
+    faces = np.arange(corners.size // 3, dtype=np.int32).reshape(-1, 3)
+    normals, texcoords = (np.ascontiguousarray(array, np.float32) for array in (normals, texcoords))
+    return Triangles(corners.reshape(-1, 3), faces, normals, faces, texcoords, faces)
 
 
 def _from_grid(points: np.ndarray) -> np.ndarray:
     """Two triangles for each cell of a grid of points or indices, facing along column × row."""
     a, b, c, d = points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]
     return np.stack([d, a, c, c, a, b], axis=2).reshape(-1, 3, *points.shape[2:])
-
-
-def mesh(*arrays: np.ndarray) -> Triangles:
-    """From `assets.mesh_arrays`, of which it keeps no view."""
-    vertices, faces, normals, face_normals, texcoords, face_texcoords = arrays
-    normals = normals.take(face_normals, 0)
-    if texcoords.size:
-        return Triangles(vertices.copy(), faces.copy(), normals, texcoords.take(face_texcoords, 0))
-    a, b, c = (vertices.take(corner, 0) for corner in faces.T)
-    flat = np.cross(b - a, c - a)
-    flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-30)
-    creased = np.einsum("fcx,fx->fc", normals, flat)[..., None] < _CREASE_COSINE
-    return Triangles(vertices.copy(), faces.copy(), np.where(creased, flat[:, None], normals))
-
-
-def convex_hull(vertices: np.ndarray, faces: np.ndarray, texcoords: np.ndarray) -> Triangles:
-    at_corners = texcoords.take(faces, 0, mode="clip") if texcoords.size else None
-    return Triangles(vertices.copy(), faces.copy(), None, at_corners)
 
 
 def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -97,18 +76,12 @@ def disc(inner_radius: float) -> Triangles:
     return _turned([(inner_radius, 0), (1, 0), (inner_radius, 0)])
 
 
-def unit(name: str) -> Triangles:
-    """An arrow, or else both sides of a right triangle, each lit as the upper one."""
-    if name in ARROW_PROFILES:
-        return _turned(ARROW_PROFILES[name])
+@functools.cache
+def units() -> dict[str, Triangles]:
+    """The arrows, and both sides of a right triangle, each lit as the upper one."""
     corners = np.array([[0.0, 0, 0], [1, 0, 0], [0, 1, 0]])
-    return _loose(np.stack([corners, corners[::-1]]), np.tile([0.0, 0, 1], (2, 3, 1)))
-
-
-def skin(vertices: np.ndarray, texcoords: np.ndarray, faces: np.ndarray) -> Triangles:
-    """The kernel looks up the normals in the scene."""
-    at_corners = texcoords[faces] if texcoords.size else None
-    return Triangles(vertices.copy(), faces % len(vertices), None, at_corners)
+    triangle = _loose(np.stack([corners, corners[::-1]]), np.tile([0, 0, 1], (6, 1)))
+    return {"TRIANGLE": triangle, **{name: _turned(line) for name, line in _ARROWS.items()}}
 
 
 def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:
@@ -119,5 +92,5 @@ def flex(scene: mujoco.MjvScene, geom: np.void) -> Triangles:
     return _loose(
         scene.flexface.reshape(-1, 3, 3)[faces],
         scene.flexnormal.reshape(-1, 3, 3)[faces],
-        scene.flextexcoord.reshape(-1, 3, 2)[faces] if geom["texcoord"] else None,
+        scene.flextexcoord.reshape(-1, 3, 2)[faces] if geom["texcoord"] else NOTHING,
     )

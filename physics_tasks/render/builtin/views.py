@@ -54,30 +54,25 @@ def place(frame: Frame, view: View, index: Int, margin: Real) -> None:
     """Sets a shape's placement and its outline."""
     shape = frame.shapes[index]
     placement = shape.placements[view.number]
-    placement.position = in_view(view, shape.position - view.origin)
-    for axis in range(3):
-        placement.axes[axis] = in_view(view, shape.axes[axis])
     placement.origin = in_shape(shape, view.origin - shape.position)
     placement.right, placement.up = in_shape(shape, view.right), in_shape(shape, view.up)
     placement.forward = in_shape(shape, view.forward)
-    frame.last_key = placement.key = frame.last_key + (1 << 32) + 0x9E37
-    set_outline(view, index, *_outline(frame, view, shape, placement, margin))
+    set_outline(view, index, *_outline(frame, view, shape, margin))
 
 
 def set_outline(view: View, index: Int, *sides: Number) -> None:
     """The sides are the left, right, bottom and top."""
-    width = current().width
-    group = view.outlines[index >> width.bit_length() - 1]
+    group, lane = lanes.group_and_lane(index)
     for name, side in zip(("left", "right", "bottom", "top"), sides, strict=False):
-        group.floats(name)[index & width - 1] = side
+        view.outlines[group].floats(name)[lane] = side
 
 
 def _outline(
-    frame: Frame, view: View, shape: Shape, placement: Placement, margin: Real
+    frame: Frame, view: View, shape: Shape, margin: Real
 ) -> list[Real]:
     """Bounds the corners of its box, and the points where its edges cut the near plane."""
     signs = vector(*(lanes.by_lane(lambda n, bit=bit: 1 if n & bit else -1) for bit in (1, 2, 4)))  # type: ignore[misc]
-    corner = combined(placement.position, placement.axes, shape.centre + signs * shape.half)
+    corner = in_view(view, combined(shape.position - view.origin, shape.axes, shape.centre + signs * shape.half))
     near, bounds = frame.near, [Variable(Real.of(FAR_AWAY)) for _ in range(4)]
 
     def include(point: Vector, counts: Mask) -> None:
@@ -88,24 +83,23 @@ def _outline(
     include(corner, corner[2] >= near)
     with when(is_behind := corner[2] < near):
         for axis in range(3):
-            edge = placement.axes[axis] * (-2 * signs[axis] * shape.half[axis])
+            edge = in_view(view, shape.axes[axis]) * (-2 * signs[axis] * shape.half[axis])
             cut = corner + edge * ((near - corner[2]) / edge[2])
             include(vector(cut[0], cut[1], near), is_behind & (corner[2] + edge[2] >= near))
     left, right, bottom, top = (lanes.lowest(bound.value) - margin for bound in bounds)
     return [left, -right, bottom, -top]
 
 
-def overlap(outlines: Outlines, rays: Rays) -> Mask:
+def _overlap(outlines: Outlines, rays: Rays) -> Mask:
     sideways = (outlines.left <= rays.right) & (outlines.right >= rays.left)
     return sideways & (outlines.bottom <= rays.top) & (outlines.top >= rays.bottom)
 
 
 def overlapping(frame: Frame, view: View) -> Iterator[Int]:
     """A loop over the shapes whose outlines overlap the rectangle of the view's rays."""
-    width = current().width
-    for group in loop(frame.shape_count + (width - 1) >> width.bit_length() - 1):
-        for lane in each_lane(overlap(view.outlines[group], view.rays)):
-            yield group * width + lane
+    for group in loop(lanes.groups_for(frame.shape_count)):
+        for lane in each_lane(_overlap(view.outlines[group], view.rays)):
+            yield group * current().width + lane
 
 
 def cull(frame: Frame, view: View) -> None:
