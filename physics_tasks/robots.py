@@ -55,6 +55,11 @@ def load(name: str, variant: str | None = None) -> mujoco.MjSpec:
     return files.load_spec(_folder(name) / robot.entry(variant or robot.default_model).file)
 
 
+def scene_of(name: str) -> str | None:
+    """The variant that shows a robot in its surroundings, if it has one."""
+    return _menagerie().get(name).default_scene
+
+
 def _folder(name: str) -> Path:
     menagerie = _menagerie()
     robot, cache = menagerie.get(name), menagerie.Cache()

@@ -110,6 +110,16 @@ def select(rows: np.ndarray, chosen: Tree, others: Tree) -> Tree:
     return map_leaves(pick, chosen, others)
 
 
+def scattered(tree: Tree, rows: np.ndarray) -> Tree:
+    """Spreads the rows of each array out to their places in a mask. The others are zero."""
+
+    def spread(array: np.ndarray) -> np.ndarray:
+        (whole := np.zeros((len(rows), *array.shape[1:]), array.dtype))[rows] = array
+        return whole
+
+    return map_leaves(spread, tree)
+
+
 def stack(rows: Sequence[Tree]) -> Tree:
     """Structures of one form as one structure, with a new leading axis."""
     return map_leaves(lambda *arrays: np.stack(arrays), *rows)

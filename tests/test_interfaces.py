@@ -16,7 +16,7 @@ from physics_tasks.wrappers import frame_stack, pixels
 ROOT = Path(__file__).parents[1]
 SOURCES = [*(ROOT / "physics_tasks").rglob("*.py"), *(ROOT / "suite").rglob("*.py")]
 
-# Private names of ours that dm_control, PyBullet, lxml, Numba, MuJoCo and named tuples have too.
+# Private names of ours that dm_control, PyBullet, lxml, MuJoCo and named tuples have too.
 ALSO_OTHER_LIBRARIES = {
     *("_n_sub_steps", "_client", "_Element", "_rebuild", "_reduce", "_address", "_fields"),
     "_warnings",

@@ -204,6 +204,7 @@ class BatchBackend(Backend):
 
     Attributes:
         diverged: A mask of the rows that diverged since its owner last cleared it.
+        active: The mask of `masked`, within its block.
         caches: Dictionaries that keep model fields by name, to drop one from when it gets rows.
     """
 
@@ -211,6 +212,7 @@ class BatchBackend(Backend):
     row_fields: RowFields
     diverged: np.ndarray
     caches: list[dict[str, object]]
+    active: np.ndarray | None = None
 
     @abc.abstractmethod
     def expand(self, name: str) -> np.ndarray:
@@ -223,6 +225,13 @@ class BatchBackend(Backend):
     @abc.abstractmethod
     def masked(self, rows: np.ndarray) -> contextlib.AbstractContextManager[None]:
         """Calls within the block apply to a mask of rows. Writes to the others are undone."""
+
+    def poses(self, rows: np.ndarray) -> np.ndarray | None:
+        """The `poses.span` of the rows with these indices, if it has them sooner than MuJoCo could.
+
+        They lack the cameras and the lights.
+        """
+        return None
 
     @abc.abstractmethod
     def load_model(self, row: int, scratch: "SingleBackend") -> None:

@@ -58,7 +58,6 @@ class MujocoBatch(BatchBackend):
         self.rows = RowModels(engine, baseline, per_row)
         self.row_fields, self.caches = self.rows.fields, self.rows.caches
         self.diverged = np.zeros(engine.nsim, bool)
-        self._active: np.ndarray | None = None  # The mask of `masked`.
         self._outputs: dict[str, np.ndarray] = {}  # The derived fields in use, writable.
         self._unfilled: set[str] = set()  # Those of them whose first read has failed.
         self._demanded: dict[str, np.ndarray] = {}
@@ -91,11 +90,11 @@ class MujocoBatch(BatchBackend):
         self.follow_edits()
         others = np.flatnonzero(~rows)
         with keeping([self.engine.state], others), self.rows.undoing(others):
-            self._active = rows
+            self.active = rows
             try:
                 yield
             finally:
-                self._active = None
+                self.active = None
 
     def _bind_outputs(self, names: Iterable[str]) -> None:
         """Has every later call copy these derived fields out."""
@@ -152,7 +151,7 @@ class MujocoBatch(BatchBackend):
             yield row, scratch
 
     def follow_edits(self) -> None:
-        self.rows.follow_edits(self._active)
+        self.rows.follow_edits(self.active)
 
     def _require_threads(self) -> None:
         if self._forked:
@@ -167,8 +166,8 @@ class MujocoBatch(BatchBackend):
         return method(rows, *args)
 
     def _run(self, method: _Method, *args: int) -> None:
-        raised = self._call(method, self._active, *args)
-        self._compute_demanded(self._active)
+        raised = self._call(method, self.active, *args)
+        self._compute_demanded(self.active)
         if raised is not None:
             self._report(raised)
 
@@ -177,8 +176,8 @@ class MujocoBatch(BatchBackend):
         self.engine.warning.fill(0)  # A counter stays at 1 through repeats.
         failed = counts.any(axis=1)
         failed[raised] = True
-        if self._active is not None:
-            failed &= self._active
+        if self.active is not None:
+            failed &= self.active
         if failed.any():
             self.diverged |= failed
             row = int(failed.argmax())
@@ -218,7 +217,7 @@ class MujocoBatch(BatchBackend):
             self._fill_delays(self._unused_delays)
         with self._unactuated(self.expand, slice(None)):
             self._run(functools.partial(self._on_engine, self.engine.forward))
-        self._compute_demanded(self._active)  # As alone, they are those with the actuators on.
+        self._compute_demanded(self.active)  # As alone, they are those with the actuators on.
 
     @contextlib.contextmanager
     def _unactuated(
@@ -249,7 +248,7 @@ class MujocoBatch(BatchBackend):
         self.follow_edits()
         history = self.field("history")
         rows = (history == unused).all(axis=1)
-        for row, scratch in self._each(rows if self._active is None else rows & self._active):
+        for row, scratch in self._each(rows if self.active is None else rows & self.active):
             scratch.write_state(self.engine.state[row])
             delays.fill(scratch.model, scratch.raw)
             history[row] = unused[row] = scratch.raw.history

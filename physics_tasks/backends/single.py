@@ -12,6 +12,7 @@ from physics_tasks.backends.base import Backend, Row, describe_warnings
 from physics_tasks.backends.data_fields import force_fields, integration_state
 from physics_tasks.backends.flags import ACTUATION, INTEGRATION, SLEEP
 from physics_tasks.backends.pickling import portable
+from physics_tasks.backends.poses import Poses
 from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError, PhysicsError
 from physics_tasks.models.edits import delays, initial_state
@@ -31,13 +32,17 @@ class SingleBackend(Backend):
 
     Attributes:
         raw: The data, which may lack those. `expose` gives it with them.
+        held: The same data, for a caller that needs only its state.
+        poses: Tells which poses a program has written to it.
         upkeep: Follows up the edits to the model, before anything is computed from it.
         unsolved: Whether the contacts in the data still lack their forces.
     """
 
     def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
         super().__init__(data.model, baseline)
-        self.raw, self.unsolved = data, unsolved
+        self.raw = self.held = data
+        self.unsolved, self.poses = unsolved, Poses(data)
+        self._computed_poses, self._live_poses = self.poses.computed, self.poses.live
         self.upkeep = Upkeep(self.model, baseline)
         self._options = self.model.opt
         self._warnings = data.warning.number
@@ -119,10 +124,12 @@ class SingleBackend(Backend):
             mujoco.mj_resetData(self.model, self.raw)
             self.write_state(state)
             mujoco.mj_forward(self.model, self.raw)
+            self._computed_poses[:] = self._live_poses
             return
         awake = self.on_demand.poses(self.read_state())
-        for name in _RESTING_POSES:
-            getattr(self.raw, name)[...] = getattr(awake, name)
+        with self.poses.filling_in():
+            for name in _RESTING_POSES:
+                getattr(self.raw, name)[...] = getattr(awake, name)
 
     def unfollowed_edits(self) -> contextlib.AbstractContextManager[None]:
         self.follow_edits()
@@ -148,7 +155,7 @@ class SingleBackend(Backend):
                 mujoco.mj_step1(self.model, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not step: {error}") from error
-        self.unsolved = refresh
+        self.unsolved, self._computed_poses[:] = refresh, self._live_poses
         if self._exposed or self._demanded:
             self._catch_up()
         if self._warnings.tobytes() != self._no_warnings:
@@ -163,7 +170,7 @@ class SingleBackend(Backend):
             function(self.model, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not go on: {error}") from error
-        self.unsolved = not solves
+        self.unsolved, self._computed_poses[:] = not solves, self._live_poses
         if self._exposed or self._demanded:
             self._catch_up()
         if self._warnings.tobytes() != self._no_warnings:
@@ -211,6 +218,7 @@ class SingleBackend(Backend):
             mujoco.mj_flex(self.model, self.raw)
         mujoco.mj_collision(self.model, self.raw)
         self.unsolved = False  # They have no constraints to solve yet.
+        self._computed_poses[:] = self._live_poses
         return self.raw.ncon
 
     def clear(self, keyframe: int) -> None:
@@ -250,6 +258,7 @@ class SingleBackend(Backend):
             self.forward()
         for name in row["derived"].keys() - self.on_demand.left_out():
             getattr(self.raw, name)[...] = row["derived"][name]
+        self._computed_poses[:] = self._live_poses
 
     def write_model(
         self, values: dict[str, np.ndarray], others: Iterable[str] = (), stale: bool = False

@@ -9,8 +9,8 @@ from tabulate import tabulate
 from physics_tasks import backends
 from physics_tasks.cli import options
 from physics_tasks.threads import usable_processors
-from physics_tasks.tools import bench, episodes, targets
-from physics_tasks.tools.bench import rendering, stepping
+from physics_tasks.tools import bench, episodes
+from physics_tasks.tools.bench import rendering, stepping, subjects
 
 # Each column's key, heading and format. A table has those that were measured.
 _COLUMNS = (
@@ -48,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="TASK",
-        help="DOMAIN, DOMAIN TASK, DOMAIN-TASK, all, or benchmarking (the default); "
-        "put the word render first to time pictures",
+        help="DOMAIN, DOMAIN TASK, DOMAIN-TASK, a model file, a robot of Menagerie, robots (five "
+        "of them), all, or benchmarking (the default); put the word render first to time pictures",
     )
     add("--envs", type=count, metavar="N", help="in the batch (default: 256, or 64 for render)")
     add("--steps", type=count, help="stop early (default: run whole episodes)")
@@ -60,11 +60,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> options.Report:
+    from physics_tasks.jit import machine  # It loads LLVM.
+
     renders = args.targets[:1] == ["render"]
     for name in ("steps",) if renders else ("size", "frames"):
         if getattr(args, name):
             raise ValueError(f"--{name} is for `bench{'' if renders else ' render'}`: leave it out")
-    chosen = targets.find_many(args.targets[renders:] or ["benchmarking"])
+    chosen = subjects.find(args.targets[renders:] or ["benchmarking"])
     envs, threads = args.envs or (64 if renders else 256), args.threads or usable_processors()
     (height, width), frames = args.size or (84, 84), args.frames or 5
     names = [args.backend] if args.backend else backends.NAMES
@@ -81,13 +83,14 @@ def execute(args: argparse.Namespace) -> options.Report:
     means = bench.geometric_means(figures)
     pictures = {"height": height, "width": width, "frames": frames} if renders else {}
     setup = {"num_envs": envs, "num_threads": threads, **pictures, "mujoco": mujoco.__version__}
+    setup["instructions"] = instructions = machine.host().instructions
     # The compiled back end keeps a column even if it has refused every task.
     columns = {*means, "compiled"} if "compiled" in names and not renders else {*means}
     table = _table([*rows, {"task": "geometric mean", **means}], columns)
     return options.Report(
         {**setup, "tasks": rows, "geometric_mean": means},
-        f"{table}\n\nBatches of {envs} on {threads} threads. A peer that is not installed, or "
-        "cannot run here, is left out.",
+        f"{table}\n\nBatches of {envs} on {threads} threads. Our vector code uses {instructions}. "
+        "A peer that is not installed, or cannot run here, is left out.",
     )
 
 

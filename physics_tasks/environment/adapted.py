@@ -83,7 +83,7 @@ class AdaptedWrapper(_Adapter, Layer):
     def step(self, *args: Any, **kwargs: Any) -> dm_env.TimeStep:
         return self._env.step(*args, **kwargs)
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, **kwargs: Any) -> Tree:
         drawer = self._env if hasattr(type(self._env), "render") else self.inner_env
         return drawer.render(*args, **kwargs)
 
@@ -175,7 +175,7 @@ class AdaptedEnvironment(_Adapter, ForeignCore):
     def control_timestep(self) -> float:
         return self._env.control_timestep()
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, **kwargs: Any) -> Tree:
         if hasattr(self._env, "render"):
             return self._env.render(*args, **kwargs)
         if not hasattr(self._env, "physics"):

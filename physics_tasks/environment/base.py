@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 import dm_env
 import mujoco
-import numpy as np
 
 from physics_tasks import backends
 from physics_tasks.caching import cached_property
@@ -89,7 +88,7 @@ class Env(_DmEnvironment, abc.ABC):
         """The time between actions, in seconds. `AttributeError` if a library states none."""
 
     @_typed_as(Physics.render)
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, **kwargs: Any) -> Tree:
         """A picture, or one for each row of a batch. The arguments are `Physics.render`'s."""
         return self.physics.render(*args, **kwargs)
 

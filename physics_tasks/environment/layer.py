@@ -115,7 +115,7 @@ class Layer(Forwarding):
     def control_timestep(self) -> float:
         return self.inner_env.control_timestep()
 
-    def render(self, *args: Any, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, **kwargs: Any) -> Tree:
         return self.inner_env.render(*args, **kwargs)
 
     def snapshot(self) -> Snapshot:

@@ -47,10 +47,10 @@ class LoopBatch(BatchEnvironment):
     def defined_by(self) -> object:
         return core_of(self._template).defined_by
 
-    def render(self, *args: Any, rows: Array = None, **kwargs: Any) -> np.ndarray:
+    def render(self, *args: Any, rows: Array = None, **kwargs: Any) -> Tree:
         self._require_open()
         chosen = np.arange(self.num_envs)[slice(None) if rows is None else rows]
-        return np.stack([self.rows[i].render(*args, **kwargs) for i in chosen])
+        return stack([self.rows[i].render(*args, **kwargs) for i in chosen])
 
     def like_row(self, row: int) -> Env:
         return self.rows[row]

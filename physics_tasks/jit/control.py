@@ -11,6 +11,7 @@ from physics_tasks.jit.values import Int, Mask, Value, Whole
 
 V = TypeVar("V", bound=Value)
 T = TypeVar("T")
+Case = TypeVar("Case", bound=int | tuple[int, ...])
 
 _MOST_UNROLLED = 32
 
@@ -94,7 +95,7 @@ def triangle(count: Int, most: int, item: Callable[[Whole], T]) -> Iterator[tupl
             yield items[-1], items
 
 
-def cases(value: Int, *groups: int | tuple[int, ...]) -> Iterator[int | tuple[int, ...]]:
+def cases(value: Int, *groups: Case) -> Iterator[Case]:
     """Yields each number or group of numbers, for a body that runs if `value` is that or in it."""
     with section() as choice:
         for group in groups:

@@ -79,7 +79,8 @@ def _store_bytes(
     result: str, width: int, order: tuple[int, ...], values: str, pointer: str
 ) -> Iterator[str]:
     yield f"{result}.all = bitcast {values} to <{4 * width} x i8>"
-    yield _shuffled(result, *[f"<{4 * width} x i8> {result}.all"] * 2, order)
+    every = f"<{4 * width} x i8> {result}.all"
+    yield _shuffled(result, every, every, order)
     yield f"store <{len(order)} x i8> {result}, {pointer}, align 1"
 
 

@@ -83,7 +83,9 @@ class _Writer:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._width = graph, graph.width
         self._scalar, self._bits = {8: "double", 4: "float"}[graph.real_size], 8 * graph.real_size
-        self._real, self._wide = (f"<{self._width} x {t}>" for t in (self._scalar, f"i{self._bits}"))
+        self._real, self._wide = (
+            f"<{self._width} x {t}>" for t in (self._scalar, f"i{self._bits}")
+        )
         self._types = {"real": self._real, "mask": f"<{graph.width} x i1>", "flag": "i1"}
         self._types |= {"bits": f"<{graph.width} x i32>"}
         self._types |= {"int": "i64", "pointer": "ptr", "nothing": "void"}

@@ -36,6 +36,13 @@ class Target:
         """The number of float64 lanes. LLVM splits a vector that is wider than the registers."""
         return 8 if self._has("avx512f") else 4
 
+    @property
+    def instructions(self) -> str:
+        """The name of the widest vector instructions that it has."""
+        names = {"avx512f": "AVX-512", "avx2": "AVX2", "avx": "AVX"}
+        plain = "SSE" if self.triple.startswith("x86_64") else "NEON"
+        return next((name for feature, name in names.items() if self._has(feature)), plain)
+
     def lanes(self, real_size: int) -> int:
         """`width`, for floats of that many bytes."""
         return 8 * self.width // real_size
@@ -47,7 +54,7 @@ class Target:
 
 
 def host() -> Target:
-    """This CPU, or the one that `NUMBA_CPU_NAME` and `NUMBA_CPU_FEATURES` name, as for Numba."""
+    """This CPU, or the one that `NUMBA_CPU_NAME` and `NUMBA_CPU_FEATURES` name."""
     triple, cpu, features = _detected()
     if named := os.environ.get("NUMBA_CPU_NAME"):
         cpu, features = named, "" if named == "generic" else features

@@ -210,8 +210,11 @@ class Inside(Field[R, None]):
         return self._record(place)
 
 
-class Link(Inside[R], Field[R, R]):
+class Link(Field[R, R]):
     """The address of a record."""
+
+    def __init__(self, record: type[R]) -> None:
+        self._record = record
 
     def dtype(self, width: int) -> np.dtype:
         return Long().dtype(width)
@@ -219,7 +222,7 @@ class Link(Inside[R], Field[R, R]):
     def load(self, place: Place) -> R:
         return self._record.at(Long().load(place))
 
-    def store(self, place: Place, value: R) -> None:  # type: ignore[override]
+    def store(self, place: Place, value: R) -> None:
         Long().store(place, value.place.address)
 
 
@@ -266,7 +269,9 @@ class Record:
 
 def constant_table(values: np.ndarray) -> Int:
     """The address of an array that is compiled into the code."""
-    return Int(current().add("as integer", "int", Node("table", "pointer", detail=values.tobytes())))
+    return Int(
+        current().add("as integer", "int", Node("table", "pointer", detail=values.tobytes()))
+    )
 
 
 class Records:

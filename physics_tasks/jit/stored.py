@@ -12,7 +12,7 @@ from physics_tasks.jit.job import Job
 
 
 def key(name: str, packages: Iterable[ModuleType], version: str) -> str:
-    """All that a kernel depends on: this CPU, the source that traces it, and a library's version."""
+    """What a kernel depends on: this CPU, the source that traces it, and a library's version."""
     return f"{name} {machine.host()} {version} {_source_digest(jit, *packages)}"
 
 

@@ -25,6 +25,7 @@ from physics_tasks.physics.batch_model import BatchModel
 from physics_tasks.physics.data import Data, SingleData
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.named import Named
+from physics_tasks.tree import Tree, scattered
 
 if TYPE_CHECKING:
     from physics_tasks.render import TextOverlay
@@ -308,10 +309,12 @@ class Physics(Handle):
         scene_callback: Callable[[Self, mujoco.MjvScene], None] | None = None,
         renderer: str | None = None,
         rows: npt.ArrayLike | slice | None = None,
-    ) -> np.ndarray:
+        outputs: Sequence[str] | None = None,
+    ) -> Tree:
         """A picture, or one for each row of a batch. `render.render` documents the arguments.
 
-        `rows` chooses some of a batch's: a slice, indices or a mask.
+        `rows` chooses some of a batch's: a slice, indices or a mask. While a task's hooks work on
+        only some rows, the pictures of the others are left blank.
         """
         from physics_tasks import render  # Slow to import, and many programs never draw.
 
@@ -330,10 +333,14 @@ class Physics(Handle):
                 render_flag_overrides,
                 scene_callback,
                 renderer,
+                outputs,
             )
         if overlays or scene_callback:
             raise ValueError("overlays and scene_callback are for one simulation, not a batch")
-        return render.render_rows(
+        # A mask of no rows is for hooks that look at them all, and must have no effect.
+        active = backend.active
+        needed = active if rows is None and active is not None and active.any() else None
+        pictures = render.render_rows(
             backend.model,
             backend.read_state(),
             backend.row_fields.values,
@@ -344,8 +351,11 @@ class Physics(Handle):
             scene_option=scene_option,
             render_flag_overrides=render_flag_overrides,
             renderer=renderer,
-            rows=rows,
+            outputs=outputs,
+            rows=rows if needed is None else needed,
+            poses=backend.poses,
         )
+        return pictures if needed is None else scattered(pictures, needed)
 
     # Batches and copies.
 

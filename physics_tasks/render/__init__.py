@@ -1,6 +1,6 @@
 """Pictures of a MuJoCo model, from the built-in CPU renderer or from OpenGL.
 
-Each renderer, and Numba or OpenGL with it, is loaded when it is first used.
+Each renderer, and LLVM or OpenGL with it, is loaded when it is first used.
 """
 
 from physics_tasks.render.camera import (

@@ -1,19 +1,20 @@
 """`render`, and camera objects with dm_control's interface."""
 
-import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
 from physics_tasks.backends import BatchBackend, SingleBackend
+from physics_tasks.backends.poses import Poses
 from physics_tasks.render.overlay import TextOverlay
 from physics_tasks.render.pool import Pool
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
-from physics_tasks.render.scene import Scene, check_option, default_option, make_viewpoint
+from physics_tasks.render.scene import Scene, aim, check_option, default_option
 from physics_tasks.render.workspace import Workspace
+from physics_tasks.tree import Tree
 
 SceneCallback = Callable[[Any, mujoco.MjvScene], None]  # It gets the physics, of whatever class.
 
@@ -62,19 +63,39 @@ class Selected(NamedTuple):
     world_position: np.ndarray | None
 
 
-def _data(physics: Drawable) -> mujoco.MjData:
-    """Asked for its `ptr`, this package's data would solve for contact forces at every step."""
-    backend = getattr(physics, "backend", None)  # dm_control's has none.
-    if isinstance(backend, BatchBackend):
-        raise TypeError("this draws one simulation, and the physics is a batch: use its render()")
-    return backend.raw if isinstance(backend, SingleBackend) else physics.data.ptr
+class Borrowed:
+    """What this thread draws a physics with, for the length of a `with` block.
 
+    Attributes:
+        data: Asked for its `ptr`, this package's would solve for contact forces at every step.
+    """
 
-def borrow_workspace(physics: Drawable) -> contextlib.AbstractContextManager[Workspace]:
-    """What this thread draws `physics` with, for the length of the block."""
-    # The data is the owner: a physics may be a weak proxy, as Composer's is, or outlive `free()`.
-    model, data = physics.model.ptr, _data(physics)
-    return _workspaces.borrow(data, lambda: Workspace(model), lambda old: old.model is model)
+    _own: Poses | None
+
+    def __init__(self, physics: Drawable) -> None:
+        backend = getattr(physics, "backend", None)  # dm_control's has none.
+        if isinstance(backend, SingleBackend):
+            model, self.data, self._own = backend.model, backend.held, backend.poses
+        elif isinstance(backend, BatchBackend):
+            raise TypeError(
+                "this draws one simulation, and the physics is a batch: use its render()"
+            )
+        else:
+            model, self.data, self._own = physics.model.ptr, physics.data.ptr, None
+        # The data is the owner: a physics may be a weak proxy, like Composer's, or be freed.
+        self.workspace = _workspaces.take(
+            self.data, lambda: Workspace(model), lambda old: old.model is model
+        )
+
+    def posed(self, option: mujoco.MjvOption) -> mujoco.MjData:
+        """Scratch data that shows the physics."""
+        return self.workspace.poser.pose_as(self.data, self._own, option)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _workspaces.give_back(self.data, self.workspace)
 
 
 def render(
@@ -89,7 +110,8 @@ def render(
     render_flag_overrides: FlagOverrides | None = None,
     scene_callback: SceneCallback | None = None,
     renderer: str | None = None,
-) -> np.ndarray:
+    outputs: Sequence[str] | None = None,
+) -> Tree:
     """Draws `physics` as it is now, and changes nothing in it.
 
     Args:
@@ -103,17 +125,20 @@ def render(
         render_flag_overrides: `mjtRndFlag`s or their names, such as `{"shadow": False}`.
         scene_callback: Called with `physics` and the `MjvScene` just before it is drawn.
         renderer: "builtin" or "opengl". `choose_renderer` gives the default.
+        outputs: Some of "rgb", "depth" and "segmentation", to draw in one pass. The depth is then
+            that of the object which the segmentation names.
 
     Returns:
         A new array: (height, width, 3) uint8, (height, width) float32 for depth, or
-        (height, width, 2) int32 for segmentation.
+        (height, width, 2) int32 for segmentation. With `outputs`, a dict of them.
     """
-    request = Request(height, width, depth, segmentation, render_flag_overrides, renderer, overlays)
-    model, option = physics.model.ptr, check_option(scene_option)
-    viewpoint = make_viewpoint(model, camera_index(model, camera_id))
+    flags, option = render_flag_overrides, check_option(scene_option)
+    request = Request(height, width, depth, segmentation, flags, renderer, overlays, outputs)
     images = request.new_images()
-    with borrow_workspace(physics) as workspace:
-        scene = workspace.describe(workspace.poser.state_of(_data(physics)), option, viewpoint)
+    with Borrowed(physics) as borrowed:
+        workspace = borrowed.workspace
+        camera = camera_index(workspace.model, camera_id)
+        scene = workspace.describe(borrowed.posed(option), option, camera)
         try:
             if scene_callback is not None:
                 scene.clear_spare_geoms()
@@ -147,7 +172,8 @@ class Camera:
         self._physics, self._model = physics, physics.model.ptr
         self._camera_id, self._max_geom = camera_id, max_geom
         self._scene_callback, self._renderer = scene_callback, renderer
-        self._viewpoint = make_viewpoint(self._model, camera_index(self._model, camera_id))
+        self._viewpoint = mujoco.MjvCamera()
+        aim(self._viewpoint, self._model, camera_index(self._model, camera_id))
         self._option = default_option()
         self._scene = Scene(self._model, max_geom)
 
@@ -163,8 +189,8 @@ class Camera:
 
     def update(self, scene_option: mujoco.MjvOption | None = None) -> None:
         """Brings `scene` up to date with the physics."""
-        with borrow_workspace(self._physics) as workspace:
-            self._update(workspace, scene_option)
+        with Borrowed(self._physics) as borrowed:
+            self._update(borrowed, scene_option)
 
     def render(
         self,
@@ -173,17 +199,18 @@ class Camera:
         segmentation: bool = False,
         scene_option: mujoco.MjvOption | None = None,
         render_flag_overrides: FlagOverrides | None = None,
-    ) -> np.ndarray:
+        outputs: Sequence[str] | None = None,
+    ) -> Tree:
         """Draws the physics as it is now. See `render` for the arguments and the result."""
         size, flags = (self.height, self.width), render_flag_overrides
-        request = Request(*size, depth, segmentation, flags, self._renderer, overlays)
+        request = Request(*size, depth, segmentation, flags, self._renderer, overlays, outputs)
         images = request.new_images()
-        with borrow_workspace(self._physics) as workspace:
-            self._update(workspace, scene_option)
+        with Borrowed(self._physics) as borrowed:
+            self._update(borrowed, scene_option)
             if self._scene_callback is not None:
                 self._scene.clear_spare_geoms()
                 self._scene_callback(self._physics, self._scene)
-            workspace.draw(self._scene, request, images)
+            borrowed.workspace.draw(self._scene, request, images)
         return request.result(images)
 
     def matrices(self) -> CameraMatrices:
@@ -214,21 +241,21 @@ class Camera:
     def select(self, cursor_position: tuple[float, float]) -> Selected:
         """What is at (x, y), where (0, 0) is the picture's bottom left and (1, 1) its top right."""
         point, ids = np.zeros(3), np.full((3, 1), -1, np.int32)
-        with borrow_workspace(self._physics) as workspace:
-            self._update(workspace, None)
+        with Borrowed(self._physics) as borrowed:
+            self._update(borrowed, None)
             view = (self._option, self.width / self.height, *cursor_position, self._scene)
-            body = mujoco.mjv_select(self._model, workspace.poser.data, *view, point, *ids)
+            body = mujoco.mjv_select(self._model, borrowed.workspace.poser.data, *view, point, *ids)
         body, geom, flex, skin = (None if i < 0 else int(i) for i in (body, *ids.flat))
         return Selected(body, geom, flex, skin, None if body is None else point)
 
-    def _update(self, workspace: Workspace, scene_option: mujoco.MjvOption | None) -> None:
-        model = workspace.model
+    def _update(self, borrowed: Borrowed, scene_option: mujoco.MjvOption | None) -> None:
+        model = borrowed.workspace.model
         if model is not self._model:  # The physics has been reloaded.
             self._viewpoint.fixedcamid = camera_index(model, self._camera_id)
             self._model = model
             self._replace_scene(self._max_geom)
         option = self._option if scene_option is None else check_option(scene_option)
-        data = workspace.poser.pose(workspace.poser.state_of(_data(self._physics)), option)
+        data = borrowed.posed(option)
         while not self._scene.fill(model, data, option, self._viewpoint):
             if (limit := self._max_geom) is not None:
                 raise ValueError(f"the scene has more than max_geom={limit} geoms; raise it")

@@ -1,8 +1,7 @@
 """A cache that is kept outside the objects it serves, so that they still pickle and copy."""
 
-import contextlib
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
@@ -18,27 +17,22 @@ class Pool(Generic[_Item]):
     def __init__(self) -> None:
         self._idle: dict[int, list[_Item]] = {}
 
-    @contextlib.contextmanager
-    def borrow(
+    def take(
         self, owner: object, make: Callable[[], _Item], fits: Callable[[_Item], bool] = bool
-    ) -> Iterator[_Item]:
+    ) -> _Item:
+        """An idle item, or a new one. Those that do not fit are out of date, and are dropped."""
         idle = self._idle.get(id(owner))
         if idle is None:
             weakref.finalize(owner, self._idle.pop, id(owner), None).atexit = False
             idle = self._idle.setdefault(id(owner), [])
-        item = _take(idle, fits) or make()
-        try:
-            yield item
-        finally:
-            idle.append(item)
+        while True:
+            try:
+                item = idle.pop()
+            except IndexError:
+                break
+            if fits(item):
+                return item
+        return make()
 
-
-def _take(idle: list[_Item], fits: Callable[[_Item], bool]) -> _Item | None:
-    """Pops until an item fits. Those that do not are out of date, and are dropped."""
-    while True:
-        try:
-            item = idle.pop()
-        except IndexError:
-            return None
-        if fits(item):
-            return item
+    def give_back(self, owner: object, item: _Item) -> None:
+        self._idle[id(owner)].append(item)

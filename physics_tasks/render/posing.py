@@ -3,6 +3,10 @@
 import mujoco
 import numpy as np
 
+from physics_tasks.backends import poses
+from physics_tasks.backends.poses import Poses
+from physics_tasks.render.scene import DEFAULT_OPTION
+
 _STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
 _SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 _RANGEFINDER = int(mujoco.mjtVisFlag.mjVIS_RANGEFINDER)
@@ -10,39 +14,95 @@ _DYNAMICS = "CONTACTPOINT CONTACTFORCE ISLAND ACTUATOR CONSTRAINT BODYBVH MESHBV
 _SHOW_DYNAMICS = [int(getattr(mujoco.mjtVisFlag, f"mjVIS_{name}")) for name in _DYNAMICS.split()]
 _CONTACT_FRAMES = int(mujoco.mjtFrame.mjFRAME_CONTACT)
 _RANGE_SENSOR = int(mujoco.mjtSensor.mjSENS_RANGEFINDER)
+_ROUNDING = 1e-9
+
+
+def needs_dynamics(model: mujoco.MjModel, option: mujoco.MjvOption) -> bool:
+    """Whether it shows something that kinematics alone does not give."""
+    if option is DEFAULT_OPTION:
+        return False
+    flags = option.flags.tobytes()
+    if option.frame == _CONTACT_FRAMES or any(flags[flag] for flag in _SHOW_DYNAMICS):
+        return True
+    return bool(flags[_RANGEFINDER]) and _RANGE_SENSOR in model.sensor_type
 
 
 class Poser:
     """Owns the scratch `data`."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        self._model = model
+        self._model, self._options = model, model.opt
         self.data = mujoco.MjData(model)
         self._state = np.empty(mujoco.mj_stateSize(model, _STATE))
-        self._ran_dynamics = False
+        self._span = poses.span(self.data).view(np.float64)
+        self._is_spoilt = False
 
-    def state_of(self, data: mujoco.MjData) -> np.ndarray:
-        """The state of `data`, in a buffer that the next call overwrites."""
-        mujoco.mj_getState(self._model, data, self._state, _STATE)
-        return self._state
-
-    def pose(self, state: np.ndarray, option: mujoco.MjvOption) -> mujoco.MjData:
-        """Runs kinematics only, unless `option` shows something that needs the dynamics."""
+    def pose(
+        self, state: np.ndarray, option: mujoco.MjvOption, known: np.ndarray | None = None
+    ) -> mujoco.MjData:
+        """Runs as little as `option` needs. `known` is what a back end's `poses` gave."""
         model, data = self._model, self.data
         # Contacts and sensor readings would linger, and kinematics skips what is asleep or, with
         # sleep enabled, static.
-        if self._ran_dynamics or model.opt.enableflags & _SLEEP:
+        if self._is_spoilt or self._options.enableflags & _SLEEP:
             mujoco.mj_resetData(model, data)
         mujoco.mj_setState(model, data, state, _STATE)
-        self._ran_dynamics = self._needs_dynamics(option)
-        if self._ran_dynamics:
+        self._is_spoilt = needs_dynamics(model, option)
+        if self._is_spoilt:
             mujoco.mj_forward(model, data)
-        else:
+        elif known is None:
             mujoco.mj_fwdKinematics(model, data)
+        else:
+            self._span[:] = known
+            mujoco.mj_camlight(model, data)
         return data
 
-    def _needs_dynamics(self, option: mujoco.MjvOption) -> bool:
-        flags = option.flags.tobytes()
-        if option.frame == _CONTACT_FRAMES or any(flags[flag] for flag in _SHOW_DYNAMICS):
-            return True
-        return bool(flags[_RANGEFINDER]) and _RANGE_SENSOR in self._model.sensor_type
+    def pose_as(
+        self, source: mujoco.MjData, own: Poses | None, option: mujoco.MjvOption
+    ) -> mujoco.MjData:
+        """By the state of `source`, and then by the poses that a program has written to it.
+
+        `own` tells which those are, if the data is this package's.
+        """
+        mujoco.mj_getState(self._model, source, self._state, _STATE)
+        data = self.pose(self._state, option)
+        if own is None or own.are_written():
+            for name, rows in self._written(source, own).items():
+                getattr(data, name)[rows] = getattr(source, name)[rows]
+        return data
+
+    def _written(self, source: mujoco.MjData, own: Poses | None) -> dict[str, np.ndarray]:
+        """For each field, a mask of its elements."""
+        if own is not None:
+            changed = np.frombuffer(own.live, np.int64) != np.frombuffer(own.computed, np.int64)
+            if not changed[: poses.place_in_span(source, "xmat").stop].any():
+                parts = {name: changed[poses.place_in_span(source, name)] for name in poses.CARRIED}
+                return {
+                    n: p.reshape(getattr(source, n).shape).any(axis=1) for n, p in parts.items()
+                }
+        is_current = poses.span(source).tobytes() == self._span.tobytes()
+        return {} if is_current or not source.xquat.any() else self._out_of_place(source)
+
+    def _out_of_place(self, source: mujoco.MjData) -> dict[str, np.ndarray]:
+        """Those that are not where their bodies hold them, when someone else has run MuJoCo.
+
+        The bodies may lag behind the state, as they do after `mj_step`.
+        """
+        model, data, expected = self._model, self.data, {}
+        turns = source.xmat.reshape(-1, 3, 3) @ data.xmat.reshape(-1, 3, 3).swapaxes(1, 2)
+        for kind in ("geom", "site"):
+            bodies = getattr(model, f"{kind}_bodyid")
+            offsets = getattr(data, f"{kind}_xpos") - data.xpos[bodies]
+            expected[f"{kind}_xpos"] = source.xpos[bodies] + np.matvec(turns[bodies], offsets)
+            matrices = turns[bodies] @ getattr(data, f"{kind}_xmat").reshape(-1, 3, 3)
+            expected[f"{kind}_xmat"] = matrices.reshape(-1, 9)
+        fresh = self._span.copy()
+        self._span[:] = poses.span(source).view(np.float64)
+        mujoco.mj_camlight(model, data)
+        expected |= {
+            name: getattr(data, name).copy() for name in poses.CARRIED if name not in expected
+        }
+        self._span[:] = fresh
+        return {
+            n: (abs(getattr(source, n) - at) > _ROUNDING).any(axis=1) for n, at in expected.items()
+        }

@@ -52,7 +52,11 @@ class Request:
             )
         self._only = "depth" if depth else "segmentation" if segmentation else "rgb"
         self._gives_all = outputs is not None
-        self.outputs = (self._only,) if outputs is None else _check_outputs(outputs, self._only)
+        self.outputs = (self._only,) if outputs is None else check_outputs(outputs)
+        if outputs is not None and self._only != "rgb":
+            raise ValueError(
+                f'give either outputs or {self._only}=True: outputs can name "{self._only}"'
+            )
         if (overlays or flags) and "rgb" not in self.outputs:
             raise ValueError(
                 f"{'overlays' if overlays else 'render_flag_overrides'} apply only to colour "
@@ -76,9 +80,7 @@ class Request:
         return images if self._gives_all else images[self._only]
 
 
-def _check_outputs(outputs: Sequence[str], otherwise: str) -> tuple[str, ...]:
-    if otherwise != "rgb":
-        raise ValueError(f'give either outputs or {otherwise}=True: outputs can name "{otherwise}"')
+def check_outputs(outputs: Sequence[str]) -> tuple[str, ...]:
     if isinstance(outputs, str) or not outputs:
         raise ValueError(f'outputs is {outputs!r}; give a list, such as ["rgb", "depth"]')
     for name in outputs:

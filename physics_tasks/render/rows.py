@@ -1,55 +1,21 @@
 """Draws a batch of states of one model, each with its own edits, on several threads."""
 
-import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
-from physics_tasks.models import fields, layout
-from physics_tasks.models.edits.watch import Watch
+from physics_tasks.models import fields
 from physics_tasks.render.pool import Pool
+from physics_tasks.render.posing import needs_dynamics
+from physics_tasks.render.replica import Replica
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
-from physics_tasks.render.scene import check_option, make_viewpoint
-from physics_tasks.render.workspace import Workspace
+from physics_tasks.render.scene import check_option
 from physics_tasks.threads import share_out
+from physics_tasks.tree import Tree
 
-
-class _Replica:
-    """A private copy of the batch's model, which one thread edits row by row."""
-
-    def __init__(self, source: mujoco.MjModel) -> None:
-        model = copy.copy(source)
-        self.workspace = Workspace(model)
-        self._settings = Watch(model, fields.settings()).live
-        # Textures are most of a model's bytes, so they are read where they are and not copied.
-        self._arrays = {
-            name: array
-            for name in layout.array_extents("mjModel").keys() - {"tex_data"}
-            if isinstance(array := getattr(model, name), np.ndarray)
-            and array.size
-            and array.flags.writeable
-        }
-        self._views = fields.Views(model)
-        self._views.update(self._arrays)  # Its own `bvh_aabb` would leave out the meshes' volumes.
-
-    def follow(self, source: mujoco.MjModel, settings: list[bytearray]) -> None:
-        """Becomes the same as `source` again, given the bytes of its settings."""
-        for name, array in self._arrays.items():
-            array[...] = getattr(source, name)
-        for own, wanted in zip(self._settings, settings, strict=True):
-            own[:] = wanted
-        self.workspace.tex_data = source.tex_data
-
-    def edit(self, field: str, value: np.ndarray) -> None:
-        view = self._views[field]
-        view[slice(len(value)) if view.ndim else ...] = value
-        if field == "tex_data":
-            self.workspace.tex_data = view
-
-
-_replicas: Pool[_Replica] = Pool()
+_replicas: Pool[Replica] = Pool()
 
 
 def render_rows(
@@ -66,8 +32,10 @@ def render_rows(
     scene_option: mujoco.MjvOption | None = None,
     render_flag_overrides: FlagOverrides | None = None,
     renderer: str | None = None,
+    outputs: Sequence[str] | None = None,
     rows: Array = None,
-) -> np.ndarray:
+    poses: Callable[[np.ndarray], np.ndarray | None] | None = None,
+) -> Tree:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
 
     Args:
@@ -77,30 +45,41 @@ def render_rows(
             A value may cover only the first entries of its field.
         num_threads: The most to use. OpenGL draws on one.
         rows: A slice, indices or a mask that chooses the rows to draw. The default is all.
+        poses: A back end's `poses`, which can spare the kinematics.
     """
-    request = Request(height, width, depth, segmentation, render_flag_overrides, renderer)
+    request = Request(
+        height, width, depth, segmentation, render_flag_overrides, renderer, (), outputs
+    )
     camera, option = camera_index(model, camera_id), check_option(scene_option)
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)
     chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
-    images = request.new_image(len(chosen))
-    settings = Watch(model, fields.settings()).copies
+    images = request.new_images(len(chosen))
+    known = poses(chosen) if poses and not needs_dynamics(model, option) else None
 
     def draw(places: Iterator[int]) -> None:
-        with _replicas.borrow(model, lambda: _Replica(model)) as replica:
-            replica.follow(model, settings)
+        replica = _replicas.take(model, lambda: Replica(model))
+        try:
+            replica.follow(model)
             workspace = replica.workspace
             for place in places:
                 row = chosen[place]
                 for field, values in edits.items():
                     replica.edit(field, values[row])
-                viewpoint = make_viewpoint(workspace.model, camera)
-                scene = workspace.describe(states[row], option, viewpoint)
-                workspace.draw(scene, request, images[place])
+                data = workspace.poser.pose(
+                    states[row], option, None if known is None else known[place]
+                )
+                scene = workspace.describe(data, option, camera)
+                workspace.draw(
+                    scene, request, {name: image[place] for name, image in images.items()}
+                )
+        finally:
+            replica.let_go()
+            _replicas.give_back(model, replica)
 
     threads = min(num_threads if request.renderer == "builtin" else 1, len(chosen))
     share_out([draw] * max(threads, 1), range(len(chosen)))
-    return images
+    return request.result(images)
 
 
 def _check_rows(

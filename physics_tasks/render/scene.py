@@ -13,6 +13,7 @@ from physics_tasks.objects import address
 DEFAULT_FLAGS = bytes(int(default) for _, default, _ in mujoco.mjRNDSTRING)
 
 _EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
+_FIXED = int(mujoco.mjtCamera.mjCAMERA_FIXED)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
 _GEOMS_PER_TENDON = 40  # A slack one is drawn as a chain of capsules.
 _GEOM, _SCENE = record_type("mjvGeom"), record_type("mjvScene")
@@ -36,24 +37,23 @@ def default_option() -> mujoco.MjvOption:
     return option
 
 
-_DEFAULT_OPTION = default_option()
+DEFAULT_OPTION = default_option()
 
 
 def check_option(scene_option: mujoco.MjvOption | None) -> mujoco.MjvOption:
     if scene_option is None:
-        return _DEFAULT_OPTION
+        return DEFAULT_OPTION
     if not isinstance(scene_option, mujoco.MjvOption):
         raise TypeError(f"scene_option is {scene_option!r}; give a mujoco.MjvOption")
     return scene_option
 
 
-def make_viewpoint(model: mujoco.MjModel, camera: int) -> mujoco.MjvCamera:
-    viewpoint = mujoco.MjvCamera()
+def aim(viewpoint: mujoco.MjvCamera, model: mujoco.MjModel, camera: int) -> None:
+    """Makes it one of the model's cameras, or for -1 the free camera where the model starts it."""
     if camera < 0:
         mujoco.mjv_defaultFreeCamera(model, viewpoint)
     else:
-        viewpoint.type, viewpoint.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera
-    return viewpoint
+        viewpoint.type, viewpoint.fixedcamid = _FIXED, camera
 
 
 class Scene(mujoco.MjvScene):
@@ -84,7 +84,10 @@ class Scene(mujoco.MjvScene):
         scene = cast(Scene, other)
         if "records" not in vars(scene):
             whole = _bytes_of(scene)
-            scene.address, scene.settings = address(whole), whole[_OFFSETS["stereo"] : _OFFSETS["framergb"]].data
+            scene.address, scene.settings = (
+                address(whole),
+                whole[_OFFSETS["stereo"] : _OFFSETS["framergb"]].data,
+            )
             scene.geoms_address = start = int(whole.view(_SCENE)["geoms"][0])
             scene._eyes = whole[_OFFSETS["camera"] :][: len(_NO_EYES)].data
             scene.records = memory(None, start, scene.maxgeom * _GEOM.itemsize).view(_GEOM)

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import mujoco
-import numpy as np
 
 from physics_tasks.caching import cached_property
 from physics_tasks.render.assets import Assets
 from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
 from physics_tasks.render.request import Images, Request
-from physics_tasks.render.scene import Scene
+from physics_tasks.render.scene import Scene, aim
 from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Workspace:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
-        self.scene = Scene(model)
+        self.scene, self._viewpoint = Scene(model), mujoco.MjvCamera()
         self.assets = Assets(model)  # where the built-in renderer reads them
         self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
@@ -44,17 +43,10 @@ class Workspace:
     def poser(self) -> Poser:
         return Poser(self.model)
 
-    def describe(
-        self, state: np.ndarray, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
-    ) -> Scene:
-        """The workspace's own scene, filled in for `state`."""
-        return self.describe_posed(self.poser.pose(state, option), option, viewpoint)
-
-    def describe_posed(
-        self, data: mujoco.MjData, option: mujoco.MjvOption, viewpoint: mujoco.MjvCamera
-    ) -> Scene:
-        """The same for the poses that `data` holds. The scene is enlarged if it is too small."""
-        while not self.scene.fill(self.model, data, option, viewpoint):
+    def describe(self, data: mujoco.MjData, option: mujoco.MjvOption, camera: int) -> Scene:
+        """The workspace's own scene, with the poses that `data` holds. It grows as it has to."""
+        aim(self._viewpoint, self.model, camera)
+        while not self.scene.fill(self.model, data, option, self._viewpoint):
             self.scene = Scene(self.model, 4 * self.scene.maxgeom)
         return self.scene
 
@@ -79,7 +71,10 @@ class Workspace:
         self, scene: Scene, request: Request, images: Images, threads: int = 1
     ) -> str | None:
         """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
-        with _flags_of(request, scene) if request.flags else contextlib.nullcontext():
+        if request.flags:
+            with _flags_of(request, scene):
+                missing = self._draw_in_parts(scene, request, images, threads)
+        else:
             missing = self._draw_in_parts(scene, request, images, threads)
         if missing is None:
             return None
@@ -102,9 +97,7 @@ class Workspace:
 
         def draw(numbers: Iterator[int]) -> None:
             for n in numbers:
-                missing.append(
-                    self._builtins[n].draw(scene, request, images, (n, parts))
-                )
+                missing.append(self._builtins[n].draw(scene, request, images, (n, parts)))
 
         share_out([draw] * parts, range(parts))
         return missing[0]

@@ -25,7 +25,8 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         pixels_only: Whether to drop the other observations. Otherwise an observation that is one
             bare array is kept under "state".
         render_kwargs: For `Physics.render`, such as `{"height": 84, "width": 84, "camera_id": 0}`.
-        observation_key: The picture's name in the observation.
+        observation_key: The picture's name in the observation. If `render_kwargs` has `outputs`,
+            the other kinds get names such as "pixels_depth".
     """
 
     def __init__(
@@ -44,13 +45,15 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         if not isinstance(inner, specs.Array | Mapping):
             raise ValueError(f"pixels needs an array or a mapping of observations, got {inner}")
         self._spec = self._others(inner)
-        if observation_key in self._spec:
-            raise ValueError(
-                f"the observation already has {observation_key!r}: choose another observation_key"
+        self._latest, self._has_observed = self._draw(), False
+        for key, picture in self._latest.items():
+            if key in self._spec:
+                raise ValueError(
+                    f"the observation already has {key!r}: choose another observation_key"
+                )
+            self._spec[key] = specs.Array(
+                picture.shape[len(self.batch_shape) :], picture.dtype, key
             )
-        self._latest = self._draw()
-        shape = self._latest.shape[len(self.batch_shape) :]
-        self._spec[observation_key] = specs.Array(shape, self._latest.dtype, observation_key)
 
     def observation_spec(self) -> Tree:
         return self._spec.copy()
@@ -61,23 +64,35 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         named = observation if isinstance(observation, Mapping) else {STATE_KEY: observation}
         return collections.OrderedDict(named)
 
-    def _draw(self) -> np.ndarray:
-        return self.inner_env.render(**self._view)
+    def _draw(self, **rows: Any) -> dict[str, np.ndarray]:
+        """The pictures, by their keys in the observation."""
+        drawn, key = self.inner_env.render(**self._view, **rows), self._key
+        if not isinstance(drawn, dict):
+            return {key: drawn}
+        return {key if name == "rgb" else f"{key}_{name}": image for name, image in drawn.items()}
+
+    def _draw_rows(self, wanted: np.ndarray) -> dict[str, np.ndarray]:
+        """The other rows repeat their last pictures."""
+        if wanted.any():
+            for key, drawn in (self._draw() if wanted.all() else self._draw(rows=wanted)).items():
+                self._latest[key][wanted] = drawn
+        return {key: pictures.copy() for key, pictures in self._latest.items()}
 
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        pixels = self._draw()
-        if isinstance(self.inner_env, BatchEnvironment):
-            diverged = self.inner_env.diverged  # Such a row repeats its last good observation.
-            pixels[diverged] = self._latest[diverged]
-            self._latest[...] = pixels
         observation = self._others(time_step.observation)
-        observation[self._key] = pixels
+        if isinstance(self.inner_env, BatchEnvironment):
+            # A batch's first reset starts every row, whatever its mask.
+            chosen = True if mask is None or not self._has_observed else mask
+            observation.update(self._draw_rows(chosen & ~self.inner_env.diverged))
+            self._has_observed = True
+        else:
+            observation.update(self._draw())
         return time_step._replace(observation=observation)
 
     def load_state(self, records: Sequence[Record]) -> None:
         super().load_state(records)
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
-            self._latest = self._draw()
+            self._latest, self._has_observed = self._draw(), False
 
 
 counts_as(Wrapper, "dm_control.suite.wrappers.pixels", "Wrapper")  # TorchRL asks.

@@ -61,11 +61,11 @@ os.environ.pop("DISPLAY", None)
 import mujoco
 before = set(sys.modules)
 import physics_tasks
-assert not {"numba", "scipy", "gymnasium", "OpenGL", "glfw"} & (set(sys.modules) - before)
+assert not {"llvmlite", "scipy", "gymnasium", "OpenGL", "glfw"} & (set(sys.modules) - before)
 from physics_tasks import suite
 for pair in suite.ALL_TASKS:
     suite.load(*pair).reset()
-assert not {"dm_control", "numba", "OpenGL", "glfw"} & (set(sys.modules) - before)
+assert not {"dm_control", "llvmlite", "OpenGL", "glfw"} & (set(sys.modules) - before)
 """
     done = subprocess.run(
         [sys.executable, "-Werror", "-c", program], capture_output=True, text=True

@@ -14,10 +14,10 @@ from dm_control import _render as their_opengl
 from dm_control.mujoco import engine
 
 from physics_tasks.adapters.dm_patch.imports import is_original, swap
-from physics_tasks.render.camera import SceneCallback, borrow_workspace
+from physics_tasks.render.camera import Borrowed, SceneCallback
 from physics_tasks.render.choice import default_renderer, named_renderer
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
-from physics_tasks.render.scene import Scene, check_option, make_viewpoint
+from physics_tasks.render.scene import Scene, check_option
 from physics_tasks.threads import usable_processors
 
 _LARGE = 40_000  # pixels
@@ -74,12 +74,14 @@ def _render(
         except (TypeError, ValueError):
             fits = False
         if fits:
-            image = request.new_image()
-            with borrow_workspace(self) as workspace:
-                viewpoint = make_viewpoint(model, camera)
-                scene = workspace.describe_posed(self.data.ptr, option, viewpoint)
-                if workspace.try_builtin(scene, request, image, _threads(request)) is None:
-                    return image
+            images = request.new_images()
+            with Borrowed(self) as borrowed:
+                scene = borrowed.workspace.describe(borrowed.data, option, camera)
+                if (
+                    borrowed.workspace.try_builtin(scene, request, images, _threads(request))
+                    is None
+                ):
+                    return request.result(images)
     return _their_render(self, *view, scene_option, render_flag_overrides, scene_callback)
 
 
@@ -102,14 +104,14 @@ def _camera_render(
     self.update(scene_option=scene_option)
     if self._scene_callback:
         self._scene_callback(self._physics, self._scene)
-    image = request.new_image()
+    images, scene = request.new_images(), Scene.adopt(self._scene)
     with (
         self._scene.override_flags(render_flag_overrides),
-        borrow_workspace(self._physics) as space,
+        Borrowed(self._physics) as borrowed,
     ):
-        reason = space.try_builtin(Scene.adopt(self._scene), request, image, _threads(request))
+        reason = borrowed.workspace.try_builtin(scene, request, images, _threads(request))
     if reason is None:
-        return image
+        return request.result(images)
 
     ready = copy.copy(self)  # It shares the scene, and must not run the callback a second time.
     ready._scene_callback, ready.update = None, lambda scene_option: None

@@ -140,7 +140,7 @@ class ForeignEnvironment(ForeignCore):
         camera_id: int | str = -1,
         *args: Any,
         **options: Any,
-    ) -> np.ndarray:
+    ) -> Tree:
         """A picture. On MuJoCo this is `Physics.render`; other sources have one camera."""
         self._require_open()
         if self._mujoco_data() is not None:

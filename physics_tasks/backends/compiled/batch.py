@@ -2,12 +2,15 @@
 
 import contextlib
 import operator
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Self
 
+import mujoco
 import numpy as np
 from mujoco import batch
 
+from physics_tasks.backends import poses
 from physics_tasks.backends.base import Kernels
 from physics_tasks.backends.compiled import support, trial
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
@@ -15,8 +18,14 @@ from physics_tasks.backends.compiled.variants import Variants
 from physics_tasks.backends.flags import LAST_STAGE, NO_STAGE, VELOCITY_STAGE
 from physics_tasks.backends.mujoco_batch import MujocoBatch, Trouble, keeping
 from physics_tasks.backends.single import SingleBackend
+from physics_tasks.caching import cached_property
 from physics_tasks.jit.kernel import Call
 from physics_tasks.models.edits.baseline import Baseline
+
+_DRAWN = (
+    *("xpos", "xquat", "xmat", "xipos", "ximat", "xanchor", "xaxis", "subtree_com"),
+    *("geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
+)
 
 
 class CompiledBatch(MujocoBatch, Kernels):
@@ -33,7 +42,7 @@ class CompiledBatch(MujocoBatch, Kernels):
     ) -> None:
         self.fuses, self.state = True, engine.state
         super().__init__(engine, baseline, per_row)
-        self._variants = Variants(engine, self.rows)
+        self._variants, self._posing = Variants(engine, self.rows), threading.Lock()
 
     @classmethod
     def of(
@@ -79,10 +88,32 @@ class CompiledBatch(MujocoBatch, Kernels):
         for runner, rows in self._variants.current():
             runner.run(rows, nstep, VELOCITY_STAGE if refresh else NO_STAGE, outputs, call, repeats)
 
+    def poses(self, rows: np.ndarray) -> np.ndarray | None:
+        """The kernel writes them only now, so that a step which is not drawn pays nothing."""
+        model, data = self.model, self.rows.scratch.raw
+        has_paths = model.nflex or (model.wrap_type > mujoco.mjtWrap.mjWRAP_JOINT).any()
+        if has_paths or self._forked or not self._variants.are_built():
+            return None
+        (mask := np.zeros(self.engine.nsim, bool))[rows] = True
+        spans = np.zeros((len(rows), poses.span(data).size // 8))
+        with self._posing:  # Threads may draw one batch at once.
+            if self._run_kernels(mask, 0, VELOCITY_STAGE, outputs=self._pose_fields):
+                return None
+            for name in self._pose_fields.keys() - {"sensordata"}:
+                spans[:, poses.place_in_span(data, name)] = self._pose_fields[name][rows]
+        return spans
+
+    @cached_property
+    def _pose_fields(self) -> dict[str, np.ndarray]:
+        """A kernel always writes the sensors too."""
+        data = self.rows.scratch.raw
+        sizes = {name: getattr(data, name).size for name in (*_DRAWN, "sensordata")}
+        return {name: np.zeros((self.engine.nsim, size)) for name, size in sizes.items() if size}
+
     def forward_unactuated(self) -> None:
         """MuJoCo does it, which spares a kernel with the actuators off."""
         super().forward_unactuated()
-        self.stored(self._active)
+        self.stored(self.active)
 
     def stored(self, rows: np.ndarray | None) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a restore would give those."""
@@ -144,13 +175,18 @@ class CompiledBatch(MujocoBatch, Kernels):
         return super()._step(left, nstep, stage) if nstep else super()._forward(left, stage)
 
     def _run_kernels(
-        self, mask: np.ndarray | None, nstep: int, stage: int, within: Call | None = None
+        self,
+        mask: np.ndarray | None,
+        nstep: int,
+        stage: int,
+        within: Call | None = None,
+        outputs: dict[str, np.ndarray] | None = None,
     ) -> list[int]:
-        """Returns the rows that they left."""
+        """Returns the rows that they left. By default they write the fields that are in use."""
         self._require_threads()
         support.check_callbacks()
         failed = []
         for runner, rows in self._variants.current():
             chosen = rows if mask is None else rows[mask[rows]]
-            failed += runner.run(chosen, nstep, stage, self._outputs, within)
+            failed += runner.run(chosen, nstep, stage, outputs or self._outputs, within)
         return failed

@@ -16,10 +16,10 @@ from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.spatial import Inertia, joined
-from physics_tasks.jit.vectors import choose, cross, norm
 from physics_tasks.jit.functions import maximum, nearest, polynomial, sincos, where
 from physics_tasks.jit.memory import Reals, Table, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Real
+from physics_tasks.jit.vectors import choose, cross, norm
 
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _EULER = int(mujoco.mjtIntegrator.mjINT_EULER)

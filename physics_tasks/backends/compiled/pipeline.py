@@ -19,13 +19,13 @@ from physics_tasks.backends.compiled.model import Model, Specialisation, State
 from physics_tasks.backends.compiled.readings import outputs
 from physics_tasks.backends.compiled.readings.sensors import Sensors
 from physics_tasks.backends.compiled.spatial import joined
-from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.backends.flags import INTEGRATION, LAST_STAGE, NO_STAGE
 from physics_tasks.jit.control import Variable, loop, routine, when
 from physics_tasks.jit.functions import either, where
 from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Ints, Reals, Vector
 from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.models import fields
 
 _CONTACT = int(mujoco.mjtSensor.mjSENS_CONTACT)

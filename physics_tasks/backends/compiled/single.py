@@ -80,15 +80,15 @@ class CompiledSingle(SingleBackend, Kernels):
             self._ask(MOTION)
             self._behind, self.unsolved = False, True
             self._without_effect(mujoco.mj_step1)
-        return self._data
+        return self.held
 
     @raw.setter
     def raw(self, data: mujoco.MjData) -> None:
-        self._data = data
+        self.held = data
 
     def _choose_outputs(self) -> None:
         names = WRITTEN - self.on_demand.left_out() - {"ncon"}
-        self._outputs = {n: array for n in names if (array := getattr(self._data, n)).size}
+        self._outputs = {n: array for n in names if (array := getattr(self.held, n)).size}
         self._asked = {n: array for n, array in self._outputs.items() if n not in self._unasked}
 
     def _ask(self, names: Iterable[str]) -> None:
@@ -99,20 +99,21 @@ class CompiledSingle(SingleBackend, Kernels):
         missing = {name: self._outputs[name] for name in new if name in self._outputs}
         self._asked |= missing
         if self._behind and self._has_put_off and self._runner:
-            missing["sensordata"] = self._data.sensordata.copy()  # A kernel always writes them.
-            self._runner.run(np.zeros(1, int), 0, VELOCITY_STAGE, missing)
+            missing["sensordata"] = self.held.sensordata.copy()  # A kernel always writes them.
+            with self.poses.filling_in():
+                self._runner.run(np.zeros(1, int), 0, VELOCITY_STAGE, missing)
 
     def _without_effect(self, function: Array) -> None:
         """Has MuJoCo compute, and keeps only what the kernel would not have."""
         state = self.read_state()
-        with keeping([*self._outputs.values(), self._warnings]):
-            function(self.model, self._data)
+        with self.poses.filling_in(), keeping([*self._outputs.values(), self._warnings]):
+            function(self.model, self.held)
         self.write_state(state)
 
     def field(self, name: str) -> Array:
         if name in STATE_FIELDS or name in self._outputs:
             self._ask([name])
-            return getattr(self._data, name)
+            return getattr(self.held, name)
         value = super().field(name)
         if callable(value) or (name in FIXED_SIZE and isinstance(value, np.ndarray)):
             self.fuses = False
@@ -127,10 +128,10 @@ class CompiledSingle(SingleBackend, Kernels):
         super().solve_contacts()
 
     def read_state(self) -> np.ndarray:
-        return integration_state(self._data)
+        return integration_state(self.held)
 
     def write_state(self, state: np.ndarray) -> None:
-        mujoco.mj_setState(self.model, self._data, state, INTEGRATION)
+        mujoco.mj_setState(self.model, self.held, state, INTEGRATION)
 
     def clear(self, keyframe: int) -> None:
         self._behind = False
@@ -171,7 +172,9 @@ class CompiledSingle(SingleBackend, Kernels):
         runner = self._runner if self._is_fit else self._fit()
         support.check_callbacks()
         outputs = self._asked if puts_off else self._outputs
-        return runner.run_one(nstep, stage, outputs, within, self._around)  # type: ignore[union-attr]
+        failed = runner.run_one(nstep, stage, outputs, within, self._around)  # type: ignore[union-attr]
+        self._computed_poses[:] = self._live_poses
+        return failed
 
     def _recompute(self, stage: int) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a batch's row has those."""
@@ -181,7 +184,8 @@ class CompiledSingle(SingleBackend, Kernels):
         before = {name: values.copy() for name, values in self._outputs.items()}
         if self._run_kernel(0, stage):
             for name, values in before.items():
-                getattr(self._data, name)[...] = values
+                getattr(self.held, name)[...] = values
+            self._computed_poses[:] = self._live_poses
 
     def stored(self, rows: np.ndarray | None) -> None:
         self._recompute(LAST_STAGE if self.starts_actuated else VELOCITY_STAGE)

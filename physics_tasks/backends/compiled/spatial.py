@@ -9,9 +9,9 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from physics_tasks.jit.functions import atan2, maximum, sincos, sqrt, where
+from physics_tasks.jit.functions import atan2, maximum, sincos, where
 from physics_tasks.jit.memory import Vector, vector
-from physics_tasks.jit.values import Mask, Number, Real
+from physics_tasks.jit.values import Number, Real
 from physics_tasks.jit.vectors import choose, cross, dot, norm
 
 TINY: float = mujoco.mjMINVAL

@@ -71,6 +71,10 @@ class Variants:
             self._revision = rows.revision
         return self._current
 
+    def are_built(self) -> bool:
+        """Whether `current` has compiled before."""
+        return bool(self._runners)
+
     def _note_varying(self) -> bool:
         """Whether more entries differ from the shared model than before."""
         rows, before = self._rows, dict(self._varying)

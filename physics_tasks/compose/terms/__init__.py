@@ -26,7 +26,7 @@ from physics_tasks.compose.terms.joints import (
     limit_nearness,
     torques,
 )
-from physics_tasks.compose.terms.others import image, sensor, time
+from physics_tasks.compose.terms.others import image, images, sensor, time
 from physics_tasks.compose.terms.shaping import constant, joined, near, product, total, within
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "height",
     "height_scan",
     "image",
+    "images",
     "joined",
     "joint_positions",
     "joint_velocities",

@@ -1,1 +1,1 @@
-"""The built-in renderer: a ray caster on the CPU. Importing `renderer` loads Numba."""
+"""The built-in renderer: a ray caster on the CPU. Importing `renderer` loads LLVM."""

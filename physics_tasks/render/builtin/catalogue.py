@@ -50,13 +50,15 @@ def _terrain(program: Program, assets: Assets, index: int) -> _Contents:
 
 
 def _skin(program: Program, assets: Assets, index: int) -> _Contents:
-    """Its tree is arranged in the bind pose. The kernel takes vertices and normals from the scene."""
+    """It is arranged in the bind pose. The kernel takes vertices and normals from the scene."""
     vertices, texcoords, faces = skin_arrays(assets, index)
     source = Triangles(vertices, faces, vertices, faces, texcoords, faces)
     return _Contents(trees.build(program, vertices, faces, moves=True), source, (faces, NOTHING))
 
 
-def _made_up(sources: Sequence[Triangles], program: Program, assets: Assets, index: int) -> _Contents:
+def _made_up(
+    sources: Sequence[Triangles], program: Program, assets: Assets, index: int
+) -> _Contents:
     return _Contents(trees.build(program, *sources[index][:2]), sources[index])
 
 

@@ -68,14 +68,19 @@ def _blend(colours: _Colours, corner: Bits, s: Real, t: Real) -> Vector:
     return vector(*(sum(_look_up(colours[i], v) * w for v, w in pairs) for i in range(3)))
 
 
-def _light_patch(frame: Frame, patch: Patch, passes: Int, light_vertex: Callable[[Real, Real], Vector]) -> None:
+def _light_patch(
+    frame: Frame, patch: Patch, passes: Int, light_vertex: Callable[[Real, Real], Vector]
+) -> None:
     def keep(colours: _Colours, colour: Vector) -> None:
         for channel in range(3):
             Items(Lanes(), colours[channel].place)[part] = colour[channel]
 
     for part in loop(16 // current().width):
         vertex = lanes.lane_numbers() + part * current().width
-        column, row = patch.first_column + (vertex & 3).real(), patch.first_row + (vertex >> 2).real()
+        column, row = (
+            patch.first_column + (vertex & 3).real(),
+            patch.first_row + (vertex >> 2).real(),
+        )
         total = VectorVariable(light_vertex(column, row))
         for number in loop(passes):
             total.value += (term := frame.passes[number].term)
@@ -117,7 +122,9 @@ def _tint(frame: Frame, shape: Shape, axis: Whole, q: Vector, active: Mask) -> V
     return tint.value
 
 
-def shade_face(frame: Frame, view: View, index: Int, axis: Whole, active: Mask) -> tuple[Vector, Real]:
+def shade_face(
+    frame: Frame, view: View, index: Int, axis: Whole, active: Mask
+) -> tuple[Vector, Real]:
     """The colour and alpha of the face across an axis, at the pixels' centres, and its depth."""
     shape, is_x, is_z = frame.shapes[index], Int.of(axis).equals(0), Int.of(axis).equals(2)
     placement, axes = shape.placements[view.number], (either(is_x, 1, 0), either(is_z, 1, 2), axis)
@@ -139,21 +146,35 @@ def shade_face(frame: Frame, view: View, index: Int, axis: Whole, active: Mask) 
         return shape.unit_axes[axis] * side
 
     def light_vertex(column: Real, row: Real) -> Vector:
-        return illuminate(frame, view, index, in_world(across.line(column), down.line(row)), normal())
+        return illuminate(
+            frame, view, index, in_world(across.line(column), down.line(row)), normal()
+        )
 
-    found, colour, passes = Variable(Int.of(0)), VectorVariable(vector(0, 0, 0)), pass_count(frame, view, index)
+    found, colour, passes = (
+        Variable(Int.of(0)),
+        VectorVariable(vector(0, 0, 0)),
+        pass_count(frame, view, index),
+    )
     with when(passes > 0):
         found.value = find_shadows(frame, view, index, in_world(u, v), normal(), active)
     cells = vector(across.cell(u), down.cell(v))
     key = (index * 2 + view.number) * 3 + axis
-    patch, covers = _find_patch(frame, key, cells, active, lambda patch: _light_patch(frame, patch, passes, light_vertex))
+    patch, covers = _find_patch(
+        frame, key, cells, active, lambda patch: _light_patch(frame, patch, passes, light_vertex)
+    )
     for by_vertex in branches(covers):
         if by_vertex:
             i, j = cells - vector(patch.first_column, patch.first_row)
-            place = Bits.truncated(clip(i + 4 * j, 0, 10)), across.fraction(u, cells[0]), down.fraction(v, cells[1])
+            place = (
+                Bits.truncated(clip(i + 4 * j, 0, 10)),
+                across.fraction(u, cells[0]),
+                down.fraction(v, cells[1]),
+            )
             colour.value = _blend(patch.colours[0], *place)
             for number in loop(either(found.value > 0, passes, 0)):
-                colour.value -= _blend(patch.colours[1 + number], *place) * (1 - frame.passes[number].reach)
+                colour.value -= _blend(patch.colours[1 + number], *place) * (
+                    1 - frame.passes[number].reach
+                )
         else:
             colour.value = shaded(frame, view, index, in_world(u, v), normal())
     return vector(*colour.value, shape.alpha) * _tint(frame, shape, axis, q, active), depth

@@ -68,7 +68,9 @@ def _blend_lighting(
     return colour.value
 
 
-def shade_triangle(frame: Frame, view: View, index: Int, part: Bits, active: Mask) -> tuple[Vector, Real]:
+def shade_triangle(
+    frame: Frame, view: View, index: Int, part: Bits, active: Mask
+) -> tuple[Vector, Real]:
     """The colour and alpha, and the depth."""
     shape = frame.shapes[index]
     a, ab, ac, number = _gathered(shape, lanes.pick(active, part, 0))
@@ -82,7 +84,14 @@ def shade_triangle(frame: Frame, view: View, index: Int, part: Bits, active: Mas
     normals = _corner_normals(frame, shape, number, flat)
     corners = list(zip((a, a + ab, a + ac), normals, (1 - s - t, s, t), strict=True))
     lit = _blend_lighting(frame, view, index, corners)
-    find_shadows(frame, view, index, combined(shape.position, shape.axes, q), normal_in_world(shape, flat), active)
+    find_shadows(
+        frame,
+        view,
+        index,
+        combined(shape.position, shape.axes, q),
+        normal_in_world(shape, flat),
+        active,
+    )
 
     def coordinates(points: list[Vector]) -> list[Vector]:
         mapped, asset = [VectorVariable(point) for point in points], shape.asset

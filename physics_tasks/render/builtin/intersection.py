@@ -76,13 +76,13 @@ def _plane(shape: Shape, o: Vector, d: Vector, shadow: bool) -> _Hit:
     return within & (shadow or d[2] * shape.facing <= 0), t, 2
 
 
-def _line(frame: Frame, shape: Shape, o: Vector, d: Vector, orthographic: bool) -> _Hit:
+def _line(frame: Frame, view: View, shape: Shape, o: Vector, d: Vector) -> _Hit:
     """A segment of the z axis is hit where the ray passes within half its width, in pixels."""
     middle, _, _ = _chord(o[:2], d[:2])
     offset = o - vector(0, 0, clip(o[2] + d[2] * middle, 0, 2 * shape.half[2]))
     t = -dot(offset, d) / dot(d, d)
     gap, pixels = offset + d * t, 0.5 * shape.geom.size[0] * frame.visual.global_.linewidth
-    radius = pixels * frame.pixel_height * (1 if orthographic else t)
+    radius = pixels * frame.pixel_height * where(view.orthographic, 1, t)
     return dot(gap, gap) <= radius * radius, t, 0
 
 
@@ -100,7 +100,7 @@ def cast(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None
         layout.SPHERE: _sphere,
         layout.BOX: _box,
         layout.CYLINDER: _cylinder,
-        layout.LINE: lambda o, d: _line(frame, shape, o, d, orthographic),
+        layout.LINE: lambda o, d: _line(frame, view, shape, o, d),
     }
     for kind in cases(shape.kind, *primitives, layout.MESH):
         if kind == layout.MESH:

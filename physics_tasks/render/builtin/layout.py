@@ -128,7 +128,12 @@ class Asset(Record):
     """A set of triangles that geoms can show. The runs are as in `Triangles`."""
 
     watched = Array(Inside(Watched), 2)  # what places its vertices, and what joins them
-    normals, normal_faces, texcoords, texcoord_faces = Inside(Run), Inside(Run), Inside(Run), Inside(Run)
+    normals, normal_faces, texcoords, texcoord_faces = (
+        Inside(Run),
+        Inside(Run),
+        Inside(Run),
+        Inside(Run),
+    )
     tree, is_built, is_wanted, is_seen = Link(Tree), Flag(), Flag(), Flag()
 
 
@@ -171,7 +176,7 @@ class Outlines(Record):
 
 
 class LocalRays(Record):
-    """The rays of a tile in a mesh's frame. At a coordinate x, a ray's t is `shift + x * inverse`."""
+    """A tile's rays in a mesh's frame. At a coordinate x, a ray's t is `shift + x * inverse`."""
 
     origin, direction = Array(_ALL_RAYS, 3), Array(_ALL_RAYS, 3)
     inverse, shift = Array(_ALL_RAYS, 3), Array(_ALL_RAYS, 3)
@@ -209,7 +214,10 @@ class View(Record):
 
 
 class Light(Record):
-    term, blend = Triple(Lanes()), Triple(Lanes())  # what its pass adds at a point, and over a facet
+    term, blend = (
+        Triple(Lanes()),
+        Triple(Lanes()),
+    )  # what its pass adds at a point, and over a facet
     reach = Lanes()  # 0 at the points in its shadow, else 1
     source, position, direction = Link(SceneLight), Triple(), Triple()
     is_spot, is_glossy, cos_cutoff = Flag(), Flag(), Float()
@@ -229,7 +237,10 @@ class Order(Record):
     scene, geoms, geom_count = Link(Scene), Pointer(Inside(SceneGeom)), Long()
     colour, depth, labels = Long(), Long(), Long()
     height, width = Long(), Long()
-    part, parts = Long(), Long()  # It draws each row of tiles whose number is `part` modulo `parts`.
+    part, parts = (
+        Long(),
+        Long(),
+    )  # It draws each row of tiles whose number is `part` modulo `parts`.
     epoch = Long()  # The `SOURCES` do not change while this stays the same.
     extent = Float()
     is_rewritten = Flag()  # whether `geoms` is free of compounds
@@ -256,7 +267,11 @@ class Frame(Record):
     pixel_width, pixel_height = Float(), Float()
     x, y = Lanes(), Lanes()  # the centres of the tile's pixels
     offsets = Array(Array(Lanes(), 2), CORNERS + 1)  # from there to each pattern of rays
-    spare_rays, local_rays, queues = Inside(Rays), Inside(LocalRays), Array(Inside(Queue), TREE_LEVELS)
+    spare_rays, local_rays, queues = (
+        Inside(Rays),
+        Inside(LocalRays),
+        Array(Inside(Queue), TREE_LEVELS),
+    )
     passes = Array(Link(Light), MAX_LIGHTS)  # the lights that cast shadows, in their views' order
     lights, patches = Array(Inside(Light), MAX_LIGHTS), Array(Inside(Patch), PATCHES)
 

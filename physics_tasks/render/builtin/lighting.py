@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from physics_tasks.jit.control import Variable, branches, loop, when
 from physics_tasks.jit.functions import either, maximum, polynomial, where
-from physics_tasks.jit.memory import Vector, zeros
+from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.subroutines import subroutine
-from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.values import Int, Real
 from physics_tasks.jit.vectors import VectorVariable, dot, norm
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import Frame, Light, Shape, View
@@ -58,14 +58,16 @@ def _beam(light: Light, point: Vector) -> tuple[Vector, Real]:
 def _blinn_phong(
     light: Light, shape: Shape, colour: Vector, point: Vector, n: Vector, eye: Vector
 ) -> Vector:
-    """strength·(colour·(ambient + diffuse·n·l) + specular·(n·h)^shininess), h halfway to the eye."""
+    """strength·(colour·(ambient + diffuse·n·l) + specular·(n·h)^shininess), h halfway to `eye`."""
     source, geom, (towards, strength) = light.source, shape.geom, _beam(light, point)
     incidence = maximum(dot(n, towards), 0)
     total = VectorVariable(colour * (source.ambient + source.diffuse * incidence))
     with when(light.is_glossy & (geom.specular > 0).any()):
         cosine, exponent = dot(n, normalise(towards + eye)), 128 * geom.shininess
         with when(shines := (incidence > 0) & ((1 - cosine) * exponent < _FAINT)):
-            total.value += source.specular * where(shines, power(cosine, exponent) * geom.specular, 0)
+            total.value += source.specular * where(
+                shines, power(cosine, exponent) * geom.specular, 0
+            )
     return total.value * strength
 
 

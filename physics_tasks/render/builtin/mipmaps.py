@@ -24,7 +24,9 @@ from physics_tasks.render.builtin.layout import BAND_ROWS, FAR_AWAY, Frame, Imag
 CHANNEL_UNITS = np.array([1, 2.0**-8, 2.0**-16, 2.0**-16])
 
 
-def bilinear(image: Image, level: Mipmap, u: Real, v: Real, weight: Number, total: VectorVariable) -> None:
+def bilinear(
+    image: Image, level: Mipmap, u: Real, v: Real, weight: Number, total: VectorVariable
+) -> None:
     """Adds the colour and alpha at (u, v) in [0, 1]², times `weight`, to `total`."""
     x, y = u * level.width + 0.5, v * level.height + 0.5
     s, t = x - floor(x), y - floor(y)
@@ -64,7 +66,10 @@ def _copy_base(frame: Frame, image: Image) -> None:
     places = [either(channels > 2, channel, 0) for channel in range(3)]
     last = either(channels > 3, 3, 0)
     for row in loop(image.height):
-        start, words = _source_row(frame, image, row), Integer().at(_inner_row(image.levels[0], row))
+        start, words = (
+            _source_row(frame, image, row),
+            Integer().at(_inner_row(image.levels[0], row)),
+        )
         for column in loop(image.width):
             source = Byte().at(start + column * channels)
             red, green, blue = (to_linear[source[place]] for place in places)
@@ -83,7 +88,9 @@ def _halve(image: Image, larger: Mipmap, level: Mipmap, width: Int, height: Int)
             total = VectorVariable(zeros(4))
             bilinear(image, larger, clip(u, 0, 1), (row.real() + 0.5) / level.height, 1, total)
             red, green, blue, alpha = (Bits.truncated(x + 0.5) for x in total.value * CHANNEL_UNITS)
-            LaneBits().at(_inner_row(level, row))[part] = red | green << 8 | blue << 16 | alpha << 24
+            LaneBits().at(_inner_row(level, row))[part] = (
+                red | green << 8 | blue << 16 | alpha << 24
+            )
 
 
 def _add_border(image: Image, level: Mipmap, width: Int, height: Int) -> None:
@@ -94,7 +101,9 @@ def _add_border(image: Image, level: Mipmap, width: Int, height: Int) -> None:
         words[row * stride + width + 1] = words[row * stride + either(image.repeats, 1, width)]
     for column in loop(stride):
         words[column] = words[column + stride * either(image.repeats, height, 1)]
-        words[column + stride * (height + 1)] = words[column + stride * either(image.repeats, 1, height)]
+        words[column + stride * (height + 1)] = words[
+            column + stride * either(image.repeats, 1, height)
+        ]
 
 
 def _build(frame: Frame, image: Image) -> None:
@@ -104,7 +113,9 @@ def _build(frame: Frame, image: Image) -> None:
     free = Variable(image.texels)
     for number in loop(image.level_count):
         level = image.levels[number]
-        width, height = (either(n >> number > 0, n >> number, 1) for n in (image.width, image.height))
+        width, height = (
+            either(n >> number > 0, n >> number, 1) for n in (image.width, image.height)
+        )
         level.texels, level.stride = free.value, width + 2
         level.width, level.height = width.real(), height.real()
         free.value += 4 * (width + 2) * (height + 2)
@@ -128,7 +139,9 @@ def take_into_use(frame: Frame, image: Image) -> None:
 def _check_rows(frame: Frame, image: Image, low: Real, high: Real) -> None:
     """Those from v = low to v = high, as far as the image has them."""
     height = image.levels[0].height
-    first, last = (Bits.truncated(clip(v * height, 0, height - 1) / BAND_ROWS).first() for v in (low, high))
+    first, last = (
+        Bits.truncated(clip(v * height, 0, height - 1) / BAND_ROWS).first() for v in (low, high)
+    )
     for number in loop(either((high >= 0).any(), last + 1, 0), first):
         band = image.bands[number]
         with when(~band.checked.equals(frame.order.epoch)):

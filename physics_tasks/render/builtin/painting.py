@@ -13,12 +13,12 @@ from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import VectorVariable, choose
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.faces import shade_face
+from physics_tasks.render.builtin.facets import shade_triangle
 from physics_tasks.render.builtin.layout import Frame, Ray, Rays, View
 from physics_tasks.render.builtin.lighting import own_colour
 from physics_tasks.render.builtin.maths import capped
 from physics_tasks.render.builtin.sky import fogged
 from physics_tasks.render.builtin.surfaces import shade_round
-from physics_tasks.render.builtin.facets import shade_triangle
 from physics_tasks.render.builtin.views import ray
 
 _PAINTED = 1 << 30  # in place of a ray's shape
@@ -43,13 +43,17 @@ def _centroid(frame: Frame, view: View, hits: Rays, index: Int, part: Bits) -> t
     total = VectorVariable(zeros(4))
     for number in loop(hits.count):
         hit = hits.samples[number]
-        total.value += choose(_covers(hit, index, part), vector(hit.x, hit.y, hit.depth, 1), zeros(4))
+        total.value += choose(
+            _covers(hit, index, part), vector(hit.x, hit.y, hit.depth, 1), zeros(4)
+        )
     x, y, depth = total.value[:3] * (1 / maximum(total.value[3], 1))
     o, d = ray(frame.shapes[index].placements[view.number], view.orthographic, x, y)
     return o + d * depth, depth
 
 
-def _fill(frame: Frame, view: View, hits: Rays, index: Int, part: Integers, rgba: Vector, depth: Real) -> None:
+def _fill(
+    frame: Frame, view: View, hits: Rays, index: Int, part: Integers, rgba: Vector, depth: Real
+) -> None:
     """An opaque shape lands on black, or on what it reflects."""
     colour = fogged(frame, rgba[:3], depth)
     for is_opaque in branches(index < frame.opaque_count):
@@ -71,13 +75,24 @@ def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
             part = _next_part(hits, index)
             parts.go_on_if(active := part > -1)
             if kind in (layout.PLANE, layout.BOX):  # It is shaded a face at a time.
-                axis = 2 if kind == layout.PLANE else Bits.truncated(lanes.highest(part.real())).first()
+                axis = (
+                    2
+                    if kind == layout.PLANE
+                    else Bits.truncated(lanes.highest(part.real())).first()
+                )
                 shading = shade_face(frame, view, index, axis, part.equals(axis))
                 _fill(frame, view, hits, index, lanes.pick(part.equals(axis), axis, -1), *shading)
                 parts.go_on_if(Mask.of(kind == layout.BOX))
                 continue
             if kind == layout.MESH:
-                _fill(frame, view, hits, index, part, *shade_triangle(frame, view, index, part, active))
+                _fill(
+                    frame,
+                    view,
+                    hits,
+                    index,
+                    part,
+                    *shade_triangle(frame, view, index, part, active),
+                )
                 continue
             q, depth = _centroid(frame, view, hits, index, part)
             if kind == layout.LINE:

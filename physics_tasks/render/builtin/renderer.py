@@ -36,11 +36,14 @@ _epochs = itertools.count(1)
 
 def _start_of(image: np.ndarray | None) -> int:
     """Quicker than `address`."""
-    return 0 if image is None else ctypes.addressof(ctypes.c_char.from_buffer(image))
+    return 0 if image is None else ctypes.addressof(ctypes.c_char.from_buffer(image.data))
 
 
 class BuiltinRenderer:
     """Draws scenes of one model, whose `assets` may lie elsewhere. One thread uses it at a time."""
+
+    _spare: Catalogue | None  # An earlier renderer's, whose trees stay alive until the first frame.
+    _sources: object
 
     def __init__(self, model: mujoco.MjModel, assets: Assets) -> None:
         self._model, self._stat, self._assets = model, model.stat, assets
@@ -51,22 +54,33 @@ class BuiltinRenderer:
         frame.set(types=self._catalogue.types)
         frame.array["to_linear"] = textures.to_linear()
         frame.array["views"]["number"] = range(layout.VIEWS)
-        self._order, self._status = frame.array["order"].view(np.uint8).data, frame.array["status"].data
+        self._order, self._status = (
+            frame.array["order"].view(np.uint8).data,
+            frame.array["status"].data,
+        )
         self._make_room(model.ngeom + _SPARE_SHAPES)
         self._formats, self._sources, self._epoch = ArrayWatch(textures.formats(model)), None, 0
+        earlier: Textures | None
         try:
-            earlier, self._spare = _left_behind.pop()  # The latter keeps its meshes for a frame.
+            earlier, self._spare = _left_behind.pop()
         except IndexError:
-            earlier = self._spare = None
+            earlier, self._spare = None, None
         self._on_drop = self._lay_out(earlier)
 
     def _make_room(self, capacity: int) -> None:
         new, self._capacity = self._program.new, 0
-        self._frame.set(shapes=new(layout.Shape, capacity), distances=np.zeros(capacity, np.float32))
+        self._frame.set(
+            shapes=new(layout.Shape, capacity), distances=np.zeros(capacity, np.float32)
+        )
         self._frame.set(geom_numbers=np.zeros(capacity, np.int32))
         groups = capacity // self._program.width + 1
-        self._by_view = [(new(layout.Outlines, groups), np.zeros(capacity, np.int32)) for _ in range(layout.VIEWS)]
-        for view, (outlines, candidates) in zip(self._frame.array["views"][0], self._by_view, strict=True):
+        self._by_view = [
+            (new(layout.Outlines, groups), np.zeros(capacity, np.int32))
+            for _ in range(layout.VIEWS)
+        ]
+        for view, (outlines, candidates) in zip(
+            self._frame.array["views"][0], self._by_view, strict=True
+        ):
             view["outlines"], view["candidates"] = outlines.address, address(candidates)
         self._capacity = capacity
 

@@ -36,7 +36,9 @@ def steps_in_tile(here: Vector) -> tuple[Vector, Vector]:
 
 
 @subroutine
-def sample(frame: Frame, image: Image, here: Vector, across: Vector, up: Vector, active: Mask) -> Vector:
+def sample(
+    frame: Frame, image: Image, here: Vector, across: Vector, up: Vector, active: Mask
+) -> Vector:
     """At (u, v), given the steps to the next pixels. The level is log2 of the longer, in texels."""
     with when(~image.is_sampled):
         take_into_use(frame, image)
@@ -45,7 +47,11 @@ def sample(frame: Frame, image: Image, here: Vector, across: Vector, up: Vector,
     detail = clip(0.5 * rough_log2(longest), 0, (image.level_count - 1).real())
     u, v = (clip(where(image.repeats, x - floor(x), x), 0, 1) for x in here)
     finest = floor(lanes.lowest(where(active, detail, 32)))
-    number, level, total = Variable(Bits.truncated(finest).first()), Variable(finest), VectorVariable(zeros(4))
+    number, level, total = (
+        Variable(Bits.truncated(finest).first()),
+        Variable(finest),
+        VectorVariable(zeros(4)),
+    )
     with section("repeat") as levels:
         weight = maximum(1 - abs(detail - level.value), 0)
         bilinear(image, image.levels[number.value], u, v, weight, total)
@@ -57,11 +63,17 @@ def sample(frame: Frame, image: Image, here: Vector, across: Vector, up: Vector,
     image.lowest_v = minimum(where(active, row - reach, FAR_AWAY), image.lowest_v)
     image.highest_v = maximum(where(active, row + reach, -FAR_AWAY), image.highest_v)
     red, green, blue, alpha = total.value
-    return vector(red, green, blue, where(image.channels > 3, alpha, 255 << 16)) * CHANNEL_UNITS * (1 / 255)
+    return (
+        vector(red, green, blue, where(image.channels > 3, alpha, 255 << 16))
+        * CHANNEL_UNITS
+        * (1 / 255)
+    )
 
 
 @subroutine
-def sample_cube(frame: Frame, texture: Texture, here: Vector, across: Vector, up: Vector, active: Mask) -> Vector:
+def sample_cube(
+    frame: Frame, texture: Texture, here: Vector, across: Vector, up: Vector, active: Mask
+) -> Vector:
     """In a direction, given how that changes to the next pixels."""
     x, y, z = abs(here)
     on_x, on_y = (x >= y) & (x >= z), y >= z
@@ -74,11 +86,11 @@ def sample_cube(frame: Frame, texture: Texture, here: Vector, across: Vector, up
         axes = Array(Triple(), 3).at(constant_table(np.array(_FACES, np.float32)))[number]
         scale = 0.5 / dot(here, axes[0])
         centred = vector(dot(here, axes[1]), dot(here, axes[2])) * scale
-        steps = (
+        step_across, step_up = (
             (vector(dot(e, axes[1]), dot(e, axes[2])) - centred * (2 * dot(e, axes[0]))) * scale
             for e in (across, up)
         )
-        colour = sample(frame, texture.faces[number], centred + 0.5, *steps, on_face)
+        colour = sample(frame, texture.faces[number], centred + 0.5, step_across, step_up, on_face)
         total.value = choose(on_face, colour, total.value)
         waiting.value = where(on_face, -1, waiting.value)
         faces.go_on_if(waiting.value >= 0)

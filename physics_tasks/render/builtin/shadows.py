@@ -1,7 +1,7 @@
 """Shadows, from rays that each light casts at the points being shaded."""
 
 from physics_tasks.jit import lanes
-from physics_tasks.jit.control import Variable, loop, section, when
+from physics_tasks.jit.control import Variable, section, when
 from physics_tasks.jit.functions import either, maximum, where
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.subroutines import subroutine
@@ -38,7 +38,9 @@ def _find_shadow(
     x, y = x * scale, y * scale
     active &= (maximum(abs(x), abs(y)) < light.half_width) & (depth > frame.near)
     is_solid = shape.geom.castshadow & ~shape.kind.equals(layout.PLANE)
-    looks_away = dot(normal, choose(view.orthographic, view.forward, offset)) > where(is_solid, 0, FAR_AWAY)
+    looks_away = dot(normal, choose(view.orthographic, view.forward, offset)) > where(
+        is_solid, 0, FAR_AWAY
+    )
     _launch(frame, view, x, y, depth, active & ~looks_away)
     ray, skipped = view.rays.samples[0], either(is_mesh, -1, index)
     with section() as search:
@@ -50,7 +52,9 @@ def _find_shadow(
 
 
 @subroutine
-def find_shadows(frame: Frame, view: View, index: Int, point: Vector, normal: Vector, active: Mask) -> Int:
+def find_shadows(
+    frame: Frame, view: View, index: Int, point: Vector, normal: Vector, active: Mask
+) -> Int:
     """Sets each pass's `reach`, for points on a shape. Returns 0 if none is in any shadow."""
     found = Variable(Int.of(0))
     for light in light_passes(frame, view, index):

@@ -9,10 +9,10 @@ from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import VectorVariable, choose, dot, norm
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.fitting import fit
-from physics_tasks.render.builtin.staleness import require
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, GeomType, Shape
 from physics_tasks.render.builtin.maths import each, normalise
 from physics_tasks.render.builtin.scene_layout import SceneGeom
+from physics_tasks.render.builtin.staleness import require
 
 _PLANE, _NONE = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_NONE)
 _SKIN = int(mujoco.mjtGeom.mjGEOM_SKIN)
@@ -104,7 +104,9 @@ def _measure(frame: Frame, shape: Shape, kind: GeomType) -> Vector:
     """Sets its bounding box and its grid. Returns its scale along each axis."""
     geom, scale = shape.geom, VectorVariable(shape.geom.size)
     shape.centre, shape.half = zeros(3), _ONES
-    for case in cases(shape.kind, layout.CAPSULE, layout.BOX, layout.PLANE, layout.LINE, layout.MESH):
+    for case in cases(
+        shape.kind, layout.CAPSULE, layout.BOX, layout.PLANE, layout.LINE, layout.MESH
+    ):
         x, y, z = geom.size
         if case == layout.CAPSULE:
             scale.value = vector(x, y, radius := 0.5 * (x + y))
@@ -114,7 +116,9 @@ def _measure(frame: Frame, shape: Shape, kind: GeomType) -> Vector:
             shape.grid_start, shape.grid_step = -_ONES, _ONES * (2 / cells)
             shape.grid_density = _ONES * (cells / 2)
         elif case == layout.PLANE:
-            half, start, step = zip(*(_plane_grid(frame, geom, axis) for axis in (0, 1)), strict=True)
+            half, start, step = zip(
+                *(_plane_grid(frame, geom, axis) for axis in (0, 1)), strict=True
+            )
             shape.half, shape.grid_start, shape.grid_step = (*half, 0), start, step
             scale.value, shape.grid_density = _ONES, 1 / vector(*step)
         elif case == layout.LINE:
@@ -169,7 +173,10 @@ def _attach_asset(frame: Frame, shape: Shape, kind: GeomType) -> None:
         shape.tree = tree = asset.tree
         with when(geom.type.equals(_SKIN)):
             start = 12 * scene.skinvertadr[geom.objid]
-            asset.normals.source, asset.normals.start = len(layout.SOURCES), scene.skinnormal + start
+            asset.normals.source, asset.normals.start = (
+                len(layout.SOURCES),
+                scene.skinnormal + start,
+            )
             tree.vertices = scene.skinvert + start
             fit(tree)
         shape.centre, shape.half = (tree.high + tree.low) * 0.5, (tree.high - tree.low) * 0.5

@@ -7,7 +7,7 @@ from physics_tasks.jit.control import Variable, loop, section, when
 from physics_tasks.jit.functions import either, minimum, where
 from physics_tasks.jit.graph import current
 from physics_tasks.jit.memory import Vector, vector, zeros
-from physics_tasks.jit.values import Int, Mask
+from physics_tasks.jit.values import Int, Mask, Number
 from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import FAR_AWAY, TILE_WIDTH, Frame, Light
@@ -34,7 +34,11 @@ def _aim_camera(frame: Frame) -> None:
     view.up = cross(view.right, view.forward)
 
     scale = where(view.orthographic, 1, 1 / a.frustum_near)
-    height, columns, rows = a.frustum_top - a.frustum_bottom, order.width.real(), order.height.real()
+    height, columns, rows = (
+        a.frustum_top - a.frustum_bottom,
+        order.width.real(),
+        order.height.real(),
+    )
     half_width = where(a.frustum_width.equals(0), 0.5 * height * columns / rows, a.frustum_width)
     frame.left = (0.5 * (a.frustum_center + b.frustum_center) - half_width) * scale
     frame.bottom = a.frustum_bottom * scale
@@ -49,7 +53,8 @@ def _lay_out_samples(frame: Frame) -> None:
         lanes.by_lane(lambda lane: lane % TILE_WIDTH / (TILE_WIDTH - 1) - 0.5),
         lanes.by_lane(lambda lane: lane // TILE_WIDTH / (rows - 1) - 0.5),
     )
-    for number, (x, y) in enumerate([*_SAMPLES, outwards]):
+    patterns: list[tuple[Number, Number]] = [*_SAMPLES, outwards]
+    for number, (x, y) in enumerate(patterns):
         frame.offsets[number][0] = x * frame.pixel_width
         frame.offsets[number][1] = y * frame.pixel_height
     frame.multisamples = frame.visual.quality.offsamples > 1
@@ -153,7 +158,10 @@ def stage(frame: Frame) -> Mask:
             make_shape(frame, index)
         staging.go_on_if(frame.status.equals(layout.DRAWN))
         _lay_out_samples(frame)
-        frame.has_sky, frame.has_fog = frame.shows("skybox") & (frame.skybox > -1), frame.shows("fog")
+        frame.has_sky, frame.has_fog = (
+            frame.shows("skybox") & (frame.skybox > -1),
+            frame.shows("fog"),
+        )
         _find_horizon(frame)
         _find_mirror(frame)
         _gather_lights(frame)

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from physics_tasks.jit import lanes
-from physics_tasks.jit.control import Variable, cases, loop, when
+from physics_tasks.jit.control import branches, cases, when
 from physics_tasks.jit.functions import clip, floor, maximum, where
 from physics_tasks.jit.lanes import Bits
-from physics_tasks.jit.memory import Reals, Vector, vector, zeros
+from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import VectorVariable, choose, cross, dot, norm
@@ -45,11 +44,13 @@ def tint_at(
         steps = placement.right * frame.pixel_width, placement.up * frame.pixel_height
         points = [q, *(q + (e - d * (dot(e, n) / dot(d, n))) * depth for e in steps)]
         here, beside, above = (mapped * shape.texture_scale for mapped in coordinates(points))
-        footprint, texture = (here + shape.texture_offset, beside - here, above - here), shape.texture
-        with when(texture.is_cube):
-            tint.value = sample_cube(frame, texture, *footprint, active)
-        with when(~texture.is_cube):
-            tint.value = sample(frame, texture.faces[0], *(v[:2] for v in footprint), active)
+        start, across, up = here + shape.texture_offset, beside - here, above - here
+        for is_cube in branches(shape.texture.is_cube):
+            if is_cube:
+                tint.value = sample_cube(frame, shape.texture, start, across, up, active)
+            else:
+                image = shape.texture.faces[0]
+                tint.value = sample(frame, image, start[:2], across[:2], up[:2], active)
     return tint.value
 
 
@@ -80,7 +81,9 @@ def _wrapped(shape: Shape, q: Vector, is_cap: Mask, centre: Vector) -> Vector:
     return result.value
 
 
-def shade_round(frame: Frame, view: View, index: Int, q: Vector, depth: Real, part: Bits, active: Mask) -> Vector:
+def shade_round(
+    frame: Frame, view: View, index: Int, q: Vector, depth: Real, part: Bits, active: Mask
+) -> Vector:
     """The colour and alpha. A sphere is a capsule with no length."""
     shape, is_cap = frame.shapes[index], part.equals(1)
     (x, y, z), length = q, shape.half[2] - 1

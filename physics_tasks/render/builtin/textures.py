@@ -12,7 +12,13 @@ from physics_tasks.render.builtin.program import Program
 
 def formats(model: mujoco.MjModel) -> tuple[np.ndarray, ...]:
     """The fields that a `Textures` is laid out for."""
-    return model.tex_width, model.tex_height, model.tex_nchannel, model.tex_type, model.tex_colorspace
+    return (
+        model.tex_width,
+        model.tex_height,
+        model.tex_nchannel,
+        model.tex_type,
+        model.tex_colorspace,
+    )
 
 
 def to_linear() -> np.ndarray:
@@ -73,7 +79,10 @@ class Textures:
                     "model's file"
                 )
             images = self._images[index, form] = spare.get((index, form)) or _images(program, form)
-            faces, face_size = np.arange(len(images.array)), images.array["height"][0] * (size // form.rows)
+            faces, face_size = (
+                np.arange(len(images.array)),
+                images.array["height"][0] * (size // form.rows),
+            )
             images.array["start"] = start + faces * int(face_size)
             places = images.address + np.resize(faces, 6) * images.array.itemsize
             self.records.array[index] = places, form.is_cube

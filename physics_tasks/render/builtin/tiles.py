@@ -9,13 +9,13 @@ from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 from physics_tasks.jit.vectors import VectorVariable, choose
 from physics_tasks.render.builtin import layout, output
-from physics_tasks.render.builtin.staleness import check_seen_meshes
 from physics_tasks.render.builtin.intersection import cast
 from physics_tasks.render.builtin.layout import MAX_SAMPLES, TILE_WIDTH, Frame, Rays, View
 from physics_tasks.render.builtin.mipmaps import check_sampled_images
 from physics_tasks.render.builtin.painting import paint
 from physics_tasks.render.builtin.sky import fogged, haze, may_be_hazy, sky_colour, sky_depth
 from physics_tasks.render.builtin.staging import stage
+from physics_tasks.render.builtin.staleness import check_seen_meshes
 from physics_tasks.render.builtin.views import cull
 
 _SIDES = ("left", "right", "bottom", "top")
@@ -149,7 +149,9 @@ def _merge_samples(rays: Rays) -> None:
         same &= ray.shape.equals(first.shape) & ray.part.equals(first.part)
     with when(same.all()):
         first.depth = sum(ray.depth for ray in samples) * (1 / MAX_SAMPLES)
-        first.x, first.y = (sum(getattr(ray, z) for ray in samples) * (1 / MAX_SAMPLES) for z in "xy")
+        first.x, first.y = (
+            sum(getattr(ray, z) for ray in samples) * (1 / MAX_SAMPLES) for z in "xy"
+        )
         rays.count = 1
 
 
@@ -212,7 +214,10 @@ def _draw_tile(frame: Frame, column: Int, row: Int) -> None:
     rays, width, height = camera.rays, frame.pixel_width, frame.pixel_height
     rays.left = left = frame.left + column.real() * width
     rays.bottom = bottom = frame.bottom + row.real() * height
-    rays.right, rays.top = left + TILE_WIDTH * width, bottom + current().width // TILE_WIDTH * height
+    rays.right, rays.top = (
+        left + TILE_WIDTH * width,
+        bottom + current().width // TILE_WIDTH * height,
+    )
     frame.x = left + lanes.by_lane(lambda lane: lane % TILE_WIDTH + 0.5) * width
     frame.y = bottom + lanes.by_lane(lambda lane: lane // TILE_WIDTH + 0.5) * height
     cull(frame, camera)

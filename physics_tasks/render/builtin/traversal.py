@@ -59,7 +59,9 @@ class _OneRay:
         return vector(*(getattr(self.local, name)[axis][0] for axis in range(3)))
 
 
-def _enters(low: Vector, high: Vector, inverse: Vector, shift: Vector, near: Real, far: Real) -> Mask:
+def _enters(
+    low: Vector, high: Vector, inverse: Vector, shift: Vector, near: Real, far: Real
+) -> Mask:
     """A ray is in a box from its last entry into an axis's slab to its first exit from one."""
     a, b = shift + low * inverse, shift + high * inverse
     (x, y, z), (u, v, w) = each(minimum, a, b), each(maximum, a, b)
@@ -86,7 +88,9 @@ def _start(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
         shift = each(Real.rounded, -o * inverse)
         local = LocalRays(frame.local_rays.place.after(4 * width * number))
         members = local.origin, local.direction, local.inverse, local.shift, local.near, local.far
-        for member, values in zip(members, (o, d, inverse, shift, [source.near], [source.depth]), strict=True):
+        for member, values in zip(
+            members, (o, d, inverse, shift, vector(source.near), vector(source.depth)), strict=True
+        ):
             for axis, value in enumerate(values):
                 Items(Lanes(), member[axis].place)[0] = value
         enters = _enters(shape.tree.low, shape.tree.high, inverse, shift, source.near, source.depth)
@@ -120,8 +124,14 @@ def _test_leaves(frame: Frame, rays: Rays, index: Int, queue: Queue, shadow: boo
             blocked.value |= either(meets.any(), 1, 0) << one.number
             continue
         with when(meets):
-            nearest, (sample, lane) = lanes.lowest(where(meets, t, FAR_AWAY)), lanes.group_and_lane(one.number)
-            part, target = leaf * current().width + (meets & t.equals(nearest)).bits().lowest_bit(), rays.samples[sample]
+            nearest, (sample, lane) = (
+                lanes.lowest(where(meets, t, FAR_AWAY)),
+                lanes.group_and_lane(one.number),
+            )
+            part, target = (
+                leaf * current().width + (meets & t.equals(nearest)).bits().lowest_bit(),
+                rays.samples[sample],
+            )
             one.local.far[0][0] = target.floats("depth")[lane] = nearest
             Items(Integer(), target.place_of("shape"))[lane] = index
             Items(Integer(), target.place_of("part"))[lane] = part

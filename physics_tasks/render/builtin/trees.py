@@ -28,7 +28,9 @@ def _halved(nodes: np.ndarray, bounds: np.ndarray, centres: np.ndarray) -> np.nd
     half = sample.shape[1] // 2
     ranked = np.take_along_axis(sample[None], centres.take(sample, axis=1).argsort(axis=2), 2)
     boxes = bounds.take(ranked.transpose(2, 0, 1), axis=1)  # (bound, rank, axis, node)
-    axes = (_areas(boxes[:, :half].min(axis=1)) + _areas(boxes[:, half:].min(axis=1))).argmin(axis=0)
+    axes = (_areas(boxes[:, :half].min(axis=1)) + _areas(boxes[:, half:].min(axis=1))).argmin(
+        axis=0
+    )
     halves = np.argpartition(centres[axes[:, None], nodes], nodes.shape[1] // 2, axis=1)
     return np.take_along_axis(nodes, halves, axis=1).reshape(2 * len(nodes), -1)
 
@@ -63,7 +65,9 @@ def _fitted(program: Program, vertices: np.ndarray, arranged: np.ndarray, moves:
     return tree
 
 
-def build(program: Program, vertices: np.ndarray, faces: np.ndarray, moves: bool = False) -> Records:
+def build(
+    program: Program, vertices: np.ndarray, faces: np.ndarray, moves: bool = False
+) -> Records:
     """If it `moves`, the kernel can fit it again to other vertices."""
     if not len(faces):
         vertices, faces = np.zeros((1, 3)), np.zeros((1, 3), int)
@@ -74,7 +78,9 @@ def build(program: Program, vertices: np.ndarray, faces: np.ndarray, moves: bool
 @functools.lru_cache(maxsize=8)
 def _terrain_faces(rows: int, columns: int, width: int) -> np.ndarray:
     """In the order of a tree over flat ground, which serves for any heights."""
-    flat = triangles.height_field_vertices(np.zeros((rows, columns)), np.array([columns, rows, 1, 1]))
+    flat = triangles.height_field_vertices(
+        np.zeros((rows, columns)), np.array([columns, rows, 1, 1])
+    )
     flat[:, :2] += 1e-4 * flat[:, 1::-1]  # A cut along a line of cells then takes them in order.
     return _arrange(flat, triangles.height_field_faces(rows, columns), width)
 

@@ -32,7 +32,9 @@ class Triangles(NamedTuple):
     texcoord_faces: np.ndarray = NOTHING
 
 
-def _loose(corners: np.ndarray, normals: np.ndarray = NOTHING, texcoords: np.ndarray = NOTHING) -> Triangles:
+def _loose(
+    corners: np.ndarray, normals: np.ndarray = NOTHING, texcoords: np.ndarray = NOTHING
+) -> Triangles:
     """From arrays that have a value for each corner of each triangle."""
     faces = np.arange(corners.size // 3, dtype=np.int32).reshape(-1, 3)
     normals, texcoords = (np.ascontiguousarray(array, np.float32) for array in (normals, texcoords))

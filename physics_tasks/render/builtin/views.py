@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, loop, when
 from physics_tasks.jit.control import lanes as each_lane
-from physics_tasks.jit.functions import maximum, minimum, where
+from physics_tasks.jit.functions import minimum, where
 from physics_tasks.jit.graph import current
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Number, Real, Whole
@@ -67,12 +67,12 @@ def set_outline(view: View, index: Int, *sides: Number) -> None:
         view.outlines[group].floats(name)[lane] = side
 
 
-def _outline(
-    frame: Frame, view: View, shape: Shape, margin: Real
-) -> list[Real]:
+def _outline(frame: Frame, view: View, shape: Shape, margin: Real) -> list[Real]:
     """Bounds the corners of its box, and the points where its edges cut the near plane."""
     signs = vector(*(lanes.by_lane(lambda n, bit=bit: 1 if n & bit else -1) for bit in (1, 2, 4)))  # type: ignore[misc]
-    corner = in_view(view, combined(shape.position - view.origin, shape.axes, shape.centre + signs * shape.half))
+    corner = in_view(
+        view, combined(shape.position - view.origin, shape.axes, shape.centre + signs * shape.half)
+    )
     near, bounds = frame.near, [Variable(Real.of(FAR_AWAY)) for _ in range(4)]
 
     def include(point: Vector, counts: Mask) -> None:

@@ -11,8 +11,7 @@ from physics_tasks.models.edits.watch import ArrayWatch
 from physics_tasks.render.assets import hfield_arrays, mesh_arrays, texture_arrays
 from physics_tasks.render.opengl import backends
 from physics_tasks.render.opengl.thread import WORKER
-from physics_tasks.render.overlay import TextOverlay
-from physics_tasks.render.request import FLAGS, Request
+from physics_tasks.render.request import FLAGS, Images, Request
 from physics_tasks.render.scene import Scene
 
 _FONT_SCALE = 150
@@ -25,8 +24,8 @@ class OpenGLRenderer:
         self._context = _Context(model)
         weakref.finalize(self, WORKER.unregister, self._context.release).atexit = False
 
-    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
-        WORKER.run(lambda: self._context.draw(scene, request, image))
+    def draw(self, scene: Scene, request: Request, images: Images) -> None:
+        WORKER.run(lambda: self._context.draw(scene, request, images))
 
 
 class _Context:
@@ -44,29 +43,41 @@ class _Context:
         WORKER.register(self.release)
         return context
 
-    def draw(self, scene: Scene, request: Request, image: np.ndarray) -> None:
+    def draw(self, scene: Scene, request: Request, images: Images) -> None:
         self._gl.make_current()
         self._follow_model()
         _make_room(self._assets, request)
         rect = mujoco.MjrRect(0, 0, request.width, request.height)
+        if "rgb" in images:
+            mujoco.mjr_render(rect, scene, self._assets)
+            for overlay in request.overlays:
+                overlay.draw(self._assets, rect)
+            images["rgb"][::-1] = self._colour(rect)
         if request.depth:
-            image[::-1] = self._depth(scene, rect)
-        elif request.segmentation:
-            image[::-1] = self._segmentation(scene, rect)
-        else:
-            image[::-1] = self._colour(scene, rect, *request.overlays)
+            mujoco.mjr_render(rect, scene, self._assets)
+        elif images.keys() != {"rgb"}:
+            self._render_ids(scene, rect)
+        if "depth" in images:
+            images["depth"][::-1] = self._depth(scene, rect)
+        if "segmentation" in images:
+            images["segmentation"][::-1] = self._segmentation(scene, rect)
 
-    def _colour(self, scene: Scene, rect: "mujoco.MjrRect", *overlays: TextOverlay) -> np.ndarray:
-        mujoco.mjr_render(rect, scene, self._assets)
-        for overlay in overlays:
-            overlay.draw(self._assets, rect)
+    def _render_ids(self, scene: Scene, rect: "mujoco.MjrRect") -> None:
+        """Each geom is drawn in the colour whose bytes spell its `segid` + 1."""
+        before = scene.flags.copy()
+        scene.flags[[FLAGS["segment"], FLAGS["idcolor"]]] = True
+        try:
+            mujoco.mjr_render(rect, scene, self._assets)
+        finally:
+            scene.flags[:] = before
+
+    def _colour(self, rect: "mujoco.MjrRect") -> np.ndarray:
         pixels = np.empty((rect.height, rect.width, 3), np.uint8)
         mujoco.mjr_readPixels(pixels, None, rect, self._assets)
         return pixels
 
     def _depth(self, scene: Scene, rect: "mujoco.MjrRect") -> np.ndarray:
         """The buffer runs from 0 at the near plane to 1 at the far, in 1/depth for perspective."""
-        mujoco.mjr_render(rect, scene, self._assets)
         buffer = np.empty((rect.height, rect.width), np.float32)
         mujoco.mjr_readPixels(None, buffer, rect, self._assets)
         extent, limits = self._model.stat.extent, self._model.vis.map
@@ -76,13 +87,7 @@ class _Context:
         return near / (1 - buffer * (1 - near / far))
 
     def _segmentation(self, scene: Scene, rect: "mujoco.MjrRect") -> np.ndarray:
-        """Each geom is drawn in the colour whose bytes spell its `segid` + 1."""
-        before = scene.flags.copy()
-        scene.flags[[FLAGS["segment"], FLAGS["idcolor"]]] = True
-        try:
-            codes = self._colour(scene, rect) @ np.array([1, 1 << 8, 1 << 16])
-        finally:
-            scene.flags[:] = before
+        codes = self._colour(rect) @ np.array([1, 1 << 8, 1 << 16])
         geoms = scene.records[: scene.ngeom]
         geoms = geoms[geoms["segid"] >= 0]
         last = max(codes.max(), geoms["segid"].max(initial=0) + 1)

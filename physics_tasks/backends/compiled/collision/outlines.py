@@ -11,11 +11,11 @@ import numpy as np
 
 from physics_tasks.backends.compiled.collision.shapes import CAPSULE, SPHERE, Shape
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.control import Variable, loop, section
 from physics_tasks.jit.functions import clip, maximum, sqrt, where
 from physics_tasks.jit.memory import IntTable, Table, Vector, VectorTable, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import dot
 
 _CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
 _MOST_POINTS = 48

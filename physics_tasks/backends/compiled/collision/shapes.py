@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeAlias
 
 import mujoco
 
-from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.functions import clip, sqrt, where
 from physics_tasks.jit.memory import Doubles, Reals, Vector, zeros
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import dot
 
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 SPHERE, CAPSULE = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)

@@ -4,9 +4,9 @@ from physics_tasks.backends.compiled.collision.pairs import Pair
 from physics_tasks.backends.compiled.collision.shapes import Shape
 from physics_tasks.backends.compiled.smooth.attachments import GEOM
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
-from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.memory import IntTable, Table, Vector, VectorTable, vector
 from physics_tasks.jit.values import Int, Mask
+from physics_tasks.jit.vectors import dot
 
 SLACK = 1e-5  # Bounds are wider by this, so that no rounding, ours or MuJoCo's, loses a contact.
 

@@ -4,10 +4,10 @@ x = J q̈ - aref is in the contact's frame, normal first, with each row of J sca
 coefficient. A cone gives the force, which is -∇s for its cost s(x), and the product with ∇²s.
 """
 
-from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.functions import maximum, sqrt, where
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Real
+from physics_tasks.jit.vectors import dot
 
 
 class Pyramid:

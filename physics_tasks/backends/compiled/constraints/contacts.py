@@ -14,7 +14,6 @@ from physics_tasks.backends.compiled.constraints.softness import Softness, softn
 from physics_tasks.backends.compiled.constraints.systems import Chain, Chains, System
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import force_at, joined
-from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.jit.control import Variable, loop, routine, triangle, when
 from physics_tasks.jit.functions import sqrt, where
 from physics_tasks.jit.memory import (
@@ -28,6 +27,7 @@ from physics_tasks.jit.memory import (
     zeros,
 )
 from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import choose, cross, dot
 
 _ELLIPTIC = int(mujoco.mjtCone.mjCONE_ELLIPTIC)
 _LEAST_MU = 1e-2  # Below this, a solve loses digits that matter.

@@ -18,6 +18,7 @@ from physics_tasks.backends.compiled.spatial import IDENTITY, compose, force_at,
 from physics_tasks.jit.functions import polynomial, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
+from physics_tasks.jit.vectors import norm
 
 _EQUALITY = mujoco.mjtEq
 _WELD, _JOINTS, _TENDONS = (
@@ -45,7 +46,7 @@ def constraints(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[ScalarCon
             residuals = [_coupling(bodies, tendons, index)]
         else:
             residuals = list(_attachment(bodies, index))
-        size = spatial.norm(vector(*(residual.value for residual in residuals)))
+        size = norm(vector(*(residual.value for residual in residuals)))
         soft = softness(model, model.eq_solref[index], model.eq_solimp[index], size)
         reach = where(bodies.state.eq_active[index].equals(0), 0, math.inf)
         for value, jacobian, inverse_inertia, drift, on_bodies, on_tendons in residuals:

@@ -14,6 +14,7 @@ from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.jit.functions import clip, maximum, where
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import norm
 
 
 class ScalarConstraint(NamedTuple):
@@ -79,7 +80,7 @@ def limits(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Limit]:
         dof, bounds = int(model.jnt_dofadr[joint]), model.jnt_range[joint]
         if model.jnt_type[joint] == BALL:
             twist = spatial.rotation_vector(bodies.ball(joint))
-            depth = maximum(*bounds) - spatial.norm(twist) - model.jnt_margin[joint]
+            depth = maximum(*bounds) - norm(twist) - model.jnt_margin[joint]
             yield Limit("jnt", joint, dict(enumerate(spatial.unit(twist), dof)), depth, Real.of(-1))
         else:
             position = bodies.state.qpos[model.jnt_qposadr[joint]]

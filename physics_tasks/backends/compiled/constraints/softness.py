@@ -6,10 +6,10 @@ import mujoco
 
 from physics_tasks.backends.compiled.model import Model
 from physics_tasks.backends.compiled.spatial import TINY
-from physics_tasks.jit.vectors import choose
 from physics_tasks.jit.functions import clip, maximum, minimum, power, where
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import choose
 
 _DEFAULT_SOLREF = 0.02, 1
 

@@ -19,11 +19,11 @@ from physics_tasks.backends.compiled.model import add_transposed, apply
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.spatial import TINY
-from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import choose, dot
 
 _PRECISION = 1e-10  # Of the forces, relative to their size.
 _MOST_ITERATIONS = 200

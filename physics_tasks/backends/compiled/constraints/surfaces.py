@@ -11,10 +11,10 @@ import numpy as np
 from physics_tasks.backends.compiled.collision.pairs import Pair
 from physics_tasks.backends.compiled.constraints.softness import has_mixed_signs
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.jit.vectors import choose
 from physics_tasks.jit.functions import maximum, minimum, sqrt, where
 from physics_tasks.jit.memory import IntTable, Vector, VectorTable, vector, zeros
 from physics_tasks.jit.values import Int, Real
+from physics_tasks.jit.vectors import choose
 
 _FRICTION_RULES = {
     int(mujoco.mjtFricMix.mjFRICMIX_MAX): maximum,

@@ -5,10 +5,10 @@ from physics_tasks.backends.compiled.forward import Motion
 from physics_tasks.backends.compiled.smooth import dynamics, passive
 from physics_tasks.backends.compiled.smooth.attachments import BODY
 from physics_tasks.backends.compiled.spatial import TINY, force_at, joined
-from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.caching import cached_property
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
+from physics_tasks.jit.vectors import choose, cross, dot
 
 
 class Centres:

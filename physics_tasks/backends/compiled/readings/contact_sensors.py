@@ -16,12 +16,12 @@ from physics_tasks.backends.compiled.readings.reactions import ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import BODY, GEOM, SITE, XBODY
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import TINY, Frame
-from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.jit.control import Variable, lanes, loop, when
 from physics_tasks.jit.functions import maximum, where
 from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import IntTable, Reals, Table, Vector, VectorTable, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
+from physics_tasks.jit.vectors import choose, cross, dot, norm
 
 _LARGEST_FORCE, _NET_FORCE = 2, 3  # Values of `reduce`.
 _PARTS = ("FOUND", "FORCE", "TORQUE", "DIST", "POS", "NORMAL", "TANGENT")
@@ -125,7 +125,7 @@ def _net(
     (sums := Reals(10)).write(zeros(10))
     for index, _, point, sign in matches:
         local, axes = forces[index], contact_frame(point).T
-        size, force, torque = spatial.norm(local[:3]), axes @ local[:3], axes @ local[3:]
+        size, force, torque = norm(local[:3]), axes @ local[:3], axes @ local[3:]
         wrench = spatial.force_at(point.position, force, torque) * sign
         terms = vector(*wrench, *point.position * size, size)
         sums.write(sums.read(10) + choose(point.distance < ABSENT, terms, zeros(10)))

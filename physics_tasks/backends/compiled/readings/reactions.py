@@ -6,10 +6,10 @@ from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.model import apply
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.spatial import force_at
-from physics_tasks.jit.vectors import choose
 from physics_tasks.jit.control import loop
 from physics_tasks.jit.memory import IntTable, Reals, Vector, VectorTable, zeros
 from physics_tasks.jit.values import Int, Real
+from physics_tasks.jit.vectors import choose
 
 
 def scalar_force(forces: Forces, scalar: ScalarConstraint) -> Real:

@@ -13,13 +13,13 @@ from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.spatial import velocity_at
-from physics_tasks.jit.vectors import cross
 from physics_tasks.backends.flags import LAST_STAGE
 from physics_tasks.caching import cached_property
 from physics_tasks.jit.functions import clip, minimum, where
 from physics_tasks.jit.job import Job
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import cross
 
 _SIGNED = int(mujoco.mjtDataType.mjDATATYPE_REAL)
 _POSITIVE = int(mujoco.mjtDataType.mjDATATYPE_POSITIVE)

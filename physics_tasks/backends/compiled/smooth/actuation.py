@@ -24,10 +24,10 @@ from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import TINY, force_at
-from physics_tasks.jit.vectors import dot, norm
 from physics_tasks.jit.functions import clip, exp, maximum, nearest, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import dot, norm
 
 _TRANSMISSION, _DYNAMICS = mujoco.mjtTrn, mujoco.mjtDyn
 _TENDON, _SITE = int(_TRANSMISSION.mjTRN_TENDON), int(_TRANSMISSION.mjTRN_SITE)

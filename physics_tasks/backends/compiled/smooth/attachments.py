@@ -7,9 +7,9 @@ from typing import NamedTuple
 import mujoco
 
 from physics_tasks.backends.compiled.model import Model
-from physics_tasks.jit.vectors import choose
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask
+from physics_tasks.jit.vectors import choose
 
 _OBJECT = mujoco.mjtObj
 BODY, XBODY = int(_OBJECT.mjOBJ_BODY), int(_OBJECT.mjOBJ_XBODY)

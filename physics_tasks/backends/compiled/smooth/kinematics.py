@@ -9,9 +9,9 @@ from physics_tasks.backends.compiled.model import BALL, FREE, HINGE, SLIDE, Jaco
 from physics_tasks.backends.compiled.smooth import attachments
 from physics_tasks.backends.compiled.smooth.attachments import BODY, XBODY
 from physics_tasks.backends.compiled.spatial import IDENTITY, Frame, cross_motion, joined
-from physics_tasks.jit.vectors import cross
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Real
+from physics_tasks.jit.vectors import cross, dot
 
 
 class Kinematics:
@@ -153,13 +153,13 @@ class Kinematics:
         """Sᵀ f for a spatial force on a body, but for the dofs that also move `shared_with`."""
         chains = self.model.chains
         dofs = (dof for dof in chains[body] if dof not in chains[shared_with])
-        return {dof: spatial.dot(self.axes[dof], force) for dof in dofs}
+        return {dof: dot(self.axes[dof], force) for dof in dofs}
 
     def joint_forces(self, forces: list[Vector]) -> Vector:
         """Σ Jᵀ f over a spatial force on each body, in one pass from the leaves to the root."""
         totals = self.subtree_sums(forces)
         bodies = self.model.dof_bodyid
-        return vector(*(spatial.dot(s, totals[b]) for s, b in zip(self.axes, bodies, strict=True)))
+        return vector(*(dot(s, totals[b]) for s, b in zip(self.axes, bodies, strict=True)))
 
     def subtree_sums(self, values: list[Vector]) -> list[Vector]:
         """Each body's value plus its descendants'. The world, with its own origin, gets none."""

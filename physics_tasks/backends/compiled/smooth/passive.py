@@ -13,10 +13,10 @@ from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.backends.compiled.spatial import TINY, force_at, joined
-from physics_tasks.jit.vectors import dot, norm
 from physics_tasks.jit.functions import clip, maximum, polynomial, sqrt, where
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Mask, Real
+from physics_tasks.jit.vectors import dot, norm
 
 
 class Damper(NamedTuple):

@@ -11,10 +11,10 @@ from physics_tasks.backends.compiled.model import Jacobian, apply, combined
 from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import TINY, force_at, velocity_at
-from physics_tasks.jit.vectors import dot
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.values import Real
+from physics_tasks.jit.vectors import dot, norm
 
 _JOINT, _PULLEY = int(mujoco.mjtWrap.mjWRAP_JOINT), int(mujoco.mjtWrap.mjWRAP_PULLEY)
 
@@ -89,4 +89,4 @@ def _segments(bodies: Kinematics, path: range) -> Iterator[Segment]:
             (first, start), (second, end) = (bodies.local(SITE, model.wrap_objid[w]) for w in wraps)
             span = end.position - start.position + (bodies.origins[second] - bodies.origins[first])
             ends = (first, start.position), (second, end.position)
-            yield Segment(ends, spatial.unit(span), spatial.norm(span), share)
+            yield Segment(ends, spatial.unit(span), norm(span), share)
