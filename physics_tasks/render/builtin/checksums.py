@@ -1,7 +1,5 @@
 """Tells whether some of the model's bytes have changed, with no copy to compare them to."""
 
-import functools
-
 from physics_tasks.jit.control import Variable, loop, section
 from physics_tasks.jit.graph import current
 from physics_tasks.jit.lanes import Bits
@@ -9,7 +7,7 @@ from physics_tasks.jit.records import Byte, LaneBits
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int
 
-_CHAINS = 6  # Independent ones hide the multiply's latency.
+_CHAINS = 10  # Independent ones hide the multiply's latency.
 
 
 def _mix(state: Bits, words: Bits | Int) -> Bits:
@@ -31,4 +29,5 @@ def checksum(start: Int, size: Int, seed: Bits) -> Bits:
             place.value = here + count * step
     for address in loop(end, place.value):
         chains[0].value = _mix(chains[0].value, Byte().at(address)[0])
-    return functools.reduce(_mix, (chain.value for chain in chains), seed)
+    # Each factor is odd, so the sum changes with any one chain.
+    return sum((chain.value * (2 * number + 3) for number, chain in enumerate(chains)), seed)

@@ -158,7 +158,7 @@ def shade_face(
     with when(passes > 0):
         found.value = find_shadows(frame, view, index, in_world(u, v), normal(), active)
     cells = vector(across.cell(u), down.cell(v))
-    key = (index * 2 + view.number) * 3 + axis
+    key = (index * 3 + axis) * 33 + view.number * 16  # Its low bits differ among a few neighbours.
     patch, covers = _find_patch(
         frame, key, cells, active, lambda patch: _light_patch(frame, patch, passes, light_vertex)
     )

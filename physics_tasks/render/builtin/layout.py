@@ -31,7 +31,7 @@ BAND_ROWS = 16  # rows of a texture under one checksum
 QUEUE_LENGTH = 256
 TREE_LEVELS = 10  # enough for 250 million triangles
 MOST_LANES = 16
-PATCHES = 8  # a power of two
+PATCHES = 32  # a power of two
 GEOM_TYPES = 128  # Any later type stands for the last.
 FAR_AWAY = 1e30
 # The arrays of the model that the kernel reads, or watches for edits.
@@ -67,7 +67,7 @@ class Band(Record):
 class Image(Record):
     """A 2D texture, or a face of a cube."""
 
-    lowest_v, highest_v = Lanes(), Lanes()  # the part that this frame depends on
+    lowest_v, highest_v, coarsest = Lanes(), Lanes(), Integer()  # the bounds of this frame's lookups
     start, texels, bands = Long(), Long(), Pointer(Inside(Band))  # `start` is in `tex_data`.
     width, height, channels, level_count = Integer(), Integer(), Integer(), Integer()
     repeats, is_srgb, is_built, is_sampled = Flag(), Flag(), Flag(), Flag()

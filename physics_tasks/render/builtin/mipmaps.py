@@ -8,7 +8,7 @@ import numpy as np
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, loop, section, when
-from physics_tasks.jit.functions import clip, either, floor, where
+from physics_tasks.jit.functions import clip, either, floor, maximum, minimum, where
 from physics_tasks.jit.graph import current
 from physics_tasks.jit.lanes import Bits
 from physics_tasks.jit.memory import zeros
@@ -131,6 +131,7 @@ def _build(frame: Frame, image: Image) -> None:
 def take_into_use(frame: Frame, image: Image) -> None:
     """For the first lookup in a frame."""
     image.is_sampled, image.lowest_v, image.highest_v = True, FAR_AWAY, -FAR_AWAY
+    image.coarsest = 0
     image.next_sampled, frame.first_sampled = frame.first_sampled, image.place.address
     with when(~image.is_built):
         _build(frame, image)
@@ -150,6 +151,16 @@ def _check_rows(frame: Frame, image: Image, low: Real, high: Real) -> None:
                 image.is_built, frame.status = False, layout.AGAIN
 
 
+def _support(image: Image, low: Real, high: Real) -> tuple[Real, Real]:
+    """The v of the outermost texels that lookups between those depend on, in the first level."""
+    bottom, top = Variable(low), Variable(high)
+    for step in loop(image.coarsest + 1):
+        height = image.levels[image.coarsest - step].height
+        bottom.value = (floor(minimum(bottom.value, low) * height - 0.5) + 0.5) / height
+        top.value = (floor(maximum(top.value, high) * height - 0.5) + 1.5) / height
+    return bottom.value, top.value
+
+
 def check_sampled_images(frame: Frame) -> None:
     """If one is out of date, the frame has to be drawn again."""
     with section("repeat") as images:
@@ -157,6 +168,7 @@ def check_sampled_images(frame: Frame) -> None:
         image = Image.at(frame.first_sampled)
         frame.first_sampled, image.is_sampled = image.next_sampled, False
         low, high = lanes.lowest(image.lowest_v), lanes.highest(image.highest_v)
+        low, high = _support(image, *(v - where(image.repeats, floor(low), 0) for v in (low, high)))
         start = where(image.repeats, floor(low), 0)
         for turn in loop(either(image.repeats, 2, 1)):  # The rows may wrap around.
             _check_rows(frame, image, low - start - turn.real(), high - start - turn.real())

@@ -4,7 +4,7 @@ import numpy as np
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, section, when
-from physics_tasks.jit.functions import clip, floor, maximum, minimum, where
+from physics_tasks.jit.functions import clip, either, floor, maximum, minimum, where
 from physics_tasks.jit.lanes import Bits
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.records import Array, Triple, constant_table
@@ -58,10 +58,10 @@ def sample(
         levels.go_on_if(active & (detail > level.value))
         number.value += 1
         level.value += 1
-    reach = 2 / image.levels[number.value].height  # of the filter, and those that made the level
     row = where(image.repeats, here[1], v)
-    image.lowest_v = minimum(where(active, row - reach, FAR_AWAY), image.lowest_v)
-    image.highest_v = maximum(where(active, row + reach, -FAR_AWAY), image.highest_v)
+    image.lowest_v = minimum(where(active, row, FAR_AWAY), image.lowest_v)
+    image.highest_v = maximum(where(active, row, -FAR_AWAY), image.highest_v)
+    image.coarsest = either(number.value > image.coarsest, number.value, image.coarsest)
     red, green, blue, alpha = total.value
     return (
         vector(red, green, blue, where(image.channels > 3, alpha, 255 << 16))

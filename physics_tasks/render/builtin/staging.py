@@ -157,6 +157,8 @@ def stage(frame: Frame) -> Mask:
         for index in loop(frame.shape_count):
             make_shape(frame, index)
         staging.go_on_if(frame.status.equals(layout.DRAWN))
+        for number in loop(layout.PATCHES):
+            frame.patches[number].key = -1
         _lay_out_samples(frame)
         frame.has_sky, frame.has_fog = (
             frame.shows("skybox") & (frame.skybox > -1),

@@ -234,8 +234,6 @@ def _draw_tile(frame: Frame, column: Int, row: Int) -> None:
 
 @subroutine
 def _draw_row(frame: Frame, row: Int) -> None:
-    for number in range(layout.PATCHES):  # A row is the same, whichever rows were drawn before it.
-        frame.patches[number].key = -1
     for tile in loop(frame.order.width + (TILE_WIDTH - 1) >> TILE_WIDTH.bit_length() - 1):
         _draw_tile(frame, tile * TILE_WIDTH, row)
 
