@@ -45,7 +45,7 @@ class Target:
 
     def lanes(self, real_size: int) -> int:
         """`width`, for floats of that many bytes."""
-        return 16 if real_size == 4 and os.environ.get('WIDE') else 8 * self.width // real_size
+        return 8 * self.width // real_size
 
     @property
     def fuses(self) -> bool:

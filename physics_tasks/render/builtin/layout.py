@@ -28,7 +28,7 @@ MAX_SAMPLES = 4
 MAX_LIGHTS = 8  # as in fixed-function OpenGL
 MAX_MIPMAPS = 32
 BAND_ROWS = 16  # rows of a texture under one checksum
-QUEUE_LENGTH = 256
+QUEUE_LENGTH = 1024
 TREE_LEVELS = 10  # enough for 250 million triangles
 MOST_LANES = 16
 PATCHES = 32  # a power of two
@@ -67,11 +67,15 @@ class Band(Record):
 class Image(Record):
     """A 2D texture, or a face of a cube."""
 
-    lowest_v, highest_v, coarsest = Lanes(), Lanes(), Integer()  # the bounds of this frame's lookups
+    lowest_v, highest_v, coarsest = (
+        Lanes(),
+        Lanes(),
+        Integer(),
+    )  # the bounds of this frame's lookups
     start, texels, bands = Long(), Long(), Pointer(Inside(Band))  # `start` is in `tex_data`.
     width, height, channels, level_count = Integer(), Integer(), Integer(), Integer()
     repeats, is_srgb, is_built, is_sampled = Flag(), Flag(), Flag(), Flag()
-    next_sampled = Long()
+    next_sampled, finest = Long(), Integer()  # The second is the level of the last lookup.
     levels = Array(Inside(Mipmap), MAX_MIPMAPS)
 
 
@@ -272,6 +276,7 @@ class Frame(Record):
         Inside(LocalRays),
         Array(Inside(Queue), TREE_LEVELS),
     )
+    entering, beams = Inside(Queue), Array(Inside(Queue), 2)
     passes = Array(Link(Light), MAX_LIGHTS)  # the lights that cast shadows, in their views' order
     lights, patches = Array(Inside(Light), MAX_LIGHTS), Array(Inside(Patch), PATCHES)
 

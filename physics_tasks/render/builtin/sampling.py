@@ -46,12 +46,15 @@ def sample(
     longest = maximum(dot(across * size, across * size), dot(up * size, up * size))
     detail = clip(0.5 * rough_log2(longest), 0, (image.level_count - 1).real())
     u, v = (clip(where(image.repeats, x - floor(x), x), 0, 1) for x in here)
-    finest = floor(lanes.lowest(where(active, detail, 32)))
-    number, level, total = (
-        Variable(Bits.truncated(finest).first()),
-        Variable(finest),
-        VectorVariable(zeros(4)),
-    )
+    number, total = Variable(image.finest), VectorVariable(zeros(4))
+    # Stepping from the last lookup's level lets the CPU guess this one, and read texels early.
+    for step in (-1, 1):
+        with section("repeat") as seeking:
+            is_finer = (active & (detail < (number.value + (step > 0)).real())).any()
+            seeking.go_on_if(is_finer if step < 0 else ~is_finer)
+            number.value += step
+    image.finest = number.value
+    level = Variable(number.value.real())
     with section("repeat") as levels:
         weight = maximum(1 - abs(detail - level.value), 0)
         bilinear(image, image.levels[number.value], u, v, weight, total)

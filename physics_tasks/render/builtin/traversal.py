@@ -6,20 +6,23 @@ has a queue of such (node, ray) pairs. They do not depend on each other and take
 CPU works on several at once.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, branches, loop, section, when
 from physics_tasks.jit.functions import either, maximum, minimum, where
 from physics_tasks.jit.graph import current
-from physics_tasks.jit.memory import Vector, vector
+from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.records import Integer, Items, LaneBits, Lanes, constant_table
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import cross, dot
+from physics_tasks.jit.vectors import choose, cross, dot
 from physics_tasks.render.builtin.layout import (
     FAR_AWAY,
     QUEUE_LENGTH,
+    Boxes,
     Frame,
     Leaf,
     LocalRays,
@@ -32,6 +35,9 @@ from physics_tasks.render.builtin.maths import each
 from physics_tasks.render.builtin.views import ray
 
 _SEAM = 1e-4  # Triangles overlap by this share, so that rounding opens no cracks between them.
+_MARGIN = 1e-6  # A beam is wider by this share, for the same reason.
+_FEW_RAYS = 8  # These are not worth a beam.
+_GROWTH = 5  # A beam stops above a level where it would have this many more nodes.
 _RAY_BITS = 6  # A pair is one integer, with the ray in its low bits.
 _SET_BITS = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
 
@@ -59,6 +65,10 @@ class _OneRay:
         return vector(*(getattr(self.local, name)[axis][0] for axis in range(3)))
 
 
+def _inverse(direction: Vector) -> Vector:
+    return each(lambda x: 1 / where(abs(x) < 1e-20, 1e-20, x), direction)
+
+
 def _enters(
     low: Vector, high: Vector, inverse: Vector, shift: Vector, near: Real, far: Real
 ) -> Mask:
@@ -79,12 +89,12 @@ def _meets(leaf: Leaf, one: _OneRay, both_sides: bool) -> tuple[Mask, Real]:
 
 
 def _start(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
-    """Takes the rays into the shape's frame, and queues those that enter its box at the root."""
+    """Takes the rays into the shape's frame, and lists those that enter its box."""
     width, count = current().width, Variable(Int.of(0))
     for number in loop(rays.count):
         source = rays.samples[number]
         o, d = ray(shape.placements[view.number], view.orthographic, source.x, source.y)
-        inverse = each(lambda x: 1 / where(abs(x) < 1e-20, 1e-20, x), d)
+        inverse = _inverse(d)
         shift = each(Real.rounded, -o * inverse)
         local = LocalRays(frame.local_rays.place.after(4 * width * number))
         members = local.origin, local.direction, local.inverse, local.shift, local.near, local.far
@@ -94,8 +104,78 @@ def _start(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
             for axis, value in enumerate(values):
                 Items(Lanes(), member[axis].place)[0] = value
         enters = _enters(shape.tree.low, shape.tree.high, inverse, shift, source.near, source.depth)
-        _append(frame.queues[0], count, enters, number * width, 1)
+        _append(frame.entering, count, enters, number * width, 1)
     return count.value
+
+
+def _beam_test(view: View, rays: Rays, shape: Shape, near: Real) -> Callable[[Boxes], Mask]:
+    """Tells which boxes any of the rays can enter.
+
+    Along each axis they all stay between o₋ + t·d₋ and o₊ + t·d₊. Each of those bounds t on one
+    side: the lower must not pass a box's high, and the upper must have passed its low.
+    """
+    placement, is_flat = shape.placements[view.number], view.orthographic
+    middle = (rays.left + rays.right) * 0.5, (rays.bottom + rays.top) * 0.5
+    (o, d), width, height = (
+        ray(placement, is_flat, *middle),
+        rays.right - rays.left,
+        rays.top - rays.bottom,
+    )
+    spread = (abs(placement.right) * width + abs(placement.up) * height) * 0.5
+    o_spread, d_spread = choose(is_flat, spread, zeros(3)), choose(is_flat, zeros(3), spread)
+    origins = o - (o_spread + _MARGIN * abs(o)), o + (o_spread + _MARGIN * abs(o))
+    inverses = [_inverse(d + sign * (d_spread + _MARGIN * abs(d))) for sign in (-1, 1)]
+
+    def test(boxes: Boxes) -> Mask:
+        enter, leave = near, Real.of(FAR_AWAY)
+        for side, origin, inverse, sign in zip(
+            (boxes.high, boxes.low), origins, inverses, (-1, 1), strict=True
+        ):
+            for t, is_entry in zip(
+                (side - origin) * inverse, (sign * x > 0 for x in inverse), strict=True
+            ):
+                enter = maximum(enter, where(is_entry, t, -FAR_AWAY))
+                leave = minimum(leave, where(is_entry, FAR_AWAY, t))
+        return (enter <= leave) & (boxes.low[0] <= boxes.high[0])
+
+    return test
+
+
+def _follow_beam(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
+    """Takes all the rays down as one, while that leads to few nodes. Returns the level reached."""
+    level, width, first = Variable(Int.of(0)), current().width, frame.beams[0]
+    first.count, first.pairs[0] = 1, 0
+    with when(frame.entering.count > _FEW_RAYS):
+        test = _beam_test(view, rays, shape, frame.near)
+        with section("repeat") as levels:
+            nodes, children = frame.beams[level.value & 1], frame.beams[level.value + 1 & 1]
+            count = Variable(Int.of(0))
+            for place in loop(nodes.count):
+                node = nodes.pairs[place] >> _RAY_BITS
+                _append(
+                    children,
+                    count,
+                    test(shape.tree.boxes[node]),
+                    node * width << _RAY_BITS,
+                    1 << _RAY_BITS,
+                )
+            children.count = count.value
+            levels.go_on_if(
+                (count.value < nodes.count + _GROWTH) & (count.value < QUEUE_LENGTH >> _RAY_BITS)
+            )
+            level.value += 1
+            levels.go_on_if(level.value < shape.tree.levels)
+    return level.value
+
+
+def _pair_up(frame: Frame, level: Int) -> None:
+    """Queues each ray with each node that the beam has reached."""
+    nodes, rays, queue = frame.beams[level & 1], frame.entering, frame.queues[level]
+    for number in loop(nodes.count):
+        target = Items(LaneBits(), queue.pairs.place.after(4 * number * rays.count))
+        for group in loop(lanes.groups_for(rays.count)):
+            target[group] = Items(LaneBits(), rays.pairs.place)[group] + nodes.pairs[number]
+    queue.count, queue.taken = nodes.count * rays.count, 0
 
 
 def _descend(frame: Frame, shape: Shape, queue: Queue, below: Queue) -> None:
@@ -144,14 +224,16 @@ def _test_leaves(frame: Frame, rays: Rays, index: Int, queue: Queue, shadow: boo
 @subroutine
 def cast_at_mesh(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None:
     """As `cast`. The back of a triangle stops only a light's rays."""
-    shape, level = frame.shapes[index], Variable(Int.of(0))
+    shape = frame.shapes[index]
     shape.asset.is_seen = True
-    frame.queues[0].count, frame.queues[0].taken = _start(frame, view, rays, shape), 0
+    frame.entering.count = _start(frame, view, rays, shape)
+    level = Variable(top := _follow_beam(frame, view, rays, shape))
+    _pair_up(frame, top)
     with section("repeat") as walk:
         queue = frame.queues[level.value]
         for is_done in branches(~(queue.taken < queue.count)):
             if is_done:
-                walk.go_on_if(level.value > 0)
+                walk.go_on_if(level.value > top)
                 level.value -= 1
                 continue
             for is_inner in branches(level.value < shape.tree.levels):

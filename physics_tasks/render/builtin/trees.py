@@ -77,12 +77,27 @@ def build(
 
 @functools.lru_cache(maxsize=8)
 def _terrain_faces(rows: int, columns: int, width: int) -> np.ndarray:
-    """In the order of a tree over flat ground, which serves for any heights."""
-    flat = triangles.height_field_vertices(
-        np.zeros((rows, columns)), np.array([columns, rows, 1, 1])
+    """Each leaf is a block of cells, and each node is halved on its longer side.
+
+    That serves for any heights.
+    """
+    faces = triangles.height_field_faces(rows, columns)
+    spans = []
+    for cells, most in zip(faces.shape, (width // 4, 2), strict=False):
+        blocks = 1 << ((cells - 1) // most).bit_length()
+        starts, ends = (
+            np.arange(blocks) * cells // blocks,
+            np.arange(1, blocks + 1) * cells // blocks,
+        )
+        spans.append(np.minimum(starts[:, None] + np.arange(most), ends[:, None] - 1))
+    nodes = faces[spans[0][:, None, :, None], spans[1][None, :, None, :]]
+    nodes = nodes.reshape(1, len(spans[0]), len(spans[1]), width, 3)
+    while (down := nodes.shape[1]) * (across := nodes.shape[2]) > 1:
+        halves = np.split(nodes, 2, axis=1 if down >= across else 2)
+        nodes = np.stack(halves, axis=1).reshape(-1, *halves[0].shape[1:])
+    return np.pad(nodes.reshape(-1, width, 3).swapaxes(1, 2), ((0, 0), (0, 1), (0, 0))).astype(
+        np.int32, order="C"
     )
-    flat[:, :2] += 1e-4 * flat[:, 1::-1]  # A cut along a line of cells then takes them in order.
-    return _arrange(flat, triangles.height_field_faces(rows, columns), width)
 
 
 def terrain(program: Program, heights: np.ndarray, size: np.ndarray) -> Records:

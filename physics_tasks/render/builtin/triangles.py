@@ -58,11 +58,17 @@ def height_field_vertices(heights: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def height_field_faces(rows: int, columns: int) -> np.ndarray:
-    """The surface, a wall from its rim down to the base, and the base."""
-    grids = np.arange(2 * rows * columns).reshape(2, rows, columns)
-    sides = (grids[:, 0, :-1], grids[:, :-1, -1], grids[:, -1, :0:-1], grids[:, ::-1, 0])
-    wall, underside = np.concatenate(sides, axis=1)[::-1], grids[1, [-1, 0]][:, [0, -1]]
-    return np.concatenate([_from_grid(grid) for grid in (grids[0], wall, underside)])
+    """The two triangles of each cell: (row, column, 2, 3).
+
+    The outermost cells are the walls, from the rim down to the base. Those in the corners would be
+    empty, so the first holds the base.
+    """
+    surface, base = np.arange(2 * rows * columns).reshape(2, rows, columns)
+    grid = np.pad(base, 1, "edge")
+    grid[1:-1, 1:-1] = surface
+    faces = _from_grid(grid).reshape(rows + 1, columns + 1, 2, 3)
+    faces[0, 0] = _from_grid(base[[-1, 0]][:, [0, -1]])
+    return faces
 
 
 def _turned(profile: list[tuple[float, float]]) -> Triangles:
