@@ -2,16 +2,19 @@
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, section, when
-from physics_tasks.jit.functions import either, maximum, where
+from physics_tasks.jit.functions import either, floor, maximum, minimum, where
 from physics_tasks.jit.memory import Vector
 from physics_tasks.jit.subroutines import subroutine
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import choose, dot
+from physics_tasks.jit.vectors import dot
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.intersection import cast
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, View
 from physics_tasks.render.builtin.lighting import light_passes
 from physics_tasks.render.builtin.views import in_view, overlapping
+
+_SLOPE_OFFSET, _LEAST_OFFSET = 1.5, 0.25  # in texels
+_STEEPEST = 8.0
 
 
 def _launch(frame: Frame, view: View, x: Real, y: Real, depth: Real, active: Mask) -> None:
@@ -25,24 +28,24 @@ def _launch(frame: Frame, view: View, x: Real, y: Real, depth: Real, active: Mas
 def _find_shadow(
     frame: Frame, light: Light, index: Int, point: Vector, normal: Vector, active: Mask
 ) -> Mask:
-    """As with a shadow map, there is shadow only in the light's frustum.
+    """The answer of OpenGL's shadow map, which ends with the light's frustum.
 
-    A convex shape shades exactly its own far side. A mesh is traced against itself, from a texel
-    above the surface, which also hides the facets of a smooth one.
+    So the ray goes through the middle of the point's texel, and stops short of the point by the
+    polygon offset. A convex shape needs no ray to shade its own far side.
     """
     shape, view = frame.shapes[index], light.view
-    is_mesh, offset = shape.kind.equals(layout.MESH), point - view.origin
-    texel = light.texel * where(view.orthographic, 1, dot(offset, view.forward))
-    x, y, depth = in_view(view, offset + normal * (texel * where(is_mesh, 1, 0.05)))
-    scale = where(view.orthographic, 1, 1 / depth)
-    x, y = x * scale, y * scale
+    is_flat, offset = view.orthographic, point - view.origin
+    x, y, depth = in_view(view, offset)
+    texel = light.texel * where(is_flat, 1, depth)
+    x, y = ((floor(z * (1 / texel)) + 0.5) * light.texel for z in (x, y))
+    across, up, along = in_view(view, normal)
+    away = where(is_flat, along, dot(normal, offset) / depth)
+    slope = minimum(maximum(abs(across), abs(up)) / abs(away), _STEEPEST)
+    depth -= texel * (_SLOPE_OFFSET * slope + _LEAST_OFFSET)
     active &= (maximum(abs(x), abs(y)) < light.half_width) & (depth > frame.near)
     is_solid = shape.geom.castshadow & ~shape.kind.equals(layout.PLANE)
-    looks_away = dot(normal, choose(view.orthographic, view.forward, offset)) > where(
-        is_solid, 0, FAR_AWAY
-    )
-    _launch(frame, view, x, y, depth, active & ~looks_away)
-    ray, skipped = view.rays.samples[0], either(is_mesh, -1, index)
+    _launch(frame, view, x, y, depth, active & ~(away > where(is_solid, 0, FAR_AWAY)))
+    ray, skipped = view.rays.samples[0], either(shape.kind.equals(layout.MESH), -1, index)
     with section() as search:
         for other in overlapping(frame, view):
             with when(~other.equals(skipped)):
