@@ -226,12 +226,12 @@ class BatchBackend(Backend):
     def masked(self, rows: np.ndarray) -> contextlib.AbstractContextManager[None]:
         """Calls within the block apply to a mask of rows. Writes to the others are undone."""
 
-    def poses(self, rows: np.ndarray) -> np.ndarray | None:
-        """The `poses.span` of the rows with these indices, if it has them sooner than MuJoCo could.
+    def poses(self, rows: np.ndarray) -> Mapping[str, np.ndarray]:
+        """The fields of the kinematics, but for cameras and lights, if it has them of its own.
 
-        They lack the cameras and the lights.
+        They have all the rows, and are up to date in those with these indices.
         """
-        return None
+        return {}
 
     @abc.abstractmethod
     def load_model(self, row: int, scratch: "SingleBackend") -> None:

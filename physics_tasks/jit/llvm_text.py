@@ -37,6 +37,7 @@ _TEMPLATES = {
     "load": "{r} = load {type}, {0}",
     "load anywhere": "{r} = load {type}, {0}, align 1",
     "load one": "{r}.one = load {scalar}, {0}\n{splat}",
+    "load double": "{r}.d = load double, {0}\n{r}.one = fptrunc double {r}.d to float\n{splat}",
     "load word": "{r}.w = load i32, {0}\n{r} = zext i32 {r}.w to i64",
     "load signed": "{r}.w = load i32, {0}\n{r} = sext i32 {r}.w to i64",
     "load byte": "{r}.w = load i8, {0}\n{r} = zext i8 {r}.w to i64",

@@ -125,6 +125,12 @@ class Float(_Number[Real, Number]):
     _type, _of, _kind, _code, _ops = Real, Real.of, "real", "f4", ("load one", "store one")
 
 
+class Double(Float):
+    """A float64, which can only be read."""
+
+    _code, _ops = "f8", ("load double", "")
+
+
 class Lanes(Float):
     """A float32 for each lane."""
 

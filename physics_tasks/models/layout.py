@@ -44,6 +44,11 @@ def record_type(struct: str) -> np.dtype:
     return _record_type(_fields(struct))
 
 
+def offset_of(struct: str, member: str) -> int:
+    """Where a member starts in a struct, in bytes."""
+    return record_type(struct).fields[member][1]  # type: ignore[index]
+
+
 def _record_type(fields: tuple["StructFieldDecl", ...]) -> np.dtype:
     members = []
     for field in fields:

@@ -1,5 +1,7 @@
 """Poses a scratch `MjData` from a state, so that drawing never writes to the user's."""
 
+from collections.abc import Mapping
+
 import mujoco
 import numpy as np
 
@@ -38,9 +40,12 @@ class Poser:
         self._is_spoilt = False
 
     def pose(
-        self, state: np.ndarray, option: mujoco.MjvOption, known: np.ndarray | None = None
+        self,
+        state: np.ndarray,
+        option: mujoco.MjvOption,
+        known: Mapping[str, np.ndarray] | None = None,
     ) -> mujoco.MjData:
-        """Runs as little as `option` needs. `known` is what a back end's `poses` gave."""
+        """Runs as little as `option` needs. `known` is a row of a back end's `poses`."""
         model, data = self._model, self.data
         # Contacts and sensor readings would linger, and kinematics skips what is asleep or, with
         # sleep enabled, static.
@@ -50,10 +55,11 @@ class Poser:
         self._is_spoilt = needs_dynamics(model, option)
         if self._is_spoilt:
             mujoco.mj_forward(model, data)
-        elif known is None:
+        elif not known:
             mujoco.mj_fwdKinematics(model, data)
         else:
-            self._span[:] = known
+            for name, values in known.items():
+                getattr(data, name).flat = values
             mujoco.mj_camlight(model, data)
         return data
 

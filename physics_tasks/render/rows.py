@@ -9,11 +9,14 @@ from physics_tasks.arrays import Array
 from physics_tasks.models import fields
 from physics_tasks.render.pool import Pool
 from physics_tasks.render.posing import needs_dynamics
-from physics_tasks.render.replica import Replica
+from physics_tasks.render.replica import Replica, Rows
 from physics_tasks.render.request import FlagOverrides, Request, camera_index
 from physics_tasks.render.scene import check_option
 from physics_tasks.threads import share_out
 from physics_tasks.tree import Tree
+
+_PARTS_A_THREAD = 16  # Enough for the threads to end together.
+_LARGEST_PART = 8  # rows. Ctrl-C waits for a part.
 
 _replicas: Pool[Replica] = Pool()
 
@@ -34,7 +37,7 @@ def render_rows(
     renderer: str | None = None,
     outputs: Sequence[str] | None = None,
     rows: Array = None,
-    poses: Callable[[np.ndarray], np.ndarray | None] | None = None,
+    poses: Callable[[np.ndarray], Mapping[str, np.ndarray]] | None = None,
 ) -> Tree:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
 
@@ -54,31 +57,21 @@ def render_rows(
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)
     chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
+    known = poses(chosen) if poses and not needs_dynamics(model, option) else {}
+    edits = {field: np.ascontiguousarray(values) for field, values in edits.items()}
     images = request.new_images(len(chosen))
-    known = poses(chosen) if poses and not needs_dynamics(model, option) else None
+    work = Rows(request, camera, option, states, edits, known, chosen.astype(np.int64), images)
+    threads = max(min(num_threads if request.renderer == "builtin" else 1, len(chosen)), 1)
+    size = min(len(chosen) // (_PARTS_A_THREAD * threads) + 1, _LARGEST_PART)
 
-    def draw(places: Iterator[int]) -> None:
+    def draw(starts: Iterator[int]) -> None:
         replica = _replicas.take(model, lambda: Replica(model))
         try:
-            replica.follow(model)
-            workspace = replica.workspace
-            for place in places:
-                row = chosen[place]
-                for field, values in edits.items():
-                    replica.edit(field, values[row])
-                data = workspace.poser.pose(
-                    states[row], option, None if known is None else known[place]
-                )
-                scene = workspace.describe(data, option, camera)
-                workspace.draw(
-                    scene, request, {name: image[place] for name, image in images.items()}
-                )
+            replica.draw(model, work, (range(at, min(at + size, len(chosen))) for at in starts))
         finally:
-            replica.let_go()
             _replicas.give_back(model, replica)
 
-    threads = min(num_threads if request.renderer == "builtin" else 1, len(chosen))
-    share_out([draw] * max(threads, 1), range(len(chosen)))
+    share_out([draw] * threads, range(0, len(chosen), size))
     return request.result(images)
 
 

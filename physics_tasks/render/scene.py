@@ -1,5 +1,6 @@
 """The list of geoms, lights and cameras that both renderers draw."""
 
+import functools
 from typing import cast
 
 import mujoco
@@ -7,19 +8,19 @@ import numpy as np
 
 from physics_tasks.caching import cached_property
 from physics_tasks.models.fields import memory
-from physics_tasks.models.layout import record_type
+from physics_tasks.models.layout import offset_of, record_type
 from physics_tasks.objects import address
 
 DEFAULT_FLAGS = bytes(int(default) for _, default, _ in mujoco.mjRNDSTRING)
 
-_EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
+EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
 _FIXED = int(mujoco.mjtCamera.mjCAMERA_FIXED)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
 _GEOMS_PER_TENDON = 40  # A slack one is drawn as a chain of capsules.
 _GEOM, _SCENE = record_type("mjvGeom"), record_type("mjvScene")
-_OFFSETS = {name: place[1] for name, place in (_SCENE.fields or {}).items()}
+_offset = functools.partial(offset_of, "mjvScene")
 _NO_EYES = bytes(_SCENE["camera"].itemsize)
-PLAIN_SETTINGS = (bytes(4) + DEFAULT_FLAGS).ljust(_OFFSETS["framergb"] - _OFFSETS["stereo"], b"\0")
+PLAIN_SETTINGS = (bytes(4) + DEFAULT_FLAGS).ljust(_offset("framergb") - _offset("stereo"), b"\0")
 
 
 def _bytes_of(scene: mujoco.MjvScene) -> np.ndarray:
@@ -27,7 +28,7 @@ def _bytes_of(scene: mujoco.MjvScene) -> np.ndarray:
 
     With the scene as its owner, the view would form a cycle that is never collected.
     """
-    return memory(None, address(scene.flags) - _OFFSETS["flags"], _SCENE.itemsize)
+    return memory(None, address(scene.flags) - _offset("flags"), _SCENE.itemsize)
 
 
 def default_option() -> mujoco.MjvOption:
@@ -86,10 +87,10 @@ class Scene(mujoco.MjvScene):
             whole = _bytes_of(scene)
             scene.address, scene.settings = (
                 address(whole),
-                whole[_OFFSETS["stereo"] : _OFFSETS["framergb"]].data,
+                whole[_offset("stereo") : _offset("framergb")].data,
             )
             scene.geoms_address = start = int(whole.view(_SCENE)["geoms"][0])
-            scene._eyes = whole[_OFFSETS["camera"] :][: len(_NO_EYES)].data
+            scene._eyes = whole[_offset("camera") :][: len(_NO_EYES)].data
             scene.records = memory(None, start, scene.maxgeom * _GEOM.itemsize).view(_GEOM)
         return scene
 
@@ -118,8 +119,17 @@ class Scene(mujoco.MjvScene):
         # the one before.
         self._eyes[:] = _NO_EYES
         self.status = 0
-        mujoco.mjv_updateScene(model, data, option, None, viewpoint, _EVERYTHING, self)
+        mujoco.mjv_updateScene(model, data, option, None, viewpoint, EVERYTHING, self)
         return not self.status
+
+    def forgetting(self) -> tuple[int, int, int, int]:
+        """What `fill` does first, as a `layout.Copy`."""
+        return (
+            self.address + _offset("camera"),
+            address(np.frombuffer(_NO_EYES, np.uint8)),
+            0,
+            len(_NO_EYES),
+        )
 
     def clear_spare_geoms(self) -> None:
         """`mjv_initGeom` leaves some fields alone, so a callback's geoms would inherit old ones."""

@@ -15,6 +15,7 @@ from physics_tasks.render.scene import Scene, aim
 from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
+    from physics_tasks.jit.records import Records
     from physics_tasks.render.builtin.renderer import BuiltinRenderer
 
 
@@ -34,7 +35,7 @@ class Workspace:
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self.model = model
-        self.scene, self._viewpoint = Scene(model), mujoco.MjvCamera()
+        self.scene, self.viewpoint = Scene(model), mujoco.MjvCamera()
         self.assets = Assets(model)  # where the built-in renderer reads them
         self._builtins: list[BuiltinRenderer] = []
         self._opengl: OpenGLRenderer | None = None
@@ -45,17 +46,18 @@ class Workspace:
 
     def describe(self, data: mujoco.MjData, option: mujoco.MjvOption, camera: int) -> Scene:
         """The workspace's own scene, with the poses that `data` holds. It grows as it has to."""
-        aim(self._viewpoint, self.model, camera)
-        while not self.scene.fill(self.model, data, option, self._viewpoint):
+        aim(self.viewpoint, self.model, camera)
+        while not self.scene.fill(self.model, data, option, self.viewpoint):
             self.scene = Scene(self.model, 4 * self.scene.maxgeom)
         return self.scene
 
-    def draw(self, scene: Scene, request: Request, images: Images) -> None:
+    def draw(self, scene: Scene, request: Request, images: Images) -> bool:
+        """Returns whether the built-in renderer drew."""
         reason = None
         if request.renderer == "builtin":
             reason = self.try_builtin(scene, request, images)
             if reason is None:
-                return
+                return True
         for name, array in self.assets.borrowed.items():
             getattr(self.model, name)[...] = array
         try:
@@ -66,6 +68,20 @@ class Workspace:
             if reason is None:
                 raise
             raise RuntimeError(f"{reason}, and {error}") from error
+        return False
+
+    def new_row_work(self) -> "Records":
+        """An empty `layout.RowWork`."""
+        from physics_tasks.render.builtin.layout import RowWork
+
+        return self._builtins[0].program.new(RowWork)
+
+    def draw_rows(self, work: "Records", request: Request, start: int, stop: int) -> int:
+        """Draws those places as it drew its last frame. Returns the first that is left."""
+        work.set(place_reached=start, stop=stop)
+        with _flags_of(request, self.scene):
+            self._builtins[0].program.run("rows", work)
+        return int(work.array["place_reached"][0])
 
     def try_builtin(
         self, scene: Scene, request: Request, images: Images, threads: int = 1

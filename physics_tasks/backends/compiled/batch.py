@@ -3,14 +3,13 @@
 import contextlib
 import operator
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 import mujoco
 import numpy as np
 from mujoco import batch
 
-from physics_tasks.backends import poses
 from physics_tasks.backends.base import Kernels
 from physics_tasks.backends.compiled import support, trial
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
@@ -88,20 +87,16 @@ class CompiledBatch(MujocoBatch, Kernels):
         for runner, rows in self._variants.current():
             runner.run(rows, nstep, VELOCITY_STAGE if refresh else NO_STAGE, outputs, call, repeats)
 
-    def poses(self, rows: np.ndarray) -> np.ndarray | None:
+    def poses(self, rows: np.ndarray) -> Mapping[str, np.ndarray]:
         """The kernel writes them only now, so that a step which is not drawn pays nothing."""
-        model, data = self.model, self.rows.scratch.raw
-        has_paths = model.nflex or (model.wrap_type > mujoco.mjtWrap.mjWRAP_JOINT).any()
+        model, fields = self.model, self._pose_fields
+        has_paths = model.nflex or (model.wrap_type > int(mujoco.mjtWrap.mjWRAP_JOINT)).any()
         if has_paths or self._forked or not self._variants.are_built():
-            return None
+            return {}
         (mask := np.zeros(self.engine.nsim, bool))[rows] = True
-        spans = np.zeros((len(rows), poses.span(data).size // 8))
         with self._posing:  # Threads may draw one batch at once.
-            if self._run_kernels(mask, 0, VELOCITY_STAGE, outputs=self._pose_fields):
-                return None
-            for name in self._pose_fields.keys() - {"sensordata"}:
-                spans[:, poses.place_in_span(data, name)] = self._pose_fields[name][rows]
-        return spans
+            failed = self._run_kernels(mask, 0, VELOCITY_STAGE, outputs=fields)
+        return {} if failed else {name: fields[name] for name in _DRAWN if name in fields}
 
     @cached_property
     def _pose_fields(self) -> dict[str, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import library
+from physics_tasks.backends import library
 from physics_tasks.caching import cached_property
 from physics_tasks.jit.crew import Crew, counters
 from physics_tasks.jit.kernel import Call, Kernel, addresses

@@ -8,8 +8,9 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
+from physics_tasks.backends import library
 from physics_tasks.backends.base import Kernels
-from physics_tasks.backends.compiled import library, support, variants
+from physics_tasks.backends.compiled import support, variants
 from physics_tasks.backends.compiled.readings.outputs import MOTION, WRITTEN
 from physics_tasks.backends.compiled.runner import Runner
 from physics_tasks.backends.data_fields import FIXED_SIZE, STATE_FIELDS, integration_state

@@ -6,7 +6,7 @@ import functools
 import mujoco
 import numpy as np
 
-from physics_tasks.backends.compiled import library
+from physics_tasks.backends import library
 from physics_tasks.backends.compiled.limits import LIMITS
 from physics_tasks.errors import RefusalError
 from physics_tasks.models import fields

@@ -20,7 +20,13 @@ from physics_tasks.jit.records import (
     Triple,
 )
 from physics_tasks.jit.values import Int, Mask
-from physics_tasks.render.builtin.scene_layout import Scene, SceneGeom, SceneLight, Visual
+from physics_tasks.render.builtin.scene_layout import (
+    Scene,
+    SceneGeom,
+    SceneLight,
+    Statistic,
+    Visual,
+)
 from physics_tasks.render.request import FLAGS
 
 TILE_WIDTH = 4  # pixels. A tile has as many rows as fill the lanes.
@@ -246,15 +252,32 @@ class Order(Record):
         Long(),
     )  # It draws each row of tiles whose number is `part` modulo `parts`.
     epoch = Long()  # The `SOURCES` do not change while this stays the same.
-    extent = Float()
     is_rewritten = Flag()  # whether `geoms` is free of compounds
     depth_as_opengl = Flag()  # or else it is that of the object which the labels name
+
+
+class Copy(Record):
+    """Bytes to copy from a row of an array, to the model or the data that is drawn."""
+
+    target, source, stride, size = Long(), Long(), Long(), Long()
+
+
+class RowWork(Record):
+    """The rows of a batch to draw. The image in a place shows the row `rows[place]`."""
+
+    place_reached, stop, rows = Long(), Long(), Pointer(Long())
+    images, image_sizes = Array(Long(), 3), Array(Long(), 3)  # both 0 for a kind that is not wanted
+    copies, copy_count, states, state_stride = Pointer(Inside(Copy)), Long(), Long(), Long()
+    model, data, option, viewpoint = Long(), Long(), Long(), Long()
+    # C functions. `aim` is null for a camera of the model's.
+    memmove, set_state, kinematics, aim, update_scene = Long(), Long(), Long(), Long(), Long()
 
 
 class Frame(Record):
     order, status, culprit = Inside(Order), Long(), Long()
     # Python sets these once.
-    visual, sources = Link(Visual), Array(Long(), len(SOURCES) + 1)
+    visual, statistic, capacity = Link(Visual), Link(Statistic), Long()  # The last is in shapes.
+    sources = Array(Long(), len(SOURCES) + 1)
     types, textures = Pointer(Inside(GeomType)), Pointer(Inside(Texture))
     texture_count, skybox = Long(), Long()  # a texture, or -1
     shapes = Pointer(Inside(Shape))  # the opaque ones, then the transparent from near to far

@@ -3,16 +3,17 @@
 import functools
 import os
 import threading
+from typing import Literal
 
 import mujoco
 
 from physics_tasks import code_cache, models, render
 from physics_tasks.jit import machine, stored
-from physics_tasks.jit.control import branches
+from physics_tasks.jit.control import section, when
 from physics_tasks.jit.job import Job
 from physics_tasks.jit.kernel import Call, Kernel
 from physics_tasks.jit.records import Record, Records
-from physics_tasks.render.builtin.layout import Frame, Tree
+from physics_tasks.render.builtin.layout import Frame, RowWork, Tree
 
 _REAL_SIZE = 4
 
@@ -25,14 +26,17 @@ if hasattr(os, "register_at_fork"):
 
 
 def trace(job: Job) -> None:
-    """It fits the boxes of a "tree", if it is given one, and otherwise draws the "frame"."""
-    from physics_tasks.render.builtin import fitting, tiles  # Only a compile needs them.
+    """It fits a "tree" or draws the "rows", if it is given either, or else the "frame"."""
+    from physics_tasks.render.builtin import fitting, row_loop, tiles  # Only a compile needs them.
 
-    for fits in branches(job.wants("tree")):
-        if fits:
+    with section() as choice:
+        with when(job.wants("tree")):
             fitting.fit(Tree.at(job["tree"]))
-        else:
-            tiles.draw(Frame.at(job["frame"]))
+            choice.leave()
+        with when(job.wants("rows")):
+            row_loop.draw_rows(Frame.at(job["frame"]), RowWork.at(job["rows"]))
+            choice.leave()
+        tiles.draw(Frame.at(job["frame"]))
 
 
 @functools.cache
@@ -62,10 +66,10 @@ class Program:
         """Records that are all zero."""
         return Records(record.dtype(self.width), count)
 
-    def fit(self, tree: Records) -> None:
-        """Fits a `Tree`'s boxes to its triangles."""
+    def run(self, what: Literal["tree", "rows"], record: Records) -> None:
+        """Fits a `Tree`'s boxes to its triangles, or does some `RowWork`."""
         try:
-            self._call.set("tree", tree.address)
+            self._call.set(what, record.address)
             self._call.run[0]()
         finally:
-            self._call.set("tree", 0)
+            self._call.set(what, 0)

@@ -10,21 +10,21 @@ import mujoco
 import numpy as np
 
 from physics_tasks.models.edits.watch import ArrayWatch
-from physics_tasks.models.layout import record_type
+from physics_tasks.models.layout import offset_of
 from physics_tasks.objects import address
 from physics_tasks.render.assets import Assets
 from physics_tasks.render.builtin import compounds, layout, textures
 from physics_tasks.render.builtin.catalogue import Catalogue
 from physics_tasks.render.builtin.program import Program
 from physics_tasks.render.builtin.textures import Textures
-from physics_tasks.render.request import FLAGS, Images, Request
+from physics_tasks.render.request import FLAGS, OUTPUTS, Images, Request
 from physics_tasks.render.scene import PLAIN_SETTINGS, Scene
 
 # The flags that only OpenGL honours, each with the value that needs it.
 _OPENGL_FLAGS = {"wireframe": True, "depth": True, "segment": True, "cull_face": False}
 _NOT_DRAWN = {layout.HAS_LABELS: "text labels", layout.HAS_UNKNOWN_GEOM: "this type of geom"}
 _SPARE_SHAPES = 64
-_ORDER = struct.Struct("11qf2?")  # layout.Order
+_ORDER = struct.Struct("11q2?")  # layout.Order
 
 Part = tuple[int, int]  # The first of a picture's rows of tiles to draw, and the step to the next.
 
@@ -46,11 +46,12 @@ class BuiltinRenderer:
     _sources: object
 
     def __init__(self, model: mujoco.MjModel, assets: Assets) -> None:
-        self._model, self._stat, self._assets = model, model.stat, assets
-        self._program = program = Program()
+        self._model, self._assets = model, assets
+        self.program = program = Program()
         self._frame = frame = program.frame
         self._catalogue = Catalogue(program, model)
-        frame.set(visual=model._address + record_type("mjModel").fields["vis"][1])  # type: ignore[index]
+        vis, stat = (model._address + offset_of("mjModel", name) for name in ("vis", "stat"))
+        frame.set(visual=vis, statistic=stat)
         frame.set(types=self._catalogue.types)
         frame.array["to_linear"] = textures.to_linear()
         frame.array["views"]["number"] = range(layout.VIEWS)
@@ -68,12 +69,12 @@ class BuiltinRenderer:
         self._on_drop = self._lay_out(earlier)
 
     def _make_room(self, capacity: int) -> None:
-        new, self._capacity = self._program.new, 0
+        new, self._capacity = self.program.new, 0
         self._frame.set(
             shapes=new(layout.Shape, capacity), distances=np.zeros(capacity, np.float32)
         )
         self._frame.set(geom_numbers=np.zeros(capacity, np.int32))
-        groups = capacity // self._program.width + 1
+        groups = capacity // self.program.width + 1
         self._by_view = [
             (new(layout.Outlines, groups), np.zeros(capacity, np.int32))
             for _ in range(layout.VIEWS)
@@ -82,10 +83,11 @@ class BuiltinRenderer:
             self._frame.array["views"][0], self._by_view, strict=True
         ):
             view["outlines"], view["candidates"] = outlines.address, address(candidates)
+        self._frame.set(capacity=capacity)
         self._capacity = capacity
 
     def _lay_out(self, earlier: Textures | None) -> weakref.finalize:
-        self._textures = laid = Textures(self._program, self._model, earlier)
+        self._textures = laid = Textures(self.program, self._model, earlier)
         self._frame.set(textures=laid.records, texture_count=self._model.ntex, skybox=laid.skybox)
         on_drop = weakref.finalize(self, _left_behind.append, (laid, self._catalogue))
         on_drop.atexit = False
@@ -108,15 +110,15 @@ class BuiltinRenderer:
             self._sources, self._epoch = self._assets.version, next(_epochs)
         elif not self._assets.are_steady:
             self._epoch = next(_epochs)
-        targets = map(_start_of, map(images.get, ("rgb", "depth", "segmentation")))
-        picture = *targets, request.height, request.width, *part, self._epoch, self._stat.extent
+        targets = map(_start_of, map(images.get, OUTPUTS))
+        picture = *targets, request.height, request.width, *part, self._epoch
         geoms, start = None, scene.geoms_address  # Mostly they go straight from MuJoCo.
         while True:
             if count > self._capacity:
                 self._make_room(2 * count)
             modes = geoms is not None, request.depth
             _ORDER.pack_into(self._order, 0, scene.address, start, count, *picture, *modes)
-            self._program.draw()
+            self.program.draw()
             if (status := self._status[0]) == layout.AGAIN:
                 self._catalogue.supply(self._assets)
             elif status == layout.HAS_COMPOUNDS:

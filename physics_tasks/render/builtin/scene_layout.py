@@ -5,6 +5,7 @@ import mujoco
 from physics_tasks.jit.records import (
     Array,
     Byte,
+    Double,
     Flag,
     Float,
     Inside,
@@ -41,9 +42,14 @@ class SceneCamera(Record, layout=record_type("mjvGLCamera")):
 
 
 class Scene(Record, layout=record_type("mjvScene")):
+    ngeom, geoms, status = Integer(), Long(), Integer()
     nlight, lights = Integer(), Array(Inside(SceneLight), mujoco.mjMAXLIGHT)
     camera, flags = Array(Inside(SceneCamera), 2), Array(Flag())
-    nskin, skinvertadr, skinvert, skinnormal = Integer(), Pointer(Integer()), Long(), Long()
+    skinvertadr, skinvert, skinnormal = Pointer(Integer()), Long(), Long()
+
+
+class Statistic(Record, layout=record_type("mjStatistic")):
+    extent = Double()
 
 
 class _Global(Record, layout=_VISUAL["global_"]):

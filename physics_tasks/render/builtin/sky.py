@@ -28,7 +28,7 @@ def fogged(frame: Frame, colour: Vector, depth: Real) -> Vector:
     result = VectorVariable(colour)
     with when(frame.has_fog):
         scales, fog = frame.visual.map, frame.visual.rgba.fog
-        clear = (scales.fogend - depth / frame.order.extent) / (scales.fogend - scales.fogstart)
+        clear = (scales.fogend - depth / frame.statistic.extent) / (scales.fogend - scales.fogstart)
         result.value = fog + (colour - fog) * clip(clear, 0, 1)
     return result.value
 

@@ -107,7 +107,7 @@ def _aim_shadow(frame: Frame, light: Light) -> None:
     scales = frame.visual.map
     angle = minimum(light.source.cutoff * scales.shadowscale, _WIDEST_SHADOW)
     tangent = cosine(90 - angle) / cosine(angle)
-    light.half_width = where(light.is_spot, tangent, scales.shadowclip * frame.order.extent)
+    light.half_width = where(light.is_spot, tangent, scales.shadowclip * frame.statistic.extent)
     texels = maximum((frame.visual.quality.shadowsize - 2).real(), 1)  # The map has a border.
     light.texel = 2 * light.half_width / texels
 

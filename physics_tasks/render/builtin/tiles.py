@@ -238,6 +238,7 @@ def _draw_row(frame: Frame, row: Int) -> None:
         _draw_tile(frame, tile * TILE_WIDTH, row)
 
 
+@subroutine
 def draw(frame: Frame) -> None:
     """It sets `frame.status`. Only drawing shows which texels and triangles have to be checked."""
     with when(stage(frame)):

@@ -59,7 +59,7 @@ def _fitted(program: Program, vertices: np.ndarray, arranged: np.ndarray, moves:
     levels = 1 + (count.bit_length() - 1) // (program.width.bit_length() - 1)
     tree.set(boxes=boxes, leaves=program.new(layout.Leaf, count), leaf_count=count, levels=levels)
     tree.set(vertices=np.ascontiguousarray(vertices, np.float32), faces=arranged)
-    program.fit(tree)
+    program.run("tree", tree)
     if not moves:
         tree.set(vertices=0, faces=0)
     return tree

@@ -14,6 +14,7 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(next(path for name in names if (path := folder / name).exists())))
 
 
+@functools.cache
 def address(symbol: str) -> int:
     """That of a function or a global variable."""
     return ctypes.addressof(ctypes.c_char.in_dll(_library(), symbol))
