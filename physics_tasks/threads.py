@@ -1,8 +1,22 @@
 """How many threads can run at once, and sharing rows of work among them."""
 
+import contextlib
+import functools
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+
+_MOST_THREADS = 4096  # One is started only when none is idle.
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    """Starting a thread for each call would take as long as drawing a few pictures."""
+    return ThreadPoolExecutor(_MOST_THREADS, "physics_tasks rows")
+
+
+if hasattr(os, "register_at_fork"):  # The threads stay behind.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def usable_processors() -> int:
@@ -13,8 +27,8 @@ def usable_processors() -> int:
 def share_out(workers: Sequence[Callable[[Iterator[int]], None]], rows: Sequence[int]) -> None:
     """Calls each worker on a thread of its own, the first on this one, with one shared iterator.
 
-    The first error stops them all and is raised. The threads end with the call, so none is left
-    to be lost in a fork.
+    A worker that has not started when the first is done is left out. The first error stops them
+    all and is raised.
     """
     waiting = iter(rows)
     errors: list[BaseException] = []
@@ -26,11 +40,11 @@ def share_out(workers: Sequence[Callable[[Iterator[int]], None]], rows: Sequence
             errors.append(error)
             list(waiting)  # Leaves the other threads nothing to take.
 
-    threads = [threading.Thread(target=run, args=(work,)) for work in workers[1:]]
-    for thread in threads:
-        thread.start()
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # Python is exiting, or can start no more threads.
+        for work in workers[1:]:
+            helpers.append(_pool().submit(run, work))
     run(workers[0])
-    for thread in threads:
-        thread.join()
+    wait([helper for helper in helpers if not helper.cancel()])
     if errors:
         raise errors[0]

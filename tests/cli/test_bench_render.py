@@ -4,7 +4,7 @@ import pytest
 
 from physics_tasks.cli.main import main
 from physics_tasks.tools.bench import rendering
-from tests.render.scenes import run_python
+from tests.render.scenes import model_xml, run_python
 
 SMALL = ["bench", "render", "pendulum", "--frames", "1", "--envs", "2", "--size", "16", "24"]
 
@@ -38,3 +38,16 @@ def test_dm_control_is_timed_without_the_user_choosing_a_back_end():
 def test_a_bad_option_is_refused(capsys, words, message):
     assert main(["bench", *words]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("menagerie")
+def test_it_takes_a_robot_and_a_model_file_and_names_the_instructions(tmp_path):
+    (path := tmp_path / "ball.xml").write_text(model_xml())
+    arguments = ["bench", "render", "unitree_h1", str(path), *SMALL[3:], "--json"]
+    code = f"from physics_tasks.cli.main import main; main({arguments})"
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    report = json.loads(run_python(code, **generic).stdout)
+    assert [row["task"] for row in report["tasks"]] == ["unitree_h1", str(path)]
+    assert all(row["vs_dm_control"] > 0 for row in report["tasks"])
+    assert report["instructions"] in ("SSE", "NEON")

@@ -42,6 +42,8 @@ HILLS = """<hfield name="hills" nrow="4" ncol="5" size=".9 .7 .4 .1"
                    elevation="0 1 2 1 0  1 4 2 3 1  2 1 0 5 2  0 1 3 1 0"/>"""
 _SHEET = """vertex="-.6 0 0  .6 0 0  .6 .3 .8  -.6 .3 .8" texcoord="0 0 1 0 1 1 0 1"
             face="0 1 2 0 2 3" """
+_TABLE = """<mesh name="table" vertex="-1 -1 0  1 -1 0  1 1 0  -1 1 0  0 0 -.3"
+                  texcoord="0 0 1 0 1 1 0 1 .5 .5" face="0 1 2 0 2 3 1 0 4 2 1 4 3 2 4 0 3 4"/>"""
 BALL = """<body name="ball" pos="0 0 .5"><freejoint/>
             <geom name="ball" size=".3" rgba=".8 .3 .2 1"/></body>"""
 
@@ -107,6 +109,12 @@ SCENES = {
         '<geom type="mesh" mesh="sheet" material="tiles" contype="0" conaffinity="0"/>',
         assets=f'<mesh name="sheet" inertia="shell" {_SHEET}/>',
     ),
+    "mesh_under_lamps": model_xml(  # It is lit at its corners, which the lamps hardly reach.
+        '<geom type="mesh" mesh="table" pos="0 0 .3" material="tiles"/>',
+        assets=_TABLE,
+        lights="".join(f'<light pos="{x} 0 2" cutoff="55"/>' for x in (-0.5, 0, 0.5)),
+    ),
+    "coarse_shadows": model_xml(primitives()).replace('shadowsize="1024"', 'shadowsize="64"'),
     "height_field": model_xml(
         '<geom type="hfield" hfield="hills" pos="0 0 .2" material="tiles"/>', assets=HILLS
     ),

@@ -9,7 +9,13 @@ from tests.render import scenes
 from tests.render.scenes import SCENES, Physics, model_xml, psnr
 
 VIEW = (72, 96, 0)
-EVERYDAY = ("wrapped_textures", "transparency", "floor_reflection", "mesh", "height_field")
+EVERYDAY = (
+    "wrapped_textures",
+    "transparency",
+    "floor_reflection",
+    "mesh_under_lamps",
+    "height_field",
+)
 
 
 def both(physics, **options):

@@ -1,17 +1,21 @@
 """Starting, compiling, forking and exiting, each in a process of its own."""
 
-import json
 import os
+import platform
+import struct
 import textwrap
 
+import numpy as np
 import pytest
 
+from physics_tasks.jit import kernel, machine
 from physics_tasks.render import render
+from physics_tasks.render.builtin import program
 from physics_tasks.render.opengl import backends
-from tests.render.scenes import Physics, run_python
+from tests.render.scenes import SCENES, Physics, psnr, run_python
 
 START = """
-import json, os, sys, threading
+import os, sys, threading
 from physics_tasks.render import render
 from tests.render.scenes import Physics
 physics = Physics()
@@ -44,11 +48,9 @@ def picture():
 
 def test_a_later_process_draws_the_same_picture_with_no_compiling_and_no_opengl(picture):
     code = """
-        assert "numba" not in sys.modules
+        assert "llvmlite" not in sys.modules
         print(draw().hex())
-        from physics_tasks.render.builtin import tiles
-        assert tiles.draw.stats.cache_hits and not tiles.draw.stats.cache_misses
-        assert tiles.draw.targetoptions["nogil"]
+        assert "physics_tasks.render.builtin.tiles" not in sys.modules
         assert "OpenGL" not in sys.modules
         assert threading.active_count() == 1
     """
@@ -57,26 +59,40 @@ def test_a_later_process_draws_the_same_picture_with_no_compiling_and_no_opengl(
 
 
 @pytest.mark.slow
-def test_the_first_frame_says_why_it_is_slow_and_its_code_is_vectorised(tmp_path, picture):
-    code = r"""
-        import re
-        picture = draw().hex()
-        from physics_tasks.render.builtin import intersection, painting, sampling, tiles
-        kernels = (intersection.intersect, painting.paint, sampling.sample, tiles._launch)
-        arithmetic, shares = r"= f(?:add|sub|mul|div) [a-z ]*(<16 x float>|float|double)", []
-        for kernel in kernels:
-            (code,) = kernel.dispatcher.inspect_llvm().values()
-            operations = re.findall(arithmetic, code)
-            shares.append(operations.count("<16 x float>") / len(operations))
-        print(json.dumps([picture, shares]))
-    """
-    done = run(code, NUMBA_CACHE_DIR=str(tmp_path))
+def test_the_first_frame_says_why_it_is_slow(tmp_path, picture):
+    done = run("print(draw().hex())", NUMBA_CACHE_DIR=str(tmp_path))
     assert "Compiling the built-in renderer" in done.stderr
     assert str(tmp_path) in done.stderr
-    assert list(tmp_path.rglob("*.nbc"))
-    drawn, shares = json.loads(done.stdout)
-    assert drawn == picture
-    assert min(shares) > 0.8
+    assert done.stdout.strip() == picture
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs x86 code")
+@pytest.mark.parametrize(("cpu", "features"), [("generic", ""), ("haswell", "+avx2,+fma")])
+def test_the_code_for_other_cpus_draws_the_same_scenes(tmp_path, cpu, features):
+    code = f"""
+        import numpy as np
+        from tests.render.scenes import SCENES
+        pictures = [render(Physics(xml), 45, 62, 0) for xml in SCENES.values()]
+        np.save({str(tmp_path / "pictures.npy")!r}, pictures)
+    """
+    run(code, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features, NUMBA_CACHE_DIR=str(tmp_path))
+    for name, theirs in zip(SCENES, np.load(tmp_path / "pictures.npy"), strict=True):
+        assert psnr(theirs, render(Physics(SCENES[name]), 45, 62, 0)) > 45, name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "processor"),
+    [
+        (machine.Target("aarch64-unknown-linux-gnu", "generic", "+neon"), 183),
+        (machine.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+fma"), 62),
+    ],
+    ids=["aarch64", "AVX-512"],
+)
+def test_it_builds_for_cpus_that_this_machine_may_lack(target, processor):
+    object_file = kernel.build(program.trace, target, real_size=4).partition(b"\n")[2]
+    assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
 
 
 @pytest.mark.slow

@@ -82,7 +82,11 @@ EDITS = {
     "texture": ("wrapped_textures", _darken_textures),
     "sky": ("sky_and_haze", _darken_textures),
     "height_field": ("height_field", _add("hfield_data", slice(5, 15), 0.5)),
+    "height_field_size": ("height_field", _add("hfield_size", (0, 2), 0.3)),
     "mesh": ("mesh", _add("mesh_vert", 0, 0.2)),
+    "mesh_faces": ("mesh_texcoords", _add("mesh_face", (1, 2), -3)),
+    "mesh_normals": ("mesh_texcoords", _add("mesh_normal", 0, 0.7)),
+    "mesh_texcoords": ("mesh_texcoords", _add("mesh_texcoord", 0, 0.3)),
 }
 
 
@@ -111,6 +115,22 @@ def test_an_edit_to_any_one_row_of_a_large_texture_shows():
         used.m.tex_data[start : start + 8 * 3] = 255
         fresh.m.tex_data[:] = used.m.tex_data
         assert_array_equal(render(used, *VIEW), render(fresh, *VIEW))
+
+
+@pytest.mark.parametrize("size", [3, 8, 30])
+def test_an_edit_to_any_one_row_of_the_sky_shows_at_any_level_of_its_mipmap(size):
+    sky = '<texture type="skybox" builtin="flat" width="100" rgb1="0 0 0" rgb2="0 0 0"/>'
+    xml = model_xml("", assets=sky, floor='size="1 1 1" group="5"')
+    used, changed = Physics(xml), 0
+    rows = used.m.tex_data[used.m.tex_adr[-1] :].reshape(600, -1)
+    black = render(used, size, size, 0)
+    for row in range(500, 600, 3):  # the face ahead
+        rows[row], fresh = 255, Physics(xml)
+        fresh.m.tex_data[:] = used.m.tex_data
+        assert_array_equal(picture := render(used, size, size, 0), render(fresh, size, size, 0))
+        rows[row], changed = 0, changed + (picture != black).any()
+        assert_array_equal(render(used, size, size, 0), black)
+    assert changed > 5
 
 
 def test_a_reloaded_model_is_the_one_drawn():

@@ -5,7 +5,10 @@ import gc
 import pytest
 from numpy.testing import assert_array_equal
 
+import physics_tasks as pt
 from physics_tasks.render import render
+from physics_tasks.render.builtin import textures, trees
+from physics_tasks.render.builtin.renderer import _left_behind
 from tests.render.scenes import HILLS, SKY, WEDGE, Physics, model_xml
 
 XML = model_xml(
@@ -17,8 +20,6 @@ XML = model_xml(
 
 @pytest.fixture
 def left_behind():
-    from physics_tasks.render.builtin.renderer import _left_behind
-
     gc.collect()
     _left_behind.clear()
     return _left_behind
@@ -29,13 +30,20 @@ def draw(xml):
 
 
 def test_an_unchanged_model_builds_nothing_again(left_behind, monkeypatch):
-    from physics_tasks.render.builtin import memory, meshes
-
     first = draw(XML)
-    monkeypatch.delattr(meshes, "_bare_tree")
-    monkeypatch.delattr(memory.Textures, "_describe")
+    monkeypatch.delattr(trees, "_fitted")
+    monkeypatch.delattr(textures, "_images")
     assert_array_equal(draw(XML), first)
     assert len(left_behind) == 1
+
+
+@pytest.mark.usefixtures("left_behind")
+def test_living_models_and_the_rows_of_a_batch_share_their_trees(monkeypatch):
+    single = pt.Physics.from_xml_string(XML)
+    first = single.render(40, 40, 0)
+    monkeypatch.delattr(trees, "_fitted")
+    assert_array_equal(draw(XML), first)
+    assert_array_equal(single.batched(4, 2).render(40, 40, 0), [first] * 4)
 
 
 @pytest.mark.parametrize(

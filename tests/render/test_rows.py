@@ -2,6 +2,7 @@
 
 import threading
 
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -11,7 +12,7 @@ from physics_tasks import suite
 from physics_tasks.backends.data_fields import integration_state
 from physics_tasks.render import render_rows
 from physics_tasks.render.workspace import Workspace
-from tests.render.scenes import SCENES, model_xml
+from tests.render.scenes import SCENES, model_xml, option_with
 
 VIEW = (30, 40, 0)
 
@@ -101,7 +102,7 @@ def test_rows_chooses_which_are_drawn(rows):
 
 def test_a_batch_is_drawn_on_all_its_threads_at_once(monkeypatch):
     meeting, draw = threading.Barrier(3, timeout=120), Workspace.draw
-    monkeypatch.setattr(Workspace, "draw", lambda *args: (meeting.wait(), draw(*args)))
+    monkeypatch.setattr(Workspace, "draw", lambda *args: (meeting.wait(), draw(*args))[1])
     batch = pt.Physics.from_xml_string(model_xml()).batched(3, num_threads=3)
     assert batch.render(*VIEW).shape == (3, 30, 40, 3)
 
@@ -110,3 +111,56 @@ def test_an_error_on_any_thread_is_raised():
     batch = pt.Physics.from_xml_string(model_xml()).batched(4, num_threads=2)
     with pytest.raises(ValueError, match="cannot draw"):
         batch.render(*VIEW, render_flag_overrides={"wireframe": True}, renderer="builtin")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"camera_id": -1}, {"render_flag_overrides": {"shadow": False}}, {"segmentation": True}],
+    ids=str,
+)
+@pytest.mark.parametrize("name", ["transparency", "skin", "cloth"])
+def test_the_rows_that_the_kernel_poses_are_those_that_python_does(name, options):
+    model = pt.Physics.from_xml_string(SCENES[name]).model.ptr
+    random, count = np.random.default_rng(0), 40
+    states = np.tile(integration_state(mujoco.MjData(model)), (count, 1))
+    states[:, 1:4] += random.uniform(-0.3, 0.3, (count, 3))
+    edits = {
+        "stat.extent": random.uniform(2, 4, count),
+        "geom_rgba": random.uniform(0.5, 1.5, (count, 1, 4)).astype(np.float32),
+    }
+
+    def draw(rows):
+        view = {"height": 12, "width": 16, "camera_id": 0} | options
+        return render_rows(model, states, edits, **view, num_threads=2, rows=rows)
+
+    assert_array_equal(draw(None), np.concatenate([draw([row]) for row in range(count)]))
+
+
+def test_python_draws_only_a_threads_first_row(monkeypatch):
+    batch, calls, draw = suite.load_batch("reacher", "easy", 30, num_threads=1), [], Workspace.draw
+    batch.reset()
+    monkeypatch.setattr(Workspace, "draw", lambda *args: (calls.append(0), draw(*args))[1])
+    assert len(batch.render(*VIEW)) == 30
+    assert len(calls) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "task", [("walker", "walk"), ("reacher", "easy"), ("ball_in_cup", "catch")]
+)
+def test_a_compiled_batch_draws_from_its_kernels_poses_and_leaves_its_data_alone(task, monkeypatch):
+    envs = suite.load_batch(*task, 9, seed=0, backend="compiled")
+    envs.reset()
+    envs.step(np.ones((9, *envs.action_spec().shape)))
+    physics, option = envs.physics, option_with("JOINT", "COM")
+    before = physics.data.geom_xpos.copy(), physics.data.sensordata.copy()
+    physics.data.qpos[4] += 0.1
+    with monkeypatch.context() as patch:
+        if task[0] != "ball_in_cup":  # Its string is MuJoCo's to lay.
+            patch.delattr(mujoco, "mj_fwdKinematics")
+        pictures = envs.render(*VIEW, scene_option=option)
+    backend = physics.backend
+    rows = backend.model, backend.read_state(), backend.row_fields.values
+    assert_array_equal(pictures, render_rows(*rows, *VIEW, num_threads=1, scene_option=option))
+    assert_array_equal(physics.data.geom_xpos, before[0])
+    assert_array_equal(physics.data.sensordata, before[1])

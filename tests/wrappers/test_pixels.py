@@ -148,3 +148,35 @@ def test_the_state_of_a_subclass_is_restored():
     env.step([0])
     env.restore(saved)
     assert (env.calls, env.per_row.frames.item()) == (1, 1)
+
+
+@pytest.mark.parametrize("loops", [False, True])
+def test_only_the_rows_in_a_mask_are_drawn(loops, monkeypatch):
+    make = (lambda: Bare(suite.load("reacher", "easy"))) if loops else None
+    inner = pt.batch(make, 4, seed=0) if loops else suite.load_batch("reacher", "easy", 4, seed=0)
+    envs, counts, draw = pixels.Wrapper(inner, render_kwargs=VIEW), [], inner.render
+
+    def counting(**options):
+        counts.append(len(pictures := draw(**options)))
+        return pictures
+
+    monkeypatch.setattr(inner, "render", counting)
+    one, two = np.arange(4) == 1, np.arange(4) > 1
+    for call in (
+        lambda: envs.reset(one),  # The first starts every row.
+        lambda: envs.reset(one),
+        lambda: envs.step(np.ones((4, 2)), two),
+        lambda: envs.reset(np.zeros(4, bool)),
+    ):
+        assert_array_equal(call().observation["pixels"], draw(**VIEW))
+    assert counts == [4, 1, 2]
+
+
+def test_each_of_several_outputs_is_an_observation():
+    view = VIEW | {"outputs": ["rgb", "depth"]}
+    envs = pixels.Wrapper(suite.load_batch("reacher", "easy", 2), True, view, "top")
+    seen, specs = envs.reset().observation, envs.observation_spec()
+    assert list(seen) == list(specs) == ["top", "top_depth"]
+    for key, picture in zip(seen, envs.render(**view).values(), strict=True):
+        assert_array_equal(seen[key], picture)
+        specs[key].validate(seen[key][0])

@@ -35,7 +35,7 @@ MAX_LIGHTS = 8  # as in fixed-function OpenGL
 MAX_MIPMAPS = 32
 BAND_ROWS = 16  # rows of a texture under one checksum
 QUEUE_LENGTH = 1024
-TREE_LEVELS = 10  # enough for 250 million triangles
+TREE_LEVELS = 10  # enough for 100 million triangles
 MOST_LANES = 16
 PATCHES = 32  # a power of two
 GEOM_TYPES = 128  # Any later type stands for the last.
@@ -231,7 +231,8 @@ class Light(Record):
     reach = Lanes()  # 0 at the points in its shadow, else 1
     source, position, direction = Link(SceneLight), Triple(), Triple()
     is_spot, is_glossy, cos_cutoff = Flag(), Flag(), Float()
-    casts_shadow, view, half_width, texel = Flag(), Link(View), Float(), Float()
+    casts_shadow, view = Flag(), Link(View)
+    half_width, texel, drawn_texel = Float(), Float(), Float()  # of its shadow map, at unit depth
 
 
 class Patch(Record):

@@ -12,6 +12,7 @@ from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import Frame, Light, Shape, View
 from physics_tasks.render.builtin.maths import capped, normalise, power
 
+GRAZING = 1e-6  # A cosine below this is rounding, which must not decide whether a face is lit.
 _UNLIT_AMBIENT = 0.3  # of a scene with no lights
 _FAINT = 7  # A highlight ends where it is weaker than e to the minus this.
 
@@ -64,7 +65,7 @@ def _blinn_phong(
     total = VectorVariable(colour * (source.ambient + source.diffuse * incidence))
     with when(light.is_glossy & (geom.specular > 0).any()):
         cosine, exponent = dot(n, normalise(towards + eye)), 128 * geom.shininess
-        with when(shines := (incidence > 0) & ((1 - cosine) * exponent < _FAINT)):
+        with when(shines := (incidence > GRAZING) & ((1 - cosine) * exponent < _FAINT)):
             total.value += source.specular * where(
                 shines, power(cosine, exponent) * geom.specular, 0
             )

@@ -61,7 +61,7 @@ def sample(
         levels.go_on_if(active & (detail > level.value))
         number.value += 1
         level.value += 1
-    row = where(image.repeats, here[1], v)
+    row = where(image.repeats, clip(here[1], -1e6, 1e6), v)
     image.lowest_v = minimum(where(active, row, FAR_AWAY), image.lowest_v)
     image.highest_v = maximum(where(active, row, -FAR_AWAY), image.highest_v)
     image.coarsest = either(number.value > image.coarsest, number.value, image.coarsest)

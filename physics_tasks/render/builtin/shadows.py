@@ -10,7 +10,7 @@ from physics_tasks.jit.vectors import dot
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.intersection import cast
 from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, View
-from physics_tasks.render.builtin.lighting import light_passes
+from physics_tasks.render.builtin.lighting import GRAZING, light_passes
 from physics_tasks.render.builtin.views import in_view, overlapping
 
 _SLOPE_OFFSET, _LEAST_OFFSET = 1.5, 0.25  # in texels
@@ -37,14 +37,14 @@ def _find_shadow(
     is_flat, offset = view.orthographic, point - view.origin
     x, y, depth = in_view(view, offset)
     texel = light.texel * where(is_flat, 1, depth)
-    x, y = ((floor(z * (1 / texel)) + 0.5) * light.texel for z in (x, y))
+    x, y = ((floor(z * (1 / texel)) + 0.5) * light.drawn_texel for z in (x, y))
     across, up, along = in_view(view, normal)
     away = where(is_flat, along, dot(normal, offset) / depth)
     slope = minimum(maximum(abs(across), abs(up)) / abs(away), _STEEPEST)
     depth -= texel * (_SLOPE_OFFSET * slope + _LEAST_OFFSET)
     active &= (maximum(abs(x), abs(y)) < light.half_width) & (depth > frame.near)
     is_solid = shape.geom.castshadow & ~shape.kind.equals(layout.PLANE)
-    _launch(frame, view, x, y, depth, active & ~(away > where(is_solid, 0, FAR_AWAY)))
+    _launch(frame, view, x, y, depth, active & ~(away > where(is_solid, GRAZING, FAR_AWAY)))
     ray, skipped = view.rays.samples[0], either(shape.kind.equals(layout.MESH), -1, index)
     with section() as search:
         for other in overlapping(frame, view):

@@ -4,7 +4,7 @@ import mujoco
 
 from physics_tasks.jit import lanes
 from physics_tasks.jit.control import Variable, loop, section, when
-from physics_tasks.jit.functions import either, maximum, minimum, where
+from physics_tasks.jit.functions import either, minimum, where
 from physics_tasks.jit.graph import current
 from physics_tasks.jit.memory import Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Number
@@ -108,8 +108,8 @@ def _aim_shadow(frame: Frame, light: Light) -> None:
     angle = minimum(light.source.cutoff * scales.shadowscale, _WIDEST_SHADOW)
     tangent = cosine(90 - angle) / cosine(angle)
     light.half_width = where(light.is_spot, tangent, scales.shadowclip * frame.statistic.extent)
-    texels = maximum((frame.visual.quality.shadowsize - 2).real(), 1)  # The map has a border.
-    light.texel = 2 * light.half_width / texels
+    size = frame.visual.quality.shadowsize.real()  # It is drawn within a border, and read whole.
+    light.texel, light.drawn_texel = 2 * light.half_width / size, 2 * light.half_width / (size - 2)
 
 
 def _gather_lights(frame: Frame) -> None:

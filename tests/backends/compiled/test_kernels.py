@@ -1,6 +1,7 @@
 """A kernel is built for any CPU, checked against MuJoCo, and kept for the model that it is for."""
 
 import copy
+import functools
 import platform
 import struct
 import weakref
@@ -8,12 +9,12 @@ import weakref
 import mujoco
 import pytest
 
-from physics_tasks.backends.compiled import building, support
+from physics_tasks.backends.compiled import building, pipeline, support
 from physics_tasks.backends.compiled.model import Specialisation
 from physics_tasks.backends.compiled.readings.outputs import WRITTEN
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.data_fields import FIXED_SIZE
-from physics_tasks.jit import machine
+from physics_tasks.jit import kernel, machine
 from physics_tasks.models import fields
 from tests.backends.compiled import agreement, generated
 
@@ -84,7 +85,7 @@ def test_the_code_for_other_cpus_gives_mujocos_numbers(seed, cpu, features, lane
 )
 def test_it_builds_for_cpus_that_this_machine_may_lack(target, processor):
     what = Specialisation(generated.model(generated.EVERYDAY["convex shapes"]))
-    object_file = building.build(what, target).partition(b"\n")[2]
+    object_file = kernel.build(functools.partial(pipeline.trace, what), target).partition(b"\n")[2]
     assert object_file.startswith(b"\x7fELF")
     assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
 
@@ -98,7 +99,8 @@ def test_the_fields_that_are_said_to_be_written_are_those_that_a_kernel_takes():
             <sensor><subtreelinvel body="world"/><accelerometer site="base"/></sensor>""",
         )
     )
-    built = building.Kernel(building.build(Specialisation(model), machine.host()))
+    trace = functools.partial(pipeline.trace, Specialisation(model))
+    built = kernel.Kernel(kernel.build(trace, machine.host()))
     assert built.places.keys() & FIXED_SIZE == WRITTEN
 
 
