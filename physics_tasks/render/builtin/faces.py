@@ -156,7 +156,7 @@ def shade_face(
         pass_count(frame, view, index),
     )
     with when(passes > 0):
-        found.value = find_shadows(frame, view, index, in_world(u, v), normal(), active)
+        found.value = find_shadows(frame, view, index, in_world(*q[:2]), normal(), active)
     cells = vector(across.cell(u), down.cell(v))
     key = (index * 3 + axis) * 33 + view.number * 16  # Its low bits differ among a few neighbours.
     patch, covers = _find_patch(

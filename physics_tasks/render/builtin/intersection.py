@@ -68,12 +68,20 @@ def _box(o: Vector, d: Vector) -> _Hit:
     return enter <= leave, enter, pick(z.equals(enter), 2, pick(y.equals(enter), 1, 0))
 
 
-def _plane(shape: Shape, o: Vector, d: Vector, shadow: bool) -> _Hit:
-    """The rectangle in z = 0, whose back stops only a light's rays. Its part is that of a top."""
+def _plane(view: View, shape: Shape, o: Vector, d: Vector, shadow: bool) -> _Hit:
+    """The rectangle in z = 0. Its part is that of a box's top.
+
+    It stops a light's rays from behind too, and later by the polygon offset: else a wall that is
+    lit from above would darken the floor at its foot.
+    """
     t = -o[2] / d[2]
     x, y = abs(o[:2] + d[:2] * t)
     within = (x <= shape.half[0]) & (y <= shape.half[1])
-    return within & (shadow or d[2] * shape.facing <= 0), t, 2
+    if not shadow:
+        return within & (d[2] * shape.facing <= 0), t, 2
+    placement = shape.placements[view.number]
+    slope = maximum(abs(placement.right[2]), abs(placement.up[2])) / abs(d[2])
+    return within, t + view.slope_offset * slope * where(view.orthographic, 1, t), 2
 
 
 def _line(frame: Frame, view: View, shape: Shape, o: Vector, d: Vector) -> _Hit:
@@ -95,7 +103,7 @@ def cast(frame: Frame, view: View, rays: Rays, index: Int, shadow: bool) -> None
     shape = frame.shapes[index]
     placement = shape.placements[view.number]
     primitives = {
-        layout.PLANE: lambda o, d: _plane(shape, o, d, shadow),
+        layout.PLANE: lambda o, d: _plane(view, shape, o, d, shadow),
         layout.CAPSULE: lambda o, d: _capsule(o, d, shape.half[2] - 1),
         layout.SPHERE: _sphere,
         layout.BOX: _box,

@@ -219,7 +219,8 @@ class View(Record):
 
     rays, outlines = Inside(Rays), Pointer(Inside(Outlines))  # of the shapes
     candidates, candidate_count = Pointer(Integer()), Integer()  # what the tile may see, in order
-    number, orthographic, handedness = Integer(), Flag(), Float()
+    number, orthographic = Integer(), Flag()
+    slope_offset = Float()  # of a light: the depth that its shadow map adds for a slope of 1
     origin, right, up, forward = Triple(), Triple(), Triple(), Triple()
 
 

@@ -13,7 +13,7 @@ from physics_tasks.render.builtin.layout import FAR_AWAY, Frame, Light, View
 from physics_tasks.render.builtin.lighting import GRAZING, light_passes
 from physics_tasks.render.builtin.views import in_view, overlapping
 
-_SLOPE_OFFSET, _LEAST_OFFSET = 1.5, 0.25  # in texels
+_LEAST_OFFSET = 0.25  # texels
 _STEEPEST = 8.0
 
 
@@ -41,7 +41,7 @@ def _find_shadow(
     across, up, along = in_view(view, normal)
     away = where(is_flat, along, dot(normal, offset) / depth)
     slope = minimum(maximum(abs(across), abs(up)) / abs(away), _STEEPEST)
-    depth -= texel * (_SLOPE_OFFSET * slope + _LEAST_OFFSET)
+    depth -= (view.slope_offset * slope + _LEAST_OFFSET * light.texel) * where(is_flat, 1, depth)
     active &= (maximum(abs(x), abs(y)) < light.half_width) & (depth > frame.near)
     is_solid = shape.geom.castshadow & ~shape.kind.equals(layout.PLANE)
     _launch(frame, view, x, y, depth, active & ~(away > where(is_solid, GRAZING, FAR_AWAY)))

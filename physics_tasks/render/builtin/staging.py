@@ -18,6 +18,7 @@ from physics_tasks.render.builtin.views import place, set_outline
 _SPOT = int(mujoco.mjtLightType.mjLIGHT_SPOT)
 _DIRECTIONAL = int(mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
 _DECOR = int(mujoco.mjtCatBit.mjCAT_DECOR)
+_POLYGON_OFFSET = 1.5  # texels
 _WIDEST_SHADOW = 80.0  # degrees off a spot's axis
 # The standard pattern of 4x multisampling, in pixels from the centre with y up. Then the centre.
 _SAMPLES = ((-0.125, -0.375), (0.375, -0.125), (-0.375, 0.125), (0.125, 0.375), (0, 0))
@@ -28,7 +29,7 @@ def _aim_camera(frame: Frame) -> None:
     order, view = frame.order, frame.views[layout.CAMERA_VIEW]
     a, b = order.scene.camera[0], order.scene.camera[1]
     frame.eye, frame.near, frame.far = (a.pos + b.pos) * 0.5, a.frustum_near, a.frustum_far
-    view.origin, view.orthographic, view.handedness = zeros(3), ~a.orthographic.equals(0), 1
+    view.origin, view.orthographic = zeros(3), ~a.orthographic.equals(0)
     view.forward = normalise(a.forward + b.forward)
     view.right = normalise(cross(view.forward, a.up + b.up))
     view.up = cross(view.right, view.forward)
@@ -78,7 +79,7 @@ def _find_mirror(frame: Frame) -> None:
                 camera, view = frame.views[layout.CAMERA_VIEW], frame.views[layout.MIRROR_VIEW]
                 view.origin, view.forward = normal * (-2 * height), _reflect(camera.forward, normal)
                 view.right, view.up = _reflect(camera.right, normal), _reflect(camera.up, normal)
-                view.orthographic, view.handedness = camera.orthographic, -1
+                view.orthographic = camera.orthographic
                 frame.mirror = either((height >= 0).any(), index, -1)
                 search.leave()
 
@@ -103,13 +104,14 @@ def _aim_shadow(frame: Frame, light: Light) -> None:
     across, other = (cross(light.direction, vector(*axis)) for axis in ((1, 0, 0), (0, 1, 0)))
     view.origin, view.forward = light.position, light.direction
     view.up = normalise(choose(dot(across, across) > 0.01, across, other))
-    view.right, view.orthographic, view.handedness = cross(view.forward, view.up), ~light.is_spot, 1
+    view.right, view.orthographic = cross(view.forward, view.up), ~light.is_spot
     scales = frame.visual.map
     angle = minimum(light.source.cutoff * scales.shadowscale, _WIDEST_SHADOW)
     tangent = cosine(90 - angle) / cosine(angle)
     light.half_width = where(light.is_spot, tangent, scales.shadowclip * frame.statistic.extent)
     size = frame.visual.quality.shadowsize.real()  # It is drawn within a border, and read whole.
     light.texel, light.drawn_texel = 2 * light.half_width / size, 2 * light.half_width / (size - 2)
+    view.slope_offset = _POLYGON_OFFSET * light.texel
 
 
 def _gather_lights(frame: Frame) -> None:
