@@ -79,21 +79,25 @@ class Poser:
 
     def _written(self, source: mujoco.MjData, own: Poses | None) -> dict[str, np.ndarray]:
         """For each field, a mask of its elements."""
-        if own is not None:
-            changed = np.frombuffer(own.live, np.int64) != np.frombuffer(own.computed, np.int64)
-            if not changed[: poses.place_in_span(source, "xmat").stop].any():
-                parts = {name: changed[poses.place_in_span(source, name)] for name in poses.CARRIED}
-                return {
-                    n: p.reshape(getattr(source, n).shape).any(axis=1) for n, p in parts.items()
-                }
-        is_current = poses.span(source).tobytes() == self._span.tobytes()
-        return {} if is_current or not source.xquat.any() else self._out_of_place(source)
+        if own is None:
+            is_current = poses.span(source).tobytes() == self._span.tobytes()
+            return {} if is_current else self._out_of_place(source)
+        changed = np.frombuffer(own.live, np.int64) != np.frombuffer(own.computed, np.int64)
+        written = {}
+        for name in poses.CARRIED:
+            part = changed[poses.place_in_span(source, name)]
+            written[name] = part.reshape(getattr(source, name).shape).any(axis=1)
+        if changed[: poses.place_in_span(source, "xmat").stop].any():  # The bodies have moved too.
+            return {name: rows & written[name] for name, rows in self._out_of_place(source).items()}
+        return written
 
     def _out_of_place(self, source: mujoco.MjData) -> dict[str, np.ndarray]:
         """Those that are not where their bodies hold them, when someone else has run MuJoCo.
 
         The bodies may lag behind the state, as they do after `mj_step`.
         """
+        if not source.xquat.any():
+            return {}
         model, data, expected = self._model, self.data, {}
         turns = source.xmat.reshape(-1, 3, 3) @ data.xmat.reshape(-1, 3, 3).swapaxes(1, 2)
         for kind in ("geom", "site"):
@@ -109,6 +113,10 @@ class Poser:
             name: getattr(data, name).copy() for name in poses.CARRIED if name not in expected
         }
         self._span[:] = fresh
-        return {
-            n: (abs(getattr(source, n) - at) > _ROUNDING).any(axis=1) for n, at in expected.items()
-        }
+        misplaced = {}
+        for name, poses_there in expected.items():
+            kind = name.partition("_")[0]
+            axes = getattr(source, "light_xdir" if kind == "light" else f"{kind}_xmat")
+            is_off = (abs(getattr(source, name) - poses_there) > _ROUNDING).any(axis=1)
+            misplaced[name] = is_off & axes.any(axis=1)  # Zeros have never been computed.
+        return misplaced

@@ -13,6 +13,7 @@ from physics_tasks.objects import address
 
 DEFAULT_FLAGS = bytes(int(default) for _, default, _ in mujoco.mjRNDSTRING)
 
+NEAREST = 1e-12  # the least distance to the near plane
 EVERYTHING = int(mujoco.mjtCatBit.mjCAT_ALL)
 _FIXED = int(mujoco.mjtCamera.mjCAMERA_FIXED)
 _SPARE_GEOMS = 1000  # for contacts, decorations, and what a callback adds
@@ -85,10 +86,8 @@ class Scene(mujoco.MjvScene):
         scene = cast(Scene, other)
         if "records" not in vars(scene):
             whole = _bytes_of(scene)
-            scene.address, scene.settings = (
-                address(whole),
-                whole[_offset("stereo") : _offset("framergb")].data,
-            )
+            scene.address = address(whole)
+            scene.settings = whole[_offset("stereo") : _offset("framergb")].data
             scene.geoms_address = start = int(whole.view(_SCENE)["geoms"][0])
             scene._eyes = whole[_offset("camera") :][: len(_NO_EYES)].data
             scene.records = memory(None, start, scene.maxgeom * _GEOM.itemsize).view(_GEOM)
@@ -115,6 +114,8 @@ class Scene(mujoco.MjvScene):
         viewpoint: mujoco.MjvCamera,
     ) -> bool:
         """Describes the model as posed in `data`. Returns whether all its geoms fitted."""
+        if not (near := model.vis.map.znear * model.stat.extent) > NEAREST:  # MuJoCo would exit.
+            raise ValueError(f"vis.map.znear * stat.extent is {near}; make both of them positive")
         # MuJoCo lays infinite planes out around the last frame's camera. No frame may depend on
         # the one before.
         self._eyes[:] = _NO_EYES

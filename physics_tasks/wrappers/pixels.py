@@ -8,11 +8,12 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.caching import cached_property
 from physics_tasks.environment.adapted import EnvLike
 from physics_tasks.environment.batch import BatchEnvironment
 from physics_tasks.imports import counts_as
 from physics_tasks.snapshots.leaves import Record
-from physics_tasks.tree import Tree
+from physics_tasks.tree import Tree, take, walk
 from physics_tasks.wrappers import base
 
 STATE_KEY = "state"
@@ -45,7 +46,8 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
         if not isinstance(inner, specs.Array | Mapping):
             raise ValueError(f"pixels needs an array or a mapping of observations, got {inner}")
         self._spec = self._others(inner)
-        self._latest, self._has_observed = self._draw(), False
+        self._latest = self._draw()
+        self._seen: Tree = None  # The inner observation that went with them.
         for key, picture in self._latest.items():
             if key in self._spec:
                 raise ValueError(
@@ -71,20 +73,43 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
             return {key: drawn}
         return {key if name == "rgb" else f"{key}_{name}": image for name, image in drawn.items()}
 
+    @cached_property
+    def _draws_some_rows(self) -> bool:
+        """A user's wrapper within may have a `render` of its own, which knows nothing of `rows`."""
+        try:
+            drawn = self._draw(rows=np.arange(self.batch_shape[0]) == 0)
+        except TypeError:
+            return False
+        return all(len(pictures) == 1 for pictures in drawn.values())
+
     def _draw_rows(self, wanted: np.ndarray) -> dict[str, np.ndarray]:
         """The other rows repeat their last pictures."""
-        if wanted.any():
-            for key, drawn in (self._draw() if wanted.all() else self._draw(rows=wanted)).items():
-                self._latest[key][wanted] = drawn
+        if not wanted.any():
+            drawn = {}
+        elif wanted.all():
+            drawn = self._draw()
+        elif self._draws_some_rows:
+            drawn = self._draw(rows=wanted)
+        else:
+            drawn = take(self._draw(), wanted)
+        for key, pictures in drawn.items():
+            self._latest[key][wanted] = pictures
         return {key: pictures.copy() for key, pictures in self._latest.items()}
 
+    def _moved(self, inner: Tree, mask: base.Mask) -> np.ndarray:
+        """The rows in the mask, and any that a first reset or the batch's own user has moved."""
+        if mask is None or self._seen is None:
+            return np.ones(self.batch_shape, bool)
+        for (_, now), (_, before) in zip(walk(inner), walk(self._seen), strict=True):
+            mask = mask | (now != before).reshape(len(mask), -1).any(axis=1)
+        return mask
+
     def _observe(self, time_step: dm_env.TimeStep, mask: base.Mask) -> dm_env.TimeStep:
-        observation = self._others(time_step.observation)
+        observation = self._others(inner := time_step.observation)
         if isinstance(self.inner_env, BatchEnvironment):
-            # A batch's first reset starts every row, whatever its mask.
-            chosen = True if mask is None or not self._has_observed else mask
-            observation.update(self._draw_rows(chosen & ~self.inner_env.diverged))
-            self._has_observed = True
+            diverged = self.inner_env.diverged  # Such a row repeats its last good observation.
+            observation.update(self._draw_rows(self._moved(inner, mask) & ~diverged))
+            self._seen = inner
         else:
             observation.update(self._draw())
         return time_step._replace(observation=observation)
@@ -92,7 +117,7 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
     def load_state(self, records: Sequence[Record]) -> None:
         super().load_state(records)
         if self.batch_shape:  # Drawn again, which keeps pictures out of snapshots.
-            self._latest, self._has_observed = self._draw(), False
+            self._latest, self._seen = self._draw(), None
 
 
 counts_as(Wrapper, "dm_control.suite.wrappers.pixels", "Wrapper")  # TorchRL asks.

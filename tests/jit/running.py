@@ -1,10 +1,11 @@
 """Compiles a traced function for this CPU, and applies it to NumPy arrays."""
 
 import dataclasses
+import struct
 
 import numpy as np
 
-from physics_tasks.jit import control, graph, llvm_text, machine, memory
+from physics_tasks.jit import control, graph, kernel, llvm_text, machine, memory
 
 
 def compiled(trace, target=None):
@@ -21,6 +22,17 @@ def compiled(trace, target=None):
         code.main(scratch.ctypes.data, words.ctypes.data)
 
     return run
+
+
+def assert_builds_for_other_cpus(trace, real_size=8):
+    """For aarch64 and for AVX-512."""
+    for processor, target in {
+        183: machine.Target("aarch64-unknown-linux-gnu", "generic", "+neon"),
+        62: machine.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+fma"),
+    }.items():
+        object_file = kernel.build(trace, target, real_size).partition(b"\n")[2]
+        assert object_file.startswith(b"\x7fELF")
+        assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
 
 
 def on_rows(function, table, target=None):

@@ -2,16 +2,15 @@
 
 import os
 import platform
-import struct
 import textwrap
 
 import numpy as np
 import pytest
 
-from physics_tasks.jit import kernel, machine
 from physics_tasks.render import render
 from physics_tasks.render.builtin import program
 from physics_tasks.render.opengl import backends
+from tests.jit.running import assert_builds_for_other_cpus
 from tests.render.scenes import SCENES, Physics, psnr, run_python
 
 START = """
@@ -82,17 +81,8 @@ def test_the_code_for_other_cpus_draws_the_same_scenes(tmp_path, cpu, features):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("target", "processor"),
-    [
-        (machine.Target("aarch64-unknown-linux-gnu", "generic", "+neon"), 183),
-        (machine.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+fma"), 62),
-    ],
-    ids=["aarch64", "AVX-512"],
-)
-def test_it_builds_for_cpus_that_this_machine_may_lack(target, processor):
-    object_file = kernel.build(program.trace, target, real_size=4).partition(b"\n")[2]
-    assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
+def test_it_builds_for_cpus_that_this_machine_may_lack():
+    assert_builds_for_other_cpus(program.trace, real_size=4)
 
 
 @pytest.mark.slow

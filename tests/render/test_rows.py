@@ -136,6 +136,25 @@ def test_the_rows_that_the_kernel_poses_are_those_that_python_does(name, options
     assert_array_equal(draw(None), np.concatenate([draw([row]) for row in range(count)]))
 
 
+def test_a_near_plane_that_would_end_the_process_is_refused_in_any_row():
+    batch = pt.Physics.from_xml_string(model_xml()).batched(3, 1)
+    batch.expand("vis.map.znear")[2] = 0
+    with pytest.raises(ValueError, match=r"znear \* stat.extent is 0"):
+        batch.render(*VIEW)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", [("pendulum", "swingup"), ("cartpole", "swingup")])
+def test_a_compiled_batchs_depths_are_mujocos_bit_for_bit(task):
+    envs = suite.load_batch(*task, 64, seed=0, backend="compiled")
+    envs.reset()
+    for _ in range(10):
+        envs.step(np.ones((64, 1)))
+        rows = envs.physics.model.ptr, envs.physics.backend.read_state(), {}
+        expected = render_rows(*rows, 30, 40, 1, num_threads=1, depth=True)
+        assert_array_equal(envs.render(30, 40, 1, depth=True), expected)
+
+
 def test_python_draws_only_a_threads_first_row(monkeypatch):
     batch, calls, draw = suite.load_batch("reacher", "easy", 30, num_threads=1), [], Workspace.draw
     batch.reset()

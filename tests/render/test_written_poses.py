@@ -123,6 +123,16 @@ def test_poses_that_lag_are_not_taken_for_writes():
     assert_array_equal(render(lagging, *VIEW), render(current, *VIEW))
 
 
+def test_cameras_and_lights_that_kinematics_alone_leaves_behind_are_not_taken_for_writes():
+    xml = XML.replace("<freejoint/>", '<freejoint/><camera pos="0 -2 0" euler="80 0 0"/><light/>')
+    ours, foreign, expected = pt.Physics.from_xml_string(xml), Physics(xml), Physics(xml)
+    for physics in (ours, foreign, expected):
+        physics.data.ptr.qpos[0] = 1
+    for physics in (ours, foreign):
+        mujoco.mj_kinematics(physics.model.ptr, physics.data.ptr)
+        assert_array_equal(render(physics, 30, 40, 1), render(expected, 30, 40, 1))
+
+
 def test_a_batch_refuses_the_write():
     with pytest.raises(ValueError, match="read-only"):
         stepped().batched(2, 1).data.cam_xpos[0] += 1

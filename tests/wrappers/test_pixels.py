@@ -169,7 +169,24 @@ def test_only_the_rows_in_a_mask_are_drawn(loops, monkeypatch):
         lambda: envs.reset(np.zeros(4, bool)),
     ):
         assert_array_equal(call().observation["pixels"], draw(**VIEW))
-    assert counts == [4, 1, 2]
+    assert counts == [4, 1, 1, 2]  # The second is a trial of whether `render` takes rows.
+
+
+class Mirrored(base.Wrapper):
+    def render(self, height, width, camera_id):
+        return self.inner_env.render(height, width, camera_id)[:, :, ::-1]
+
+
+@pytest.mark.parametrize("wrap", [Mirrored, lambda envs: envs], ids=["own render", "plain"])
+def test_rows_that_were_stepped_behind_its_back_are_drawn_again(wrap):
+    inner = wrap(suite.load_batch("reacher", "easy", 3, seed=0))
+    envs = pixels.Wrapper(inner, render_kwargs=VIEW)
+    before = envs.reset().observation["pixels"]
+    for _ in range(20):
+        inner.step(np.ones((3, 2)), np.arange(3) == 1)
+    seen = envs.reset(np.arange(3) == 0).observation["pixels"]
+    assert (seen != before).any(axis=(1, 2, 3)).tolist() == [True, True, False]
+    assert_array_equal(seen, inner.render(**VIEW))
 
 
 def test_each_of_several_outputs_is_an_observation():

@@ -77,10 +77,8 @@ def _light_patch(
 
     for part in loop(16 // current().width):
         vertex = lanes.lane_numbers() + part * current().width
-        column, row = (
-            patch.first_column + (vertex & 3).real(),
-            patch.first_row + (vertex >> 2).real(),
-        )
+        column = patch.first_column + (vertex & 3).real()
+        row = patch.first_row + (vertex >> 2).real()
         total = VectorVariable(light_vertex(column, row))
         for number in loop(passes):
             total.value += (term := frame.passes[number].term)
@@ -150,11 +148,9 @@ def shade_face(
             frame, view, index, in_world(across.line(column), down.line(row)), normal()
         )
 
-    found, colour, passes = (
-        Variable(Int.of(0)),
-        VectorVariable(vector(0, 0, 0)),
-        pass_count(frame, view, index),
-    )
+    found = Variable(Int.of(0))
+    colour = VectorVariable(vector(0, 0, 0))
+    passes = pass_count(frame, view, index)
     with when(passes > 0):
         found.value = find_shadows(frame, view, index, in_world(*q[:2]), normal(), active)
     cells = vector(across.cell(u), down.cell(v))

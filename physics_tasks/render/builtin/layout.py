@@ -73,11 +73,7 @@ class Band(Record):
 class Image(Record):
     """A 2D texture, or a face of a cube."""
 
-    lowest_v, highest_v, coarsest = (
-        Lanes(),
-        Lanes(),
-        Integer(),
-    )  # the bounds of this frame's lookups
+    lowest_v, highest_v, coarsest = Lanes(), Lanes(), Integer()  # of this frame's lookups
     start, texels, bands = Long(), Long(), Pointer(Inside(Band))  # `start` is in `tex_data`.
     width, height, channels, level_count = Integer(), Integer(), Integer(), Integer()
     repeats, is_srgb, is_built, is_sampled = Flag(), Flag(), Flag(), Flag()
@@ -138,12 +134,10 @@ class Asset(Record):
     """A set of triangles that geoms can show. The runs are as in `Triangles`."""
 
     watched = Array(Inside(Watched), 2)  # what places its vertices, and what joins them
-    normals, normal_faces, texcoords, texcoord_faces = (
-        Inside(Run),
-        Inside(Run),
-        Inside(Run),
-        Inside(Run),
-    )
+    normals = Inside(Run)
+    normal_faces = Inside(Run)
+    texcoords = Inside(Run)
+    texcoord_faces = Inside(Run)
     tree, is_built, is_wanted, is_seen = Link(Tree), Flag(), Flag(), Flag()
 
 
@@ -225,10 +219,8 @@ class View(Record):
 
 
 class Light(Record):
-    term, blend = (
-        Triple(Lanes()),
-        Triple(Lanes()),
-    )  # what its pass adds at a point, and over a facet
+    term = Triple(Lanes())  # what its pass adds at a point
+    blend = Triple(Lanes())  # the same, blended from a triangle's corners
     reach = Lanes()  # 0 at the points in its shadow, else 1
     source, position, direction = Link(SceneLight), Triple(), Triple()
     is_spot, is_glossy, cos_cutoff = Flag(), Flag(), Float()
@@ -249,10 +241,9 @@ class Order(Record):
     scene, geoms, geom_count = Link(Scene), Pointer(Inside(SceneGeom)), Long()
     colour, depth, labels = Long(), Long(), Long()
     height, width = Long(), Long()
-    part, parts = (
-        Long(),
-        Long(),
-    )  # It draws each row of tiles whose number is `part` modulo `parts`.
+    # It draws each row of tiles whose number is `part` modulo `parts`.
+    part = Long()
+    parts = Long()
     epoch = Long()  # The `SOURCES` do not change while this stays the same.
     is_rewritten = Flag()  # whether `geoms` is free of compounds
     depth_as_opengl = Flag()  # or else it is that of the object which the labels name
@@ -296,11 +287,9 @@ class Frame(Record):
     pixel_width, pixel_height = Float(), Float()
     x, y = Lanes(), Lanes()  # the centres of the tile's pixels
     offsets = Array(Array(Lanes(), 2), CORNERS + 1)  # from there to each pattern of rays
-    spare_rays, local_rays, queues = (
-        Inside(Rays),
-        Inside(LocalRays),
-        Array(Inside(Queue), TREE_LEVELS),
-    )
+    spare_rays = Inside(Rays)
+    local_rays = Inside(LocalRays)
+    queues = Array(Inside(Queue), TREE_LEVELS)
     entering, beams = Inside(Queue), Array(Inside(Queue), 2)
     passes = Array(Link(Light), MAX_LIGHTS)  # the lights that cast shadows, in their views' order
     lights, patches = Array(Inside(Light), MAX_LIGHTS), Array(Inside(Patch), PATCHES)

@@ -66,10 +66,8 @@ def _copy_base(frame: Frame, image: Image) -> None:
     places = [either(channels > 2, channel, 0) for channel in range(3)]
     last = either(channels > 3, 3, 0)
     for row in loop(image.height):
-        start, words = (
-            _source_row(frame, image, row),
-            Integer().at(_inner_row(image.levels[0], row)),
-        )
+        start = _source_row(frame, image, row)
+        words = Integer().at(_inner_row(image.levels[0], row))
         for column in loop(image.width):
             source = Byte().at(start + column * channels)
             red, green, blue = (to_linear[source[place]] for place in places)

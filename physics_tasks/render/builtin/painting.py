@@ -75,11 +75,8 @@ def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
             part = _next_part(hits, index)
             parts.go_on_if(active := part > -1)
             if kind in (layout.PLANE, layout.BOX):  # It is shaded a face at a time.
-                axis = (
-                    2
-                    if kind == layout.PLANE
-                    else Bits.truncated(lanes.highest(part.real())).first()
-                )
+                last = Bits.truncated(lanes.highest(part.real())).first()
+                axis = 2 if kind == layout.PLANE else last
                 shading = shade_face(frame, view, index, axis, part.equals(axis))
                 _fill(frame, view, hits, index, lanes.pick(part.equals(axis), axis, -1), *shading)
                 parts.go_on_if(Mask.of(kind == layout.BOX))

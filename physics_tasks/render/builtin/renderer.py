@@ -9,6 +9,7 @@ import weakref
 import mujoco
 import numpy as np
 
+from physics_tasks.jit.kernel import addresses
 from physics_tasks.models.edits.watch import ArrayWatch
 from physics_tasks.models.layout import offset_of
 from physics_tasks.objects import address
@@ -51,14 +52,11 @@ class BuiltinRenderer:
         self._frame = frame = program.frame
         self._catalogue = Catalogue(program, model)
         vis, stat = (model._address + offset_of("mjModel", name) for name in ("vis", "stat"))
-        frame.set(visual=vis, statistic=stat)
-        frame.set(types=self._catalogue.types)
+        frame.set(visual=vis, statistic=stat, types=self._catalogue.types)
         frame.array["to_linear"] = textures.to_linear()
         frame.array["views"]["number"] = range(layout.VIEWS)
-        self._order, self._status = (
-            frame.array["order"].view(np.uint8).data,
-            frame.array["status"].data,
-        )
+        self._order = frame.array["order"].view(np.uint8).data
+        self._status = frame.array["status"].data
         self._make_room(model.ngeom + _SPARE_SHAPES)
         self._formats, self._sources, self._epoch = ArrayWatch(textures.formats(model)), None, 0
         earlier: Textures | None
@@ -69,21 +67,14 @@ class BuiltinRenderer:
         self._on_drop = self._lay_out(earlier)
 
     def _make_room(self, capacity: int) -> None:
-        new, self._capacity = self.program.new, 0
-        self._frame.set(
-            shapes=new(layout.Shape, capacity), distances=np.zeros(capacity, np.float32)
-        )
-        self._frame.set(geom_numbers=np.zeros(capacity, np.int32))
+        new, frame, self._capacity = self.program.new, self._frame, 0
+        frame.set(shapes=new(layout.Shape, capacity), capacity=capacity)
+        frame.set(distances=np.zeros(capacity, "f4"), geom_numbers=np.zeros(capacity, "i4"))
         groups = capacity // self.program.width + 1
-        self._by_view = [
-            (new(layout.Outlines, groups), np.zeros(capacity, np.int32))
-            for _ in range(layout.VIEWS)
-        ]
-        for view, (outlines, candidates) in zip(
-            self._frame.array["views"][0], self._by_view, strict=True
-        ):
-            view["outlines"], view["candidates"] = outlines.address, address(candidates)
-        self._frame.set(capacity=capacity)
+        self._outlines = new(layout.Outlines, layout.VIEWS * groups)
+        self._candidates = np.zeros((layout.VIEWS, capacity), np.int32)
+        frame.array["views"]["outlines"] = addresses(self._outlines.array[::groups])
+        frame.array["views"]["candidates"] = addresses(self._candidates)
         self._capacity = capacity
 
     def _lay_out(self, earlier: Textures | None) -> weakref.finalize:

@@ -7,15 +7,18 @@ from physics_tasks.jit.values import Int
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.layout import Frame, RowWork
 from physics_tasks.render.builtin.tiles import draw
-from physics_tasks.render.scene import EVERYTHING
+from physics_tasks.render.scene import EVERYTHING, NEAREST
 
 
-def _describe(frame: Frame, work: RowWork, row: Int) -> None:
-    """As `Replica.edit`, `Poser.pose` and `Workspace.describe`."""
-    model, data, scene = work.model, work.data, frame.order.scene.place.address
+def _copy(work: RowWork, row: Int) -> None:
     for number in loop(work.copy_count):
         copy = work.copies[number]
         call(work.memmove, Int, copy.target, copy.source + row * copy.stride, copy.size)
+
+
+def _describe(frame: Frame, work: RowWork, row: Int) -> None:
+    """As `Poser.pose` and `Workspace.describe`."""
+    model, data, scene = work.model, work.data, frame.order.scene.place.address
     call(work.set_state, Int, model, data, work.states + row * work.state_stride, INTEGRATION)
     call(work.kinematics, Int, model, data)
     with when(work.aim > 0):
@@ -28,7 +31,9 @@ def draw_rows(frame: Frame, work: RowWork) -> None:
     order, scene = frame.order, frame.order.scene
     with section("repeat") as rows:
         rows.go_on_if((place := work.place_reached) < work.stop)
-        _describe(frame, work, work.rows[place])
+        _copy(work, row := work.rows[place])
+        rows.go_on_if(frame.visual.map.znear * frame.statistic.extent > NEAREST)
+        _describe(frame, work, row)
         rows.go_on_if(scene.status.equals(0) & ~(scene.ngeom > frame.capacity))
         order.geoms, order.geom_count, order.is_rewritten = scene.geoms, scene.ngeom, False
         starts = (work.images[kind] + place * work.image_sizes[kind] for kind in range(3))

@@ -173,10 +173,8 @@ def _attach_asset(frame: Frame, shape: Shape, kind: GeomType) -> None:
         shape.tree = tree = asset.tree
         with when(geom.type.equals(_SKIN)):
             start = 12 * scene.skinvertadr[geom.objid]
-            asset.normals.source, asset.normals.start = (
-                len(layout.SOURCES),
-                scene.skinnormal + start,
-            )
+            asset.normals.source = len(layout.SOURCES)
+            asset.normals.start = scene.skinnormal + start
             tree.vertices = scene.skinvert + start
             fit(tree)
         shape.centre, shape.half = (tree.high + tree.low) * 0.5, (tree.high - tree.low) * 0.5

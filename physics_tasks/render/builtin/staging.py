@@ -35,11 +35,9 @@ def _aim_camera(frame: Frame) -> None:
     view.up = cross(view.right, view.forward)
 
     scale = where(view.orthographic, 1, 1 / a.frustum_near)
-    height, columns, rows = (
-        a.frustum_top - a.frustum_bottom,
-        order.width.real(),
-        order.height.real(),
-    )
+    height = a.frustum_top - a.frustum_bottom
+    columns = order.width.real()
+    rows = order.height.real()
     half_width = where(a.frustum_width.equals(0), 0.5 * height * columns / rows, a.frustum_width)
     frame.left = (0.5 * (a.frustum_center + b.frustum_center) - half_width) * scale
     frame.bottom = a.frustum_bottom * scale
@@ -163,10 +161,8 @@ def stage(frame: Frame) -> Mask:
         for number in loop(layout.PATCHES):
             frame.patches[number].key = -1
         _lay_out_samples(frame)
-        frame.has_sky, frame.has_fog = (
-            frame.shows("skybox") & (frame.skybox > -1),
-            frame.shows("fog"),
-        )
+        frame.has_sky = frame.shows("skybox") & (frame.skybox > -1)
+        frame.has_fog = frame.shows("fog")
         _find_horizon(frame)
         _find_mirror(frame)
         _gather_lights(frame)

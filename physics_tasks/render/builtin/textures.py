@@ -79,10 +79,8 @@ class Textures:
                     "model's file"
                 )
             images = self._images[index, form] = spare.get((index, form)) or _images(program, form)
-            faces, face_size = (
-                np.arange(len(images.array)),
-                images.array["height"][0] * (size // form.rows),
-            )
+            faces = np.arange(len(images.array))
+            face_size = images.array["height"][0] * (size // form.rows)
             images.array["start"] = start + faces * int(face_size)
             places = images.address + np.resize(faces, 6) * images.array.itemsize
             self.records.array[index] = places, form.is_cube

@@ -214,10 +214,8 @@ def _draw_tile(frame: Frame, column: Int, row: Int) -> None:
     rays, width, height = camera.rays, frame.pixel_width, frame.pixel_height
     rays.left = left = frame.left + column.real() * width
     rays.bottom = bottom = frame.bottom + row.real() * height
-    rays.right, rays.top = (
-        left + TILE_WIDTH * width,
-        bottom + current().width // TILE_WIDTH * height,
-    )
+    rays.right = left + TILE_WIDTH * width
+    rays.top = bottom + current().width // TILE_WIDTH * height
     frame.x = left + lanes.by_lane(lambda lane: lane % TILE_WIDTH + 0.5) * width
     frame.y = bottom + lanes.by_lane(lambda lane: lane // TILE_WIDTH + 0.5) * height
     cull(frame, camera)

@@ -3,7 +3,8 @@
 A robot's triangles are smaller than pixels, so neighbouring rays soon part ways in its tree. Here
 the lanes hold a node's children, and one ray is tested against them all. Each level of the tree
 has a queue of such (node, ray) pairs. They do not depend on each other and take no branch, so the
-CPU works on several at once.
+CPU works on several at once. Near the root, where all the rays go the same way, one beam stands
+for them.
 """
 
 from collections.abc import Callable
@@ -98,9 +99,8 @@ def _start(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
         shift = each(Real.rounded, -o * inverse)
         local = LocalRays(frame.local_rays.place.after(4 * width * number))
         members = local.origin, local.direction, local.inverse, local.shift, local.near, local.far
-        for member, values in zip(
-            members, (o, d, inverse, shift, vector(source.near), vector(source.depth)), strict=True
-        ):
+        parts = o, d, inverse, shift, vector(source.near), vector(source.depth)
+        for member, values in zip(members, parts, strict=True):
             for axis, value in enumerate(values):
                 Items(Lanes(), member[axis].place)[0] = value
         enters = _enters(shape.tree.low, shape.tree.high, inverse, shift, source.near, source.depth)
@@ -116,11 +116,8 @@ def _beam_test(view: View, rays: Rays, shape: Shape, near: Real) -> Callable[[Bo
     """
     placement, is_flat = shape.placements[view.number], view.orthographic
     middle = (rays.left + rays.right) * 0.5, (rays.bottom + rays.top) * 0.5
-    (o, d), width, height = (
-        ray(placement, is_flat, *middle),
-        rays.right - rays.left,
-        rays.top - rays.bottom,
-    )
+    o, d = ray(placement, is_flat, *middle)
+    width, height = rays.right - rays.left, rays.top - rays.bottom
     spread = (abs(placement.right) * width + abs(placement.up) * height) * 0.5
     o_spread, d_spread = choose(is_flat, spread, zeros(3)), choose(is_flat, zeros(3), spread)
     origins = o - (o_spread + _MARGIN * abs(o)), o + (o_spread + _MARGIN * abs(o))
@@ -128,12 +125,9 @@ def _beam_test(view: View, rays: Rays, shape: Shape, near: Real) -> Callable[[Bo
 
     def test(boxes: Boxes) -> Mask:
         enter, leave = near, Real.of(FAR_AWAY)
-        for side, origin, inverse, sign in zip(
-            (boxes.high, boxes.low), origins, inverses, (-1, 1), strict=True
-        ):
-            for t, is_entry in zip(
-                (side - origin) * inverse, (sign * x > 0 for x in inverse), strict=True
-            ):
+        for end, (side, sign) in enumerate([(boxes.high, -1), (boxes.low, 1)]):
+            for distance, inverse in zip(side - origins[end], inverses[end], strict=True):
+                t, is_entry = distance * inverse, sign * inverse > 0
                 enter = maximum(enter, where(is_entry, t, -FAR_AWAY))
                 leave = minimum(leave, where(is_entry, FAR_AWAY, t))
         return (enter <= leave) & (boxes.low[0] <= boxes.high[0])
@@ -152,17 +146,10 @@ def _follow_beam(frame: Frame, view: View, rays: Rays, shape: Shape) -> Int:
             count = Variable(Int.of(0))
             for place in loop(nodes.count):
                 node = nodes.pairs[place] >> _RAY_BITS
-                _append(
-                    children,
-                    count,
-                    test(shape.tree.boxes[node]),
-                    node * width << _RAY_BITS,
-                    1 << _RAY_BITS,
-                )
-            children.count = count.value
-            levels.go_on_if(
-                (count.value < nodes.count + _GROWTH) & (count.value < QUEUE_LENGTH >> _RAY_BITS)
-            )
+                entered = test(shape.tree.boxes[node])
+                _append(children, count, entered, node * width << _RAY_BITS, 1 << _RAY_BITS)
+            children.count = found = count.value
+            levels.go_on_if((found < nodes.count + _GROWTH) & (found < QUEUE_LENGTH >> _RAY_BITS))
             level.value += 1
             levels.go_on_if(level.value < shape.tree.levels)
     return level.value
@@ -204,14 +191,10 @@ def _test_leaves(frame: Frame, rays: Rays, index: Int, queue: Queue, shadow: boo
             blocked.value |= either(meets.any(), 1, 0) << one.number
             continue
         with when(meets):
-            nearest, (sample, lane) = (
-                lanes.lowest(where(meets, t, FAR_AWAY)),
-                lanes.group_and_lane(one.number),
-            )
-            part, target = (
-                leaf * current().width + (meets & t.equals(nearest)).bits().lowest_bit(),
-                rays.samples[sample],
-            )
+            nearest = lanes.lowest(where(meets, t, FAR_AWAY))
+            part = leaf * current().width + (meets & t.equals(nearest)).bits().lowest_bit()
+            sample, lane = lanes.group_and_lane(one.number)
+            target = rays.samples[sample]
             one.local.far[0][0] = target.floats("depth")[lane] = nearest
             Items(Integer(), target.place_of("shape"))[lane] = index
             Items(Integer(), target.place_of("part"))[lane] = part

@@ -85,10 +85,8 @@ def _terrain_faces(rows: int, columns: int, width: int) -> np.ndarray:
     spans = []
     for cells, most in zip(faces.shape, (width // 4, 2), strict=False):
         blocks = 1 << ((cells - 1) // most).bit_length()
-        starts, ends = (
-            np.arange(blocks) * cells // blocks,
-            np.arange(1, blocks + 1) * cells // blocks,
-        )
+        starts = np.arange(blocks) * cells // blocks
+        ends = np.arange(1, blocks + 1) * cells // blocks
         spans.append(np.minimum(starts[:, None] + np.arange(most), ends[:, None] - 1))
     nodes = faces[spans[0][:, None, :, None], spans[1][None, :, None, :]]
     nodes = nodes.reshape(1, len(spans[0]), len(spans[1]), width, 3)

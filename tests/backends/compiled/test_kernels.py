@@ -3,7 +3,6 @@
 import copy
 import functools
 import platform
-import struct
 import weakref
 
 import mujoco
@@ -17,6 +16,7 @@ from physics_tasks.backends.data_fields import FIXED_SIZE
 from physics_tasks.jit import kernel, machine
 from physics_tasks.models import fields
 from tests.backends.compiled import agreement, generated
+from tests.jit.running import assert_builds_for_other_cpus
 
 PENDULUM = """
 <mujoco model="pendulum">
@@ -75,19 +75,9 @@ def test_the_code_for_other_cpus_gives_mujocos_numbers(seed, cpu, features, lane
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("target", "processor"),
-    [
-        (machine.Target("aarch64-unknown-linux-gnu", "generic", "+neon"), 183),
-        (machine.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+fma"), 62),
-    ],
-    ids=["aarch64", "AVX-512"],
-)
-def test_it_builds_for_cpus_that_this_machine_may_lack(target, processor):
+def test_it_builds_for_cpus_that_this_machine_may_lack():
     what = Specialisation(generated.model(generated.EVERYDAY["convex shapes"]))
-    object_file = kernel.build(functools.partial(pipeline.trace, what), target).partition(b"\n")[2]
-    assert object_file.startswith(b"\x7fELF")
-    assert struct.unpack_from("H", object_file, 18) == (processor,)  # ELF's e_machine.
+    assert_builds_for_other_cpus(functools.partial(pipeline.trace, what))
 
 
 @pytest.mark.slow
