@@ -210,7 +210,15 @@ def test_dm_controls_own_tests_pass(python, tmp_path):
     )
     files = [str(folder / f"{name}_test.py") for name in names.split()]
     (tmp_path / "pytest.ini").touch()
-    code = "import sys, pytest; status = pytest.main(); assert is_patched(); sys.exit(status)"
+    # Unseeded, their test of tolerance fails one run in fifty, with or without the patch.
+    code = """
+        import sys, types, numpy, pytest
+        seeding = types.ModuleType("seeding")
+        seeding.pytest_runtest_setup = lambda: numpy.random.seed(0)
+        status = pytest.main(plugins=[seeding])
+        assert is_patched()
+        sys.exit(status)
+    """
     words = ("program.py", "-q", "-c", "pytest.ini", "-p", "no:cacheprovider", *files)
     done = python(code, *EXEC, *words, MUJOCO_GL="egl", PYTEST_ADDOPTS="")
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 300
