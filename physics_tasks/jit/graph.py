@@ -5,6 +5,8 @@ import contextvars
 from collections.abc import Hashable, Iterator
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 CACHE_LINE = 64  # Bytes.
 
 # The first three have a value for each lane. An "int", a "flag" and a "pointer" have one.
@@ -30,6 +32,11 @@ class Node:
         self.block: Block | None = None
         self.key: Hashable = (kind, detail) if op == "constant" else self
         self.stores: list[Node] | None = None
+
+
+def table_of(values: np.ndarray) -> Node:
+    """A pointer to an array that is compiled into the code."""
+    return Node("table", "pointer", detail=values.tobytes())
 
 
 class Block:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from physics_tasks.jit.functions import maximum, minimum
-from physics_tasks.jit.graph import Node, current
+from physics_tasks.jit.graph import Node, current, table_of
 from physics_tasks.jit.values import Int, Mask, Real, Value, Whole
 
 
@@ -114,13 +114,12 @@ def groups_for(count: Int) -> Int:
 def by_lane(value: Callable[[int], float]) -> Real:
     """A constant that depends on the lane's number."""
     values = np.array([value(lane) for lane in range(current().width)], np.float32)
-    table = Node("table", "pointer", detail=values.tobytes())
-    return Real(current().add("load anywhere", "real", table))
+    return Real(current().add("load anywhere", "real", table_of(values)))
 
 
 def lane_numbers() -> Bits:
     """0, 1, 2 and so on."""
-    table = Node("table", "pointer", detail=np.arange(current().width, dtype=np.int32).tobytes())
+    table = table_of(np.arange(current().width, dtype=np.int32))
     return Bits(current().add("load anywhere", "bits", table))
 
 

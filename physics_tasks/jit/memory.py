@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from physics_tasks.jit.control import beforehand, loop
-from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current
+from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current, table_of
 from physics_tasks.jit.values import Int, Number, Real, Value, Whole
 
 V = TypeVar("V", Real, Int)
@@ -198,7 +198,7 @@ class Rows:
 
 def constants(values: Sequence[int]) -> Ints:
     """Integers that are compiled into the code."""
-    return Ints(Node("table", "pointer", detail=np.array(values or [0], np.int64).tobytes()))
+    return Ints(table_of(np.array(values or [0], np.int64)))
 
 
 class IntTable:
@@ -223,8 +223,8 @@ class Table:
         self._values = [value.rounded() for value in values] or [Real.of(0)]
         constants = [value.constant for value in self._values]
         self._all_equal = len({value.node.key for value in self._values}) == 1
-        fixed = np.array([constant or 0 for constant in constants], float).tobytes()
-        self._array: Doubles | Reals = Doubles(Node("table", "pointer", detail=fixed))
+        fixed = np.array([constant or 0 for constant in constants], float)
+        self._array: Doubles | Reals = Doubles(table_of(fixed))
         if None not in constants:
             return
         table, self._array = self._array, Reals(len(constants))

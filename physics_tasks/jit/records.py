@@ -9,7 +9,7 @@ from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current
+from physics_tasks.jit.graph import CACHE_LINE, Kind, Node, current, table_of
 from physics_tasks.jit.lanes import Bits, Integers
 from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Int, Mask, Number, Real, Value, Whole
@@ -275,9 +275,7 @@ class Record:
 
 def constant_table(values: np.ndarray) -> Int:
     """The address of an array that is compiled into the code."""
-    return Int(
-        current().add("as integer", "int", Node("table", "pointer", detail=values.tobytes()))
-    )
+    return Int(current().add("as integer", "int", table_of(values)))
 
 
 class Records:

@@ -6,11 +6,10 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends import poses
+from physics_tasks.backends.flags import INTEGRATION, SLEEP
 from physics_tasks.backends.poses import Poses
 from physics_tasks.render.scene import DEFAULT_OPTION
 
-_STATE = int(mujoco.mjtState.mjSTATE_INTEGRATION)
-_SLEEP = int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 _RANGEFINDER = int(mujoco.mjtVisFlag.mjVIS_RANGEFINDER)
 _DYNAMICS = "CONTACTPOINT CONTACTFORCE ISLAND ACTUATOR CONSTRAINT BODYBVH MESHBVH SDFITER"
 _SHOW_DYNAMICS = [int(getattr(mujoco.mjtVisFlag, f"mjVIS_{name}")) for name in _DYNAMICS.split()]
@@ -35,7 +34,7 @@ class Poser:
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model, self._options = model, model.opt
         self.data = mujoco.MjData(model)
-        self._state = np.empty(mujoco.mj_stateSize(model, _STATE))
+        self._state = np.empty(mujoco.mj_stateSize(model, INTEGRATION))
         self._span = poses.span(self.data).view(np.float64)
         self._is_spoilt = False
 
@@ -49,9 +48,9 @@ class Poser:
         model, data = self._model, self.data
         # Contacts and sensor readings would linger, and kinematics skips what is asleep or, with
         # sleep enabled, static.
-        if self._is_spoilt or self._options.enableflags & _SLEEP:
+        if self._is_spoilt or self._options.enableflags & SLEEP:
             mujoco.mj_resetData(model, data)
-        mujoco.mj_setState(model, data, state, _STATE)
+        mujoco.mj_setState(model, data, state, INTEGRATION)
         self._is_spoilt = needs_dynamics(model, option)
         if self._is_spoilt:
             mujoco.mj_forward(model, data)
@@ -70,7 +69,7 @@ class Poser:
 
         `own` tells which those are, if the data is this package's.
         """
-        mujoco.mj_getState(self._model, source, self._state, _STATE)
+        mujoco.mj_getState(self._model, source, self._state, INTEGRATION)
         data = self.pose(self._state, option)
         if own is None or own.are_written():
             for name, rows in self._written(source, own).items():

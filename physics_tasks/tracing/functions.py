@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from physics_tasks.arrays import Array
 from physics_tasks.jit.functions import clip, where
-from physics_tasks.jit.graph import Node, current
+from physics_tasks.jit.graph import Node, current, table_of
 from physics_tasks.jit.values import Real
 from physics_tasks.tracing.arrays import FUNCTIONS, Traced, choose, each, holds_traced, inexact
 from physics_tasks.tracing.stops import stop
@@ -270,7 +270,7 @@ def _element(line: Array, index: Real, tables: dict[object, Node]) -> Real:
             lambda r, i: where(index.equals(i), line.items[i], r), range(len(line)), line.items[0]
         )
     if (key := line.__array_interface__["data"]) not in tables:
-        tables[key] = Node("table", "pointer", detail=line.astype(float).tobytes())
+        tables[key] = table_of(line.astype(float))
     safe = clip(index, 0, len(line) - 1)  # It makes 0 of a NaN.
     if safe.constant is not None:
         return Real.of(float(line[int(safe.constant)]))

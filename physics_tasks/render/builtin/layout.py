@@ -30,6 +30,7 @@ from physics_tasks.render.builtin.scene_layout import (
 from physics_tasks.render.request import FLAGS
 
 TILE_WIDTH = 4  # pixels. A tile has as many rows as fill the lanes.
+SIDES = ("left", "right", "bottom", "top")  # Of an outline.
 MAX_SAMPLES = 4
 MAX_LIGHTS = 8  # as in fixed-function OpenGL
 MAX_MIPMAPS = 32

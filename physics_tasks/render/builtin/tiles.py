@@ -18,11 +18,9 @@ from physics_tasks.render.builtin.staging import stage
 from physics_tasks.render.builtin.staleness import check_seen_meshes
 from physics_tasks.render.builtin.views import cull
 
-_SIDES = ("left", "right", "bottom", "top")
-
 
 def _copy_rectangle(source: Rays, target: Rays) -> None:
-    for side in _SIDES:
+    for side in layout.SIDES:
         setattr(target, side, getattr(source, side))
 
 

@@ -43,8 +43,9 @@ def _arrange(vertices: np.ndarray, faces: np.ndarray, width: int) -> np.ndarray:
     a, b, c = (vertices.T.take(corner, axis=1) for corner in faces.T)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     nodes, bounds = np.arange(slots)[None] * count // slots, np.concatenate([low, -high])
+    centres = low + high
     for _ in range(depth):
-        nodes = _halved(nodes, bounds, low + high)
+        nodes = _halved(nodes, bounds, centres)
     arranged = np.empty((len(nodes), 4, width), np.int32)
     arranged[:, :3], arranged[:, 3] = faces[nodes[:, :1], :1], 0
     arranged[:, :3, : nodes.shape[1]] = faces[nodes].swapaxes(1, 2)

@@ -16,6 +16,7 @@ from physics_tasks.jit.values import Int, Mask, Number, Real, Whole
 from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.render.builtin.layout import (
     FAR_AWAY,
+    SIDES,
     Frame,
     Outlines,
     Placement,
@@ -61,9 +62,9 @@ def place(frame: Frame, view: View, index: Int, margin: Real) -> None:
 
 
 def set_outline(view: View, index: Int, *sides: Number) -> None:
-    """The sides are the left, right, bottom and top."""
+    """The sides are in the order of `SIDES`."""
     group, lane = lanes.group_and_lane(index)
-    for name, side in zip(("left", "right", "bottom", "top"), sides, strict=False):
+    for name, side in zip(SIDES, sides, strict=False):
         view.outlines[group].floats(name)[lane] = side
 
 
