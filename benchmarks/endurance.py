@@ -5,7 +5,6 @@ python benchmarks/endurance.py leaks
 """
 
 import argparse
-import gc
 import sys
 from collections.abc import Callable
 
@@ -50,13 +49,9 @@ def flat(name: str, work: Callable[[], object], times: int) -> bool:
     """Compares the process after the first tenth of the work with the process after all of it."""
     process, readings = psutil.Process(), []
     for count in (times // 10, times - times // 10):
-        sizes = []
-        for left in range(count, 0, -1):
+        for _ in range(count):
             work()
-            if left <= 50:  # The least counts: a freed model may stay in the heap for a while.
-                gc.collect()
-                sizes.append(process.memory_info().rss / 1e6)
-        readings.append([min(sizes), process.num_threads(), process.num_fds()])
+        readings.append([process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()])
     memory, threads, files = np.subtract(*readings[::-1])
     print(f"{name:44}{memory:+7.1f} MB{threads:+4.0f} threads{files:+4.0f} files", flush=True)
     return memory < MOST_GROWTH_MB and threads <= 0 and files <= 0
