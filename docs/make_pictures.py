@@ -1,12 +1,12 @@
-"""Makes the README's clip, the planner's plot and the gallery. It needs `plot` and `robots`.
+"""Makes the README's clips, the planner's plot and the gallery. It needs `plot` and `robots`.
 
-python docs/make_pictures.py [FOLDER]
+python docs/make_pictures.py [FOLDER] [--go1 trained/policy.onnx]
+
+Go1's clip is made only if you give it a policy, from `examples/train_robot.py`.
 """
 
 import argparse
-import html
-import inspect
-import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -15,70 +15,68 @@ import physics_tasks as pt
 from physics_tasks import suite
 from physics_tasks.environment.base import default_camera
 from physics_tasks.suite import registry
-from physics_tasks.tools import episodes
-from physics_tasks.tools.plot import Plotter
 
-COLUMNS = 3
 CAMERAS = {"quadruped": 2, "go1": "side", "g1": "side"}  # Where the default shows too little.
 SMOOTHING = 2  # Pictures are drawn this many times too large, and then reduced.
+STRIDE = 2  # The steps from one frame of a clip to the next.
 
 
-def picture(env: pt.Environment, height: int, width: int, camera: int | str) -> Image.Image:
+def picture(env: pt.Environment, domain: str, height: int, width: int) -> Image.Image:
+    camera = CAMERAS.get(domain, default_camera(env.mujoco_model))
     drawn = env.render(SMOOTHING * height, SMOOTHING * width, camera)
     return Image.fromarray(drawn).reduce(SMOOTHING)
 
 
-def make_clip(folder: Path, steps: int = 240, stride: int = 2) -> None:
-    """The start of `physics-tasks run walker walk --policy plan --seed 0`, in real time."""
-    env, frames = suite.load("walker", "walk", {"random": 0}), []
-    (folder / "images").mkdir(parents=True, exist_ok=True)
-    with Plotter(env, folder / "images/walker-walk-plot.png") as plotter:
-        watchers = [plotter, lambda *step: frames.append(picture(env, 270, 360, 0))]
-        episodes.run_episodes(env, pt.Planner(env, 0), max_steps=steps, watchers=watchers)
+def film(
+    folder: Path,
+    domain: str,
+    env: pt.Environment,
+    policy: Callable,
+    steps: int,
+    *watchers: Callable,
+) -> None:
+    """Saves the start of an episode as a clip that plays in real time."""
+    frames = []
+    watchers += (lambda *step: frames.append(picture(env, domain, 270, 360)),)
+    pt.run_episodes(env, policy, max_steps=steps, watchers=watchers)
     frames[0].save(
-        folder / "images/walker-walk.webp",
+        folder / f"{domain}-walk.webp",
         save_all=True,
-        append_images=frames[stride::stride],
-        duration=round(1000 * stride * env.control_timestep()),
+        append_images=frames[STRIDE::STRIDE],
+        duration=round(1000 * STRIDE * env.control_timestep()),
         quality=50,
     )
-    with Image.open(folder / "images/walker-walk-plot.png") as plot:
+
+
+def make_walker_clip(folder: Path, steps: int = 240) -> None:
+    """The start of `physics-tasks run walker walk --policy plan --seed 0`, and its plot."""
+    env = suite.load("walker", "walk", {"random": 0})
+    with pt.Plotter(env, folder / "walker-walk-plot.png") as plotter:
+        film(folder, "walker", env, pt.Planner(env, 0), steps, plotter)
+    with Image.open(folder / "walker-walk-plot.png") as plot:
         plot.convert("RGB").quantize(64).save(plot.filename, optimize=True)
 
 
+def make_go1_clip(folder: Path, policy: Path, steps: int = 300) -> None:
+    env = suite.load("go1", "walk", {"random": 2000})
+    film(folder, "go1", env, pt.OnnxPolicy(policy, env), steps)
+
+
 def make_gallery(folder: Path, domains: list[str]) -> None:
-    (folder / "images/gallery").mkdir(parents=True, exist_ok=True)
-    cells = []
+    """Each domain at the start of an episode of its first task."""
+    (folder / "gallery").mkdir(parents=True, exist_ok=True)
     for domain in domains:
-        tasks, path = list(registry.tasks_of(domain)), f"images/gallery/{domain}.webp"
-        with suite.load(domain, tasks[0], {"random": 0}) as env:
+        with suite.load(domain, next(iter(registry.tasks_of(domain))), {"random": 0}) as env:
             env.reset()
-            camera = CAMERAS.get(domain, default_camera(env.mujoco_model))
-            picture(env, 195, 260, camera).save(folder / path, quality=80)
-        module = sys.modules[f"physics_tasks.suite.{domain}"]
-        about = inspect.getdoc(module).splitlines()[0].partition(": ")[2]
-        cells.append(
-            f"![{domain}]({path})<br>**{domain}**: {html.escape(about, quote=False)}<br>"
-            + " ".join(f"`{task}`" for task in tasks)
-        )
-    rows = [" | ".join(cells[i : i + COLUMNS]) for i in range(0, len(cells), COLUMNS)]
-    lines = [
-        "# Gallery",
-        "",
-        "Every domain with its tasks, at the start of an episode of the first.",
-        "`physics-tasks info DOMAIN TASK` describes a task, and `python docs/make_pictures.py`",
-        "writes this page.",
-        "",
-        "|" + " |" * COLUMNS,
-        "|" + "---|" * COLUMNS,
-        *(f"| {row} |" for row in rows),
-    ]
-    (folder / "gallery.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+            picture(env, domain, 195, 260).save(folder / f"gallery/{domain}.webp", quality=80)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent)
-    target = parser.parse_args().folder
-    make_gallery(target, [*suite.TASKS_BY_DOMAIN, *dict(suite.ROBOTS + suite.GYMNASIUM)])
-    make_clip(target)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent / "images")
+    parser.add_argument("--go1", type=Path, metavar="POLICY")
+    args = parser.parse_args()
+    make_gallery(args.folder, [*suite.TASKS_BY_DOMAIN, *dict(suite.ROBOTS + suite.GYMNASIUM)])
+    make_walker_clip(args.folder)
+    if args.go1:
+        make_go1_clip(args.folder, args.go1)

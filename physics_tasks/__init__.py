@@ -19,7 +19,7 @@ from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task.task import ArrayTask, Observation, Task, end_where
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "FLAT_OBSERVATION_KEY",

@@ -1,5 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
+import inspect
+import pkgutil
 import re
 import runpy
 import subprocess
@@ -7,6 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import physics_tasks as pt
+from physics_tasks import compose, wrappers
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -38,11 +43,18 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
 
 
 @pytest.mark.slow
-def test_the_generated_pages_are_current(tmp_path, menagerie):
-    subprocess.run([sys.executable, ROOT / "docs" / "generate.py", tmp_path], check=True)
-    for name in ("api.md", "catalogue.md"):
-        stale = (tmp_path / name).read_text() != (ROOT / "docs" / name).read_text()
-        assert not stale, "run python docs/generate.py"
+def test_the_catalogue_is_current(tmp_path, menagerie):
+    subprocess.run([sys.executable, ROOT / "docs" / "make_catalogue.py", tmp_path], check=True)
+    stale = (tmp_path / "catalogue.md").read_text() != (ROOT / "docs/catalogue.md").read_text()
+    assert not stale, "run python docs/make_catalogue.py"
+
+
+def test_the_reference_asks_for_every_public_name():
+    public = {*pt.__all__, *pt._HOMES, *pt._PACKAGES, "arrays"}
+    public |= {f"compose.{n}" for n in compose.__all__ if inspect.ismodule(getattr(compose, n))}
+    public |= {f"wrappers.{module.name}" for module in pkgutil.iter_modules(wrappers.__path__)}
+    listed = re.findall(r"^::: physics_tasks\.(\S+)", (ROOT / "docs/api.md").read_text(), re.M)
+    assert set(listed) == public - {"wrappers.history"}
 
 
 @pytest.mark.slow
