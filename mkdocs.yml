@@ -1,11 +1,11 @@
 site_name: physics_tasks
 site_dir: build/site
-hooks: [docs/site_root.py]
+hooks: [docs/site/root.py]
 theme:
   name: readthedocs
   highlightjs: false  # It would come from another site.
   prev_next_buttons_location: none
-extra_css: [docs/site.css]
+extra_css: [docs/site/style.css]
 # The manual links to examples, tasks and models, which are served as they are.
 exclude_docs: |
   /build/
@@ -28,6 +28,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [docs/site/terms.py]
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

@@ -50,7 +50,7 @@ def test_the_catalogue_is_current(tmp_path, menagerie):
 
 
 def test_the_reference_asks_for_every_public_name():
-    public = {*pt.__all__, *pt._HOMES, *pt._PACKAGES, "arrays"}
+    public = {*pt.__all__, *pt._HOMES, *pt._PACKAGES, "arrays", "compose.term.term"}
     public |= {f"compose.{n}" for n in compose.__all__ if inspect.ismodule(getattr(compose, n))}
     public |= {f"wrappers.{module.name}" for module in pkgutil.iter_modules(wrappers.__path__)}
     listed = re.findall(r"^::: physics_tasks\.(\S+)", (ROOT / "docs/api.md").read_text(), re.M)
