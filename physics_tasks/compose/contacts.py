@@ -69,6 +69,11 @@ def _places(model: Model, sensors: tuple[str, ...]) -> list[slice]:
             f"this physics has no sensor {sensors[0]!r}: call the scene's touching() and "
             "contact_force() before its compile()"
         )
+    if model.ptr.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_SENSOR):
+        raise ValueError(
+            f"the sensor {sensors[0]!r} would read 0, since a model of this scene disables all "
+            "sensors: remove that <flag>, or overrule it with Scene(arena, disableflags=...)"
+        )
     starts, sizes = model.ptr.sensor_adr[ids].tolist(), model.ptr.sensor_dim[ids].tolist()
     return [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
 

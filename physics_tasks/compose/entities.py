@@ -18,6 +18,8 @@ def own_copy(source: files.Source, template_args: Mapping[str, object] | None) -
     spec = files.load_spec(source, template_args)
     if spec.compiler.settotalmass > 0:
         _fix_masses(spec)
+    # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
+    spec.compiler.discardvisual = spec.compiler.fusestatic = False
     return spec
 
 
@@ -34,12 +36,32 @@ def _fix_masses(spec: mujoco.MjSpec) -> None:
 
 
 def exclude_each_other(spec: mujoco.MjSpec) -> None:
-    """Keeps its bodies from touching each other."""
+    """Keeps a model's bodies from touching each other."""
     known = {frozenset((one.bodyname1, one.bodyname2)) for one in spec.excludes}
-    solid = [b.name for b in spec.bodies[1:] if any(g.contype or g.conaffinity for g in b.geoms)]
-    for first, second in itertools.combinations(solid, 2):
+    for first, second in itertools.combinations(_solid(spec.bodies[1:]), 2):
         if frozenset((first, second)) not in known:
             spec.add_exclude(bodyname1=first, bodyname2=second)
+    _drop_pairs(spec, spec.bodies[1:])
+
+
+def exclude_from_descendants(spec: mujoco.MjSpec, body: mujoco.MjsBody) -> None:
+    """Keeps a body from touching those that hang from it."""
+    descendants = body.find_all("body")
+    for first, second in itertools.product(_solid([body]), _solid(descendants)):
+        spec.add_exclude(bodyname1=first, bodyname2=second)
+    _drop_pairs(spec, [body, *descendants])
+
+
+def _solid(bodies: list[mujoco.MjsBody]) -> list[str]:
+    return [body.name for body in bodies if any(g.contype or g.conaffinity for g in body.geoms)]
+
+
+def _drop_pairs(spec: mujoco.MjSpec, bodies: list[mujoco.MjsBody]) -> None:
+    """A `<pair>` of geoms collides even if its bodies are excluded."""
+    geoms = {geom.name for body in bodies for geom in body.geoms}
+    for pair in spec.pairs:
+        if {pair.geomname1, pair.geomname2} <= geoms:
+            spec.delete(pair)
 
 
 def name_everything(spec: mujoco.MjSpec) -> None:

@@ -11,6 +11,8 @@ from physics_tasks.physics.axes import element_names
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 
+_FIELDS = ("qpos", "qvel", "act", "ctrl", "mpos", "mquat")
+
 
 def _free_joints(spec: mujoco.MjSpec) -> Iterator[tuple[int, int]]:
     """Where each starts in `qpos` and in `qvel`."""
@@ -20,6 +22,22 @@ def _free_joints(spec: mujoco.MjSpec) -> Iterator[tuple[int, int]]:
             yield position, velocity
         widths = names.WIDTHS[int(joint.type)]
         position, velocity = position + widths[0], velocity + widths[1]
+
+
+def complete(spec: mujoco.MjSpec) -> None:
+    """Has the compiler fill in the keyframes that could not be moved as they are.
+
+    One may give only the start of `qpos` or `qvel`. One that came with a model attached to this
+    one has no numbers at all until it is compiled.
+    """
+    widths = np.array([names.WIDTHS[int(joint.type)] for joint in spec.joints], int)
+    sizes = dict(zip(("qpos", "qvel"), widths.reshape(-1, 2).sum(axis=0), strict=True))
+    is_blank = any(not any(len(getattr(key, field)) for field in _FIELDS) for key in spec.keys)
+    short = [(key, f) for key in spec.keys for f in sizes if 0 < len(getattr(key, f)) < sizes[f]]
+    if is_blank or short:
+        model = spec.compile()
+        for key, field in short:
+            setattr(key, field, getattr(model, f"key_{field}")[key.id])
 
 
 def move(spec: mujoco.MjSpec, position: np.ndarray, quaternion: np.ndarray) -> None:

@@ -187,17 +187,22 @@ def keyframe(model: Model, name: str, entity: str = "") -> int:
 
 
 @per_model
-def _pose_entries(model: Model, around: str | None, chosen: tuple[int, ...]) -> np.ndarray | None:
-    raw = model.ptr
+def _pose_keys(model: Model, around: str | None, chosen: tuple[int, ...]) -> np.ndarray:
+    """The keyframe that has each joint's position, or -1 for `qpos0`."""
+    known = element_names(model.ptr, "nkey")
     entities = [entity_of(model.id2name(joint, "joint")) for joint in chosen]
-    if around is None and not {e + HOME for e in entities} <= {*element_names(raw, "nkey")}:
-        return None
-    keys = np.array([keyframe(model, around or HOME, entity) for entity in entities], int)
-    return keys * raw.nq + raw.jnt_qposadr[list(chosen)]
+    if around is None:
+        return np.array([known.index(e + HOME) if e + HOME in known else -1 for e in entities], int)
+    return np.array([keyframe(model, around, entity) for entity in entities], int)
 
 
 def pose(model: Model, around: str | None, chosen: np.ndarray) -> Array:
-    """The positions of hinges and slides in a keyframe. None is "home", or else `qpos0`."""
-    if (entries := _pose_entries(model, around, tuple(chosen.tolist()))) is None:
-        return model.qpos0[..., model.jnt_qposadr[chosen]]
-    return model.key_qpos[..., *divmod(entries, model.nq)]
+    """The positions of hinges and slides in a keyframe.
+
+    None stands for each entity's own "home", and for `qpos0` in one that has none.
+    """
+    keys, places = _pose_keys(model, around, tuple(chosen.tolist())), model.jnt_qposadr[chosen]
+    if (no_key := keys < 0).all():
+        return model.qpos0[..., places]
+    keyed = model.key_qpos[..., keys, places]
+    return np.where(no_key, model.qpos0[..., places], keyed) if no_key.any() else keyed

@@ -1,12 +1,12 @@
 """`Scene`: an arena and the entities attached to it, compiled into one model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import mujoco
 import numpy as np
 
-from physics_tasks.compose import arenas, contacts, entities, keyframes, names, rotations
+from physics_tasks.compose import arenas, contacts, entities, keyframes, mounts, names, rotations
 from physics_tasks.compose.actions import drives
 from physics_tasks.compose.feet import Feet
 from physics_tasks.compose.names import SEPARATOR
@@ -28,7 +28,7 @@ class Scene:
         spec: The `MjSpec` of it all, for any other edit before `compile`.
     """
 
-    def __init__(self, arena: Source | None = None, **options: Any) -> None:
+    def __init__(self, arena: Source | None = None, **options: object) -> None:
         """Starts from a copy of the arena.
 
         Args:
@@ -37,10 +37,8 @@ class Scene:
             **options: Fields of `mjOption`, such as `timestep`, in place of every model's own.
         """
         self.spec = entities.own_copy(arenas.floor() if arena is None else arena, None)
-        # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
-        self.spec.compiler.discardvisual = self.spec.compiler.fusestatic = False
         self._options = Options(self.spec, options)
-        self._entities: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # Where each was attached.
+        self._entities: dict[str, mounts.Pose] = {}  # Where each was attached.
 
     def attach(
         self,
@@ -80,25 +78,29 @@ class Scene:
             raise ValueError(unknown("site", site, [each.name for each in spec.sites]))
         if free and site is not None:
             raise ValueError("an entity is either free or mounted on a site: give one of the two")
-        pose = {"pos": _point("position", position), "quat": about_vertical(heading)}
+        pose = _point("position", position), about_vertical(heading)
         child = entities.own_copy(entity, template_args)
         entities.name_everything(child)
+        keyframes.complete(child)
         self._options.merge(child, repr(name))
-        if not self_collisions:
-            entities.exclude_each_other(child)
-        prefix, origin = name + SEPARATOR, (pose["pos"], pose["quat"])
+        prefix, origin = name + SEPARATOR, pose
         if site is not None and child.keys:
-            origin = _seen_from_world(self.compile(), site, *origin)
+            origin = mounts.seen_from_world(self.compile(), site, pose)
         if not free:
             keyframes.move(child, *origin)
+        if not self_collisions:
+            entities.exclude_each_other(child)
         if site is not None:
-            _shift(spec.attach(child, prefix=prefix, site=site), **pose)
+            spec.attach(child, prefix=prefix, frame=mounts.frame_at(spec.site(site), pose))
         elif free:
-            body = spec.worldbody.add_body(name=prefix, **pose)
+            body = spec.worldbody.add_body(name=prefix, pos=pose[0], quat=pose[1])
             body.add_freejoint(name=prefix)
             spec.attach(child, prefix=prefix, frame=body.add_frame())
+            if not self_collisions:
+                entities.exclude_from_descendants(spec, body)
         else:
-            spec.attach(child, prefix=prefix, frame=spec.worldbody.add_frame(**pose))
+            frame = spec.worldbody.add_frame(pos=pose[0], quat=pose[1])
+            spec.attach(child, prefix=prefix, frame=frame)
         self._entities[name] = origin
 
     def add_motors(self, entity: str, strength: names.Each) -> None:
@@ -212,20 +214,3 @@ def _point(name: str, value: Point) -> np.ndarray:
     if point.shape != (3,) or not np.isfinite(point).all():
         raise ValueError(f"{name} must be 3 finite numbers, got {value!r}")
     return point
-
-
-def _seen_from_world(
-    physics: Physics, site: str, position: np.ndarray, quaternion: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A pose in a site's frame."""
-    data = physics.named.data
-    offset = rotations.to_world(position, data.site_xmat[site])
-    return data.site_xpos[site] + offset, rotations.product(data.site_xquat[site], quaternion)
-
-
-def _shift(frame: mujoco.MjsFrame, pos: np.ndarray, quat: np.ndarray) -> None:
-    """Moves a frame to a pose given along its own axes."""
-    offset, turned, own = np.empty(3), np.empty(4), frame.quat / np.linalg.norm(frame.quat)
-    mujoco.mju_rotVecQuat(offset, pos, own)
-    mujoco.mju_mulQuat(turned, own, quat)
-    frame.pos, frame.quat = frame.pos + offset, turned

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import physics_tasks as pt
-from physics_tasks.compose import ComposedTask, Scene, initializers, props, terms
+from physics_tasks.compose import ComposedTask, Scene, actions, initializers, props, terms
 from tests import reference  # noqa: F401 - It imports dm_control without OpenGL.
 from tests.compose.models import HOPPER, environment, hopper, pendulum
 
@@ -40,6 +40,39 @@ def test_a_keyframe_follows_its_entity_and_goes_by_name(on_site):
     np.testing.assert_allclose(terms.position("a/flag")(physics), (1, 1, 0), atol=1e-12)
     with pytest.raises(ValueError, match="did you mean 'a/go'"):
         physics.reset("go")
+
+
+def test_a_keyframe_that_gives_only_the_start_of_a_state_follows_too():
+    entity, scene = hopper(), Scene()
+    entity.add_key(name="high", qpos=(0, 0, 2), qvel=(3,))
+    scene.attach("a", entity, position=(5, 0, 0), heading=math.pi / 2)
+    physics = scene.compile()
+    physics.reset("a/high")
+    half = math.sqrt(0.5)
+    np.testing.assert_allclose(physics.data.qpos[:7], (5, 0, 2, half, 0, 0, half), atol=1e-12)
+    np.testing.assert_allclose(physics.data.qvel[:3], (0, 3, 0), atol=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_keyframes_of_a_model_that_has_parts_attached_follow_too():
+    inner, scene = Scene(mujoco.MjSpec()), Scene()
+    inner.attach("a", hopper(), position=(5, 0, 0))
+    scene.attach("outer", inner.spec, position=(0, 7, 0))
+    physics = scene.compile()
+    physics.reset("outer/a/home")
+    np.testing.assert_allclose(physics.data.qpos, (5, 7, 0.23, 1, 0, 0, 0, 0.4, -0.4))
+
+
+@pytest.mark.parametrize("backend", ["mujoco", pytest.param("compiled", marks=pytest.mark.slow)])
+def test_joint_targets_lie_around_an_entitys_home_even_if_another_has_none(backend):
+    homeless, scene = hopper(), Scene()
+    homeless.delete(homeless.key("home"))
+    scene.attach("a", hopper())
+    scene.attach("b", homeless, position=(2, 0, 0))
+    task = ComposedTask({}, terms.constant(0), actions=actions.joint_targets(limit=1))
+    envs = pt.batch(pt.Environment(scene.compile(), task), 2, backend=backend)
+    envs.reset(), envs.step(np.zeros((2, 4)))
+    assert envs.physics.data.ctrl.tolist() == [[-0.4, 0.4, 0, 0]] * 2
 
 
 def test_each_entity_starts_from_its_own_keyframe_with_noise_within_its_limits():
@@ -145,6 +178,20 @@ def test_an_entity_without_self_collisions_still_touches_others():
             {frozenset(physics.model.geom_bodyid[c.geom].tolist()) for c in physics.data.contact}
         )
     assert counts == [{frozenset((0, 1)), frozenset((2, 3))}, {frozenset((0, 1))}]
+
+
+@pytest.mark.parametrize(("self_collisions", "contacts"), [(True, 4), (False, 0)])
+def test_self_collisions_cover_named_pairs_and_the_geoms_of_a_free_entitys_root(
+    self_collisions, contacts
+):
+    links = "".join(f'<body><joint/><geom name="{name}" size="0.1"/>' for name in "abc")
+    entity = mujoco.MjSpec.from_string(
+        f"""<mujoco><worldbody><geom name="root" size="0.2"/>{links}{"</body>" * 3}</worldbody>
+        <contact><pair geom1="a" geom2="b"/><pair geom1="root" geom2="c"/></contact></mujoco>"""
+    )
+    scene = Scene()
+    scene.attach("r", entity, (0, 0, 1), free=True, self_collisions=self_collisions)
+    assert scene.compile().count_contacts() == contacts
 
 
 def test_readings_in_a_bodys_frame():

@@ -1,4 +1,5 @@
 import math
+import re
 import warnings
 
 import mujoco
@@ -72,6 +73,28 @@ def test_conflicting_options_are_an_error_that_leaves_the_scene_whole(name, firs
     assert (model.nu, model.opt.impratio) == (2, 1)
 
 
+def test_each_flag_is_an_option_of_its_own():
+    def flagged(flags):
+        return pendulum(f"<option><flag {flags}/></option>")
+
+    scene, off = Scene(), mujoco.mjtDisableBit
+    scene.attach("a", flagged('eulerdamp="disable" contact="enable"'))
+    scene.attach("b", flagged('warmstart="disable" energy="enable"'))
+    with pytest.raises(ValueError, match=r"'c' sets the option mjDSBL_CONTACT to True, and 'a' to"):
+        scene.attach("c", flagged('contact="disable"'))
+    options = scene.compile().model.opt
+    assert options.disableflags == off.mjDSBL_EULERDAMP | off.mjDSBL_WARMSTART
+    assert options.enableflags == mujoco.mjtEnableBit.mjENBL_ENERGY
+
+
+def test_a_contact_term_refuses_a_scene_whose_sensors_are_off():
+    scene = Scene()
+    scene.attach("a", pendulum('<option><flag sensor="disable"/></option>'), (0, 0, -0.5))
+    touching = scene.touching("a")
+    with pytest.raises(ValueError, match="disables all sensors"):
+        touching(scene.compile())
+
+
 def test_an_arenas_option_conflicts_too_and_the_scene_can_overrule_both():
     arena, entity = pendulum('<option timestep="0.004"/>'), pendulum('<option timestep="0.005"/>')
     with pytest.raises(ValueError, match=r"the arena to 0.004.*Scene\(arena, timestep="):
@@ -91,12 +114,24 @@ def test_a_total_mass_holds_for_its_own_model_alone():
     np.testing.assert_allclose(model.body_inertia[3:], alone.body_inertia[1:])
 
 
-def test_an_entity_mounts_in_the_frame_of_a_site():
+@pytest.mark.parametrize("header", ["", '<compiler angle="radian" eulerseq="zyx"/>'])
+@pytest.mark.parametrize(
+    "site",
+    [
+        '<site name="tip" pos="0 0 -0.5" euler="1 2 3"/>',
+        '<site name="tip" axisangle="1 1 0 2"/>',
+        '<site name="tip" quat="1 2 3 4"/>',
+        '<site name="tip" type="capsule" fromto="0 1 0 1 2 3"/>',
+        '<frame pos="1 0 0" euler="3 2 1"><site name="tip" euler="1 2 3"/></frame>',
+    ],
+)
+def test_an_entity_mounts_in_the_frame_of_a_site(site, header):
     tool = mujoco.MjSpec.from_string(
         '<mujoco><worldbody><body name="head"><geom size="0.01"/></body></worldbody></mujoco>'
     )
     scene = Scene()
-    scene.attach("a", pendulum())
+    text = re.sub("<site .*/>", site, PENDULUM.format(header=header))
+    scene.attach("a", mujoco.MjSpec.from_string(text))
     scene.attach("tool", tool, position=(0, 0, 0.2), heading=math.pi / 2, site="a/tip")
     physics = scene.compile()
     physics.named.data.qpos["a/swing"] = 0.3

@@ -106,7 +106,8 @@ def joint_targets(
 
     Args:
         joints: See `actions`.
-        around: The name of a keyframe. By default "home" or, if there is none, the model's pose.
+        around: The name of a keyframe. By default each entity's "home" or, if it has none, its
+            model's pose.
         scale: The radians or metres of an action of 1.
         limit: Clips each number to this, either way. By default the spec's bounds are those of
             the servos' controls or, for one that the action has made, of its joint.
