@@ -45,7 +45,9 @@ def train(domain: str, task: str, rows: int, updates: int, seed: int, out: Path)
     runner = OnPolicyRunner(pt.to_rsl_rl(envs), SETTINGS, log_dir=str(out))
 
     def note(runner: OnPolicyRunner, *_: object) -> None:
-        curve.append(((time.perf_counter() - start) / 60, runner.alg.storage.rewards.mean().item()))
+        stored = runner.alg.storage  # PPO has added a value to the reward of each time-out.
+        reward = stored.rewards[stored.dones == 0].mean().item()
+        curve.append(((time.perf_counter() - start) / 60, reward))
 
     runner.iteration_callbacks.append(note)
     runner.learn(updates)

@@ -18,7 +18,7 @@ with needs_extra("rsl-rl"):
     from rsl_rl.env import VecEnv
     from tensordict import TensorDict
 
-from physics_tasks.adapters.networks import ACTOR, network_inputs
+from physics_tasks.adapters.networks import network_inputs
 
 _NO_LIMIT = 2**62
 
@@ -26,10 +26,10 @@ _NO_LIMIT = 2**62
 def to_rsl_rl(envs: EnvLike, *, stagger: bool = True) -> "BatchVecEnv":
     """A `VecEnv` over a batch, for rsl_rl's runners. It resets the batch.
 
-    Each key of the observation is a group. If there is no "actor", that is added, with all the
-    vectors joined; and a missing "critic" is the same as "actor". Pictures are `(C, H, W)`, from 0
-    to 1. An episode that is cut short counts among the `time_outs`, and each one that ends is
-    logged with what `envs.info` says of it.
+    Each key of the observation is a group. A missing "actor" is "policy", or else all the vectors
+    but "critic" joined, and a missing "critic" is the same as "actor". Pictures are `(C, H, W)`,
+    from 0 to 1. An episode that is cut short counts among the `time_outs`, and each one that ends
+    is logged with what `envs.info` says of it.
 
     Args:
         envs: From `pt.batch` or `suite.load_batch`, with any wrappers.
@@ -111,5 +111,4 @@ def _tensor(values: np.ndarray) -> torch.Tensor:
 
 def _groups(observation: Tree, rows: int) -> TensorDict:
     arrays = network_inputs(observation, rows)
-    arrays.setdefault("critic", arrays[ACTOR])
     return TensorDict({key: torch.from_numpy(one) for key, one in arrays.items()}, [rows])

@@ -40,13 +40,17 @@ class OnnxPolicy:
     """A function from a time step to an action, for one environment or a batch.
 
     An input that has the name of a key of the observation gets that, as `pt.to_rsl_rl` gives it.
-    One other input gets "actor" or, without that, all the vectors joined. An input such as "h_in"
-    gets the last step's output "h_out", and zeros as an episode starts. The first output that is no
-    such state is the action. Each input and output has an axis of rows, which may have length 1.
+    One other input gets the group "actor", as that makes it. An input such as "h_in" gets the last
+    step's output "h_out", and zeros as an episode starts. The first output that is no such state is
+    the action. Each input and output has an axis of rows, which may have length 1.
     """
 
     def __init__(self, network: FilePath | bytes, env: EnvLike) -> None:
-        """Takes a file or its bytes.
+        """Loads the network, and tries it on the environment's specs.
+
+        Args:
+            network: An ONNX file's path, or its bytes.
+            env: The environment or the batch whose time steps it will get.
 
         Raises:
             ValueError: If the network does not fit the environment's specs.
@@ -68,7 +72,10 @@ class OnnxPolicy:
         self._states: dict[int, dict[str, np.ndarray]] = {}
 
         random = np.random.default_rng(0)
-        example = lambda spec: random.random((_TRIAL_ROWS, *spec.shape)).astype(spec.dtype)  # noqa: E731
+
+        def example(spec: specs.Array) -> np.ndarray:
+            return random.random((_TRIAL_ROWS, *spec.shape)).astype(spec.dtype)
+
         seen = network_inputs(map_leaves(example, env.observation_spec()), _TRIAL_ROWS)
         self._keys = _keys([one for one in inputs if one.name not in self._first_state], seen)
         actions = self._row_by_row(seen, np.ones(_TRIAL_ROWS, bool))
@@ -77,9 +84,9 @@ class OnnxPolicy:
             raise ValueError(
                 f"the policy gives {actions[0].size} numbers, and an action has {size}"
             )
-        self._for_all = None
+        self._batch_session = None
         if self._shape and not self._first_state:
-            self._for_all = self._batched(content, seen, actions)
+            self._batch_session = self._batched(content, seen, actions)
 
     def _feed(self, seen: dict[str, np.ndarray], rows: slice) -> dict[str, np.ndarray]:
         return {
@@ -109,11 +116,8 @@ class OnnxPolicy:
                 end.type.tensor_type.shape.dim[0].dim_param = "rows"
             session = _session(model.SerializeToString())
             actions = session.run(self._outputs, self._feed(seen, slice(None)))[0]
-            return (
-                session
-                if np.allclose(actions.reshape(expected.shape), expected, 1e-4, 1e-5)
-                else None
-            )
+            agrees = np.allclose(actions.reshape(expected.shape), expected, 1e-4, 1e-5)
+            return session if agrees else None
         except Exception:  # The export has fixed the number within the network too.
             return None
 
@@ -123,8 +127,8 @@ class OnnxPolicy:
             observation = map_leaves(lambda value: np.asarray(value)[None], observation)
         starts = np.ravel(time_step.step_type) == FIRST
         seen = network_inputs(observation, len(starts))
-        if self._for_all:
-            actions = self._for_all.run(self._outputs, self._feed(seen, slice(None)))[0]
+        if self._batch_session:
+            actions = self._batch_session.run(self._outputs, self._feed(seen, slice(None)))[0]
         else:
             actions = self._row_by_row(seen, starts)
         return actions.reshape(self._shape + self._spec.shape).astype(self._spec.dtype)
