@@ -1,5 +1,6 @@
 """The robots of MuJoCo Menagerie, through MuJoCo's own `mujoco-menagerie` package."""
 
+import http.client
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -12,7 +13,7 @@ from physics_tasks.models import files
 
 __all__ = ["load", "names"]
 
-_PATIENCE = 4  # Seconds for the server to answer. Menagerie itself would keep trying for minutes.
+_TIMEOUT = 4  # Seconds for the server to answer. Menagerie itself would keep trying for minutes.
 _WAY_OUT = (
     "Connect once, and it is kept for later. Or copy its folder from "
     "https://github.com/google-deepmind/mujoco_menagerie into one of your own, and set "
@@ -67,15 +68,14 @@ def _folder(name: str) -> Path:
         if not (cache.root or cache.is_cached(robot)):
             _require_answer(f"{cache.base_url}/{robot.asset}")
         return robot.path(cache)
-    except (menagerie.MenagerieError, urllib.error.URLError, TimeoutError) as error:
+    except (menagerie.MenagerieError, OSError, http.client.HTTPException) as error:
         way_out = "Put its folder there, or unset that to download it" if cache.root else _WAY_OUT
         raise FileNotFoundError(f"there is no copy of {name} ({error}). {way_out}") from None
 
 
 def _require_answer(url: str) -> None:
+    request = urllib.request.Request(url, method="HEAD")
     try:
-        urllib.request.urlopen(
-            urllib.request.Request(url, method="HEAD"), timeout=_PATIENCE
-        ).close()
+        urllib.request.urlopen(request, timeout=_TIMEOUT).close()
     except urllib.error.HTTPError as error:  # An answer all the same. The download decides.
         error.close()

@@ -66,13 +66,25 @@ def download_from(tmp_path, monkeypatch):
 def test_without_a_network_it_gives_up_at_once_and_says_how_to_get_a_copy(
     listens, download_from, monkeypatch
 ):
-    monkeypatch.setattr(robots, "_PATIENCE", 0.05)
+    monkeypatch.setattr(robots, "_TIMEOUT", 0.05)
     monkeypatch.setattr("time.sleep", lambda seconds: pytest.fail("it waits to try again"))
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         if listens:
             server.listen()
         download_from(server.getsockname()[1])
+        with pytest.raises(FileNotFoundError, match=r"no copy of unitree_go1 .*set MENAGERIE_ROOT"):
+            robots.load("unitree_go1")
+
+
+def test_a_server_that_hangs_up_gets_the_same_advice(download_from):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        download_from(server.server_port)
         with pytest.raises(FileNotFoundError, match=r"no copy of unitree_go1 .*set MENAGERIE_ROOT"):
             robots.load("unitree_go1")
 
