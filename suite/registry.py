@@ -154,6 +154,15 @@ def find(domain_name: str, task_name: str) -> Factory[Environment]:
     return known[task_name]
 
 
+def names() -> list[tuple[str, str]]:
+    """Every (domain, task) pair. Unlike `tasks`, it imports no domain."""
+    return [
+        (domain_name, task_name)
+        for domain_name, known in DOMAINS.items()
+        for task_name in dict.fromkeys([*STOCK_TASKS.get(domain_name, "").split(), *known])
+    ]
+
+
 def tasks(tag: str | None = None, *, extras: bool = False) -> tuple[tuple[str, str], ...]:
     """The (domain, task) pairs, all or those with a tag.
 

@@ -1,9 +1,8 @@
 """The tasks' ids in Gymnasium's registry. It imports no task, so that it costs an import little."""
 
 import types
-from collections.abc import Iterable
 
-from physics_tasks.suite.registry import STOCK_TASKS
+from physics_tasks.suite import registry
 
 NAMESPACE = "physics_tasks/"
 
@@ -16,15 +15,14 @@ def original_id(task_name: str) -> str:
 
 
 def register_stock(gymnasium: types.ModuleType) -> None:
-    """Registers this package's own tasks, unless Gymnasium is too old to run them."""
+    """As `register`, unless Gymnasium is too old to run this package's own tasks."""
     if original_id("hopper") in getattr(gymnasium, "registry", ()):
-        pairs = ((domain, task) for domain, tasks in STOCK_TASKS.items() for task in tasks.split())
-        register(gymnasium, pairs)
+        register(gymnasium)
 
 
-def register(gymnasium: types.ModuleType, pairs: Iterable[tuple[str, str]]) -> None:
-    """Gives an id to each (domain, task) that has none."""
-    for domain_name, task_name in pairs:
+def register(gymnasium: types.ModuleType) -> None:
+    """Gives an id to each task that has none."""
+    for domain_name, task_name in registry.names():
         # No max_episode_steps: a TimeLimit wrapper would overrule a longer time_limit.
         name, module = f"{domain_name}-{task_name}-v0", _ADAPTERS
         spec: dict[str, object] = {"kwargs": {"domain_name": domain_name, "task_name": task_name}}

@@ -70,7 +70,7 @@ def find(what: str | os.PathLike[str]) -> Factory[Env]:
     if name in registry.DOMAINS:
         raise ValueError(f"name a task after {name}: {', '.join(registry.tasks_of(name))}")
     if not ids.is_id(name):
-        known = map("-".join, registry.tasks(extras=True))
+        known = map("-".join, registry.names())
         raise ValueError(
             f"{unknown('task', name, known)}. A model file (.xml, .urdf, "
             ".mako) or a Gymnasium id with its version (Hopper-v5) will also do"

@@ -12,6 +12,7 @@ from physics_tasks.arrays import Array
 from physics_tasks.backends import gymnasium_rules
 from physics_tasks.errors import needs_extra, require_positive, unknown
 from physics_tasks.models import files
+from physics_tasks.physics import controls
 
 View = Mapping[str, Array]
 
@@ -42,16 +43,11 @@ def load(xml_file: files.FilePath, lagging: Iterable[str], view: View) -> mujoco
     file = files.ModelFile(find(xml_file))
     spec = file.spec()
     spec.add_text(name=gymnasium_rules.TEXT, data=" ".join(["qacc", *lagging]))
-    _name_actuators(spec)
-    _aim_free_camera(spec, file.compile(spec), view)
+    as_written = file.compile(spec)
+    for actuator, joint in zip(spec.actuators, controls.joint_names(as_written), strict=True):
+        actuator.name = actuator.name or joint
+    _aim_free_camera(spec, as_written, view)
     return file.compile(spec)
-
-
-def _name_actuators(spec: mujoco.MjSpec) -> None:
-    offered = [actuator.name or actuator.target for actuator in spec.actuators]
-    for actuator, name in zip(spec.actuators, offered, strict=True):
-        if not actuator.name and offered.count(name) == 1:
-            actuator.name = name
 
 
 def _aim_free_camera(spec: mujoco.MjSpec, model: mujoco.MjModel, view: View) -> None:

@@ -43,6 +43,7 @@ assert "physics_tasks.suite.walker" not in sys.modules
 assert type(gymnasium.__loader__).__name__ == "SourceFileLoader"
 for name in ("Hopper-v5", "walker-walk-v0"):
     gymnasium.make("physics_tasks:physics_tasks/" + name).reset()
+assert "physics_tasks.suite.dog" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

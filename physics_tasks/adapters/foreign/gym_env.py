@@ -11,10 +11,10 @@ import mujoco
 import numpy as np
 
 from physics_tasks import copies, objects
-from physics_tasks.adapters import controls
 from physics_tasks.adapters.foreign import base
 from physics_tasks.adapters.foreign.specs import to_native, to_spec
 from physics_tasks.backends.pickling import portable
+from physics_tasks.physics import controls
 
 # The old gym has one flag for the end, and Gymnasium two.
 Step = tuple[object, SupportsFloat, *tuple[bool, ...], dict[str, object]]

@@ -16,7 +16,6 @@ from physics_tasks import suite
 from physics_tasks.adapters import gymnasium_ids
 from physics_tasks.adapters.gymnasium.single import GymnasiumEnv
 from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
-from physics_tasks.suite import registry
 
 __all__ = ["register_tasks", "to_gymnasium"]
 
@@ -83,7 +82,7 @@ def make_vector_env(
 
 def register_tasks() -> None:
     """Gives each task an id. Call it again for tasks that `suite.register` has added since."""
-    gymnasium_ids.register(gymnasium, registry.tasks(extras=True))
+    gymnasium_ids.register(gymnasium)
 
 
 register_tasks()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import mujoco
 
-from physics_tasks.adapters import controls
+from physics_tasks.physics import controls
 
 _TRANSMISSION, _WRAP = mujoco.mjtTrn, mujoco.mjtWrap
 _WORLD = 0

@@ -9,7 +9,6 @@ import mujoco
 import numpy as np
 from dm_env import specs
 
-from physics_tasks.adapters import controls
 from physics_tasks.adapters.foreign.base import by_path
 from physics_tasks.adapters.multi_agent import configurations
 from physics_tasks.adapters.multi_agent.kinematic_tree import KinematicTree
@@ -18,6 +17,7 @@ from physics_tasks.environment.actions import ActionCheck
 from physics_tasks.environment.base import Env, core_of
 from physics_tasks.environment.observations import flat_order
 from physics_tasks.errors import require_count, unknown
+from physics_tasks.physics import controls
 from physics_tasks.physics.action_specs import action_names
 from physics_tasks.physics.axes import control_names
 from physics_tasks.tree import Tree
