@@ -60,7 +60,10 @@ def load_batch(
     *,
     backend: str | None = None,
 ) -> BatchEnvironment:
-    """Makes a batch of a task's environments. See `load` and `pt.batch` for the arguments."""
+    """Makes a batch of a task's environments.
+
+    `num_envs`, `seed` and `num_threads` are as for `pt.batch`, and the rest as for `load`.
+    """
     factory = _factory(domain_name, task_name, task_kwargs, environment_kwargs, visualize_reward)
     return factory.batch(num_envs, seed, num_threads, backend=backend)
 

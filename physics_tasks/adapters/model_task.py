@@ -5,7 +5,7 @@ import contextlib
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import cast
 
 import mujoco
 import numpy as np
@@ -28,21 +28,21 @@ _TRIAL_ROWS, _TRIAL_STEPS = 3, 3
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Given(Code):
+class _UserFunction(Code):
     """One of the user's functions, which a snapshot does not replace. Any callable can be a key."""
 
     function: Function
     role: str
 
-    def __call__(self, physics: Any) -> Tree:
+    def __call__(self, physics: Physics) -> Tree:
         if isinstance(physics.backend, BatchBackend):
             fields = physics.backend.row_fields
             _try_on_rows(physics.model, self, frozenset(fields.values.keys() - fields.undeclared))
-        return self.function(physics)
+        return self.function(cast(ModelPhysics, physics))
 
 
 @term
-def _value(physics: Physics, given: _Given) -> Array:
+def _value(physics: Physics, given: _UserFunction) -> Array:
     """A condition, or a reward, which may be a mapping of parts."""
     value = given(physics)
     if given.role == "termination":
@@ -65,15 +65,17 @@ class ModelTask(ComposedTask):
     termination: Function | None = None
     observation: Function | None = None
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         is_function = name in ("reward", "termination", "observation")
         if is_function and value is not None:
-            value = _Given(value, name)
+            value = _UserFunction(cast(Function, value), name)
         super().__setattr__(name, value)
         if is_function:
-            reward = _value(self.reward) if isinstance(self.reward, _Given) else terms.constant(0)
+            reward = (
+                _value(self.reward) if isinstance(self.reward, _UserFunction) else terms.constant(0)
+            )
             ends = self.termination
-            named = {"termination": _value(ends)} if isinstance(ends, _Given) else {}
+            named = {"termination": _value(ends)} if isinstance(ends, _UserFunction) else {}
             self.definition = Definition({}, reward, named)
 
     @contextlib.contextmanager
@@ -129,7 +131,7 @@ def _broadcast(value: object, physics: Physics, role: str = "reward") -> Array:
 
 
 @per_model
-def _try_on_rows(model: Model, given: _Given, per_row: frozenset[str]) -> None:
+def _try_on_rows(model: Model, given: _UserFunction, per_row: frozenset[str]) -> None:
     """Raises unless the function gives each row of a small batch what it gives that row alone.
 
     An `ArrayTask` declares that it takes a batch. A plain function has declared nothing, and

@@ -4,7 +4,7 @@ Datasets store the name of `make_env` and its arguments, so neither may ever cha
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from physics_tasks.adapters.make import is_model_file, make
 from physics_tasks.adapters.model_physics import ModelPhysics
@@ -30,7 +30,7 @@ def recipe_kwargs(name: str, kwargs: Mapping[str, object], env: Env) -> dict[str
 
 
 def make_env(
-    name: str, kwargs: Mapping[str, object], pixels: Mapping[str, object] | None, **options: object
+    name: str, kwargs: Mapping[str, object], pixels: Mapping[str, object] | None, **options: Any
 ) -> "gymnasium.Env":
     """What `pt.make` gives, behind Gymnasium's interface, with the options of `to_gymnasium`."""
     from physics_tasks.adapters.gymnasium import to_gymnasium

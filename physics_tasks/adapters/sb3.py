@@ -1,7 +1,7 @@
 """A batch as a Stable-Baselines3 `VecEnv`."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,13 @@ _NO_ROWS = "the rows are no separate objects: use the batch, which is this VecEn
 
 
 def to_sb3(
-    envs: EnvLike, *, max_action: float | None = None, float32: bool = True, **options: Any
+    envs: EnvLike,
+    *,
+    max_action: float | None = None,
+    float32: bool = True,
+    observation: str = "dict",
+    render_mode: str | None = None,
+    render_kwargs: Mapping[str, object] | None = None,
 ) -> VecEnv:
     """A `VecEnv` over a batch, in a `VecMonitor` so that SB3 logs returns.
 
@@ -35,13 +41,22 @@ def to_sb3(
         envs: From `pt.batch` or `suite.load_batch`, with any wrappers.
         max_action: The bound of any unlimited control. SB3 needs finite ones.
         float32: As SB3's networks are. It halves the size of a replay buffer.
-        options: `observation`, `render_mode` and `render_kwargs`, as in `pt.to_gymnasium`.
+        observation: "dict", "flat" or "pixels", as in `pt.to_gymnasium`.
+        render_mode: None or "rgb_array".
+        render_kwargs: For `Physics.render`, as in `pt.to_gymnasium`.
     """
     if not (is_environment(envs) and adapt(envs).batch_shape):
         raise TypeError(
             f"to_sb3 takes a batch, got {envs!r}: make one with pt.batch(env, num_envs)"
         )
-    vector = to_gymnasium(envs, autoreset_mode=AutoresetMode.SAME_STEP, float32=float32, **options)
+    vector = to_gymnasium(
+        envs,
+        autoreset_mode=AutoresetMode.SAME_STEP,
+        float32=float32,
+        observation=observation,
+        render_mode=render_mode,
+        render_kwargs=render_kwargs,
+    )
     return VecMonitor(BatchVecEnv(vector, max_action))
 
 

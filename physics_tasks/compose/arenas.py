@@ -12,6 +12,8 @@ from physics_tasks.errors import require_count, require_positive
 from physics_tasks.models import files
 from physics_tasks.seeds import as_seed
 
+__all__ = ["floor", "rough_terrain", "terrain_grid", "walls"]
+
 XML = Path(__file__).parents[1] / "xml"  # The folder of this package's own models.
 
 _WALL_THICKNESS = 0.1
@@ -93,9 +95,9 @@ def terrain_grid(
     if callable(kinds) or not kinds or not all(map(callable, kinds)):
         raise TypeError(f"kinds must be a list of functions, such as terrains.stairs: {kinds!r}")
     require_count("levels", levels)
-    cells = 2 * math.ceil(
-        require_positive("size", size) / require_positive("cell", cell) / 2 - 1e-9
-    )
+    require_positive("size", size)
+    require_positive("cell", cell)
+    cells = 2 * math.ceil(size / cell / 2 - 1e-9)  # Even, so that a point lies at a tile's centre.
     border, random = math.ceil(_BORDER * cells / size), np.random.RandomState(as_seed(seed))
     shape = [count * cells + 1 + 2 * border for count in (len(kinds), levels)]
     if math.prod(shape) > _MOST_POINTS:
@@ -110,9 +112,8 @@ def terrain_grid(
             tile = np.asarray(kind(x, y, difficulty, random), float)
             if tile.shape != x.shape or not np.isfinite(tile).all():
                 raise ValueError(f"{kind!r} must give a finite height for each point of x and y")
-            heights[border + place * cells :, border + level * cells :][
-                : cells + 1, : cells + 1
-            ] = tile
+            row, column = border + place * cells, border + level * cells
+            heights[row : row + cells + 1, column : column + cells + 1] = tile
             centres += level * size, place * size, tile[cells // 2, cells // 2]
     half_x, half_y = ((points - 1) * size / cells / 2 for points in reversed(shape))
     middle = (levels - 1) * size / 2, (len(kinds) - 1) * size / 2, heights.min()

@@ -10,6 +10,7 @@ from physics_tasks.compose.task import ComposedTask
 from physics_tasks.compose.term import Reader, term
 from physics_tasks.errors import require_positive, unknown
 from physics_tasks.physics.physics import Physics
+from physics_tasks.tree import Tree
 
 _REWARD_TYPES = ("sparse", "dense")
 
@@ -38,7 +39,16 @@ class GoalTask(ComposedTask):
         reward_type: str = "sparse",
         **others: Any,
     ) -> None:
-        """The goals are vectors of one length. Other keywords are `ComposedTask`'s."""
+        """Joins the parts.
+
+        Args:
+            observation: A function of the physics, for all that is not a goal.
+            achieved_goal: One that gives the vector which the policy is to change.
+            desired_goal: One that gives the vector to reach, of the same length.
+            distance_threshold: The distance below which the goal is reached.
+            reward_type: "sparse" or "dense".
+            **others: For `ComposedTask`, such as `initializers`.
+        """
         if reward_type not in _REWARD_TYPES:
             raise ValueError(unknown("reward_type", reward_type, _REWARD_TYPES))
         distance_threshold = require_positive("distance_threshold", distance_threshold)
@@ -51,7 +61,9 @@ class GoalTask(ComposedTask):
         # In the reward's place goes the goals' distance, which both reward and success follow from.
         super().__init__(readers, _gap(achieved_goal, desired_goal), success=None, **others)
 
-    def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: Any = None) -> Array:
+    def compute_reward(
+        self, achieved_goal: Array, desired_goal: Array, info: object = None
+    ) -> Array:
         """The reward for any pairs of goals, with any leading axes. It needs nothing of `info`."""
         achieved, desired = np.asarray(achieved_goal, float), np.asarray(desired_goal, float)
         if achieved.shape[-1:] != desired.shape[-1:] or not achieved.ndim:
@@ -67,7 +79,7 @@ class GoalTask(ComposedTask):
     def get_reward(self, physics: Physics) -> Array:
         return self._reward_at(self.definition.reward(physics))
 
-    def get_info(self, physics: Physics) -> dict[str, Any]:
+    def get_info(self, physics: Physics) -> dict[str, Tree]:
         facts = super().get_info(physics)
         gap = self.definition.reward(physics)
         return {"is_success": gap < self.distance_threshold, "distance": gap} | facts

@@ -16,6 +16,8 @@ from physics_tasks.errors import require_positive
 from physics_tasks.physics.model import Model, per_model
 from physics_tasks.physics.physics import Physics
 
+__all__ = ["collision_free", "keyframe", "place", "random_joints", "random_velocities"]
+
 Random = np.random.RandomState
 Initializer = Callable[[Physics, Random], object]
 

@@ -72,7 +72,7 @@ class Share(NamedTuple):
 
 @per_model
 def share(model: Model, name: str | int) -> Share:
-    """That of the entity whose keyframe it is. One of the arena's, or a number, is for all."""
+    """The part that is for the keyframe's entity. One of the arena's, or a number, is for all."""
     raw, entity = model.ptr, names.entity_of(name) if isinstance(name, str) else ""
     key = names.keyframe(model, name) if isinstance(name, str) else name
 

@@ -16,21 +16,21 @@ from physics_tasks.tree import Tree, walk
 _NUDGE = 0.1  # The size of the change in each position, velocity and control.
 
 
-def _is_a_programs(value: object) -> bool:
+def _runs_user_code(value: object) -> bool:
     """Whether a term runs any code but this package's."""
     if isinstance(value, Call):
-        return not is_ours(value.maker) or _is_a_programs((value.args, value.kwargs))
+        return not is_ours(value.maker) or _runs_user_code((value.args, value.kwargs))
     if isinstance(value, Stateful):
-        return not is_ours(value) or _is_a_programs(vars(value))
+        return not is_ours(value) or _runs_user_code(vars(value))
     if isinstance(value, tuple | list | Mapping):
-        return any(map(_is_a_programs, value.values() if isinstance(value, Mapping) else value))
+        return any(map(_runs_user_code, value.values() if isinstance(value, Mapping) else value))
     library = str(getattr(value, "__module__", "")).partition(".")[0] in ("numpy", "_operator")
     return callable(value) and not (library or is_ours(value) or isinstance(value, type))
 
 
 def suspects(readers: Iterable[tuple[str, Reader]]) -> Iterator[tuple[str, Reader]]:
     """Those of some named functions that are worth trying."""
-    return ((role, reader) for role, reader in readers if _is_a_programs(reader))
+    return ((role, reader) for role, reader in readers if _runs_user_code(reader))
 
 
 def refuse_any(

@@ -1,7 +1,6 @@
 """Simple entities, each one body at its own origin. Each function returns a new `MjSpec`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import mujoco
 
@@ -25,7 +24,7 @@ def marker(radius: float, rgba: Colour = (0.1, 0.8, 0.3, 0.5)) -> mujoco.MjSpec:
     return _prop(free=False, size=(radius, 0, 0), rgba=rgba, contype=0, conaffinity=0)
 
 
-def _prop(free: bool, **geom: Any) -> mujoco.MjSpec:
+def _prop(free: bool, **geom: object) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()
     body = spec.worldbody.add_body(name="body", mocap=not free)
     body.add_geom(name="geom", **geom)

@@ -161,7 +161,8 @@ class Scene:
 
         Args:
             name: What `render` and `terms.image` call it.
-            position: Where it is, and `look_at` a point in the middle of its view.
+            position: Where it is.
+            look_at: A point in the middle of its view.
             fovy: The height of that view, in degrees.
             on: A body or an entity that it moves and turns with. All else is in that one's frame.
             follow: One that it moves with, without turning. The points are then offsets from it.

@@ -178,7 +178,7 @@ def bind(task: "ComposedTask", physics: Physics) -> Run:
 
 
 def run_of(physics: Physics, term: Term) -> Run:
-    """The reverse of `bind`."""
+    """What `bind` has last tied to this physics. The term is named if there is none."""
     if (run := vars(physics.data).get("_run")) is None:
         raise ValueError(
             f"the term {term} keeps state, so it has a value only within a task: put it in a "

@@ -76,13 +76,15 @@ def heights(
     def lines(geom: int, rows: Array = ...) -> tuple[Triple, Triple]:
         """The points and the direction, in a geom's frame."""
         position, matrix = pose(physics, geom)
-        pairs = zip(_of(centres, rows), _of(_columns(position), rows), strict=True)
-        points, climb = [own - start for own, start in pairs], _of(_columns(up), rows)
+        pairs = zip(_in_rows(centres, rows), _in_rows(_columns(position), rows), strict=True)
+        points, climb = [own - start for own, start in pairs], _in_rows(_columns(up), rows)
         if offsets:
-            points = [point + more for point, more in zip(points, _of(offsets, rows), strict=True)]
+            points = [
+                point + more for point, more in zip(points, _in_rows(offsets, rows), strict=True)
+            ]
         if type(matrix) is np.ndarray and matrix.tobytes() == _UNTURNED:
             return points, climb
-        return _turned(points, axes := _of(_columns(matrix), rows)), _turned(climb, axes)
+        return _turned(points, axes := _in_rows(_columns(matrix), rows)), _turned(climb, axes)
 
     top, edge = np.full(shape, -np.inf), NOTHING
     for geom in seen.planes_and_fields:
@@ -104,8 +106,8 @@ def heights(
     return np.where(top > -np.inf, top, edge)
 
 
-def _of(parts: Triple, rows: Array) -> Triple:
-    """Those of some rows. Any may be the same for all."""
+def _in_rows(parts: Triple, rows: Array) -> Triple:
+    """Each part in some rows of a batch. One that all rows share stays as it is."""
     return [part[rows] if part.ndim > 1 else part for part in parts]
 
 
@@ -149,7 +151,7 @@ def _field(physics: Physics, geom: int, points: Triple, up: Triple) -> tuple[Arr
 
 def _solid(model: Model, geom: int, points: Triple, up: Triple, rows: Array) -> Array:
     """The top of a convex geom, or -inf where a line misses it or has all of it overhead."""
-    kind, size = model.geom_type[..., geom], _of(_columns(model.geom_size[..., geom, :]), rows)
+    kind, size = model.geom_type[..., geom], _in_rows(_columns(model.geom_size[..., geom, :]), rows)
     if np.ptp(kind):
         raise ValueError("a scan cannot see a geom whose type differs between rows")
     if (kind := np.max(kind)) == _BOX:
@@ -204,6 +206,5 @@ def _hull(normals: np.ndarray, limits: np.ndarray, points: Triple, up: Triple) -
 
     climb = np.where(abs(climb := along(up)) < _FLAT, _FLAT, climb)
     crossing = (limits - along(points)) / climb
-    return np.where(climb < 0, crossing, -np.inf).max(axis=-1), np.where(
-        climb > 0, crossing, np.inf
-    ).min(axis=-1)
+    enters = np.where(climb < 0, crossing, -np.inf).max(axis=-1)
+    return enters, np.where(climb > 0, crossing, np.inf).min(axis=-1)

@@ -6,11 +6,12 @@ from physics_tasks.arrays import Array, as_array
 from physics_tasks.physics.physics import Physics
 from physics_tasks.task.state import State
 
-_LATEST, _SUMS, _TIME = "reward.parts", "reward.sums", "reward.time"  # That of the latest step.
+# Snapshots store these names. The time is that of the latest step that was counted.
+_LATEST, _SUMS, _TIME = "reward.parts", "reward.sums", "reward.time"
 
 
 def start(episode: State, physics: Physics, count: int) -> None:
-    """Call it as an episode starts."""
+    """Makes the variables for a new episode, whose reward has `count` parts."""
     setattr(episode, _LATEST, np.full(count, np.nan))
     setattr(episode, _SUMS, np.zeros(count))
     setattr(episode, _TIME, physics.data.time)

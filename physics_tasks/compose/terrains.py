@@ -69,8 +69,10 @@ def inverted(tile: Tile) -> Tile:
     return functools.partial(_inverted, tile)
 
 
-def _inverted(tile: Tile, *arguments: object) -> np.ndarray:
-    return -tile(*arguments)  # type: ignore[arg-type]
+def _inverted(
+    tile: Tile, x: np.ndarray, y: np.ndarray, difficulty: float, random: np.random.RandomState
+) -> np.ndarray:
+    return -tile(x, y, difficulty, random)
 
 
 def smooth_noise(points: int, bumps: int, random: np.random.RandomState) -> np.ndarray:
@@ -92,7 +94,7 @@ class Layout(NamedTuple):
 
 @per_model
 def layout(model: Model) -> Layout:
-    """That of the grid in a model."""
+    """The tiles of the `arenas.terrain_grid` in a model."""
     if mujoco.mj_name2id(model.ptr, mujoco.mjtObj.mjOBJ_NUMERIC, LAYOUT) < 0:
         raise ValueError("this scene has no tiles: give it arenas.terrain_grid as its arena")
     levels, kinds, size, *centres = model.ptr.numeric(LAYOUT).data.tolist()

@@ -26,16 +26,14 @@ MUJOCO_WORK, MUJOCO_SAMPLES = 1200, (20, 96)  # The first is for each step of a 
 START, SPENDING, FIRST_SPENDING = 500, 0.008, 0.1
 A_ROUND = 0.07  # What a round costs beside its steps, as a share of one step's budget.
 
-_NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(
-    mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
-)
+_DISABLE = mujoco.mjtDisableBit
+_NO_CONTACTS = int(_DISABLE.mjDSBL_CONTACT) | int(_DISABLE.mjDSBL_CONSTRAINT)
 
 
 def has_contacts(model: mujoco.MjModel) -> bool:
     """Whether its geoms may touch."""
-    return not model.opt.disableflags & _NO_CONTACTS and bool(
-        model.geom_contype.any() or model.npair
-    )
+    can_collide = bool(model.geom_contype.any() or model.npair)
+    return can_collide and not model.opt.disableflags & _NO_CONTACTS
 
 
 def _in_fluid(model: mujoco.MjModel) -> bool:

@@ -117,9 +117,8 @@ class Planner(contextlib.AbstractContextManager["Planner"]):
             if done == 2:
                 search.steady(self.samples, trial)
             can_gain = search.improve(self.samples, trial)
-            if done >= (FIRST_ROUNDS if afresh else 1) and not (
-                can_gain and self._saved[row] > floor
-            ):
+            goes_on = can_gain and self._saved[row] > floor
+            if done >= (FIRST_ROUNDS if afresh else 1) and not goes_on:
                 break
 
     def close(self) -> None:

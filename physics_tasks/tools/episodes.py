@@ -18,7 +18,7 @@ from physics_tasks.tree import Tree
 
 STEPS_WITHOUT_LIMIT = 1000
 
-# Called with each time step, and the action that led to it: None for the very first.
+# Called with each time step, and the action that led to it: None after a reset.
 Watcher = Callable[[dm_env.TimeStep, Tree], None]
 
 
@@ -62,9 +62,18 @@ def run_episodes(
     progress: bool = False,
     watchers: Iterable[Watcher] = (),
 ) -> Results:
-    """Runs `episodes` episodes in every row, each cut off after `max_steps`.
+    """Runs a policy for whole episodes, and returns what each earned.
 
-    Rows start each episode together: one that ends early waits for the others.
+    The rows of a batch start each episode together: one that ends early waits for the others.
+
+    Args:
+        env: One environment or a batch.
+        policy: A function from a time step to an action.
+        episodes: How many each row runs.
+        max_steps: Cuts an episode off. By default the time limit or, without one, 1,000 steps.
+        progress: Whether to show a bar on standard error.
+        watchers: Functions, such as a `Recorder`, that get each time step and the action that led
+            to it, which is None after a reset.
     """
     require_count("episodes", episodes)
     env = adapt(env, "run_episodes")

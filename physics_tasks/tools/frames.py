@@ -34,6 +34,8 @@ def iter_frames(
         physics_or_env: A physics or an `MjModel` is copied, and the copy takes physics steps. An
             environment or a batch is reset, and takes control steps through as many episodes as
             it needs. A batch's pictures have its axis in front.
+        num_frames: How many times it yields.
+        steps_per_frame: The steps before each of those.
         cameras: Names or numbers, or for each camera a mapping of `Physics.render`'s keywords.
             The default is camera 0, or the free camera if the model has none.
         seed: Of the actions and the environment. An unlimited control is drawn from -1 to 1.
@@ -61,10 +63,11 @@ def iter_frames(
     return frames()
 
 
-def _keywords(cameras: Any) -> list[dict[str, object]]:
-    one = isinstance(cameras, str | Mapping) or not isinstance(cameras, Iterable)
-    listed = [cameras] if one else cameras
-    return [dict(view) if isinstance(view, Mapping) else {"camera_id": view} for view in listed]
+def _keywords(cameras: object) -> list[dict[str, object]]:
+    """Those of `Physics.render`, for each of one or several cameras."""
+    if isinstance(cameras, str | Mapping) or not isinstance(cameras, Iterable):
+        cameras = [cameras]
+    return [dict(view) if isinstance(view, Mapping) else {"camera_id": view} for view in cameras]
 
 
 _Play = tuple[Callable[[], object], Callable[..., np.ndarray], mujoco.MjModel | None]

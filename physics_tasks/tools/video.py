@@ -26,8 +26,10 @@ class Recorder(VideoFile):
 
     Args:
         env: Any environment. A batch is shown as a grid of its first `MOST_ROWS` rows.
+        path: The file to write, whose name ends in .mp4 or .gif.
         camera_id: By default camera 0, or the free camera if the model has none.
-        height, width: Of each row's picture. By default 480 by 640, and half that in a grid.
+        height: Of each row's picture. By default 480, and half that in a grid.
+        width: Likewise. By default 640, and half that in a grid.
     """
 
     def __init__(

@@ -38,7 +38,8 @@ class GymnasiumTask(SuiteTask):
     As in Gymnasium, a step ends with `mj_step`, so the derived fields are one substep behind.
 
     Attributes:
-        init_qpos, init_qvel: The state around which episodes start.
+        init_qpos: The positions around which episodes start.
+        init_qvel: The velocities, likewise.
     """
 
     uses_generator = True

@@ -221,6 +221,7 @@ def test_a_task_registered_later_gets_an_id(monkeypatch):
     ("use", "message"),
     [
         (lambda env: pt.to_gymnasium(env, observation="pixel"), "did you mean 'pixels'"),
+        (lambda env: pt.to_gymnasium(env, autoreset_mode="SameStep"), "is for a batch"),
         (lambda env: pt.to_gymnasium(env, render_mode="rgb"), "unknown render_mode 'rgb'"),
         (lambda env: pt.to_gymnasium(env).render(), "render_mode='rgb_array'"),
         (lambda env: pt.to_gymnasium(env).reset(seed=-1), "from 0 up, got -1"),

@@ -23,21 +23,25 @@ def environment(base: Mapping[str, str], on: bool = True) -> dict[str, str]:
     return others | {"PYTHONPATH": os.pathsep.join(folders)} if folders else others
 
 
-def switch(on: bool) -> "_Order":
+def switch(on: bool) -> "_SwitchWhenUnpickled":
+    """Returns what does the same in a child, so that the child can pass it on in its turn."""
     (imports.watch if on else imports.stop)()
     if path := environment(os.environ, on).get("PYTHONPATH"):
         os.environ["PYTHONPATH"] = path
     else:
         os.environ.pop("PYTHONPATH", None)
     # A fork server that is running keeps the old setting, but each `Process` is sent this mapping.
-    order, config = _Order(on), vars(multiprocessing.current_process()).get("_config", {})
+    message, config = (
+        _SwitchWhenUnpickled(on),
+        vars(multiprocessing.current_process()).get("_config", {}),
+    )
     server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
     if getattr(server, "_forkserver_address", None):
-        config[__name__] = order
-    return order
+        config[__name__] = message
+    return message
 
 
-class _Order:
+class _SwitchWhenUnpickled:
     """Switches the patch in the process that unpickles it."""
 
     def __init__(self, on: bool) -> None:

@@ -11,6 +11,7 @@ from physics_tasks.errors import needs_extra, require_count
 
 with needs_extra("gymnasium"):
     import gymnasium
+    from gymnasium.vector import AutoresetMode
 
 from physics_tasks import suite
 from physics_tasks.adapters import gymnasium_ids
@@ -20,22 +21,36 @@ from physics_tasks.adapters.gymnasium.vector import GymnasiumVectorEnv
 __all__ = ["register_tasks", "to_gymnasium"]
 
 
-def to_gymnasium(env: EnvLike, **options: Any) -> Any:
+def to_gymnasium(
+    env: EnvLike,
+    *,
+    observation: str = "dict",
+    float32: bool = False,
+    render_mode: str | None = None,
+    render_kwargs: Mapping[str, object] | None = None,
+    autoreset_mode: AutoresetMode | str | None = None,
+) -> Any:  # No type tells a wrapped batch from one environment, and a union would need casts.
     """A `gymnasium.Env` over one `dm_env` environment, or a `VectorEnv` over a batch.
 
-    The result steps `env` itself, which it keeps as `.env`, and closes it when closed.
-
-    Keyword Args:
+    Args:
+        env: The result steps this very one, keeps it as `.env`, and closes it when closed.
         observation: "dict" for the environment's own, "flat" for one vector, or "pixels" for one
             picture.
         float32: Whether observations and actions have single precision.
         render_mode: None or "rgb_array".
         render_kwargs: For `Physics.render`, in `render()` and in pixel observations. By default
             the camera is the model's first, and an observed picture is 84 by 84.
-        autoreset_mode: For a batch: a `gymnasium.vector.AutoresetMode`, or its value.
+        autoreset_mode: For a batch: a `gymnasium.vector.AutoresetMode`, or its value. By default
+            `NEXT_STEP`.
     """
-    kind = GymnasiumVectorEnv if adapt(env, "to_gymnasium").batch_shape else GymnasiumEnv
-    return kind(env, **options)
+    options: dict[str, Any] = {"observation": observation, "float32": float32}
+    options |= {"render_mode": render_mode, "render_kwargs": render_kwargs}
+    if adapt(env, "to_gymnasium").batch_shape:
+        mode = AutoresetMode.NEXT_STEP if autoreset_mode is None else autoreset_mode
+        return GymnasiumVectorEnv(env, autoreset_mode=mode, **options)
+    if autoreset_mode is not None:
+        raise TypeError("autoreset_mode is for a batch: leave it out, or make one with pt.batch")
+    return GymnasiumEnv(env, **options)
 
 
 def make_env(

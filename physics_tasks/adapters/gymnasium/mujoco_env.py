@@ -27,7 +27,7 @@ _OPTIONS = ("observation", "float32", "render_mode", "render_kwargs", "autoreset
 _VIEW = ("width", "height", "camera_id", "camera_name", "visual_options", "max_geom")
 
 
-class _Pictures(base.Adapter):
+class _RenderModes(base.Adapter):
     """Draws in Gymnasium's three modes."""
 
     render_modes = _MODES
@@ -45,7 +45,7 @@ class _Pictures(base.Adapter):
         return (1 - near / self._adapted.render(**self._view, depth=True)) / (1 - near / far)
 
 
-class MujocoEnv(_Pictures, GymnasiumEnv):
+class MujocoEnv(_RenderModes, GymnasiumEnv):
     """It has the attributes that programs use of Gymnasium's own, such as `model` and `data`."""
 
     metadata = {"render_modes": _MODES}  # noqa: RUF012 - Each instance has its own.
@@ -133,7 +133,7 @@ class MujocoEnv(_Pictures, GymnasiumEnv):
         return self._observation(self._core.observe())
 
 
-class MujocoVectorEnv(_Pictures, GymnasiumVectorEnv):
+class MujocoVectorEnv(_RenderModes, GymnasiumVectorEnv):
     """As under Gymnasium's `TimeLimit`, a row can be both terminated and truncated."""
 
     def _truncated(self, ended: np.ndarray, terminated: np.ndarray) -> np.ndarray:

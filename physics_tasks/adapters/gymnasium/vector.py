@@ -93,13 +93,8 @@ class GymnasiumVectorEnv(base.Adapter, gymnasium.vector.VectorEnv):
         kind, reward, discount, observation = self._batch.step(actions)
         observation, ended = self._observation(observation), kind == LAST
         if not np.count_nonzero(ended):
-            return (
-                observation,
-                reward,
-                ended,
-                ended.copy(),
-                self._masked_info(self._all, kind == FIRST),
-            )
+            info = self._masked_info(self._all, kind == FIRST)
+            return observation, reward, ended, ended.copy(), info
 
         terminated = ended & (discount == 0)
         truncated = self._truncated(ended, terminated)

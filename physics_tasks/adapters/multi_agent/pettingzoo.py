@@ -33,6 +33,7 @@ def to_pettingzoo(
         agent_obsk: With None, every agent sees the whole observation. With k, each sees the
             positions and velocities of its joints, the positions of those within k hops, and the
             root's position and velocity.
+        render_mode: "rgb_array" or None.
     """
     return ParallelEnv(make(env), agents, agent_obsk, render_mode)
 

@@ -10,11 +10,11 @@ from physics_tasks.arrays import Array
 from physics_tasks.compose import names
 from physics_tasks.errors import unknown
 from physics_tasks.physics.axes import element_names
+from physics_tasks.physics.controls import ON_JOINT
 from physics_tasks.physics.model import Model, per_model
 
 UNLIMITED = np.array([-np.inf, np.inf])
 
-_ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)  # This type, and the one before it.
 _FIXED, _AFFINE = int(mujoco.mjtGain.mjGAIN_FIXED), int(mujoco.mjtBias.mjBIAS_AFFINE)
 
 
@@ -39,10 +39,9 @@ class Drives(NamedTuple):
 
 def joints_of(model: mujoco.MjModel) -> np.ndarray:
     """For each actuator, the hinge or slide that it drives, or -1."""
-    joints = np.where(model.actuator_trntype <= _ON_JOINT, model.actuator_trnid[:, 0], -1)
-    return np.where(
-        np.isin(np.append(model.jnt_type, -1)[joints], (names.HINGE, names.SLIDE)), joints, -1
-    )
+    joints = np.where(np.isin(model.actuator_trntype, ON_JOINT), model.actuator_trnid[:, 0], -1)
+    kinds = np.append(model.jnt_type, -1)[joints]  # So that -1 is no joint's type.
+    return np.where(np.isin(kinds, (names.HINGE, names.SLIDE)), joints, -1)
 
 
 def enabled(model: mujoco.MjModel) -> np.ndarray:
@@ -50,7 +49,7 @@ def enabled(model: mujoco.MjModel) -> np.ndarray:
     return (model.opt.disableactuator >> model.actuator_group.clip(0, 31)) & 1 == 0
 
 
-def of(model: Model, ids: list[int]) -> Drives:
+def numbered(model: Model, ids: list[int]) -> Drives:
     """The actuators with these numbers."""
     raw, chosen = model.ptr, np.array(ids, int)
     joints = joints_of(raw)[chosen]
@@ -64,6 +63,12 @@ def of(model: Model, ids: list[int]) -> Drives:
     return Drives(chosen, raw.actuator_ctrladr[chosen], raw.actuator_outadr[chosen], joints, labels)
 
 
+def _fits(label: tuple[str, str], name: str) -> bool:
+    """Whether a name is that of an actuator's joint or entity, or a pattern for it or its joint."""
+    patterns = (name, f"{name}{names.SEPARATOR}*")
+    return name == label[1] or any(fnmatch.fnmatchcase(one, p) for one in label for p in patterns)
+
+
 @per_model
 def find(model: Model, *wanted: str) -> Drives:
     """The actuators that have these names, or else whose joints or entities have."""
@@ -72,26 +77,16 @@ def find(model: Model, *wanted: str) -> Drives:
     labels = [(name, driven[joint]) for name, joint in zip(own, joints_of(raw), strict=True)]
     found, usable = list[int](), enabled(raw)
     for name in wanted or ("*",):
-        patterns = (name, f"{name}{names.SEPARATOR}*")
-        fitting = (
-            [own.index(name)]
-            if name and name in own
-            else [
-                i
-                for i, pair in enumerate(labels)
-                if usable[i]
-                and (
-                    name == pair[1]
-                    or any(fnmatch.fnmatchcase(n, p) for n in pair for p in patterns)
-                )
-            ]
-        )
+        if name and name in own:
+            fitting = [own.index(name)]
+        else:
+            fitting = [i for i, pair in enumerate(labels) if usable[i] and _fits(pair, name)]
         if not fitting:
             known = names.with_entities([label for pair in labels for label in pair])
             advice = ". Scene.add_motors gives joints actuators"
             raise ValueError(unknown("actuator, or actuated joint or entity", name, known) + advice)
         found += fitting
-    return of(model, list(dict.fromkeys(found)))
+    return numbered(model, list(dict.fromkeys(found)))
 
 
 class Law(NamedTuple):
@@ -120,7 +115,7 @@ class Law(NamedTuple):
 
 
 def law(model: mujoco.MjModel, ids: np.ndarray) -> Law:
-    """That of some actuators."""
+    """The law that each of some actuators follows in the model."""
     kinds = model.actuator_biastype[ids]
     bias = model.actuator_biasprm[ids, :3] * (kinds == _AFFINE)[:, None]
     holds = (model.actuator_gaintype[ids] == _FIXED) & (kinds <= _AFFINE) & (bias[:, 0] == 0)
@@ -170,10 +165,8 @@ def rewrite(model: Model, drives: Drives, new: Law, controls: np.ndarray) -> Non
     raw, chosen = model.ptr, new.holds
     plain = (raw.actuator_dyntype[drives.ids] == 0) & (raw.actuator_plugin[drives.ids] < 0)
     require(drives, plain | ~chosen, "has dynamics of its own, so it cannot become another kind")
-    ids, forces = (
-        drives.ids[chosen],
-        strength(raw, drives, raw.actuator_gainprm[drives.ids, 0])[chosen],
-    )
+    ids = drives.ids[chosen]
+    forces = strength(raw, drives, raw.actuator_gainprm[drives.ids, 0])[chosen]
     raw.actuator_gaintype[ids], raw.actuator_biastype[ids] = _FIXED, _AFFINE
     raw.actuator_gainprm[ids, 0] = new.gain[chosen]
     raw.actuator_biasprm[ids, :3] = -np.stack([0 * new.gain, new.stiffness, new.damping], 1)[chosen]

@@ -108,7 +108,7 @@ def _servos(model: Model, name: str, turns: bool) -> _SiteServos | _JointServos:
         ids = [int(found[0]) for found in along]
         references = raw.actuator_trnid[ids, 1].reshape(-1, 3)
         if (references == references[:, :1]).all():
-            return _SiteServos(site, drives.of(model, ids), references[:, 0].tolist())
+            return _SiteServos(site, drives.numbered(model, ids), references[:, 0].tolist())
 
     bodies = [raw.site_bodyid[site]]
     while bodies[-1]:
@@ -116,7 +116,7 @@ def _servos(model: Model, name: str, turns: bool) -> _SiteServos | _JointServos:
     leading = np.isin(drives.joints_of(raw), np.flatnonzero(np.isin(raw.jnt_bodyid, bodies)))
     if not (leading := leading & drives.enabled(raw)).any():
         raise ValueError(f"no actuator drives a joint that moves the site {name!r}")
-    return _JointServos(site, drives.of(model, np.flatnonzero(leading).tolist()))
+    return _JointServos(site, drives.numbered(model, np.flatnonzero(leading).tolist()))
 
 
 class _EndEffector(Action):
@@ -191,7 +191,8 @@ def end_effector(
         turn: The radians of an action of 1. With 0 there are only three numbers, and the site
             keeps the orientation that it starts with.
         workspace: The lowest and the highest corner of a box that the aim stays in.
-        stiffness: That of the joints' servos, and `damping` too, as for `joint_targets`.
+        stiffness: That of the joints' servos, as for `joint_targets`.
+        damping: Likewise.
         delay: See `actions`.
     """
     box = None if workspace is None else np.array(workspace, float)

@@ -157,7 +157,10 @@ def _full_controls(model: Model, wanted: tuple[str, ...], scale: names.Patterns)
 def torques(*joints: str, scale: Each | None = None, delay: Range = 0) -> Action:
     """Drives each joint with a torque or a force of `scale` times an action within ±1.
 
-    By default `scale` is the most that the actuator can give.
+    Args:
+        joints: See `actions`.
+        scale: In N·m or N. By default, the most that the actuator can give.
+        delay: See `actions`.
     """
     return _Torques(joints, delay, scale)
 
@@ -185,8 +188,12 @@ def velocities(
 ) -> Action:
     """Has velocity servos turn each joint at `scale` rad/s or m/s times an action within ±1.
 
-    `gain` is the torque for each rad/s of error. By default it is the model's, which must then have
-    velocity servos.
+    Args:
+        joints: See `actions`.
+        scale: The speed of an action of 1.
+        gain: The torque for each rad/s of error. By default the model's, which must then have
+            velocity servos.
+        delay: See `actions`.
     """
     action = _Velocities(joints, delay, scale)
     action.gain = names.frozen("gain", gain)

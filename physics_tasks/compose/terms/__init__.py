@@ -1,8 +1,10 @@
 """The usual terms: readings to observe, and rewards and conditions made from them.
 
-Each call here returns a function of the physics. A `part` is the name of a body, site or geom, or
-of an entity, which stands for its first body. Vectors lie along the world's axes, unless they are
-`seen_from` a part.
+Each call here returns a `Term`, which is a function of the physics. Where a signature starts with
+`physics`, leave it out: `height("robot")` is the term, and `height("robot")(physics)` its value.
+
+A `part` is the name of a body, site or geom, or of an entity, which stands for its first body.
+Vectors lie along the world's axes, unless they are `seen_from` a part.
 """
 
 from physics_tasks.compose.terms.frames import (

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -37,10 +36,12 @@ def within(
     low: float = -math.inf,
     high: float = math.inf,
     margin: float = 0,
-    **shape: Any,
+    *,
+    sigmoid: str = "gaussian",
+    value_at_margin: float = 0.1,
 ) -> Array:
     """1 while a term lies between two bounds, and falling outside them, as `rewards.tolerance`."""
-    return tolerance(reader(physics), (low, high), margin, **shape)
+    return tolerance(reader(physics), (low, high), margin, sigmoid, value_at_margin)
 
 
 def _point(physics: Physics, given: str | Reader | Array) -> Array:
@@ -56,11 +57,14 @@ def near(
     other: str | Reader | Array,
     radius: float = 0,
     margin: float = 1,
-    **shape: Any,
+    *,
+    sigmoid: str = "gaussian",
+    value_at_margin: float = 0.1,
 ) -> Array:
     """1 while two things are within `radius` of each other, and 0.1 at `margin` more.
 
     Each is a part, which stands for its position, or a term. The second may be fixed numbers.
+    `sigmoid` and `value_at_margin` are those of `rewards.tolerance`.
     """
     first, second = _point(physics, part), _point(physics, other)
     if first.shape[-1] != second.shape[-1]:
@@ -68,7 +72,7 @@ def near(
             f"near() compares vectors of one length, and {part} has {first.shape[-1]} numbers "
             f"where {other} has {second.shape[-1]}"
         )
-    return tolerance(arrays.distance(first, second), (0, radius), margin, **shape)
+    return tolerance(arrays.distance(first, second), (0, radius), margin, sigmoid, value_at_margin)
 
 
 def total(**parts: Reader) -> Combination:

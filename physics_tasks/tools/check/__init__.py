@@ -35,7 +35,7 @@ def check_task(
 def find_problems(
     env_or_factory: EnvOrFactory, steps: int = STEPS, *, backend: str = backends.DEFAULT
 ) -> list[Problem]:
-    """As `check_task`, but returns the problems."""
+    """As `check_task`, but returns the problems. Each has a `kind`, a `finding` and a `remedy`."""
     require_count("steps", steps)
     backends.check_name(backend)
     env = _build(env_or_factory)
