@@ -1,8 +1,11 @@
 """Edits to the spec of a model that joins a scene."""
 
+import functools
 import itertools
 import math
+import zlib
 from collections.abc import Mapping
+from pathlib import PureWindowsPath
 
 import mujoco
 
@@ -14,13 +17,40 @@ _NAMED = {"bodies": "body", "joints": "joint", "geoms": "geom", "actuators": "ac
 
 
 def own_copy(source: files.Source, template_args: Mapping[str, object] | None) -> mujoco.MjSpec:
-    """A new spec, whose masses stay as they are in any scene."""
+    """A new spec, whose masses and assets stay as they are in any scene."""
     spec = files.load_spec(source, template_args)
+    if spec.assets:
+        _tag_assets(spec)
     if spec.compiler.settotalmass > 0:
         _fix_masses(spec)
     # A URDF turns these on, and they would remove the entities' markers and fixed bodies.
     spec.compiler.discardvisual = spec.compiler.fusestatic = False
     return spec
+
+
+def _tag_assets(spec: mujoco.MjSpec) -> None:
+    """Starts the name of each file that it holds in memory with a checksum of them all.
+
+    MuJoCo matches such a file by its last name alone, and before it looks on disk. Another model's
+    "base.stl" would otherwise become this one's.
+    """
+    assets = dict(spec.assets)
+    checksum = functools.reduce(lambda crc, name: zlib.crc32(assets[name], crc), sorted(assets), 0)
+    held = {
+        PureWindowsPath(path).name.lower() for path in assets
+    }  # It splits at a slash or a backslash.
+
+    def tagged(path: str) -> str:
+        name = PureWindowsPath(path).name
+        return f"{path.removesuffix(name)}{checksum:08x}-{name}" if name.lower() in held else path
+
+    for element in (*spec.meshes, *spec.hfields, *spec.skins, *spec.textures):
+        element.name = element.name or PureWindowsPath(element.file).stem  # As MuJoCo would.
+        element.file = tagged(element.file)
+    for texture in spec.textures:
+        texture.cubefiles = [tagged(path) for path in texture.cubefiles]
+    spec.assets.clear()  # Setting them only adds to them.
+    spec.assets = {tagged(path): content for path, content in assets.items()}
 
 
 def _fix_masses(spec: mujoco.MjSpec) -> None:

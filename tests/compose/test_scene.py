@@ -161,6 +161,31 @@ def test_files_and_templates_attach_with_their_assets(tmp_path):
     assert [terms.height(name)(physics) for name in ("pole", "rock2", "rock3")] == [1, 2, 3]
 
 
+@pytest.mark.parametrize("key", ["rock.obj", "assets/rock.obj"])
+@pytest.mark.parametrize("places", [("memory", "disk"), ("disk", "memory"), ("memory", "memory")])
+def test_files_of_one_name_stay_each_models_own(places, key, tmp_path):
+    warnings.filterwarnings("ignore", "Attaching a child with")
+    text = """<mujoco><compiler meshdir="assets"/><asset><mesh file="rock.obj"/></asset>
+        <worldbody><body><geom type="mesh" mesh="rock" density="6"/></body></worldbody></mujoco>"""
+
+    def rock(place, side):
+        corners = "".join(f"v {x} {y} {z}\n" for x, y, z in side * np.eye(4, 3, -1))
+        mesh = corners + "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+        if place == "memory":
+            return mujoco.MjSpec.from_string(text, assets={key: mesh.encode()})
+        (tmp_path / "assets").mkdir()
+        (tmp_path / "assets" / "rock.obj").write_text(mesh)
+        (tmp_path / "rock.xml").write_text(text)
+        return tmp_path / "rock.xml"
+
+    small, large = rock(places[0], 1), rock(places[1], 2)
+    for _ in range(2):  # The first scene leaves them as they were.
+        scene = Scene(small)
+        scene.attach("large", large)
+        np.testing.assert_allclose(scene.compile().model.body_mass, (0, 1, 8), rtol=1e-6)
+    assert [*(small if places[0] == "memory" else large).assets] == [key]
+
+
 def test_an_arena_never_prunes_its_entities():
     scene = Scene(pendulum('<compiler discardvisual="true" fusestatic="true"/>'))
     scene.attach("goal", props.marker(0.1), position=(0, 0, 2))
