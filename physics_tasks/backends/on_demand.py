@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends import gymnasium_rules
-from physics_tasks.backends.flags import INTEGRATION, SLEEP
+from physics_tasks.backends.flags import INTEGRATION, NO_STAGE, SLEEP
 from physics_tasks.caching import cached_property
 
 BODY_FORCES = ("cacc", "cfrc_int", "cfrc_ext")
@@ -23,13 +23,18 @@ _FORWARD = (
     *(mujoco.mj_fwdPosition, mujoco.mj_fwdVelocity, mujoco.mj_fwdActuation),
     *(mujoco.mj_fwdAcceleration, mujoco.mj_fwdConstraint),
 )
+_DISCRETE = int(mujoco.mjtIntegrator.mjINT_DISCRETE)
 _NO_SENSORS = int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
 _ENERGY = int(mujoco.mjtEnableBit.mjENBL_ENERGY)
 
 
 def of_sensors(model: mujoco.MjModel) -> frozenset[str]:
-    """The fields that the model's sensors have MuJoCo compute in every step."""
-    return _of_sensor_types(model.sensor_type[model.sensor_interval[:, 0] == 0].tobytes())
+    """The fields that the model's sensors have MuJoCo compute whenever it reads them.
+
+    A sensor with a buffer may have a delay, and is then computed only as a step ends.
+    """
+    is_prompt = (model.sensor_interval[:, 0] == 0) & (model.sensor_history[:, 0] == 0)
+    return _of_sensor_types(model.sensor_type[is_prompt].tobytes())
 
 
 @functools.lru_cache
@@ -82,13 +87,19 @@ class OnDemand:
         finally:
             self._options.enableflags = flags
 
+    def _forward(self, data: mujoco.MjData) -> None:
+        if self._options.integrator == _DISCRETE:  # It has a stage that MuJoCo does not export.
+            mujoco.mj_forwardSkip(self._model, data, NO_STAGE, True)
+        else:
+            for stage in _FORWARD:
+                stage(self._model, data)
+
     def compute(self, state: np.ndarray, names: Collection[str]) -> mujoco.MjData:
         """Data that holds these fields for an integration state, until the next call."""
         model, data = self._model, self._scratch
         mujoco.mj_setState(model, data, state, INTEGRATION)
         if any(name not in _MOMENTA for name in names):
-            for stage in _FORWARD:
-                stage(model, data)
+            self._forward(data)
             mujoco.mj_rnePostConstraint(model, data)
         else:
             mujoco.mj_kinematics(model, data)

@@ -122,3 +122,25 @@ def test_another_librarys_environment_has_them_too():
         env.step(np.ones(3))
         assert_close(env.physics.data.subtree_linvel, by_mujoco(env.physics).subtree_linvel, 1e-12)
         assert env.physics.data.subtree_linvel.any()
+
+
+@every_field
+def test_a_field_is_right_under_the_discrete_integrator(field):
+    xml = XML.format("").replace("<worldbody>", '<option integrator="discrete"/><worldbody>')
+    physics = pt.Physics.from_xml_string(xml.replace('kp="2"', 'kp="200" kv="1"'))
+    physics.set_control(1)
+    for _ in range(3):
+        physics.step(2)
+        assert_close(getattr(physics.data, field), getattr(by_mujoco(physics), field), 1e-9)
+
+
+@pytest.mark.parametrize("field", ["cacc", "subtree_linvel"])
+def test_a_sensor_with_a_delay_leaves_no_field_stale(field):
+    delay = 'delay=".004" nsample="3"'
+    sensors = f'<accelerometer site="skin" {delay}/><subtreelinvel body="base" {delay}/>'
+    envs, env = pt.batch(make(field, sensors=sensors), 2, [0, 1], 1), make(field, sensors=sensors)
+    for actions in ACTIONS[:3]:
+        assert_same_step(row(envs.step(actions), 0), env.step(actions[0]))
+    env.physics.data.qvel[:] = 1
+    env.physics.forward()
+    assert_close(getattr(env.physics.data, field), getattr(by_mujoco(env.physics), field), 1e-9)
