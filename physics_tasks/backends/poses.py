@@ -1,6 +1,8 @@
 """The poses in an `MjData`, as one run of bytes, and which of them a program has written."""
 
 import contextlib
+import functools
+import operator
 from collections.abc import Iterator
 
 import mujoco
@@ -34,12 +36,14 @@ class Poses:
 
     Attributes:
         live: The `span` of the data.
-        computed: A copy of it, which each call that computes poses must bring up to date.
+        computed: A copy of it, as of the last `accept`.
+        accept: For each call that computes poses to end with. As a method it would slow a step.
     """
 
     def __init__(self, data: mujoco.MjData) -> None:
         self.live = span(data).data
         self.computed = memoryview(bytearray(self.live))
+        self.accept = functools.partial(operator.setitem, self.computed, slice(None), self.live)
 
     def are_written(self) -> bool:
         return self.computed.obj != self.live

@@ -10,11 +10,12 @@ from physics_tasks.arrays import Array
 from physics_tasks.backends import on_demand
 from physics_tasks.backends.base import Backend, Row, describe_warnings
 from physics_tasks.backends.data_fields import force_fields, integration_state
-from physics_tasks.backends.flags import ACTUATION, INTEGRATION, SLEEP
+from physics_tasks.backends.flags import ACTUATION, INTEGRATION, SLEEP, VELOCITY_STAGE
 from physics_tasks.backends.pickling import portable
 from physics_tasks.backends.poses import Poses
 from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError, PhysicsError
+from physics_tasks.models import fields
 from physics_tasks.models.edits import delays, initial_state
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.upkeep import INPUTS, Upkeep
@@ -35,16 +36,18 @@ class SingleBackend(Backend):
         held: The same data, for a caller that needs only its state.
         poses: Tells which poses a program has written to it.
         upkeep: Follows up the edits to the model, before anything is computed from it.
-        unsolved: Whether the contacts in the data still lack their forces.
     """
 
     def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
         super().__init__(data.model, baseline)
         self.raw = self.held = data
-        self.unsolved, self.poses = unsolved, Poses(data)
+        self.poses = Poses(data)
         self._computed_poses, self._live_poses = self.poses.computed, self.poses.live
         self.upkeep = Upkeep(self.model, baseline)
         self._options = self.model.opt
+        self._option_bytes = fields.struct_bytes(self.model, "opt").data
+        self._unsolved_under: bytes | None = None  # The options that the contacts were found with.
+        self.unsolved = unsolved
         self._warnings = data.warning.number
         self._no_warnings = bytes(self._warnings.nbytes)
         self._accepted, self._live = self.upkeep.watch.copies, self.upkeep.watch.live
@@ -55,12 +58,14 @@ class SingleBackend(Backend):
 
     def __reduce__(self) -> tuple[object, ...]:
         self.follow_edits()
-        return type(self), (portable(self.raw), self.baseline, True)
+        self.solve_contacts()  # A pickle lacks some of what the solver works from.
+        return type(self), (portable(self.raw), self.baseline)
 
     def taken_over(self, kind: type["SingleBackend"]) -> "SingleBackend":
         """A back end of another kind for the same data, which this one must then leave alone."""
         self.follow_edits()
-        other = kind(self.raw, self.baseline, self.unsolved)
+        self.solve_contacts()
+        other = kind(self.raw, self.baseline)
         for asset in self.upkeep.assets:
             other.upkeep.watch_asset(asset)
         if self._exposed:
@@ -84,12 +89,27 @@ class SingleBackend(Backend):
         self.solve_contacts()
         return self.raw
 
+    @property
+    def unsolved(self) -> bool:
+        """Whether the contacts in the data still lack their forces."""
+        return self._unsolved_under is not None
+
+    @unsolved.setter
+    def unsolved(self, value: bool) -> None:
+        self._unsolved_under = self._option_bytes.tobytes() if value else None
+
     def solve_contacts(self) -> None:
         """Finds the contacts' forces, if they lack them."""
-        unsolved, self.unsolved = self.unsolved, False
-        if unsolved and self.raw.nefc:
-            kept = [(field, field.copy()) for field in self._forces]
-            mujoco.mj_forwardSkip(self.model, self.raw, mujoco.mjtStage.mjSTAGE_VEL, True)
+        options, self._unsolved_under = self._unsolved_under, None
+        if options is None or not self.raw.nefc:
+            return
+        kept, latest = [(f, f.copy()) for f in self._forces], self._option_bytes.tobytes()
+        # MuJoCo has laid the constraints out for one solver and Jacobian, and crashes on others.
+        self._option_bytes[:] = options
+        try:
+            mujoco.mj_forwardSkip(self.model, self.raw, VELOCITY_STAGE, True)
+        finally:
+            self._option_bytes[:] = latest
             for field, value in kept:
                 field[...] = value
 
@@ -124,7 +144,7 @@ class SingleBackend(Backend):
             mujoco.mj_resetData(self.model, self.raw)
             self.write_state(state)
             mujoco.mj_forward(self.model, self.raw)
-            self._computed_poses[:] = self._live_poses
+            self.poses.accept()
             return
         awake = self.on_demand.poses(self.read_state())
         with self.poses.filling_in():
@@ -155,7 +175,8 @@ class SingleBackend(Backend):
                 mujoco.mj_step1(self.model, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not step: {error}") from error
-        self.unsolved, self._computed_poses[:] = refresh, self._live_poses
+        self._unsolved_under = self._option_bytes.tobytes() if refresh else None
+        self.poses.accept()
         if self._exposed or self._demanded:
             self._catch_up()
         if self._warnings.tobytes() != self._no_warnings:
@@ -170,7 +191,8 @@ class SingleBackend(Backend):
             function(self.model, self.raw)
         except mujoco.FatalError as error:
             raise PhysicsError(f"MuJoCo could not go on: {error}") from error
-        self.unsolved, self._computed_poses[:] = not solves, self._live_poses
+        self._unsolved_under = None if solves else self._option_bytes.tobytes()
+        self.poses.accept()
         if self._exposed or self._demanded:
             self._catch_up()
         if self._warnings.tobytes() != self._no_warnings:
@@ -218,7 +240,7 @@ class SingleBackend(Backend):
             mujoco.mj_flex(self.model, self.raw)
         mujoco.mj_collision(self.model, self.raw)
         self.unsolved = False  # They have no constraints to solve yet.
-        self._computed_poses[:] = self._live_poses
+        self.poses.accept()
         return self.raw.ncon
 
     def clear(self, keyframe: int) -> None:
@@ -258,7 +280,7 @@ class SingleBackend(Backend):
             self.forward()
         for name in row["derived"].keys() - self.on_demand.left_out():
             getattr(self.raw, name)[...] = row["derived"][name]
-        self._computed_poses[:] = self._live_poses
+        self.poses.accept()
 
     def write_model(
         self, values: dict[str, np.ndarray], others: Iterable[str] = (), stale: bool = False

@@ -81,13 +81,18 @@ def memory(owner: object, start: int, size: int) -> np.ndarray:
     return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=owner))
 
 
+def struct_bytes(model: mujoco.MjModel, root: str) -> np.ndarray:
+    """A live view of all the settings in "opt", "vis" or "stat"."""
+    struct, anchor = _STRUCTS[root]
+    start = address(operator.attrgetter(anchor)(model)) - settings()[anchor][0]
+    return memory(model, start, layout.record_type(struct).itemsize)
+
+
 def read(model: mujoco.MjModel, name: str) -> np.ndarray:
     """A live view of the field."""
     if name in settings():
-        anchor = _STRUCTS[name.partition(".")[0]][1]
-        start = address(operator.attrgetter(anchor)(model)) - settings()[anchor][0]
-        offset, kind = settings()[name]
-        return memory(model, start + offset, kind.itemsize).view(kind.base).reshape(kind.shape)
+        (offset, kind), struct = settings()[name], struct_bytes(model, name.partition(".")[0])
+        return struct[offset : offset + kind.itemsize].view(kind.base).reshape(kind.shape)
     if name == "bvh_aabb":  # As in a Batch: the bodies' volumes, without the meshes' after them.
         return model.bvh_aabb[: max(0, (model.body_bvhadr + model.body_bvhnum).max())]
     value = getattr(model, name)

@@ -386,8 +386,9 @@ class Physics(Handle):
         """An independent copy of the data and, unless `share_model`, of the model."""
         backend = self.single("copy")
         backend.follow_edits()
+        backend.solve_contacts()
         raw = copy.copy(backend.raw) if share_model else copy.deepcopy(backend.raw)
-        other = self._over(SingleBackend(raw, self.baseline, unsolved=True))
+        other = self._over(SingleBackend(raw, self.baseline))
         other.use_backend(backend.name)
         return other
 

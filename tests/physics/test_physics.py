@@ -174,3 +174,31 @@ def test_drawing_does_not_make_later_steps_solve_for_contact_forces():
     physics.render(8, 8)
     physics.step(5)
     assert physics.backend.unsolved
+
+
+RESTING = """<mujoco><option integrator="{}"/><worldbody><geom type="plane" size="1 1 1"/>
+<body pos="0 0 .099"><joint name="lift" type="slide"/><joint axis="0 1 0"/>
+<geom type="box" size=".1 .1 .1"/></body></worldbody>
+<actuator><position joint="lift" kp="900" kv="50"/></actuator></mujoco>"""
+ROUTES = {
+    "itself": lambda physics: physics,
+    "copy": pt.Physics.copy,
+    "pickle": lambda physics: pickle.loads(pickle.dumps(physics)),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES.values(), ids=ROUTES)
+@pytest.mark.parametrize("integrator", ["Euler", "discrete"])
+@pytest.mark.parametrize(("option", "value"), [("solver", 0), ("jacobian", 1), ("cone", 1)])
+def test_contact_forces_are_those_of_the_step_whatever_options_are_set_after_it(
+    route, integrator, option, value
+):
+    physics = pt.Physics.from_xml_string(RESTING.format(integrator))
+    physics.step(5)
+    bare = copy.deepcopy(physics.backend.raw)
+    mujoco.mj_forward(bare.model, bare)
+    setattr(physics.model.opt, option, value)
+    physics = route(physics)
+    assert bare.efc_force.any()
+    assert_close(physics.data.efc_force, bare.efc_force)
+    assert getattr(physics.model.opt, option) == value
