@@ -1,7 +1,7 @@
 """Pickles an `MjData` safely.
 
 MuJoCo's own pickle copies a plugin's pointer, so that the copy crashes, and forgets how many trees
-are awake, so that a copy with one asleep cannot step. Its `deepcopy` is right.
+are awake, so that a copy with one asleep steps wrongly. Its `deepcopy` is right.
 """
 
 import copy
@@ -13,7 +13,7 @@ from physics_tasks import copies
 from physics_tasks.backends.data_fields import force_fields, integration_state
 from physics_tasks.backends.flags import INTEGRATION
 
-_AWAKE = ("ntree_awake", "nbody_awake", "nv_awake")
+_AWAKE = ("ntree_awake", "nbody_awake", "nparent_awake", "nv_awake")
 
 
 def portable(data: mujoco.MjData) -> copies.Proxy:

@@ -202,3 +202,17 @@ def test_contact_forces_are_those_of_the_step_whatever_options_are_set_after_it(
     assert bare.efc_force.any()
     assert_close(physics.data.efc_force, bare.efc_force)
     assert getattr(physics.model.opt, option) == value
+
+
+def test_a_pickle_goes_on_swinging_beside_a_tree_that_sleeps():
+    link = '<body pos=".3 0 0"><joint axis="0 1 0"/><geom size=".1" pos=".3 0 0"/>'
+    physics = pt.Physics.from_xml_string(f"""<mujoco><option><flag sleep="enable"/></option>
+    <worldbody><geom type="plane" size="5 5 1" pos="0 0 -2"/>
+    <body pos="0 1 -1.9"><freejoint/><geom type="box" size=".1 .1 .1"/>
+    <body><geom size=".05"/><body><geom size=".04"/></body></body></body>
+    {link * 3}{"</body>" * 3}</worldbody></mujoco>""")
+    physics.step(1000)
+    assert physics.data.ntree_awake == 1
+    other = pickle.loads(pickle.dumps(physics))
+    physics.step(50), other.step(50)
+    assert_close(other.get_state(), physics.get_state())
