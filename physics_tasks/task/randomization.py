@@ -23,7 +23,8 @@ from physics_tasks.task.task import ArrayTask, Task
 
 ORIGINAL = "original "  # Before a field's name, this names the variable that holds its original.
 
-Ranges = Mapping[str, np.ndarray]
+Ranges = Mapping[str, np.ndarray]  # By quantity, as `element_ranges` gives them.
+Fields = Mapping[str, np.ndarray]  # Of a model.
 
 
 def _fields(kinds: Iterable[str]) -> list[str]:
@@ -134,7 +135,7 @@ def _draw_model(task: Task, physics: Physics) -> None:
             and "dof_invweight0" in originals
         ):
             originals["dof_damping"] = _spring_damping(physics, originals, springs.places[:, 0])
-        _write(model, name, ranges, streams, views, originals)
+        _write(task, model, name, streams, views, originals)
         if name == "gain":
             model.actuator_biasprm.put(ratios, servo_damping)
     backend.follow_edits(checked=False)  # The ranges were checked.
@@ -146,22 +147,26 @@ def _in_order(ranges: Ranges) -> list[str]:
 
 
 def _write(
+    task: Task,
     model: mujoco.MjModel,
     name: str,
-    ranges: Ranges,
     streams: np.ndarray,
-    fields: Ranges,
-    originals: Ranges,
+    values: Fields,
+    originals: Fields,
 ) -> None:
+    """Draws one quantity, and writes it to the fields in `values`."""
+    ranges = task.varied_ranges
     if name == "added_mass" and "mass" in ranges:  # It adds to what the factor has given.
         scaled = ~np.isnan(ranges["mass"][:, 0])
-        originals = {"body_mass": np.where(scaled, fields["body_mass"], originals["body_mass"])}
-    draws = draw(name, ranges[name], functools.partial(_fractions, streams))
-    variations.KINDS[name].write(model, fields, originals, ~np.isnan(ranges[name][:, 0]), draws)
+        originals = {"body_mass": np.where(scaled, values["body_mass"], originals["body_mass"])}
+    draws = draw(name, ranges[name], functools.partial(_fractions, task, streams))
+    variations.KINDS[name].write(model, values, originals, ~np.isnan(ranges[name][:, 0]), draws)
 
 
-def _fractions(streams: np.ndarray, kind: int, count: int) -> np.ndarray:
+def _fractions(task: Task, streams: np.ndarray, kind: int, count: int) -> np.ndarray:
     """For one (seed, episode), or for each of a batch's."""
+    if task.uses_generator:  # NumPy pads a key with zeros, so (seed, 0, 0) is the task's own.
+        kind += 1
     if streams.ndim == 1:
         return np.random.default_rng([*streams.tolist(), kind]).random(count)
     from physics_tasks.task import keyed_streams  # Loads LLVM, which one environment never needs.
@@ -176,15 +181,15 @@ def draw_models(task: Task, backend: BatchBackend, rows: np.ndarray) -> None:
     """
     ranges, own = task.varied_ranges, backend.row_fields.values
     originals = {field: values[rows] for field, values in _originals(task).items()}
-    fields = {f: own[f][rows] if f in own else values for f, values in originals.items()}
+    values = {f: own[f][rows] if f in own else original for f, original in originals.items()}
     streams = task.episode.randomization[rows]
     task.episode.randomization[rows, 1] += 1
     for name in _in_order(ranges):
-        _write(backend.model, name, ranges, streams, fields, originals)
-    backend.set_models(rows, {field: fields[field] for field in task.varied_fields})
+        _write(task, backend.model, name, streams, values, originals)
+    backend.set_models(rows, {field: values[field] for field in task.varied_fields})
 
 
-def _spring_damping(physics: Physics, originals: Ranges, dofs: np.ndarray) -> np.ndarray:
+def _spring_damping(physics: Physics, originals: Fields, dofs: np.ndarray) -> np.ndarray:
     """The original damping, with that of a `springdamper` scaled by its joint's new inertia."""
     physics.backend.follow_edits()
     model, damping = physics.model.ptr, originals["dof_damping"].copy()

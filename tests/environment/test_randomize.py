@@ -421,3 +421,12 @@ def test_a_shared_range_gives_its_elements_one_draw_and_lasts_through_a_file(tmp
 def test_a_robots_range_that_cannot_work_is_refused(ranges, words):
     with pytest.raises((ValueError, TypeError), match=words):
         pt.randomize(suite.load("walker", "walk"), **ranges)
+
+
+def test_the_first_state_of_a_gymnasium_task_does_not_tell_its_masses():
+    env = pt.randomize(suite.load("gymnasium", "hopper"), mass=(0.5, 1.5))
+    drawn = []
+    for seed in range(40):
+        env.reset(seed)
+        drawn.append([*env.physics.model.body_mass[1:], *env.physics.data.qpos])
+    assert abs(np.corrcoef(np.transpose(drawn))[:4, 4:]).max() < 0.6
