@@ -75,6 +75,7 @@ class Borrowed:
     def __init__(self, physics: Drawable) -> None:
         backend = getattr(physics, "backend", None)  # dm_control's has none.
         if isinstance(backend, SingleBackend):
+            backend.follow_edits()
             model, self.data, self._own = backend.model, backend.held, backend.poses
         elif isinstance(backend, BatchBackend):
             raise TypeError(

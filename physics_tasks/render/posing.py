@@ -11,7 +11,7 @@ from physics_tasks.backends.poses import Poses
 from physics_tasks.render.scene import DEFAULT_OPTION
 
 _RANGEFINDER = int(mujoco.mjtVisFlag.mjVIS_RANGEFINDER)
-_DYNAMICS = "CONTACTPOINT CONTACTFORCE ISLAND ACTUATOR CONSTRAINT BODYBVH MESHBVH SDFITER"
+_DYNAMICS = "CONTACTPOINT CONTACTFORCE ISLAND JOINT ACTUATOR CONSTRAINT BODYBVH MESHBVH SDFITER"
 _SHOW_DYNAMICS = [int(getattr(mujoco.mjtVisFlag, f"mjVIS_{name}")) for name in _DYNAMICS.split()]
 _CONTACT_FRAMES = int(mujoco.mjtFrame.mjFRAME_CONTACT)
 _RANGE_SENSOR = int(mujoco.mjtSensor.mjSENS_RANGEFINDER)
@@ -20,6 +20,8 @@ _ROUNDING = 1e-9
 
 def needs_dynamics(model: mujoco.MjModel, option: mujoco.MjvOption) -> bool:
     """Whether it shows something that kinematics alone does not give."""
+    if model.ncap:  # A tendon with capstan friction is coloured by its tension.
+        return True
     if option is DEFAULT_OPTION:
         return False
     flags = option.flags.tobytes()

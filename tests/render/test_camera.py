@@ -1,7 +1,9 @@
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import physics_tasks as pt
 from physics_tasks.render import Camera, MovableCamera, render
 from tests.render.scenes import Physics, model_xml
 
@@ -64,3 +66,34 @@ def test_a_camera_keeps_its_options_and_follows_a_reload():
 def test_a_scene_that_outgrows_max_geom_is_refused():
     with pytest.raises(ValueError, match="max_geom=1"):
         Camera(Physics(), max_geom=1).render()
+
+
+HOIST = """<mujoco><worldbody><site name="goal"/><site name="end" pos="1 0 1"/>
+<site name="bend" pos="0 0 1"/><body pos="0 0 .5"><geom size=".1"/><site name="load"/>
+<joint type="slide" range=".1 1"/></body></worldbody>
+<tendon><spatial stiffness="50" springlength=".1">
+<site site="end"/><site site="bend" {}/><site site="load"/></spatial></tendon></mujoco>"""
+
+
+def test_a_camera_shows_an_edit_to_the_model_at_once():
+    physics = pt.Physics.from_xml_string(HOIST.format(""))
+    camera = Camera(physics, 8, 8)
+    physics.named.model.site_pos["goal"] = 0, 2, 0
+    camera.update()
+    (goal,) = (
+        g for g in camera.scene.geoms if (g.objtype, g.objid) == (mujoco.mjtObj.mjOBJ_SITE, 0)
+    )
+    assert goal.pos.tolist() == [0, 2, 0]
+
+
+@pytest.mark.parametrize(("bend", "joints"), [('capstan=".3"', False), ("", True)])
+def test_colours_that_show_a_force_are_mujocos(bend, joints):
+    physics = Physics(HOIST.format(bend))
+    camera, theirs = Camera(physics, 8, 8), mujoco.MjvScene(physics.m, 100)
+    camera.option.flags[mujoco.mjtVisFlag.mjVIS_JOINT] = joints
+    mujoco.mj_forward(physics.m, physics.d)
+    view = camera.option, None, mujoco.MjvCamera(), mujoco.mjtCatBit.mjCAT_ALL
+    mujoco.mjv_updateScene(physics.m, physics.d, *view, theirs)
+    camera.update()
+    expected = [geom.rgba for geom in theirs.geoms[: theirs.ngeom]]
+    assert_array_equal([geom.rgba for geom in camera.scene.geoms], expected)
