@@ -1,12 +1,17 @@
 """`physics.model` in a batch."""
 
+import functools
+import types
+from collections.abc import Callable
+
 import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
 from physics_tasks.backends.base import RowFields
-from physics_tasks.errors import UndeclaredEditError
-from physics_tasks.objects import read_only
+from physics_tasks.errors import RefusalError, UndeclaredEditError
+from physics_tasks.models import fields
+from physics_tasks.objects import Handle, address, read_only
 from physics_tasks.physics.model import Model
 from physics_tasks.physics.struct_view import StructView
 
@@ -28,6 +33,45 @@ class _EachRow(np.ndarray):
 
     def __array_wrap__(self, array: Array, context: object = None, scalar: bool = False) -> Array:
         return np.asarray(array)[()]
+
+
+class _Element(Handle):
+    """MuJoCo's view of one element, as from `model.body("torso")`. It shows the shared model."""
+
+    _view: object
+    _model: mujoco.MjModel
+    _rows: RowFields
+
+    def __init__(self, view: object, model: mujoco.MjModel, rows: RowFields) -> None:
+        vars(self).update(_view=view, _model=model, _rows=rows)
+
+    def __getattr__(self, name: str) -> Array:
+        part = getattr(object.__getattribute__(self, "_view"), name)
+        if isinstance(part, np.ndarray):
+            for field in self._rows.values:
+                if field.endswith(name) and self._differs(part, field):
+                    raise RefusalError(
+                        f"this element's {name} differs between the rows of a batch",
+                        f"read physics.named.model.{field}",
+                    )
+        return part
+
+    def _differs(self, part: np.ndarray, field: str) -> bool:
+        """Whether it lies in that field, and some row has another value there."""
+        whole, own = fields.read(self._model, field), self._rows.values[field]
+        start = (address(part) - address(whole)) // whole.itemsize
+        if not 0 <= start < whole.size:
+            return False
+        return bool((own.reshape(len(own), -1)[:, start : start + part.size] != part.ravel()).any())
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._view, name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._view)
+
+    def __repr__(self) -> str:
+        return repr(self._view)
 
 
 class _RowsOrShared(StructView):
@@ -53,6 +97,8 @@ class _RowsOrShared(StructView):
             value = rows.values[field]
         elif isinstance(value := rows.values.get(field, getattr(self._struct, name)), np.ndarray):
             value = read_only(value)
+        elif isinstance(value, types.MethodType):  # Such as `model.body`.
+            return functools.partial(_element, value, self._struct, rows)
         elif field == "opt" or any(own.startswith(f"{field}.") for own in rows.values):
             return _RowsOrShared(value, _rows=rows, _prefix=f"{field}.")
         else:
@@ -68,6 +114,16 @@ class _RowsOrShared(StructView):
             f"list it in the task's model_edits, or call physics.expand({field!r}), to give each "
             "its own",
         )
+
+
+def _element(
+    find: Callable[..., object],
+    model: mujoco.MjModel,
+    rows: RowFields,
+    *key: object,
+    **named: object,
+) -> _Element:
+    return _Element(find(*key, **named), model, rows)
 
 
 class BatchModel(_RowsOrShared, Model):

@@ -66,14 +66,14 @@ class SingleData(Data):
     _backend: SingleBackend
 
     def __init__(self, backend: SingleBackend) -> None:
-        super().__init__(backend, Model(backend.model, backend.upkeep), backend.raw)
+        super().__init__(backend, Model(backend.model, backend), backend.raw)
 
     def __reduce__(self) -> tuple[object, ...]:
         return SingleData, (self._backend,)
 
     def move_to(self, backend: SingleBackend) -> None:
         """Goes on with another back end for the same data, which learns what a program may hold."""
-        vars(self)["_backend"], vars(self.model)["_upkeep"] = backend, backend.upkeep
+        vars(self)["_backend"] = vars(self.model)["_owner"] = backend
         for name in data_fields.FIXED_SIZE.intersection(vars(self)):
             backend.field(name)
 

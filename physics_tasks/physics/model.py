@@ -10,10 +10,10 @@ import mujoco
 import numpy as np
 
 from physics_tasks.arrays import Array
+from physics_tasks.backends import SingleBackend
 from physics_tasks.errors import unknown
 from physics_tasks.models import binary
 from physics_tasks.models.edits.conventions import OF_SOURCE
-from physics_tasks.models.edits.upkeep import Upkeep
 from physics_tasks.physics.struct_view import StructView
 
 T = TypeVar("T")
@@ -42,18 +42,18 @@ def type_number(kind: str | int) -> int:
 class Model(StructView):
     """Every field of an `MjModel`, and look-ups between names and ids."""
 
-    _upkeep: Upkeep | None
+    _owner: SingleBackend | None
 
     def __init__(
-        self, model: mujoco.MjModel, upkeep: Upkeep | None = None, **private: object
+        self, model: mujoco.MjModel, owner: SingleBackend | None = None, **private: object
     ) -> None:
-        """`upkeep` learns of each array before a program can write to it."""
-        super().__init__(model, _upkeep=upkeep, **private)
+        """`owner` simulates it, and learns of each array before a program can write to it."""
+        super().__init__(model, _owner=owner, **private)
 
     def _read(self, name: str) -> Array:
         value = getattr(self._struct, name)
-        if self._upkeep and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
-            self._upkeep.watch_asset(_ASSET_VIEWS.get(name, name))
+        if self._owner and (isinstance(value, np.ndarray) or name in _ASSET_VIEWS):
+            self._owner.upkeep.watch_asset(_ASSET_VIEWS.get(name, name))
         if isinstance(value, np.ndarray) or name == "opt":
             vars(self)[name] = value
         return value
@@ -98,8 +98,8 @@ class Model(StructView):
             self.opt.disableflags = before
 
     def _consistent(self) -> mujoco.MjModel:
-        if self._upkeep:
-            self._upkeep.refresh()
+        if self._owner:
+            self._owner.follow_edits()
         return self._struct
 
     def to_bytes(self) -> bytes:

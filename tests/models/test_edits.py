@@ -484,3 +484,97 @@ def test_a_terrain_and_an_inertia_that_are_only_a_little_off_are_taken():
         np.float32(1.15),
         2.1,
     )
+
+
+PARTS = """<mujoco><worldbody><site name="hook" pos="1 .3 1"/>
+<camera name="coarse" resolution="2 2"/><camera name="fine" resolution="9 9"/>
+<camera name="spare" resolution="2 2"/>
+<body name="ball" {0}><freejoint/><geom size=".1"/><site name="rim" pos=".1 .1 0"/></body>
+<body name="puck" pos="2 0 0" {0}><joint name="x" type="slide" axis="1 0 0"/>
+  <joint name="z" type="slide"/><joint name="spin" axis="0 1 0"/><geom size=".1"/></body>
+<body name="wheel" pos="4 0 0" {0}><joint name="axle" stiffness="1"/><geom size=".1"/></body>
+</worldbody>
+<tendon><spatial name="cord"><site site="hook"/><site site="rim"/></spatial>
+  <fixed name="belt"><joint joint="x" coef="1"/></fixed></tendon>
+<equality><connect body1="ball" anchor="0 0 0" active="false"/>
+  <joint joint1="z" joint2="axle" active="false"/></equality>
+<actuator><motor tendon="cord"/></actuator>
+<sensor><rangefinder camera="coarse"/></sensor></mujoco>"""
+COUPLING = [
+    ("jnt_pos", 3, (0.7, 0, 0)),
+    ("jnt_axis", 2, (0.6, 0, 0.8)),
+    ("tendon_armature", 0, 0.7),
+    ("actuator_armature", 0, 0.7),
+]
+
+
+@pytest.mark.parametrize("rows", [None, 2])
+@pytest.mark.parametrize(
+    ("field", "index", "value", "cause"),
+    [
+        *((*edit, 'simple="false"') for edit in COUPLING),
+        ("eq_obj1id", 0, 10**6, "can join"),
+        ("eq_obj2id", 0, -1, "can join"),
+        ("eq_obj1id", 1, 0, "can join"),
+        ("cam_resolution", 0, 300, "rays"),
+        ("sensor_objid", 0, 1, "rays"),
+        ("site_type", 0, 7, "primitives"),
+        ("actuator_gaintype", 0, 5, "controls"),
+        ("actuator_biastype", 0, 3, "controls"),
+        ("jnt_springyield", 4, 0.1, "plastic"),
+        ("tendon_springyield", 0, 0.1, "plastic"),
+    ],
+)
+def test_an_edit_that_the_compiled_layout_has_no_room_for_is_refused(
+    field, index, value, cause, rows
+):
+    physics = pt.Physics.from_xml_string(PARTS.format(""))
+    physics = physics.batched(rows, 1) if rows else physics
+    (physics.expand(field)[1] if rows else getattr(physics.model, field))[index] = value
+    with pytest.raises(ValueError, match=f"{field}.*{cause}"):
+        physics.step()
+    physics.step()
+
+
+@pytest.mark.parametrize(
+    ("simple", "field", "index", "value"),
+    [
+        *(('simple="false"', *edit) for edit in COUPLING),
+        ("", "jnt_pos", 4, (0.7, 0, 0)),
+        ("", "jnt_axis", 2, (0, 0.6, 0.8)),
+        ("", "tendon_armature", 1, 0.7),
+        ("", "eq_obj2id", 1, -1),
+        ("", "eq_obj1id", 0, 2),
+        ("", "sensor_objid", 0, 2),
+        ("", "cam_resolution", 1, 300),
+        ("", "actuator_biastype", 0, 1),
+    ],
+)
+def test_such_an_edit_that_fits_plays_as_in_a_model_with_no_simple_body(
+    simple, field, index, value
+):
+    both = [pt.Physics.from_xml_string(PARTS.format(s)) for s in (simple, 'simple="false"')]
+    for physics in both:
+        getattr(physics.model, field)[index] = value
+        physics.data.qvel[:] = physics.data.ctrl[:] = 1
+        physics.step(20)
+    assert_close(both[0].get_state(), both[1].get_state(), 1e-12)
+
+
+def test_copying_a_model_leaves_an_edit_to_move_the_state_that_stood_on_it():
+    physics = environment().physics
+    physics.named.model.body_pos["marker"] = 1, 2, 3
+    physics.model.copy()
+    physics.forward()
+    assert physics.data.mocap_pos[0].tolist() == [1, 2, 3]
+
+
+def test_an_elements_view_in_a_batch_never_gives_the_shared_value_for_a_rows_own():
+    physics = environment().physics.batched(2, 1, ["body_mass"])
+    ball = physics.model.body("ball")
+    physics.model.body_mass[1, ball.id] = 3
+    physics.forward()
+    assert physics.model.body("pebble").mass.tolist() == [0.1]
+    for name in ("mass", "subtreemass"):
+        with pytest.raises(ValueError, match=rf"physics\.named\.model\.body_{name}"):
+            getattr(ball, name)

@@ -11,7 +11,7 @@ import numpy as np
 
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import layout
-from physics_tasks.models.edits import markers
+from physics_tasks.models.edits import markers, simple_bodies
 from physics_tasks.models.edits.conventions import LIMITS
 
 RECOMPILE = "change it in the model's file or spec, and compile that"
@@ -21,7 +21,8 @@ CONSTANTS = frozenset(mujoco.MjModel._setconst_outputs) - set(mujoco.MjModel._se
 _FREE_INTEGERS = re.compile(
     r".*(limited|_group|_matid|_texid|_castshadow|_contype|_conaffinity|_condim|_priority)"
     r"|(cam|light)_(?!bodyid).*|tex_(data|height|width|type|colorspace)|mat_texuniform"
-    r"|(geom|site)_type|geom_dataid|sensor_(obj|ref)id|eq_(active0|obj[12]id)|pair_dim|jnt_actgravcomp|tree_sleep_policy"
+    r"|(geom|site)_type|geom_dataid|sensor_(obj|ref)id|eq_(active0|obj[12]id)|pair_dim"
+    r"|jnt_actgravcomp|tree_sleep_policy"
     r"|actuator_(gaintype|biastype|actearly)|flex_(flatskin|selfcollide)|mesh_face.*|skin_face"
 )
 _UNIT_LENGTH = re.compile(r"(body|geom|site|cam)_i?quat|jnt_axis|light_dir")
@@ -31,6 +32,18 @@ _COUNTS = {"BODY": "nbody", "XBODY": "nbody", "GEOM": "ngeom", "SITE": "nsite", 
 _FRAME_COUNTS = {int(getattr(mujoco.mjtObj, f"mjOBJ_{kind}")): n for kind, n in _COUNTS.items()}
 _SPHERE, _BOX = int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_BOX)
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
+_JOINT_EQUALITY, _TENDON_EQUALITY = int(mujoco.mjtEq.mjEQ_JOINT), int(mujoco.mjtEq.mjEQ_TENDON)
+_SCALAR_JOINTS = [int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)]
+_RANGEFINDER, _CAMERA = int(mujoco.mjtSensor.mjSENS_RANGEFINDER), int(mujoco.mjtObj.mjOBJ_CAMERA)
+# The other kinds of gain and bias have controls or activations of their own.
+_PLAIN_FORCES = {
+    f"actuator_{part.lower()}type": [int(getattr(kinds, f"mj{part}_{name}")) for name in names]
+    for part, kinds, names in (
+        ("GAIN", mujoco.mjtGain, ("FIXED", "AFFINE", "MUSCLE", "USER")),
+        ("BIAS", mujoco.mjtBias, ("NONE", "AFFINE", "MUSCLE", "USER")),
+    )
+}
+_COUPLES = "would couple the joints of a simple body"
 _ROUNDING = 1e-12
 # dm_control's own terrain overshoots its range by up to a fifth, and noise on a thin rod's moments
 # of inertia breaks their inequality. MuJoCo runs both, so only a gross value is refused.
@@ -115,7 +128,7 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
             sized = _is_primitive(model.geom_type) | (model.geom_type == _PLANE)
             remedy = f"write hfield_size for a height field. For a mesh, {RECOMPILE}"
             yield where(~sized[:, None]), "follows from the geom's asset", remedy
-        case "geom_type":
+        case "geom_type" | "site_type":
             primitives = _is_primitive(old) & _is_primitive(new)
             yield where(~primitives), "can change only between primitives", RECOMPILE
         case "geom_dataid":
@@ -124,10 +137,38 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
             finding = "can only give another mesh to a geom that never collides"
             yield where(wrong), finding, RECOMPILE
         case "sensor_objid" | "sensor_refid":
-            kinds = getattr(model, name.replace("id", "type")).tolist()
-            counts = np.array([getattr(model, _FRAME_COUNTS.get(kind, ""), 0) for kind in kinds])
+            counts = _frame_counts(model, getattr(model, name.replace("id", "type")))
             finding = "can only be another body, geom, site or camera"
             yield where((new < 0) | (new >= counts)), finding, RECOMPILE
+            scans = _scans(model)
+            if name == "sensor_objid" and scans.any():
+                pixels = model.cam_resolution.prod(axis=1)
+                resized = pixels.take(old, mode="clip") != pixels.take(new, mode="clip")
+                yield where(scans & resized), "would change the number of its rays", RECOMPILE
+        case "cam_resolution":
+            scanned = np.isin(np.arange(model.ncam), model.sensor_objid[_scans(model)])
+            yield where(scanned[:, None]), "sets the number of a rangefinder's rays", RECOMPILE
+        case "eq_obj1id" | "eq_obj2id":
+            wrong = ~_can_join(model, new, is_second=name == "eq_obj2id")
+            yield where(wrong), "is nothing that it can join", "write the id of another of its kind"
+        case _ if name in _PLAIN_FORCES:
+            plain = np.isin(old, _PLAIN_FORCES[name]) & np.isin(new, _PLAIN_FORCES[name])
+            yield where(~plain), "would need other controls or activations", RECOMPILE
+        case "jnt_pos":
+            fixed = simple_bodies.fixed_pivots(model)[:, None]
+            yield where(fixed & (new != 0)), _COUPLES, simple_bodies.REMEDY
+        case "jnt_axis":
+            oblique = simple_bodies.oblique_slides(model, new)[..., None]
+            yield where(oblique), _COUPLES, simple_bodies.REMEDY
+        case "tendon_armature":
+            coupling = simple_bodies.coupling_tendons(model)
+            yield where(coupling & (new != 0)), _COUPLES, simple_bodies.REMEDY
+        case "actuator_armature":
+            coupling = simple_bodies.coupling_actuators(model)
+            yield where(coupling & (new != 0)), _COUPLES, simple_bodies.REMEDY
+        case "jnt_springyield" | "tendon_springyield":
+            elastic = getattr(model, name.replace("springyield", "plasticadr")) < 0
+            yield where(elastic & (new != 0)), "needs a plastic state, and has none", RECOMPILE
         case _ if name in LIMITS:
             yield where(new[..., :1] > new[..., 1:]), "runs backwards", "put the lower end first"
         case "geom_contype" | "geom_conaffinity":
@@ -148,6 +189,26 @@ def _faults(model: mujoco.MjModel, name: str, old: np.ndarray, new: np.ndarray) 
 
 def _is_primitive(types: np.ndarray) -> np.ndarray:
     return (types >= _SPHERE) & (types <= _BOX)
+
+
+def _scans(model: mujoco.MjModel) -> np.ndarray:
+    """A mask of the sensors that cast a ray through each pixel of a camera."""
+    return (model.sensor_type == _RANGEFINDER) & (model.sensor_objtype == _CAMERA)
+
+
+def _can_join(model: mujoco.MjModel, ids: np.ndarray, is_second: bool) -> np.ndarray:
+    """A mask of the equalities that can take these ids. One of a flex is laid out for its own."""
+    on_joints, on_tendons = model.eq_type == _JOINT_EQUALITY, model.eq_type == _TENDON_EQUALITY
+    counts = np.where(on_tendons, model.ntendon, _frame_counts(model, model.eq_objtype))
+    is_scalar = np.isin(ids, np.flatnonzero(np.isin(model.jnt_type, _SCALAR_JOINTS)))
+    exists = np.where(on_joints, is_scalar, (ids >= 0) & (ids < counts))
+    return exists | ((ids == -1) & (on_joints | on_tendons) & is_second)
+
+
+def _frame_counts(model: mujoco.MjModel, kinds: np.ndarray) -> np.ndarray:
+    """For each `mjtObj`, how many the model has if they are frames, or else 0."""
+    counts = {kind: getattr(model, size) for kind, size in _FRAME_COUNTS.items()}
+    return np.array([counts.get(kind, 0) for kind in kinds.tolist()])
 
 
 def _can_collide(model: mujoco.MjModel) -> np.ndarray:

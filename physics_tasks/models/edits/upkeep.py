@@ -9,7 +9,7 @@ import numpy as np
 from physics_tasks.caching import cached_property
 from physics_tasks.errors import ImpossibleEditError
 from physics_tasks.models import fields
-from physics_tasks.models.edits import edit_rules, markers
+from physics_tasks.models.edits import edit_rules, markers, simple_bodies
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.conventions import OF_SOURCE, Convention
 from physics_tasks.models.edits.watch import Watch
@@ -148,10 +148,9 @@ class Upkeep:
         except mujoco.FatalError as error:
             del self._scratch  # Its stack was left in use.
             names = " and ".join(sorted(INPUTS.intersection(written))) or "model"
-            simple = 'give that body simple="false" in the file'
             raise ImpossibleEditError(
                 f"MuJoCo cannot take this {names} ({error})",
-                simple if "simple" in str(error) else edit_rules.RECOMPILE,
+                simple_bodies.REMEDY if "simple" in str(error) else edit_rules.RECOMPILE,
             ) from None
         if checked and INPUTS.isdisjoint(written):  # With an input, they may be a stale by-product.
             for name, value in by_hand.items():
