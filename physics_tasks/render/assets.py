@@ -1,5 +1,6 @@
 """Views of the arrays that make up each of a model's assets."""
 
+import math
 from collections.abc import Mapping
 
 import mujoco
@@ -27,7 +28,24 @@ class Assets:
         return self.borrowed[name] if name in self.borrowed else getattr(self._model, name)
 
 
+def texture_formats(model: mujoco.MjModel) -> tuple[np.ndarray, ...]:
+    """The fields that a renderer lays its textures out for."""
+    sizes = model.tex_width, model.tex_height, model.tex_nchannel
+    return *sizes, model.tex_type, model.tex_colorspace
+
+
+def check_texture_sizes(model: mujoco.MjModel) -> None:
+    """Raises `ValueError` if a texture has been given a size that would be read out of bounds."""
+    for index, size in enumerate(np.transpose(texture_formats(model)[:3]).tolist()):
+        if min(size) < 1 or model.tex_adr[index] + math.prod(size) > model.ntexdata:
+            raise ValueError(
+                f"texture {index} has been resized to {' x '.join(map(str, size))}, which does "
+                "not fit in tex_data; give it that size in the model's file"
+            )
+
+
 def texture_arrays(model: mujoco.MjModel | Assets, index: int) -> tuple[np.ndarray, ...]:
+    """A view of a texture's bytes."""
     size = int(model.tex_height[index]) * int(model.tex_width[index])
     return (model.tex_data[model.tex_adr[index] :][: size * int(model.tex_nchannel[index])],)
 

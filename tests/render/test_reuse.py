@@ -1,5 +1,6 @@
 """Mesh trees and mipmaps pass from a dropped model to the next, and are never stale."""
 
+import functools
 import gc
 
 import pytest
@@ -64,15 +65,17 @@ def test_a_changed_model_is_drawn_as_if_it_were_the_first(left_behind, old, new)
     assert_array_equal(draw(XML.replace(old, new)), alone)
 
 
-def test_a_texture_that_is_resized_is_followed_or_refused():
+@pytest.mark.parametrize("renderer", ["builtin", pytest.param("opengl", marks=pytest.mark.slow)])
+def test_a_texture_that_is_resized_is_followed_or_refused(renderer):
+    picture = functools.partial(render, height=40, width=40, camera_id=0, renderer=renderer)
     drawn, fresh = Physics(XML), Physics(XML)
     for physics in (drawn, fresh):
         physics.m.tex_data[physics.m.texture("sky").adr[0] :][: 128 * 128 * 3] = 255  # One face.
-    before = render(drawn, 40, 40, 0)
+    before = picture(drawn)
     for physics in (drawn, fresh):
         physics.m.texture("sky").height[:] = 128
-    assert_array_equal(render(drawn, 40, 40, 0), render(fresh, 40, 40, 0))
-    assert (render(drawn, 40, 40, 0) != before).any()
+    assert_array_equal(picture(drawn), picture(fresh))
+    assert (picture(drawn) != before).any()
     drawn.m.texture("sky").height[:] = 6000
     with pytest.raises(ValueError, match="does not fit in tex_data"):
-        render(drawn, 40, 40, 0)
+        picture(drawn)

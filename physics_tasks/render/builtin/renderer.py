@@ -13,7 +13,7 @@ from physics_tasks.jit.kernel import addresses
 from physics_tasks.models.edits.watch import ArrayWatch
 from physics_tasks.models.layout import offset_of
 from physics_tasks.objects import address
-from physics_tasks.render.assets import Assets
+from physics_tasks.render.assets import Assets, texture_formats
 from physics_tasks.render.builtin import compounds, layout, textures
 from physics_tasks.render.builtin.catalogue import Catalogue
 from physics_tasks.render.builtin.program import Program
@@ -58,7 +58,7 @@ class BuiltinRenderer:
         self._order = frame.array["order"].view(np.uint8).data
         self._status = frame.array["status"].data
         self._make_room(model.ngeom + _SPARE_SHAPES)
-        self._formats, self._sources, self._epoch = ArrayWatch(textures.formats(model)), None, 0
+        self._formats, self._sources, self._epoch = ArrayWatch(texture_formats(model)), None, 0
         earlier: Textures | None
         try:
             earlier, self._spare = _left_behind.pop()

@@ -6,19 +6,9 @@ import mujoco
 import numpy as np
 
 from physics_tasks.jit.records import Records
+from physics_tasks.render.assets import check_texture_sizes, texture_formats
 from physics_tasks.render.builtin import layout
 from physics_tasks.render.builtin.program import Program
-
-
-def formats(model: mujoco.MjModel) -> tuple[np.ndarray, ...]:
-    """The fields that a `Textures` is laid out for."""
-    return (
-        model.tex_width,
-        model.tex_height,
-        model.tex_nchannel,
-        model.tex_type,
-        model.tex_colorspace,
-    )
 
 
 def to_linear() -> np.ndarray:
@@ -66,21 +56,17 @@ class Textures:
     """
 
     def __init__(self, program: Program, model: mujoco.MjModel, earlier: "Textures | None") -> None:
+        check_texture_sizes(model)
         spare = earlier._images if earlier else {}
         self._images: dict[tuple[int, _Format], Records] = {}
         self.records = program.new(layout.Texture, model.ntex)
-        for index, row in enumerate(zip(*(f.tolist() for f in formats(model)), strict=True)):
+        for index, row in enumerate(
+            zip(*(f.tolist() for f in texture_formats(model)), strict=True)
+        ):
             form, start = _Format(*row), int(model.tex_adr[index])
-            size = form.width * form.rows * form.channels
-            if min(form[:3]) < 1 or start + size > model.ntexdata:
-                raise ValueError(
-                    f"texture {index} has been resized to {form.width} x {form.rows} x "
-                    f"{form.channels}, which does not fit in tex_data; give it that size in the "
-                    "model's file"
-                )
             images = self._images[index, form] = spare.get((index, form)) or _images(program, form)
             faces = np.arange(len(images.array))
-            face_size = images.array["height"][0] * (size // form.rows)
+            face_size = images.array["height"][0] * (form.width * form.channels)
             images.array["start"] = start + faces * int(face_size)
             places = images.address + np.resize(faces, 6) * images.array.itemsize
             self.records.array[index] = places, form.is_cube

@@ -8,7 +8,13 @@ import numpy as np
 
 from physics_tasks.caching import cached_property
 from physics_tasks.models.edits.watch import ArrayWatch
-from physics_tasks.render.assets import hfield_arrays, mesh_arrays, texture_arrays
+from physics_tasks.render.assets import (
+    check_texture_sizes,
+    hfield_arrays,
+    mesh_arrays,
+    texture_arrays,
+    texture_formats,
+)
 from physics_tasks.render.opengl import backends
 from physics_tasks.render.opengl.thread import WORKER
 from physics_tasks.render.request import FLAGS, Images, Request
@@ -106,6 +112,7 @@ class _Context:
                 upload(self._model, self._assets, index)
 
     def _build(self) -> None:
+        check_texture_sizes(self._model)
         if self._assets is not None:
             self._assets.free()
         self._assets, self._built_from = None, ()
@@ -145,7 +152,7 @@ def _fixed_at_build(model: mujoco.MjModel) -> tuple[object, ...]:
     quality, scales = vis.quality, vis.map
     arrays = (
         *(planes, model.geom_size[planes], model.geom_matid[planes]),
-        *(model.mat_texid, model.mat_texrepeat, model.mat_texuniform, model.tex_colorspace),
+        *(model.mat_texid, model.mat_texrepeat, model.mat_texuniform, *texture_formats(model)),
         *(model.skin_face, model.skin_texcoord, vis.rgba.fog, vis.rgba.haze),
     )
     return (
