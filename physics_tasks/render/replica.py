@@ -115,7 +115,7 @@ class Replica:
         copies = [
             (address(to), address(by_row), by_row.strides[0], to.nbytes) for to, by_row in pairs
         ]
-        copies.append(workspace.scene.forgetting())
+        copies.append(workspace.scene.camera_reset())
         images = [rows.images.get(name) for name in OUTPUTS]
         work = workspace.new_row_work()
         work.set(

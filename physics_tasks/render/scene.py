@@ -1,6 +1,8 @@
 """The list of geoms, lights and cameras that both renderers draw."""
 
+import contextlib
 import functools
+from collections.abc import Iterator, Mapping
 from typing import cast
 
 import mujoco
@@ -56,6 +58,18 @@ def aim(viewpoint: mujoco.MjvCamera, model: mujoco.MjModel, camera: int) -> None
         mujoco.mjv_defaultFreeCamera(model, viewpoint)
     else:
         viewpoint.type, viewpoint.fixedcamid = _FIXED, camera
+
+
+@contextlib.contextmanager
+def overriding_flags(scene: mujoco.MjvScene, flags: Mapping[int, bool]) -> Iterator[None]:
+    """Sets some render flags, by their indices, for the length of the block."""
+    before = scene.flags.copy()
+    try:
+        for flag, on in flags.items():
+            scene.flags[flag] = on
+        yield
+    finally:
+        scene.flags[:] = before
 
 
 class Scene(mujoco.MjvScene):
@@ -123,14 +137,10 @@ class Scene(mujoco.MjvScene):
         mujoco.mjv_updateScene(model, data, option, None, viewpoint, EVERYTHING, self)
         return not self.status
 
-    def forgetting(self) -> tuple[int, int, int, int]:
-        """What `fill` does first, as a `layout.Copy`."""
-        return (
-            self.address + _offset("camera"),
-            address(np.frombuffer(_NO_EYES, np.uint8)),
-            0,
-            len(_NO_EYES),
-        )
+    def camera_reset(self) -> tuple[int, int, int, int]:
+        """The `layout.Copy` that clears the last frame's cameras, as `fill` does first."""
+        zeros = address(np.frombuffer(_NO_EYES, np.uint8))
+        return self.address + _offset("camera"), zeros, 0, len(_NO_EYES)
 
     def clear_spare_geoms(self) -> None:
         """`mjv_initGeom` leaves some fields alone, so a callback's geoms would inherit old ones."""

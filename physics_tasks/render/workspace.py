@@ -1,6 +1,5 @@
 """Everything that one thread needs to draw one model."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,23 +10,12 @@ from physics_tasks.render.assets import Assets
 from physics_tasks.render.opengl.renderer import OpenGLRenderer
 from physics_tasks.render.posing import Poser
 from physics_tasks.render.request import Images, Request
-from physics_tasks.render.scene import Scene, aim
+from physics_tasks.render.scene import Scene, aim, overriding_flags
 from physics_tasks.threads import share_out
 
 if TYPE_CHECKING:
     from physics_tasks.jit.records import Records
     from physics_tasks.render.builtin.renderer import BuiltinRenderer
-
-
-@contextlib.contextmanager
-def _flags_of(request: Request, scene: Scene) -> Iterator[None]:
-    before = scene.flags.copy()
-    try:
-        for flag, on in request.flags.items():
-            scene.flags[flag] = on
-        yield
-    finally:
-        scene.flags[:] = before
 
 
 class Workspace:
@@ -62,7 +50,7 @@ class Workspace:
             getattr(self.model, name)[...] = array
         try:
             self._opengl = self._opengl or OpenGLRenderer(self.model)
-            with _flags_of(request, scene):
+            with overriding_flags(scene, request.flags):
                 self._opengl.draw(scene, request, images)
         except RuntimeError as error:
             if reason is None:
@@ -79,7 +67,7 @@ class Workspace:
     def draw_rows(self, work: "Records", request: Request, start: int, stop: int) -> int:
         """Draws those places as it drew its last frame. Returns the first that is left."""
         work.set(place_reached=start, stop=stop)
-        with _flags_of(request, self.scene):
+        with overriding_flags(self.scene, request.flags):
             self._builtins[0].program.run("rows", work)
         return int(work.array["place_reached"][0])
 
@@ -87,8 +75,8 @@ class Workspace:
         self, scene: Scene, request: Request, images: Images, threads: int = 1
     ) -> str | None:
         """Draws with the built-in renderer, or says why OpenGL must, if the request allows it."""
-        if request.flags:
-            with _flags_of(request, scene):
+        if request.flags:  # Entering the block would slow the smallest pictures.
+            with overriding_flags(scene, request.flags):
                 missing = self._draw_in_parts(scene, request, images, threads)
         else:
             missing = self._draw_in_parts(scene, request, images, threads)

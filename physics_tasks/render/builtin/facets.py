@@ -84,14 +84,8 @@ def shade_triangle(
     normals = _corner_normals(frame, shape, number, flat)
     corners = list(zip((a, a + ab, a + ac), normals, (1 - s - t, s, t), strict=True))
     lit = _blend_lighting(frame, view, index, corners)
-    find_shadows(
-        frame,
-        view,
-        index,
-        combined(shape.position, shape.axes, q),
-        normal_in_world(shape, flat),
-        active,
-    )
+    hit = combined(shape.position, shape.axes, q)
+    find_shadows(frame, view, index, hit, normal_in_world(shape, flat), active)
 
     def coordinates(points: list[Vector]) -> list[Vector]:
         mapped, asset = [VectorVariable(point) for point in points], shape.asset

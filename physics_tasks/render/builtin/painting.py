@@ -82,14 +82,8 @@ def paint(frame: Frame, view: View, hits: Rays, index: Int) -> None:
                 parts.go_on_if(Mask.of(kind == layout.BOX))
                 continue
             if kind == layout.MESH:
-                _fill(
-                    frame,
-                    view,
-                    hits,
-                    index,
-                    part,
-                    *shade_triangle(frame, view, index, part, active),
-                )
+                shading = shade_triangle(frame, view, index, part, active)
+                _fill(frame, view, hits, index, part, *shading)
                 continue
             q, depth = _centroid(frame, view, hits, index, part)
             if kind == layout.LINE:

@@ -44,7 +44,7 @@ class BuiltinRenderer:
     """Draws scenes of one model, whose `assets` may lie elsewhere. One thread uses it at a time."""
 
     _spare: Catalogue | None  # An earlier renderer's, whose trees stay alive until the first frame.
-    _sources: object
+    _sources: object  # The `version` of the assets whose addresses the frame holds.
 
     def __init__(self, model: mujoco.MjModel, assets: Assets) -> None:
         self._model, self._assets = model, assets

@@ -3,7 +3,6 @@
 A ray is named by a point (x, y) of the view's image plane, and its parameter is depth.
 """
 
-import functools
 from collections.abc import Iterator
 
 from physics_tasks.jit import lanes
@@ -11,7 +10,7 @@ from physics_tasks.jit.control import Variable, loop, when
 from physics_tasks.jit.control import lanes as each_lane
 from physics_tasks.jit.functions import minimum, where
 from physics_tasks.jit.graph import current
-from physics_tasks.jit.memory import Vector, vector, zeros
+from physics_tasks.jit.memory import Vector, vector
 from physics_tasks.jit.values import Int, Mask, Number, Real, Whole
 from physics_tasks.jit.vectors import choose, dot
 from physics_tasks.render.builtin.layout import (
@@ -110,11 +109,3 @@ def cull(frame: Frame, view: View) -> None:
         view.candidates[count.value] = index
         count.value += 1
     view.candidate_count = count.value
-
-
-def camera_ray(frame: Frame, x: Real, y: Real) -> tuple[Vector, Vector]:
-    """`ray`, for the camera, which is the origin of all positions."""
-    view = frame.views[0]
-    across = view.right * x + view.up * y
-    is_flat = functools.partial(choose, view.orthographic)
-    return is_flat(across, zeros(3)), is_flat(view.forward, view.forward + across)

@@ -18,9 +18,11 @@ from physics_tasks.render.assets import (
 from physics_tasks.render.opengl import backends
 from physics_tasks.render.opengl.thread import WORKER
 from physics_tasks.render.request import FLAGS, Images, Request
-from physics_tasks.render.scene import Scene
+from physics_tasks.render.scene import Scene, overriding_flags
 
 _FONT_SCALE = 150
+# With these, each geom is drawn in the colour whose bytes spell its `segid` + 1.
+_ID_COLOURS = {FLAGS["segment"]: True, FLAGS["idcolor"]: True}
 
 
 class OpenGLRenderer:
@@ -62,20 +64,12 @@ class _Context:
         if request.depth:
             mujoco.mjr_render(rect, scene, self._assets)
         elif images.keys() != {"rgb"}:
-            self._render_ids(scene, rect)
+            with overriding_flags(scene, _ID_COLOURS):
+                mujoco.mjr_render(rect, scene, self._assets)
         if "depth" in images:
             images["depth"][::-1] = self._depth(scene, rect)
         if "segmentation" in images:
             images["segmentation"][::-1] = self._segmentation(scene, rect)
-
-    def _render_ids(self, scene: Scene, rect: "mujoco.MjrRect") -> None:
-        """Each geom is drawn in the colour whose bytes spell its `segid` + 1."""
-        before = scene.flags.copy()
-        scene.flags[[FLAGS["segment"], FLAGS["idcolor"]]] = True
-        try:
-            mujoco.mjr_render(rect, scene, self._assets)
-        finally:
-            scene.flags[:] = before
 
     def _colour(self, rect: "mujoco.MjrRect") -> np.ndarray:
         pixels = np.empty((rect.height, rect.width, 3), np.uint8)
