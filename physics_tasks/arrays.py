@@ -35,7 +35,7 @@ def components(x: Array) -> list[Array]:
 
 
 def vector(*numbers: Array) -> Array:
-    """The reverse of `components`."""
+    """The numbers side by side on a new last axis, which is the reverse of `components`."""
     return np.array(numbers) if type(numbers[0]) in _NUMBERS else np.stack(numbers, axis=-1)
 
 
@@ -62,7 +62,7 @@ def norm(x: Array) -> Array:
 
 
 def distance(a: Array, b: Array) -> Array:
-    """`norm(a - b)`."""
+    """The Euclidean distance over the last axis."""
     return math.dist(a.tolist(), b.tolist()) if a.ndim == 1 == b.ndim else norm(a - b)
 
 
@@ -87,7 +87,7 @@ def least(numbers: list[Array]) -> Array:
 
 
 def most(numbers: list[Array]) -> Array:
-    """Likewise, the maximum."""
+    """The maximum of several numbers, in each row."""
     return max(numbers) if type(numbers[0]) is float else functools.reduce(np.maximum, numbers)
 
 

@@ -58,6 +58,7 @@ class Physics(Handle):
         named: Both of them, indexed by name: `named.data.xpos["torso", "z"]`.
         batch_shape: `()` for one simulation, `(N,)` for a batch.
         baseline: The model's fields as they were loaded.
+        backend: What simulates it. Its `name` is "mujoco" or "compiled".
         legacy_step: Whether a step ends by bringing positions, velocities and their sensors up to
             date. Without it they lag by one substep, as after `mj_step`.
     """
@@ -161,11 +162,11 @@ class Physics(Handle):
     def reload_from_xml_string(
         self, xml_string: str | bytes, assets: files.Assets | None = None
     ) -> None:
-        """Replaces the model and its data."""
+        """Replaces the model and its data with those of some text, as in `from_xml_string`."""
         self._load(mujoco.MjData(files.compile_string(xml_string, assets)))
 
     def reload_from_xml_path(self, file_path: files.FilePath) -> None:
-        """Replaces the model and its data."""
+        """Replaces the model and its data with those of a file."""
         self._load(mujoco.MjData(files.compile_file(file_path)))
 
     # Simulating.
@@ -311,7 +312,7 @@ class Physics(Handle):
         rows: npt.ArrayLike | slice | None = None,
         outputs: Sequence[str] | None = None,
     ) -> Tree:
-        """A picture, or one for each row of a batch. `render.render` documents the arguments.
+        """A picture, or one for each row of a batch. The arguments are those of `render.render`.
 
         `rows` chooses some of a batch's: a slice, indices or a mask. While a task's hooks work on
         only some rows, the pictures of the others are left blank.
@@ -422,7 +423,7 @@ class Physics(Handle):
         assert isinstance(self.backend, SingleBackend)
         return self.backend
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         backend = self.single("pickling or copying")
         return {"backend": backend, "own": handles.detached(self, self.own_attributes())}
 

@@ -36,12 +36,19 @@ class Drawable(Protocol):
 
 
 class CameraMatrices(NamedTuple):
-    """The factors of `Camera.matrix`, from the left."""
+    """The factors of `Camera.matrix`, from the left.
 
-    image: np.ndarray  # (3, 3)
-    focal: np.ndarray  # (3, 4)
-    rotation: np.ndarray  # (4, 4)
-    translation: np.ndarray  # (4, 4)
+    Attributes:
+        image: Shifts the origin to the picture's corner, `(3, 3)`.
+        focal: Projects onto the picture, in pixels, `(3, 4)`.
+        rotation: Turns the world's axes into the camera's, `(4, 4)`.
+        translation: Moves the origin to the camera, `(4, 4)`.
+    """
+
+    image: np.ndarray
+    focal: np.ndarray
+    rotation: np.ndarray
+    translation: np.ndarray
 
 
 class Pose(NamedTuple):
@@ -117,7 +124,8 @@ def render(
 
     Args:
         physics: Anything with `model.ptr` and `data.ptr`, such as dm_control's `Physics`.
-        height, width: In pixels, up to 8192.
+        height: In pixels, up to 8192.
+        width: In pixels, up to 8192.
         camera_id: A camera's name or index, or -1 for the free camera.
         overlays: `TextOverlay`s, which need OpenGL.
         depth: Return the distance along the camera's axis, in metres.
@@ -283,6 +291,7 @@ class MovableCamera(Camera):
         super().__init__(physics, height, width, -1, max_geom, scene_callback, renderer)
 
     def get_pose(self) -> Pose:
+        """The point that it looks at, and from where."""
         view = self._viewpoint
         return Pose(view.lookat.copy(), view.distance, view.azimuth, view.elevation)
 

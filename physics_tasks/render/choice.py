@@ -12,7 +12,11 @@ _VARIABLE = "PHYSICS_TASKS_RENDERER"
 
 
 def choose_renderer(renderer: str | None = None) -> str:
-    """`renderer`, else $PHYSICS_TASKS_RENDERER, else OpenGL if $MUJOCO_GL reaches a GPU."""
+    """The name of the renderer that a picture would be drawn with.
+
+    It is `renderer` or else the one in `$PHYSICS_TASKS_RENDERER`. With neither, it is "opengl" if
+    `$MUJOCO_GL` names a back end that reaches a GPU, and otherwise "builtin".
+    """
     return named_renderer(renderer) or default_renderer()
 
 

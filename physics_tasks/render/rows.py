@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import mujoco
 import numpy as np
+import numpy.typing as npt
 
 from physics_tasks.arrays import Array
 from physics_tasks.models import fields
@@ -36,7 +37,7 @@ def render_rows(
     render_flag_overrides: FlagOverrides | None = None,
     renderer: str | None = None,
     outputs: Sequence[str] | None = None,
-    rows: Array = None,
+    rows: npt.ArrayLike | slice | None = None,
     poses: Callable[[np.ndarray], Mapping[str, np.ndarray]] | None = None,
 ) -> Tree:
     """Draws each state as `render` would, bit for bit, and stacks the pictures.
@@ -56,7 +57,8 @@ def render_rows(
     camera, option = camera_index(model, camera_id), check_option(scene_option)
     states = np.ascontiguousarray(states, np.float64)
     _check_rows(model, states, edits, num_threads)
-    chosen = np.arange(len(states))[slice(None) if rows is None else rows].reshape(-1)
+    index: Array = slice(None) if rows is None else rows
+    chosen = np.arange(len(states))[index].reshape(-1)
     known = poses(chosen) if poses and not needs_dynamics(model, option) else {}
     edits = {field: np.ascontiguousarray(values) for field, values in edits.items()}
     images = request.new_images(len(chosen))

@@ -45,7 +45,7 @@ class Snapshot:
         return Table.of(self.rows)
 
     def save(self, path: FilePath) -> None:
-        """Writes a file, atomically."""
+        """Writes it to a file. If that fails, any old file stays as it was."""
         snapshot_file.write(path, vars(self) | {"rows": list(self.rows)})
 
     @classmethod

@@ -23,6 +23,7 @@ class Wrapper(base.Wrapper, key="pixels", only_observes=True):
     """Observes a rendered picture. It draws dm_control's own environments with our renderers too.
 
     Args:
+        env: One environment or a batch.
         pixels_only: Whether to drop the other observations. Otherwise an observation that is one
             bare array is kept under "state".
         render_kwargs: For `Physics.render`, such as `{"height": 84, "width": 84, "camera_id": 0}`.
