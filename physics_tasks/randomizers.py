@@ -9,6 +9,7 @@ import numpy as np
 
 from physics_tasks.arrays import unit, vector
 from physics_tasks.physics.physics import Physics
+from physics_tasks.seeds import GLOBAL_STREAM
 
 MOST_TRIES = 10_000
 
@@ -38,7 +39,7 @@ def randomize_limited_and_rotational_joints(
     Unlimited slides and the positions of free joints stay as they are.
     """
     if random is None:
-        random = np.random.mtrand._rand  # What `np.random`'s functions draw from.
+        random = GLOBAL_STREAM
     model, qpos = physics.model, physics.data.qpos
     columns = (model.jnt_type, model.jnt_limited, model.jnt_qposadr, model.jnt_range)
     joints = zip(*(column.tolist() for column in columns), strict=True)

@@ -9,6 +9,8 @@ Stream: TypeAlias = np.random.RandomState | np.random.Generator
 Seed: TypeAlias = int | Stream | np.random.SeedSequence
 Seeds: TypeAlias = Seed | Sequence[Seed] | np.ndarray | None
 
+GLOBAL_STREAM = np.random.mtrand._rand  # What `np.random`'s functions draw from.
+
 _LIMIT = 2**32  # Of the seeds that RandomState takes.
 _STRIDE = 0x9E3779B9  # Odd, so its multiples repeat only after _LIMIT rows.
 

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from physics_tasks.backends.single import SingleBackend
     from physics_tasks.jit.kernel import Call
 
+_STATE_BITS = {
+    mujoco.mjtState(1 << place).name.removeprefix("mjSTATE_").lower(): 1 << place
+    for place in range(int(mujoco.mjtState.mjNSTATE))
+}
 _WARNINGS = {
     "mjWARN_INERTIA": "the inertia matrix is singular",
     "mjWARN_CONTACTFULL": "too many contacts for the model's <size memory>",
@@ -75,17 +79,15 @@ class Backend(abc.ABC, Handle):
     def components(self) -> dict[str, slice]:
         """Where each part of the integration state ("qpos", "warmstart", ...) lies in it."""
         parts, start = {}, 0
-        for bit in range(int(mujoco.mjtState.mjNSTATE)):
-            if size := mujoco.mj_stateSize(self.model, 1 << bit):
-                name = mujoco.mjtState(1 << bit).name.removeprefix("mjSTATE_").lower()
+        for name, bit in _STATE_BITS.items():
+            if size := mujoco.mj_stateSize(self.model, bit):
                 parts[name] = slice(start, start + size)
                 start += size
         return parts
 
     def columns(self, signature: int) -> np.ndarray:
         """The entries of the integration state that an `mjtState` signature selects."""
-        bit = lambda name: int(getattr(mujoco.mjtState, f"mjSTATE_{name.upper()}"))  # noqa: E731
-        chosen = [part for name, part in self.components.items() if signature & bit(name)]
+        chosen = [part for name, part in self.components.items() if signature & _STATE_BITS[name]]
         return np.r_[*chosen, 0:0].astype(int)
 
     def by_component(self, state: np.ndarray) -> dict[str, np.ndarray]:

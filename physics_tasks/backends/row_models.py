@@ -185,7 +185,7 @@ class RowModels:
     def load(self, row: int, upkeep: Upkeep) -> None:
         """Copies a row's fields, as last followed up, into a model that has the shared ones."""
         for name, values in self.values.items():
-            if upkeep.has_textures or name[:4] != "tex_":
+            if upkeep.has_textures or not name.startswith("tex_"):
                 upkeep.views.write(name, self.accepted.get(name, values)[row])
         if self.values:
             upkeep.accept()
@@ -195,7 +195,7 @@ class RowModels:
         for name in upkeep.followed:
             self.make_room(name)
         for name in self.values:
-            if upkeep.has_textures or name[:4] != "tex_":
+            if upkeep.has_textures or not name.startswith("tex_"):
                 self.store(row, name, upkeep.views[name])
 
     def read(self) -> Table:

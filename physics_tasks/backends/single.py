@@ -159,6 +159,7 @@ class SingleBackend(Backend):
         self.upkeep.check_assets()
 
     def step(self, nstep: int, refresh: bool) -> None:
+        # As `_run`, written out because a call would slow a small model.
         # Whole steps, as in a Batch. Going on from the last call's mj_step1 would save a little,
         # and miss every write to the state or the model since.
         if self._accepted != self._live:

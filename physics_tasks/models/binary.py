@@ -7,8 +7,6 @@ import numpy as np
 
 from physics_tasks.models import layout
 
-_ALIGNMENT = 64  # Of each array in a model's buffer, in bytes.
-
 
 def to_bytes(model: mujoco.MjModel) -> bytes:
     """The model in MJB form."""
@@ -28,7 +26,7 @@ def without_textures(model: mujoco.MjModel) -> mujoco.MjModel:
     MuJoCo cannot resize a compiled model, so the pixels are cut out of its MJB form.
     """
     marked = copy.copy(model)
-    cut = model.ntexdata - model.ntexdata % _ALIGNMENT
+    cut = model.ntexdata - model.ntexdata % layout.ALIGNMENT
     if not cut:
         return marked
     marked.tex_data[:] = 0xA5

@@ -9,6 +9,8 @@ import numpy as np
 if TYPE_CHECKING:
     from mujoco.introspect.ast_nodes import StructFieldDecl
 
+ALIGNMENT = 64  # Of each array in a model's buffer, in bytes.
+
 _BYTES = dict.fromkeys(["char", "mjtByte", "mjtBool"], "u1")
 _C_TYPES = {"int": "i4", "float": "f4", "mjtNum": "f8", "mjtSize": "i8", "uint64_t": "u8", **_BYTES}
 
@@ -50,15 +52,18 @@ def offset_of(struct: str, member: str) -> int:
 
 
 def _record_type(fields: tuple["StructFieldDecl", ...]) -> np.dtype:
+    from mujoco.introspect import ast_nodes
+
     members = []
     for field in fields:
         kind, name = field.type, field.name + "_" * keyword.iskeyword(field.name)
-        if hasattr(kind, "fields"):
+        if isinstance(kind, ast_nodes.AnonymousStructDecl):
             members.append((name, _record_type(kind.fields), ()))
-        elif hasattr(kind, "is_restrict"):
+        elif isinstance(kind, ast_nodes.PointerType):
             members.append((name, np.dtype(np.uintp), ()))
         else:
-            item = getattr(kind, "inner_type", kind).name
+            is_array = isinstance(kind, ast_nodes.ArrayType)
+            item, shape = (kind.inner_type.name, kind.extents) if is_array else (kind.name, ())
             dtype = np.dtype(_C_TYPES[item]) if item in _C_TYPES else record_type(item)
-            members.append((name, dtype, getattr(kind, "extents", ())))
+            members.append((name, dtype, shape))
     return np.dtype(members, align=True)

@@ -17,6 +17,7 @@ import numpy as np
 from physics_tasks import objects
 from physics_tasks.physics import handles
 from physics_tasks.physics.physics import Physics
+from physics_tasks.seeds import GLOBAL_STREAM
 from physics_tasks.snapshots import leaves
 from physics_tasks.snapshots.leaves import KEPT, Live, Plain
 from physics_tasks.task.state import State
@@ -25,7 +26,6 @@ SOURCES = "$sources"  # Among captured attributes: the objects that they came fr
 STREAM = "self.random"  # The path to a task's own stream.
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-_GLOBAL_STREAM = np.random.mtrand._rand
 
 
 def capture(
@@ -129,7 +129,7 @@ class Encoder:
     def _is_kept(value: object, path: str) -> bool:
         if isinstance(value, np.ndarray):
             return handles.views_mujoco(value)
-        if value is _GLOBAL_STREAM:  # SciPy's distributions hold it. It is state only as a task's.
+        if value is GLOBAL_STREAM:  # SciPy's distributions hold it. It is state only as a task's.
             return "." in path and path != STREAM and not path.endswith("._random")
         return objects.is_handle(value) and not isinstance(value, type)
 

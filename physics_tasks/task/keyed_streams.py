@@ -83,6 +83,7 @@ def _kernel(job: Job) -> None:
 
 @functools.lru_cache(64)
 def _call(thread: int) -> Call:
+    """A call holds its arguments, so each thread has its own."""
     return Call(small_kernel(_kernel, width=1), threads=1)
 
 

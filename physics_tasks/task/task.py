@@ -84,7 +84,7 @@ class Task(abc.ABC):
         if seed is None:
             self._random, self._seed = self._new_stream(), None
         elif seed is np.random:
-            self.random = np.random.mtrand._rand
+            self.random = seeds.GLOBAL_STREAM
         elif is_stream_for(self, seed):
             self._random, self._seed = seed, seeds.stream_seed(seed)
         elif np.ndim(seed) or isinstance(seed, np.random.BitGenerator):  # As dm_control takes.

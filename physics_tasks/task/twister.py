@@ -20,7 +20,7 @@ from physics_tasks.jit.values import Int, Real
 
 _SIZE, _SHIFT = 624, 397
 _BOTH = 1 << 32 | 1  # A word times this is in both halves of an integer.
-_AHEAD = 8  # Rows.
+_AHEAD = 8  # A stream is prefetched this many rows before its turn.
 
 
 def _twist(x: Words) -> None:
@@ -116,8 +116,12 @@ def integers(job: Job) -> None:
             place.value += either(is_over, 0, 1)
 
 
+_KERNELS = {"fractions": fractions, "normals": normals, "integers": integers}
+
+
 @functools.lru_cache(64)
 def _call(kernel: Callable[[Job], None], thread: int) -> Call:
+    """A call holds its arguments, so each thread has its own."""
     return Call(small_kernel(kernel, width=1), threads=1)
 
 
@@ -126,7 +130,7 @@ def draw(kind: str, rows: np.ndarray, out: np.ndarray, packs: bool, **arrays: np
 
     `kind` names a function above, and `arrays` are its "words" and "spares".
     """
-    call = _call(globals()[kind], threading.get_ident())
+    call = _call(_KERNELS[kind], threading.get_ident())
     call.give(rows=rows, out=out, **arrays)
     for name, value in {"row count": len(rows), "length": out[0].size, "packs": packs}.items():
         call.set(name, value)

@@ -20,9 +20,10 @@ _REASONS = {
     "mass": "it has none, or never moves",
     "friction": "no contact's friction depends on it: a contact with condim 1 has none, and one "
     "between equal priorities takes the larger of its geoms'. Vary the geoms that it touches too",
-    "damping": "it is 0, and a factor leaves it so: give it a value in the model first",
-    "armature": "it is 0, and a factor leaves it so: give it a value in the model first",
-    "friction_loss": "it is 0, and a factor leaves it so: give it a value in the model first",
+    **dict.fromkeys(
+        ["damping", "armature", "friction_loss"],
+        "it is 0, and a factor leaves it so: give it a value in the model first",
+    ),
     "centre_of_mass": "it has no mass, or never moves",
     "gain": "it is 0",
     "gravity": "it is 0, or switched off",

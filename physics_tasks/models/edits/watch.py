@@ -9,7 +9,6 @@ import numpy as np
 from physics_tasks.models import fields, layout
 from physics_tasks.objects import address
 
-_ALIGNMENT = 64  # Of the arrays in a model's buffer: a smaller gap between two is only padding.
 _MOST_LAYOUTS = 64
 
 
@@ -42,7 +41,7 @@ def _find_runs(model: mujoco.MjModel, names: Iterable[str]) -> list[_Run]:
     places = sorted((address(a), a.nbytes, name) for name, a in arrays.items() if a.size)
     groups: list[list[tuple[int, int, str]]] = []
     for start, size, name in places:
-        if not groups or start - groups[-1][-1][1] >= _ALIGNMENT:
+        if not groups or start - groups[-1][-1][1] >= layout.ALIGNMENT:  # Less is padding.
             groups.append([])
         groups[-1].append((start, start + size, name))
     columns = (zip(*group, strict=True) for group in groups)
