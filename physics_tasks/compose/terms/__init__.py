@@ -1,7 +1,7 @@
 """The usual terms: readings to observe, and rewards and conditions made from them.
 
-Each call here returns a `Term`, which is a function of the physics. Where a signature starts with
-`physics`, leave it out: `height("robot")` is the term, and `height("robot")(physics)` its value.
+Each call here returns a `Term`, which is a function of the physics: `height("robot")` is the term,
+and `height("robot")(physics)` its value.
 
 A `part` is the name of a body, site or geom, or of an entity, which stands for its first body.
 Vectors lie along the world's axes, unless they are `seen_from` a part.
