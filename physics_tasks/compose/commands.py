@@ -7,10 +7,12 @@ episode. A new command shows in the observation first, and counts for the reward
 import abc
 
 import numpy as np
+import numpy.typing as npt
 
 from physics_tasks.arrays import Array
 from physics_tasks.compose import evaluation
-from physics_tasks.compose.stateful import Random, Variables
+from physics_tasks.compose.stateful import Random, Variables, run_of
+from physics_tasks.compose.task import ComposedTask
 from physics_tasks.compose.term import Reader
 from physics_tasks.compose.timers import Timed
 from physics_tasks.errors import Range, require_range
@@ -65,8 +67,8 @@ class _Uniform(Command):
             raise ValueError(f"the chance of a command of zero must be from 0 to 1, got {zero!r}")
         if not (scale is None or callable(scale)):
             raise TypeError(f"scale must be a term, such as curricula.schedule gives: {scale!r}")
-        self.low, high = np.array(ranges).T
-        self.span, self.zero, self.scale = high - self.low, zero, scale
+        self.low, self.high = np.array(ranges).T
+        self.span, self.zero, self.scale = self.high - self.low, zero, scale
 
     @property
     def reads_poses(self) -> bool:  # type: ignore[override]
@@ -76,6 +78,59 @@ class _Uniform(Command):
         drawn = random.random((*physics.batch_shape, 1 + len(self.low)))
         command = np.where(drawn[..., :1] < self.zero, 0, self.low + self.span * drawn[..., 1:])
         return command if self.scale is None else command * self.scale(physics)[..., None]
+
+
+class Velocity(_Uniform):
+    """What `velocity` gives. In a single environment it can be steered, as the viewer does.
+
+    Attributes:
+        low: The least speed ahead, to the left and of turning, before any `scale`.
+        high: The greatest of each.
+    """
+
+    def steer(self, task: ComposedTask, speeds: npt.ArrayLike) -> None:
+        """Holds the command at three speeds, clipped to their ranges, until `hand_back`.
+
+        Neither the timer nor a reset changes it. Call it during an episode of the task.
+        """
+        state, given = task.state_of(self), np.array(speeds, float)
+        if given.shape != (3,) or np.isnan(given).any():
+            raise ValueError(f"a velocity is three numbers, x, y and turn, got {speeds!r}")
+        if np.ndim(state.command) > 1:
+            raise ValueError(
+                "steer takes one environment: in a batch, set the variables command and due"
+            )
+        if not self.is_steered(task):
+            self._set_aside(state)
+        state.command = given.clip(self.low, self.high)
+
+    def hand_back(self, task: ComposedTask) -> None:
+        """Returns to the task's own command. If its time is up, the next step draws another."""
+        if self.is_steered(task):
+            state, variables = task.state_of(self), vars(task.episode)
+            state.command = variables.pop(self._name_of(task, "own_command"))
+            if self.every:
+                state.due = variables.pop(self._name_of(task, "own_due"))
+
+    def is_steered(self, task: ComposedTask) -> bool:
+        """Whether `steer` holds the command."""
+        # Not `Variables.get`, which takes long to find that a variable is missing.
+        return self._name_of(task, "own_command") in vars(task.episode)
+
+    def reset(self, physics: Physics, state: Variables, random: Random) -> None:
+        held = state.command if self.is_steered(run_of(physics, self).task) else None
+        super().reset(physics, state, random)  # It draws as ever, so the seed's episode is kept.
+        if held is not None:
+            self._set_aside(state)
+            state.command = state.followed = held
+
+    def _set_aside(self, state: Variables) -> None:
+        state.own_command = state.command
+        if self.every:
+            state.own_due, state.due = state.due, np.inf
+
+    def _name_of(self, task: ComposedTask, variable: str) -> str:
+        return f"{task.definition.names.get(self.token)}.{variable}"
 
 
 def uniform(
@@ -102,10 +157,10 @@ def velocity(
     every: Range | None = None,
     standing: float = 0,
     scale: Reader | None = None,
-) -> Command:
+) -> Velocity:
     """The speeds at which a robot is to go ahead and to its left, in m/s, and to turn, in rad/s.
 
     `standing` is the chance that all three are zero. The rest is as for `uniform`.
     """
     ranges = [require_range(*pair) for pair in (("x", x), ("y", y), ("turn", turn))]
-    return _Uniform(ranges, every, standing, scale)
+    return Velocity(ranges, every, standing, scale)
