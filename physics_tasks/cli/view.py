@@ -11,9 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--policy", help="plan, random, zero, module:function or FILE.onnx (default: the keys act)")
     options.add_planning(parser)
-    options.add_backend(
-        parser, "for plan: of its rollouts (default: compiled, if it can)", default=None
-    )
+    options.add_backend(parser, "of the task (default: mujoco), and of plan's rollouts", None)
     add("--agents", metavar="CONFIGURATION", help="split the robot among agents, such as 2x3")
     add("--seed", type=int, default=0, metavar="S", help="of the first episode (default: 0)")
     add("--camera", type=options.camera, help="the model's, by name or number, follow or free")
@@ -24,8 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> options.Report:
     settings = {name: getattr(args, name) for name in ("seed", "camera", "paused", "web", "port")}
-    planning = options.planning(args) | ({"backend": args.backend} if args.backend else {})
-    with options.target(args)() as env:
+    target, planning = options.target(args), options.planning(args)
+    if args.policy == "plan" and args.backend:
+        planning["backend"] = args.backend
+    with target(backend=args.backend) as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
-        pt.view(shown, args.policy, planner_options=planning, **settings)
+        pt.view(shown, args.policy, title=target.name, planner_options=planning, **settings)
     return options.Report()

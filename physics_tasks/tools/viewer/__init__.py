@@ -20,6 +20,7 @@ def view(
     policy: Policy | None = None,
     *,
     seed: int = 0,
+    title: str | None = None,
     key_actions: KeyActions | None = None,
     planner_options: Mapping[str, object] | None = None,
     camera: int | str | None = None,
@@ -35,6 +36,7 @@ def view(
         policy: A function from a time step to an action, or "plan", "random", "zero",
             "module:function" or an ONNX file. Without one, the keys set the action.
         seed: Of the first episode. Each later episode takes the next seed.
+        title: What to call the task. By default, the name given as `env`, or else its class's.
         key_actions: Adds to the task's: `{"left": {"slide": -1}}` holds the action "slide" at -1
             while the left arrow is down.
         planner_options: For "plan": `pt.Planner`'s `samples`, `horizon`, `replan` and `backend`.
@@ -48,6 +50,8 @@ def view(
 
     if port is not None and (type(port) is not int or not 0 <= port <= 65535):
         raise ValueError(f"the port must be a whole number from 0 to 65535, got {port!r}")
+    if not isinstance(title, str | None):
+        raise TypeError(f"the title must be a string, got {title!r}")
     if web is None:
         web = port is not None or not window.can_open()
     elif not web and port is not None:
@@ -55,15 +59,16 @@ def view(
     elif not web and not window.can_open():
         raise OSError("there is no display with OpenGL for a window: ask for the web page")
 
-    session = Session(Subject(env), policy, seed, key_actions, paused, planner_options)
+    session = Session(Subject(env, title), policy, seed, key_actions, paused, planner_options)
     model = session.subject.model
-    inputs = controls.Controls(session.key_actions, cameras.find(model, camera))
+    inputs = controls.Controls(session.used_keys, cameras.find(model, camera))
     make: Callable[..., object] = window.make
     cleanup = contextlib.ExitStack()
     if web:
         from physics_tasks.tools.viewer import page  # Not every platform's wheel has it.
 
         make = functools.partial(page.make, port=port or 0, cleanup=cleanup)
-    make = functools.partial(make, "physics_tasks", model=copy.copy(model), plugins=[inputs])
-    with cleanup:
+    heading = f"{session.subject.caption.title} - physics_tasks"
+    make = functools.partial(make, heading, model=copy.copy(model), plugins=[inputs])
+    with cleanup, contextlib.closing(session):
         driver.Driver(session).run(make)

@@ -1,6 +1,7 @@
 """Studio's side of the viewer: the keyboard, the mouse, the camera and the panels."""
 
 import copy
+from collections.abc import Sequence
 
 from mujoco.studio import messages, plugin, ux
 from mujoco.studio.dear_imgui import dear_imgui as imgui
@@ -19,7 +20,7 @@ _IMGUI_NAMES = {
     "=": "Equal",
     "[": "LeftBracket",
     "]": "RightBracket",
-    **{arrow: f"{arrow.capitalize()}Arrow" for arrow in ("left", "right", "up", "down")},
+    **{arrow: f"{arrow.capitalize()}Arrow" for arrow in keys.ARROWS},
     **{str(digit): f"N{digit}" for digit in range(10)},
 }
 
@@ -27,12 +28,10 @@ _IMGUI_NAMES = {
 class Controls(plugin.ViewerPlugin):
     """Stands in for Studio's `App`, whose keys clash with ours and which loads dropped files."""
 
-    def __init__(self, key_actions: keys.KeyActions, camera: int) -> None:
+    def __init__(self, used_keys: Sequence[str], camera: int) -> None:
         self._keys = {
-            key: getattr(imgui.Key, _IMGUI_NAMES.get(key, key.upper()))
-            for key in (*keys.OWN, *key_actions)
+            key: getattr(imgui.Key, _IMGUI_NAMES.get(key, key.upper())) for key in used_keys
         }
-        self._hints = overlay.hints(key_actions)
         self._camera = camera
         self._camera_names: list[str] = []
         self._overlay: overlay.Overlay | None = None
@@ -66,7 +65,7 @@ class Controls(plugin.ViewerPlugin):
     def _on_build_gui(self, _: messages.BuildGuiEvent) -> None:
         if self._overlay is not None and not self._hidden:
             camera = self._camera_names[self._camera]
-            panels.draw(self._overlay, camera, self._hints, self._scene_size())
+            panels.draw(self._overlay, camera, self._scene_size())
 
     def _scene_size(self) -> tuple[float, float]:
         size, bar = imgui.GetIO().DisplaySize, self.viewer.status_bar_window
@@ -75,10 +74,12 @@ class Controls(plugin.ViewerPlugin):
     def _choose_camera(self, place: int) -> None:
         viewer = self.viewer
         self._camera_names = cameras.names(viewer.model)
-        self._camera = place % len(self._camera_names)
+        self._note_camera(place % len(self._camera_names))
         cameras.aim(viewer.camera, viewer.model, self._camera)
-        others = (ux.TRACKING_CAMERA_IDX, ux.TUMBLE_CAMERA_IDX)
-        viewer.camera_index = (*range(viewer.model.ncam), *others)[self._camera]
+
+    def _note_camera(self, place: int) -> None:
+        self._camera, others = place, (ux.TRACKING_CAMERA_IDX, ux.TUMBLE_CAMERA_IDX)
+        self.viewer.camera_index = (*range(self.viewer.model.ncam), *others)[place]
 
     def _read_keys(self) -> None:
         io = imgui.GetIO()
@@ -111,6 +112,14 @@ class Controls(plugin.ViewerPlugin):
                 self._grip.pull(viewer, *pointer)
             elif io.KeyCtrl:
                 self._grip.take(viewer, *pointer)
-        if not viewer.perturb.active and viewer.client_camera is None:  # A page moves its own.
-            ux.move_camera_with_mouse(viewer.model, viewer.camera, fly_camera=False)
+        if not viewer.perturb.active:
+            self._move_camera()
         viewer.send_to_sim(PushSnapshot(copy.copy(viewer.perturb)))
+
+    def _move_camera(self) -> None:
+        viewer, io = self.viewer, imgui.GetIO()
+        turns, shifts = map(imgui.IsMouseDragging, _BUTTONS)
+        if (turns or shifts or io.MouseWheel) and not io.KeyCtrl:
+            self._note_camera(cameras.loosen(viewer.camera, viewer.model, viewer.data, shifts))
+        if viewer.client_camera is None:  # A page moves its own.
+            ux.move_camera_with_mouse(viewer.model, viewer.camera, fly_camera=False)

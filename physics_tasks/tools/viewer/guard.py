@@ -58,10 +58,15 @@ def answer(
     return route(connection, request)
 
 
+def is_page(response: Response) -> bool:
+    """Whether it is HTML."""
+    return response.headers.get("Content-Type", "").startswith("text/html")
+
+
 def finish(response: Response) -> None:
     """Keeps other pages from reading or framing a response, and gives the page its script."""
     headers = dict(_HEADERS)
-    if response.headers.get("Content-Type", "").startswith("text/html"):
+    if is_page(response):
         response.body = response.body.replace(b"<head>", b"<head>" + _SCRIPT, 1)
         headers["Content-Length"] = str(len(response.body))
     for name in ("Access-Control-Allow-Origin", *headers):

@@ -14,7 +14,7 @@ INCREMENT = 0.05
 
 
 class Part:
-    """One array of one agent's action, flattened. `EnvViewer` calls it an action type."""
+    """One array of one agent's action, flattened. The panels call it a group."""
 
     def __init__(self, name: str, spec: specs.Array) -> None:
         self.name, self.spec, self.names = name, spec, action_names(spec)
@@ -43,7 +43,7 @@ def _parts(spec: Tree) -> Tree:
 
 
 class HeldAction:
-    """Every agent's action, and which agent, type and index are selected."""
+    """Every agent's action, and which agent, part (`type`) and index are selected."""
 
     def __init__(self, specs_by_agent: Mapping[str, Tree]) -> None:
         self._trees = {agent: _parts(spec) for agent, spec in specs_by_agent.items()}

@@ -2,10 +2,10 @@
 
 import dataclasses
 
-from physics_tasks.tools.viewer import keys
+from physics_tasks.tools.viewer import steering
+from physics_tasks.tools.viewer.caption import Caption
+from physics_tasks.tools.viewer.hints import Rows, hints
 from physics_tasks.tools.viewer.session import Session
-
-Rows = list[tuple[str, str]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,51 +13,77 @@ class Overlay:
     """One moment of a session.
 
     Attributes:
-        facts: The seed, the selection and so on.
-        action: The name and value of each element of the selected agent's selected action type.
-        selected: The selected element's place in `action`.
+        facts: The seed, the step and so on.
         notice: Why the last episode ended.
+        command: Who sets the velocity command and then its speeds, if the task has one.
+        selection: The selected agent, group and action, where there is a choice.
+        action: The name and value of each action of the selected agent's selected group.
+        selected: The selected action's place in `action`.
+        hints: Groups of keys, with their effects.
         history: The rewards of the steps up to `steps`.
     """
 
+    caption: Caption
     facts: Rows
+    notice: str
+    command: Rows
+    selection: Rows
     action: Rows
     selected: int
-    notice: str
+    hints: list[Rows]
     history: list[dict[str, float]]
     steps: int
 
 
-def _place(name: object, index: int, count: int) -> str:
-    return f"{index} of 0..{count - 1}: {name}" if count > 1 else f"{index}: {name}"
-
-
 def describe(session: Session) -> Overlay:
     """The overlay for a session as it is now."""
-    held, part = session.held, session.held.part
-    index = _place(part.names[held.index], held.index, len(part.names)) if part.names else "none"
-    facts = [
+    part = session.held.part
+    values = part.overridden(session.overrides).flat
+    shown = [f"{value:.0f}" if part.discrete else _signed(value) for value in values]
+    return Overlay(
+        caption=session.subject.caption,
+        facts=_facts(session),
+        notice=session.notice,
+        command=_command(session.steering) if session.steering else [],
+        selection=_selection(session),
+        action=list(zip(part.names, shown, strict=True)),
+        selected=session.held.index,
+        hints=hints(session),
+        history=list(session.history),
+        steps=session.steps,
+    )
+
+
+def _facts(session: Session) -> Rows:
+    return [
         ("seed", str(session.seed)),
         ("step", str(session.steps)),
         ("return", f"{session.episode_return:.2f}"),
         ("speed", f"{session.speed:g}x" + ", paused" * session.paused),
         ("driven by", "the policy" if session.policy_drives else "hand"),
         ("mean reset", f"{1000 * session.mean_reset_seconds:.1f} ms"),
-        ("agent", _place(held.agents[held.agent], held.agent, len(held.agents))),
-        ("type", _place(part.name, held.type, len(held.types))),
-        ("index", index),
     ]
-    values = part.overridden(session.overrides).flat
-    shown = [f"{value:.0f}" if part.discrete else f"{value + 0.0:+.2f}" for value in values]
-    action = list(zip(part.names, shown, strict=True))
-    return Overlay(facts, action, held.index, session.notice, list(session.history), session.steps)
 
 
-def hints(key_actions: keys.KeyActions) -> Rows:
-    """What each key does, the task's own first."""
-    own = [(" ".join(map(str.capitalize, group)), effect) for group, effect in keys.HINTS]
-    tasks = [
-        (key.capitalize(), ", ".join(f"{name} {value:g}" for name, value in overrides.items()))
-        for key, overrides in key_actions.items()
+def _command(helm: steering.Steering) -> Rows:
+    count = len(helm.commands)
+    name = "command" + f" {helm.selected + 1} of {count}" * (count > 1)
+    speeds = zip(steering.AXES, helm.speeds, strict=True)
+    return [
+        (name, "steered by you" if helm.is_steered else "set by the task"),
+        *((axis.name, f"{_signed(speed)} {axis.unit}") for axis, speed in speeds),
     ]
-    return [*tasks, *own, ("Ctrl drag", "push a body")]
+
+
+def _selection(session: Session) -> Rows:
+    held, part = session.held, session.held.part
+    named = [
+        ("agent", held.agent, len(held.agents), held.agents[held.agent]),
+        ("group", held.type, len(held.types), part.name),
+    ]
+    rows = [(kind, f"{i + 1} of {count}: {name}") for kind, i, count, name in named if count > 1]
+    return [*rows, ("action", f"{held.index + 1} of {len(part.names)}" if part.names else "none")]
+
+
+def _signed(value: float) -> str:
+    return f"{value:+z.2f}"

@@ -18,9 +18,15 @@ from mujoco.studio.web import web_server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
-from physics_tasks.tools.viewer import guard
+from physics_tasks.tools.viewer import guard, page_text
 
 _STARTING_SECONDS = 120
+
+
+class _WebViewer(web_viewer.WebViewer):
+    def close(self) -> None:
+        self.exit_reason: str = self.exit_reason or page_text.CLOSED
+        super().close()
 
 
 def make(
@@ -36,8 +42,8 @@ def make(
     prefix = f"/{secrets.token_hex(16)}/"  # A start for every path, which nobody can guess.
     # Studio's banner would give the address without its secret.
     quiet = mock.patch.object(web_viewer, "_print_url_banner", create=True)
-    with quiet, _guarding(prefix) as guarded:
-        viewer = web_viewer.WebViewer(config, **arguments)
+    with quiet, _guarding(prefix, title) as guarded:
+        viewer = _WebViewer(config, **arguments)
         if not guarded.wait(_STARTING_SECONDS):
             viewer.close()
             raise RuntimeError(
@@ -65,7 +71,7 @@ def _open_browser(address: str, cleanup: contextlib.ExitStack) -> None:
 
 
 @contextlib.contextmanager
-def _guarding(prefix: str) -> Iterator[threading.Event]:
+def _guarding(prefix: str, title: str) -> Iterator[threading.Event]:
     """Guards the server that Studio starts within the block, and sets the event when it does.
 
     Studio has no hook for requests, so this wraps its call of `websockets`' `serve`.
@@ -81,6 +87,8 @@ def _guarding(prefix: str) -> Iterator[threading.Event]:
     ) -> object:
         def finish(connection: ServerConnection, request: Request, response: Response) -> None:
             process_response(connection, request, response)
+            if guard.is_page(response):
+                response.body = page_text.edit(bytes(response.body), title)
             guard.finish(response)
 
         check = functools.partial(guard.answer, prefix, process_request)

@@ -8,7 +8,7 @@ import mujoco
 
 from physics_tasks.errors import PhysicsError
 from physics_tasks.seeds import as_seed
-from physics_tasks.tools.viewer import keys
+from physics_tasks.tools.viewer import keys, steering
 from physics_tasks.tools.viewer.held_action import HeldAction
 from physics_tasks.tools.viewer.subjects import Policy, Subject
 
@@ -26,6 +26,7 @@ class Session:
         notice: Why the last episode ended, if it did so by itself.
         successes: For each episode that has, whether it ended in success, if the task tells.
         perturb: Which body the mouse holds, and where it pulls it.
+        steering: The keys' hold on the task's velocity commands, if it has any.
     """
 
     def __init__(
@@ -57,6 +58,13 @@ class Session:
         for key, overrides in self.key_actions.items():
             keys.check_free(key)
             self.held.check_overrides(overrides)
+        self.steering = steering.of_task(subject.task, self.key_actions)
+
+    @property
+    def used_keys(self) -> list[str]:
+        """Those to listen for, in the order in which they act within one frame."""
+        for_steering = self.steering.keys.values() if self.steering else ()
+        return [*for_steering, *keys.OWN, *self.key_actions]
 
     @property
     def overrides(self) -> dict[str, float]:
@@ -68,8 +76,7 @@ class Session:
         """Acts on a key that went down."""
         match key:
             case "n" | "p" | "r":
-                self._start(min(max(self.seed + {"n": 1, "p": -1, "r": 0}[key], 0), _LAST_SEED))
-                self.held.neutralize()
+                self._move_to(min(max(self.seed + {"n": 1, "p": -1, "r": 0}[key], 0), _LAST_SEED))
             case "a" | "z":
                 self.policy_drives = False
                 self.held.nudge(-1 if key == "a" else 1)
@@ -92,10 +99,17 @@ class Session:
             case _ if key in self.key_actions:
                 self._down.append(key)
                 self._tapped.append(key)
+            case _ if self.steering:
+                self.steering.press(key)
 
     def release(self, key: str) -> None:
         """Acts on a key that came up."""
         self._down = [other for other in self._down if other != key]
+
+    def close(self) -> None:
+        """Gives the commands back to the task, since the environment outlives the viewer."""
+        if self.steering:
+            self.steering.hand_all_back()
 
     def step(self) -> None:
         """Takes one control step. After the last one of an episode, starts the next seed's."""
@@ -104,7 +118,7 @@ class Session:
             if (success := self.subject.succeeded()) is not None:
                 self.successes.append(success)
                 notice += f"; success in {sum(self.successes)} of {len(self.successes)} episodes"
-            self._start((self.seed + 1) % (_LAST_SEED + 1))
+            self._move_to((self.seed + 1) % (_LAST_SEED + 1))
             self.notice = notice
             return
         if self.policy_drives:
@@ -119,6 +133,10 @@ class Session:
         self.steps += 1
         self.episode_return += rewards["reward"]
         self.history.append(rewards)
+
+    def _move_to(self, seed: int) -> None:
+        self._start(seed)
+        self.held.neutralize()
 
     def _start(self, seed: int) -> None:
         began = time.perf_counter()

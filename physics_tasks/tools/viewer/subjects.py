@@ -1,6 +1,7 @@
 """Gives the viewer one interface to whatever it shows."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
@@ -8,10 +9,10 @@ import numpy as np
 
 from physics_tasks.adapters.make import make
 from physics_tasks.adapters.multi_agent.split import SplitView
-from physics_tasks.arrays import Array
 from physics_tasks.environment.base import core_of
 from physics_tasks.environment.single import Environment
 from physics_tasks.tools.policies import is_network, make_policy
+from physics_tasks.tools.viewer.caption import caption
 from physics_tasks.tree import Tree, leaves
 
 Policy = str | Callable[[Tree], Tree]
@@ -20,7 +21,7 @@ Policy = str | Callable[[Tree], Tree]
 class Subject:
     """What `pt.to_pettingzoo` or `pt.to_team` gives, or what `pt.make` takes as a team of one."""
 
-    def __init__(self, shown: object) -> None:
+    def __init__(self, shown: object, title: str | None = None) -> None:
         self._team = shown if isinstance(shown, SplitView) else None
         self.env = env = make(shown) if self._team is None else self._team.env
         if env.batch_shape:
@@ -31,6 +32,14 @@ class Subject:
                 f"{self._core.name} does not run on MuJoCo, so it cannot be viewed: record a video"
             )
         self.key_actions = env.task.key_actions if isinstance(self._core, Environment) else {}
+        if title is None and isinstance(shown, str | os.PathLike):
+            title = os.fspath(shown)
+        self.caption = caption(self._core, title)
+
+    @property
+    def task(self) -> object:
+        """Our task, or another library's environment."""
+        return self._core.defined_by
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -83,17 +92,13 @@ class Subject:
         untouched = wrench == during
         wrench[untouched] = before[untouched]
 
-    def decider(
-        self, policy: Policy, seed: int, options: Mapping[str, Array]
-    ) -> Callable[[], Tree]:
+    def decider(self, policy: Policy, seed: int, options: Mapping[str, Tree]) -> Callable[[], Tree]:
         """A function that gives each agent's next action under a policy.
 
         Our policies drive the whole robot. A user's sees and acts as in the team's own loop.
         """
-        team, is_ours = (
-            self._team,
-            is_network(policy) or (isinstance(policy, str) and ":" not in policy),
-        )
+        team = self._team
+        is_ours = is_network(policy) or (isinstance(policy, str) and ":" not in policy)
         act = policy if callable(policy) else make_policy(policy, self.env, seed, **options)
 
         def decide() -> dict[str, Tree]:

@@ -6,9 +6,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from physics_tasks.tools.viewer import page_text
 from tests.tools.viewer.processes import (
     PATIENCE,
     PUCK,
@@ -93,6 +94,15 @@ def test_a_browser_gets_a_new_secret_through_a_private_file_that_does_not_last(a
     assert not file.parent.exists()
 
 
+def test_the_tab_names_the_task(address):
+    assert b"<title>puck-slide - physics_tasks</title>" in get(address, "")[2]
+
+
+def test_a_title_stays_text():
+    page = page_text.edit(b"<title>MuJoCo Web Viewer</title>", "</title><b>\\1&")
+    assert page.startswith(b"<title>&lt;/title&gt;&lt;b&gt;\\1&amp;</title>")
+
+
 def test_its_own_page_gets_the_state(address):
     with socket(address, "state") as state:
         assert "viewers=" in state.recv(PATIENCE)
@@ -147,8 +157,17 @@ def test_a_policy_that_raises_is_one_line():
     assert "the policy raised KeyError at step 0 of seed 3: 'velocity'" in errors
 
 
-def test_ctrl_c_leaves_no_process():
-    with viewer(*PUCK) as process:
-        printed_address(process)
+def last_word(state):
+    try:
+        while True:
+            state.recv(PATIENCE)
+    except ConnectionClosed as closed:
+        return closed.rcvd.reason
+
+
+def test_ctrl_c_tells_the_page_that_it_was_meant_and_leaves_no_process():
+    with viewer(*PUCK) as process, socket(printed_address(process), "state") as state:
+        state.recv(PATIENCE)
         process.send_signal(signal.SIGINT)
+        assert last_word(state) == page_text.CLOSED
         assert finish(process) == (130, "physics-tasks: interrupted\n")

@@ -1,11 +1,14 @@
 import copy
+from types import SimpleNamespace
 
 import mujoco
 import numpy as np
 import pytest
-from mujoco.studio import launch_thread, viewer_protocol
+from mujoco.studio import launch_thread, ux, viewer_protocol
+from mujoco.studio.dear_imgui import dear_imgui as imgui
 
 from physics_tasks.tools.viewer import cameras
+from physics_tasks.tools.viewer.controls import Controls
 from physics_tasks.tools.viewer.mouse import Grip
 from physics_tasks.tools.viewer.scene import Scene
 from tests.tools.viewer import puck
@@ -47,6 +50,33 @@ def test_studio_follows_the_state_and_every_edit_of_the_model():
     scene.new_episode(model)
     scene.show(model, data)
     np.testing.assert_array_equal(studio.model.hfield_data, 0.5)
+
+
+@pytest.mark.parametrize(("sideways", "name"), [(False, "follow"), (True, "free")])
+def test_a_camera_of_the_model_gives_way_to_one_that_turns_and_looks_the_same_way(sideways, name):
+    tilted = 'pos="2 1 2" zaxis="2 1 2"'
+    model = mujoco.MjModel.from_xml_string(puck.XML.replace('pos="0 0 2"', tilted))
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    cameras.aim(camera := mujoco.MjvCamera(), model, 0)
+    assert cameras.names(model)[cameras.loosen(camera, model, data, sideways)] == name
+    eye = ux.view_camera(model, data, camera, 1)
+    np.testing.assert_allclose([*eye.pos, *3 * eye.forward], [2, 1, 2, -2, -1, -2], atol=1e-5)
+    assert cameras.names(model)[cameras.loosen(camera, model, data, sideways=True)] == "free"
+
+
+@pytest.mark.usefixtures("gui")
+@pytest.mark.parametrize(
+    ("wheel", "ctrl", "kind"), [(0, False, "FIXED"), (1, True, "FIXED"), (1, False, "TRACKING")]
+)
+def test_the_mouse_leaves_a_camera_that_it_cannot_move(monkeypatch, wheel, ctrl, kind):
+    model, controls = mujoco.MjModel.from_xml_string(puck.XML), Controls([], camera=0)
+    endpoint, _ = launch_thread.make_thread_endpoints()
+    studio = Blind(viewer_protocol.ViewerConfig(), endpoint, model=model, plugins=[controls])
+    studio.dispatch(viewer_protocol.ViewerInitEvent(viewer=studio))
+    studio.client_camera = object()  # As with a page, which moves the camera itself.
+    monkeypatch.setattr(imgui, "GetIO", lambda: SimpleNamespace(MouseWheel=wheel, KeyCtrl=ctrl))
+    controls._move_camera()
+    assert studio.camera.type == getattr(mujoco.mjtCamera, f"mjCAMERA_{kind}")
 
 
 @pytest.mark.parametrize("camera", ["above", "free"])

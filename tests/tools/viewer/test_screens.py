@@ -91,8 +91,11 @@ def test_keys_and_mouse_in_the_page_change_the_environment(tmp_path):
         assert page.evaluate(REFUSED) == ""
         assert page.evaluate(DROP) == "refused"
         assert page.call("Network.getAllCookies")["cookies"] == []  # Other ports would get them.
+        assert page.evaluate("document.title") == "puck-slide - physics_tasks"
+        assert page.evaluate("document.body.innerText") == ""
         page.tap("esc")
         assert finish(process)[0] == 0
+        wait_for(lambda: "viewer has closed" in page.evaluate("document.body.innerText"))
 
 
 def test_keys_and_mouse_in_the_window_change_the_environment(tmp_path):

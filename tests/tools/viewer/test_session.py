@@ -46,7 +46,12 @@ def tap(session, *names):
 
 
 def shown(session):
-    return dict(overlay.describe(session).facts)
+    described = overlay.describe(session)
+    return dict(described.facts + described.selection)
+
+
+def hinted(session):
+    return {keys: effect for group in overlay.describe(session).hints for keys, effect in group}
 
 
 def ctrl(session):
@@ -91,9 +96,31 @@ def test_the_action_is_held_until_a_reset():
     tap(session, *"zzka..")
     assert ctrl(session) == [0.1, -0.05]
     assert overlay.describe(session).action == [("east", "+0.10"), ("north", "-0.05")]
-    assert shown(session)["index"].endswith("north")
+    assert shown(session)["action"] == "2 of 2"
     tap(session, *"n.")
     assert ctrl(session) == [0, 0]
+
+
+def test_an_action_set_by_hand_ends_with_its_episode():
+    session = start(puck.make(time_limit=0.01))
+    tap(session, *"z..")
+    assert (session.seed, overlay.describe(session).action[0]) == (1, ("east", "+0.00"))
+    tap(session, ".")
+    assert ctrl(session) == [0, 0]
+
+
+def test_only_keys_that_do_something_are_hinted(tmp_path):
+    (path := tmp_path / "ball.xml").write_text("<mujoco/>")
+    always = set(hinted(start(path)))
+    assert {"Period", "Drag / Wheel", "Right drag", "Ctrl + drag", "Esc"} <= always
+    assert always.isdisjoint(["A / Z", "J / K", "G / B", "Y / U", "M", "Up / Down"])
+    team = pt.to_pettingzoo(puck.make(), [["north"], ["east"]])
+    for session, more in [
+        (start(), {"Hold Right", "A / Z", "J / K"}),
+        (start(team, policy="zero"), {"Hold Right", "A / Z", "Y / U", "M"}),
+        (mixed(), {"Hold 1", "A / Z", "J / K", "G / B"}),
+    ]:
+        assert set(hinted(session)) == always | more
 
 
 def test_a_continuous_action_stops_at_its_bounds_and_returns_to_zero_exactly():
@@ -135,7 +162,7 @@ def test_the_overlay_names_the_type_and_its_elements():
     tap(session, "b", "k")
     described = overlay.describe(session)
     assert (described.action, described.selected) == ([("lamp", "1"), ("horn", "-2")], 1)
-    assert shown(session)["type"].endswith("switches")
+    assert shown(session)["group"] == "3 of 3: switches"
     assert shown(session)["mean reset"] == f"{1000 * session.mean_reset_seconds:.1f} ms"
 
 
@@ -181,7 +208,7 @@ def test_a_foreign_environment_runs_as_its_own_library_runs_it():
         session.step()
         total += reference.step(np.array([0.05, *[0] * 7], np.float32))[1]
     assert session.episode_return == total
-    assert shown(session)["index"].endswith("hip_4")
+    assert overlay.describe(session).action[0] == ("hip_4", "+0.05")
 
 
 def test_an_environment_without_mujoco_is_refused():
@@ -194,7 +221,7 @@ def test_a_model_file_without_actuators_takes_every_key(tmp_path):
     path.write_text("<mujoco><worldbody><body><joint/><geom size='1'/></body></worldbody></mujoco>")
     session = start(path)
     tap(session, *keys.OWN)
-    assert (shown(session)["index"], shown(session)["step"]) == ("none", "1")
+    assert (shown(session)["action"], shown(session)["step"]) == ("none", "1")
 
 
 def test_pause_and_speed():
@@ -221,7 +248,7 @@ def test_a_key_of_the_task_acts_while_it_is_down_and_a_tap_for_one_step():
     session.release("right")
     tap(session, ".")
     assert ctrl(session) == [0, 0]
-    assert ("Up", "north 0.5") in overlay.hints(session.key_actions)
+    assert hinted(session)["Hold Up"] == "set north to 0.5"
 
 
 def test_the_arrows_push_the_cart():
@@ -253,8 +280,9 @@ def test_a_divergence_pauses_and_says_so():
     assert (session.seed, session.steps) == (1, 1)
 
 
-def test_a_push_moves_the_body_and_leaves_the_forces_that_were_there():
-    session = start()
+@pytest.mark.parametrize("backend", ["mujoco", pytest.param("compiled", marks=pytest.mark.slow)])
+def test_a_push_moves_the_body_and_leaves_the_forces_that_were_there(backend):
+    session = start(puck.make(backend=backend))
     data, perturb = session.subject.data, session.perturb
     data.xfrc_applied[1, 2] = 3
     perturb.select, perturb.active, perturb.localmass = 1, mujoco.mjtPertBit.mjPERT_TRANSLATE, 1
@@ -291,6 +319,11 @@ def test_a_camera_is_found_by_name_or_id(camera, place):
 def test_bad_settings_are_refused_before_anything_opens(settings, message):
     with pytest.raises(ValueError, match=message):
         pt.view(puck.make(), **settings)
+
+
+def test_a_title_must_be_a_string():
+    with pytest.raises(TypeError, match="title must be a string, got 3"):
+        pt.view(puck.make(), title=3)
 
 
 def test_a_window_needs_a_display(monkeypatch):
