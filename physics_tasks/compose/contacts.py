@@ -1,6 +1,7 @@
 """Contacts between named parts, through sensors: a batch keeps no list of contacts."""
 
 import itertools
+from collections.abc import Iterable
 
 import mujoco
 
@@ -43,10 +44,32 @@ def _pieces(spec: mujoco.MjSpec, part: str) -> list[_Piece]:
 
 def add_sensors(spec: mujoco.MjSpec, report: str, part: str, other: str | None) -> tuple[str, ...]:
     """Adds sensors of the "count" or the "force" of two parts' contacts, and returns the names."""
-    others = [(_OBJECT.mjOBJ_UNKNOWN, "")] if other is None else _pieces(spec, other)
+    pairs = itertools.product(_pieces(spec, part), _others(spec, other))
+    return _add(spec, f"contact {report} of {part} and {other or 'anything'}", report, pairs)
+
+
+def add_inner_forces(spec: mujoco.MjSpec, part: str, other: str | None) -> tuple[str, ...]:
+    """Adds sensors of the contacts within a tree, which those of "force" count from one side."""
+    others = _others(spec, other)
+    trees = [
+        (kind, name)
+        for kind, name in _pieces(spec, part)
+        if kind == _OBJECT.mjOBJ_XBODY and spec.body(name).bodies
+    ]
+    pairs = [(tree, tree) for tree in trees if other is None or tree in others]
+    return _add(spec, f"contact force within {part}", "force", pairs)
+
+
+def _others(spec: mujoco.MjSpec, other: str | None) -> list[_Piece]:
+    return [(_OBJECT.mjOBJ_UNKNOWN, "")] if other is None else _pieces(spec, other)
+
+
+def _add(
+    spec: mujoco.MjSpec, title: str, report: str, pairs: Iterable[tuple[_Piece, _Piece]]
+) -> tuple[str, ...]:
     names: list[str] = []
-    for (kind, name), (other_kind, other_name) in itertools.product(_pieces(spec, part), others):
-        names.append(f"contact {report} of {part} and {other or 'anything'} {len(names)}")
+    for (kind, name), (other_kind, other_name) in pairs:
+        names.append(f"{title} {len(names)}")
         if not spec.sensor(names[-1]):
             spec.add_sensor(  # It reports the force on the second of its two parts.
                 name=names[-1],

@@ -199,7 +199,9 @@ class Scene:
 
     def contact_force(self, part: str, other: str | None = None) -> Term:
         """A term: the force on `part` from `other`, or from anything, along the world's axes."""
-        return contacts.net_force(contacts.add_sensors(self.spec, "force", part, other))
+        force = contacts.net_force(contacts.add_sensors(self.spec, "force", part, other))
+        inner = contacts.add_inner_forces(self.spec, part, other)
+        return force - contacts.net_force(inner) if inner else force
 
     def feet(self, *parts: str, ground: str | None = None) -> Feet:
         """The terms of a gait, for some bodies or geoms that walk on `ground`, or on anything."""

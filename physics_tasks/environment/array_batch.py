@@ -303,8 +303,7 @@ class ArrayBatch(BatchEnvironment):
 
     def _restore(self, snapshot: Snapshot) -> None:
         self._require_own_streams()
-        identity.check(snapshot.identity, self._template.identity())
-        rows = snapshot.rows_for(self.num_envs)
+        rows = identity.fitted(snapshot, self._template.identity()).rows_for(self.num_envs)
         records.check(self._task, rows)
         self._needs_reset[:] = True  # Until all of it is in place.
         records.restore(self._task, self.physics, rows)

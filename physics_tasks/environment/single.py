@@ -310,8 +310,7 @@ class Environment(Core):
     def restore(self, snapshot: Snapshot) -> None:
         """Returns to a snapshot of this environment, or of one with the same model and task."""
         check_type(snapshot)
-        identity.check(snapshot.identity, self.identity())
-        (record,) = rows = snapshot.rows_for(None)
+        (record,) = rows = identity.fitted(snapshot, self.identity()).rows_for(None)
         records.check(self._task, rows)
         self._reset_next_step = True  # Until all of it is in place.
         records.restore(self._task, self._physics, rows)

@@ -10,6 +10,7 @@ from physics_tasks.backends.data_fields import lives_outside_state
 from physics_tasks.physics import axes
 from physics_tasks.physics.physics import Physics
 from physics_tasks.snapshots.leaves import Record
+from physics_tasks.snapshots.snapshot import Snapshot
 from physics_tasks.task.task import Task
 
 _SIZES = ("nq", "nv", "na", "nu", "nbody", "ngeom", "nsite", "nmocap", "nsensordata", "nhfielddata")
@@ -47,8 +48,30 @@ def identify(physics: Physics, task: Task, settings: Record) -> Record:
     }
 
 
-def check(saved: Record, own: Record) -> None:
-    """Raises `ValueError`, with the first difference, unless the two identities agree."""
+def fitted(snapshot: Snapshot, own: Record) -> Snapshot:
+    """The snapshot to restore where the identity is `own`, or else a `ValueError`."""
+    saved, width = snapshot.identity, own["sizes"]["nsensordata"]
+    if saved.get("may_lack_sensors") and saved["sizes"]["nsensordata"] < width:
+        snapshot = _without_sensors(snapshot)
+    _check(snapshot.identity, own)
+    return snapshot
+
+
+def _without_sensors(snapshot: Snapshot) -> Snapshot:
+    """Leaves out what it says of sensors. Restoring then computes their readings."""
+
+    def without(record: Record, part: str, *prefixes: str) -> Record:
+        return record | {
+            part: {k: v for k, v in record[part].items() if not k.startswith(prefixes)}
+        }
+
+    saved = without(snapshot.identity, "sizes", "nsensordata")
+    saved = without(saved, "checksums", "sensor_", "name")  # Later names move in their table.
+    rows = [r | {"physics": without(r["physics"], "derived", "sensordata")} for r in snapshot.rows]
+    return dataclasses.replace(snapshot, identity=saved, rows=rows)
+
+
+def _check(saved: Record, own: Record) -> None:
     if saved == own:
         return
     if difference := _model_difference(saved, own):

@@ -26,8 +26,12 @@ def _is(node: Record, key: str, text: str) -> bool:
 def _from_version_1(content: Record) -> None:
     """Edits lacked what follows from them, and all rows drew from the same original values.
 
-    The callable objects of `load_model` were plain attributes.
+    The callable objects of `load_model` were plain attributes. A scene had one sensor fewer for
+    each `contact_force` of a whole entity.
     """
+    for holder in (content, *content["rows"]):
+        if "identity" in holder:
+            holder["identity"]["may_lack_sensors"] = True
     for node in _nodes(content):
         if _is(node, "kind", "Random"):  # Its state was a tuple, with each of its words apart.
             version, words, spare = node.pop("state")["items"]

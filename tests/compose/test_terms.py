@@ -151,3 +151,22 @@ def test_contacts_are_found_between_entities_bodies_and_geoms():
 def test_mistakes_are_named(physics, mistake, error, words):
     with pytest.raises(error, match=words):
         mistake(physics)
+
+
+@pytest.mark.parametrize("backend", ["mujoco", "compiled"])
+def test_an_entitys_contacts_with_itself_add_nothing_to_the_force_on_it(backend):
+    entity = mujoco.MjSpec.from_string(
+        """<mujoco><worldbody><body><freejoint/><geom size="0.1"/>
+        <body pos="0 0 1"><joint/><geom size="0.01"/>
+          <body pos="0.15 0 -1"><joint type="slide" axis="1 0 0"/><geom size="0.1"/></body>
+        </body></body></worldbody></mujoco>"""
+    )
+    scene = Scene()
+    scene.attach("r", entity, position=(0, 0, 0.09))
+    whole, from_floor = scene.contact_force("r"), scene.contact_force("r", "floor")
+    physics = scene.compile()
+    physics.use_backend(backend)
+    physics.step()
+    assert physics.data.ncon == 3
+    assert from_floor(physics)[2] > 1
+    np.testing.assert_allclose(whole(physics), from_floor(physics), atol=1e-9)
