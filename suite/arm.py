@@ -1,4 +1,16 @@
-"""Arm: seven joints and a parallel gripper, with points to reach and a block to push."""
+"""Arm: seven joints and a parallel gripper, with points to reach and a block to push.
+
+These are goal tasks, and need no dm_control. Every action lies in ±1, and the gripper's comes last:
+-1 shuts it and 1 opens it. The links carry their own weight. The settings are:
+
+- `action_type` is "torque", "velocity" (up to 1.5 rad/s for each joint) or "end_effector" (a move
+  of up to 2.5 cm along each axis). For the last, a servo keeps the gripper pointing down, within a
+  box of 43 × 68 × 32 cm, and trails its aim by about a step.
+- `use_dof` is "both", "arm" (the gripper stays shut) or "gripper" (the arm stays put).
+- `observation_type` is "state", or "image" for a picture of 84 × 84 pixels.
+- `reward_type` is "sparse" or "dense".
+- `distance_threshold` is in metres, over the whole vector of the goal.
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,8 @@
-"""G1: Unitree's humanoid with 29 joints, from MuJoCo Menagerie."""
+"""G1: Unitree's humanoid with 29 joints, from MuJoCo Menagerie.
+
+This is Menagerie's variant that is made of capsules. Here it does not collide with itself, and
+takes physics steps of 5 ms. The settings `pushes` and `randomize` are true by default.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""Go1: Unitree's quadruped, from MuJoCo Menagerie, on level and on rough ground."""
+"""Go1: Unitree's quadruped, from MuJoCo Menagerie, on level and on rough ground.
+
+The tasks change Menagerie's model. It does not collide with itself, takes physics steps of 5 ms,
+and has softer servos. Its feet have only sliding friction, in a pyramidal cone. The settings
+`pushes` and `randomize` are true by default.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""Panda: Franka's arm and gripper, from MuJoCo Menagerie, with a cube to lift."""
+"""Panda: Franka's arm and gripper, from MuJoCo Menagerie, with a cube to lift.
+
+The task changes Menagerie's model. It does not collide with itself, takes physics steps of 5 ms,
+carries its own weight, and has softer servos and a stronger grip. The setting `observation_type` is
+"state" by default, or "image".
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""Rope: the 7-joint arm, and a rope of 15 links to bring into a shape."""
+"""Rope: the 7-joint arm, and a rope of 15 links to bring into a shape.
+
+It is a goal task with the arm's settings. Each reset simulates the push that makes its goal, and so
+takes as long as dozens of steps. With `use_dof="gripper"` the arm cannot come to the rope, so no
+goal can be met.
+"""
 
 import dataclasses
 import functools
