@@ -220,7 +220,7 @@ def _record(job: Job) -> dict[str, Any]:
     model = core_of(job.env).mujoco_model
     record = {
         "task": job.recipe["name"],
-        "task_kwargs": job.recipe["kwargs"],
+        "task_kwargs": job.task_kwargs,
         "pixels": job.recipe["pixels"],
         "episodes": job.episodes,
         "seed": job.seed,

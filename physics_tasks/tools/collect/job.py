@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import cast
 
 import mujoco
 
@@ -11,6 +12,7 @@ from physics_tasks import backends
 from physics_tasks.adapters import make, recover
 from physics_tasks.environment.base import core_of, default_camera
 from physics_tasks.environment.make_batch import batch
+from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count
 from physics_tasks.seeds import as_seed
 from physics_tasks.tools import policies, user_code
@@ -31,8 +33,10 @@ class Job:
     """Checks the arguments of `collect`, and loads the task.
 
     Attributes:
+        task_kwargs: As a dataset keeps them.
         recipe: The arguments of `recover.make_env`, which are plain data.
-        env: What they give. Workers get this, so they need none of the user's files.
+        env: What they give, on the task's own back end. Workers get this, so they need none of the
+            user's files.
         stores: Whether to keep the trajectories.
     """
 
@@ -52,12 +56,18 @@ class Job:
         self.episodes, self.seed = require_count("episodes", episodes), as_seed(seed)
         if "random" in kwargs:
             raise ValueError("give the seed as seed, not as the task's keyword random")
+        if "backend" in {*kwargs, *cast(Mapping, kwargs.get("environment_kwargs") or {})}:
+            raise ValueError("give the back end as backend, not among the task's keywords")
         path = str(Path(name).resolve()) if make.is_model_file(name) else name
         env = make.make(path, random=0, **kwargs)  # Each episode reseeds it.
         if pixels is not None:
             pixels = {**_PICTURE, "camera_id": default_camera(core_of(env).mujoco_model), **pixels}
-        stored = recover.recipe_kwargs(path, kwargs, env)
-        self.recipe = {"name": path, "kwargs": stored, "pixels": pixels}
+        self.task_kwargs = recover.recipe_kwargs(path, kwargs, env)
+        # Minari combines only datasets with equal recipes, and older ones name no back end.
+        core = core_of(env)
+        is_moved = isinstance(core, Environment) and core.physics.backend.name != backend
+        moved = {"backend": backend} if is_moved else {}
+        self.recipe = {"name": path, "kwargs": self.task_kwargs | moved, "pixels": pixels}
         self.env = recover.with_pixels(env, pixels)
         self.backend = backend
         if backend != backends.DEFAULT:  # A refusal comes now, before any task has been played.

@@ -23,17 +23,48 @@ def test_the_episodes_and_their_plans_run_on_the_back_end(batches_made):
     assert set(batches_made) == {"compiled"}
 
 
+def assert_replays_exactly(dataset_id, backend):
+    dataset = minari.load_dataset(dataset_id)
+    assert dataset.storage.metadata["physics_tasks"]["backend"] == backend
+    recovered = dataset.recover_environment()
+    assert recovered.unwrapped.env.physics.backend.name == backend
+    for episode in dataset:
+        (facts,) = dataset.storage.get_episode_metadata([episode.id])
+        recovered.reset(seed=facts["seed"])
+        steps = [recovered.step(action) for action in episode.actions]
+        assert [step[1] for step in steps] == episode.rewards.tolist()
+        for name, stored in episode.observations.items():
+            np.testing.assert_array_equal([step[0][name] for step in steps], stored[1:])
+
+
 def test_a_dataset_names_its_back_end_and_replays_exactly_on_it():
     collect("fast-v0", backend="compiled")
-    dataset = minari.load_dataset("fast-v0")
-    assert dataset.storage.metadata["physics_tasks"]["backend"] == "compiled"
-    episode, (facts,) = dataset[1], dataset.storage.get_episode_metadata([1])
-    envs = pt.batch(pt.make("cartpole-swingup"), 1, [facts["seed"]], backend="compiled")
-    recovered = dataset.recover_environment()
-    envs.reset(), recovered.reset(seed=facts["seed"])
-    for action, reward in zip(episode.actions, episode.rewards, strict=True):
-        assert envs.step(action[None]).reward == reward
-        np.testing.assert_allclose(recovered.step(action)[1], reward, atol=1e-7)
+    assert_replays_exactly("fast-v0", "compiled")
+
+
+def test_a_task_that_chooses_another_back_end_replays_on_the_datasets(monkeypatch):
+    monkeypatch.setitem(suite.registry.DOMAINS, "own", {})
+    suite.register("own", "fast")(lambda: toys.make(backend="compiled"))
+    pt.collect("own-fast", dataset="plain-v0", **JOB)
+    assert_replays_exactly("plain-v0", "mujoco")
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("ray")
+def test_a_robots_dataset_is_the_same_on_ray_and_replays_exactly(menagerie):
+    job = JOB | {"episodes": 4, "max_steps": 30, "backend": "compiled"}
+    pt.collect("go1-walk", dataset="here-v0", **job)
+    pt.collect("go1-walk", dataset="ray-v0", ray="local", batch_size=2, **job)
+    assert assert_same_episodes("here-v0", "ray-v0") == 4
+    assert_replays_exactly("ray-v0", "compiled")
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"backend": "compiled"}, {"environment_kwargs": {"backend": "compiled"}}]
+)
+def test_a_back_end_among_the_tasks_keywords_is_refused(keywords):
+    with pytest.raises(ValueError, match="give the back end as backend"):
+        collect(None, task_kwargs=keywords)
 
 
 def test_a_dataset_resumes_only_on_its_own_back_end():
