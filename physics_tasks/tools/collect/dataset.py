@@ -45,7 +45,10 @@ from physics_tasks.adapters.spaces import to_space
 KEY = "physics_tasks"  # Of our part of the metadata.
 VERSION = 2  # Version 1 has no batch_size. It resumes as it is.
 
-_CAUSES = "the task or the policy has changed, or is not seeded, or keeps state between episodes"
+_CAUSES = (
+    "the task, the policy or this package has changed, or the job is not seeded, or keeps state "
+    "between episodes"
+)
 
 
 def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
@@ -125,6 +128,8 @@ class Dataset:
         if saved.get("format_version") not in range(1, VERSION + 1):
             return f"its format_version is {saved.get('format_version')}, from a later release"
         saved = {"backend": backends.DEFAULT, **saved}  # A dataset need not name the default.
+        # Another release of ours is an edit like any other: playing again shows if it matters.
+        saved["versions"] = saved["versions"] | {KEY: self._job.versions[KEY]}
         for name, value in self._record.items():
             if saved.get(name) != value:
                 return f"its {name} is {saved.get(name)}, not {value}"
@@ -169,7 +174,7 @@ class Dataset:
         _write(self._data, files)
         own = self._metadata[KEY]
         own["bytes"] += sum(map(len, files.values()))
-        own["summary"] = dataclasses.asdict(summary)
+        own["summary"], own["versions"] = dataclasses.asdict(summary), self._job.versions
         self._metadata.update(
             total_episodes=summary.episodes,
             total_steps=summary.steps,

@@ -179,7 +179,9 @@ def test_an_unfinished_dataset_of_version_1_resumes_and_one_of_a_later_version_i
     own = metadata["physics_tasks"]
     (whole,) = pt.collect(dataset="whole-v0", **recipes.JOB)
     current = minari.load_dataset("whole-v0").storage.metadata["physics_tasks"]
-    own |= {name: current[name] for name in ("versions", "model_sha256")}
+    own["model_sha256"] = current["model_sha256"]  # These two follow the installed MuJoCo.
+    own["versions"]["mujoco"] = current["versions"]["mujoco"]
+    assert own["versions"] != current["versions"]
     own["summary"]["episodes"] = metadata["total_episodes"] = 2
     shutil.rmtree(data / "2")
     first = contents(data / "0")
@@ -189,6 +191,12 @@ def test_an_unfinished_dataset_of_version_1_resumes_and_one_of_a_later_version_i
     dataset = minari.load_dataset(recipes.DATASET)
     assert (resumed.mean_return, len(dataset), dataset.total_steps) == (whole.mean_return, 3, 18)
     assert contents(data / "0") == first
+    assert dataset.storage.metadata["physics_tasks"]["versions"] == current["versions"]
+
+    own["versions"]["mujoco"] = "3.0.0"
+    (data / "metadata.json").write_text(json.dumps(metadata))
+    with pytest.raises(FileExistsError, match=r"its versions is .*3\.0\.0"):
+        pt.collect(dataset=recipes.DATASET, **recipes.JOB)
 
     own["format_version"] = 99
     (data / "metadata.json").write_text(json.dumps(metadata))
