@@ -30,8 +30,9 @@ _DRAWN = (
 class CompiledBatch(MujocoBatch, Kernels):
     """Leaves to MuJoCo what is rare: resets, the fields that no kernel writes, and failures.
 
-    A kernel leaves a row's state as it was on a NaN, a huge value or a failure to converge.
-    MuJoCo then takes that row's call, so a divergence has MuJoCo's effect and MuJoCo's message.
+    A kernel leaves a row's state as it was on a NaN, a huge value, a singular matrix, a failure to
+    converge or a crowded height field. MuJoCo then takes that row's call, so a divergence has
+    MuJoCo's effect and MuJoCo's message.
     """
 
     name = "compiled"
@@ -84,8 +85,9 @@ class CompiledBatch(MujocoBatch, Kernels):
         self._require_threads()
         support.check_callbacks()
         outputs = {n: v for n, v in self._outputs.items() if n in fields or n == "sensordata"}
+        stage = VELOCITY_STAGE if refresh else NO_STAGE
         for runner, rows in self._variants.current():
-            runner.run(rows, nstep, VELOCITY_STAGE if refresh else NO_STAGE, outputs, call, repeats)
+            runner.roll(rows, nstep, stage, outputs, call, repeats)
 
     def poses(self, rows: np.ndarray) -> Mapping[str, np.ndarray]:
         """The kernel writes them only now, so that a step which is not drawn pays nothing."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,11 +19,12 @@ from physics_tasks.backends.compiled.smooth.passive import Damper
 from physics_tasks.backends.compiled.spatial import Inertia, joined
 from physics_tasks.jit.functions import maximum, nearest, polynomial, sincos, where
 from physics_tasks.jit.memory import Reals, Table, Vector, vector, zeros
-from physics_tasks.jit.values import Int, Real
+from physics_tasks.jit.values import Int, Mask, Real
 from physics_tasks.jit.vectors import choose, cross, norm
 
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _EULER = int(mujoco.mjtIntegrator.mjINT_EULER)
+_ON_JOINTS = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 
 
 class Advanced(NamedTuple):
@@ -98,11 +100,20 @@ def _damped(forces: Forces, damping: Matrix) -> Vector:
 
 
 def _euler(motion: Motion, forces: Forces) -> Vector:
-    """The joints' damping is implicit, if any of it is positive."""
-    if motion.bodies.model.disabled("EULERDAMP"):
-        return forces.solver.qacc
-    damps = functools.reduce(maximum, motion.passive.joint_slopes) > 0
-    return choose(damps, _damped(forces, _damping(motion, [])), forces.solver.qacc)
+    """The joints' damping is implicit."""
+    model, qacc = motion.bodies.model, forces.solver.qacc
+    if model.disabled("EULERDAMP"):
+        return qacc
+    return choose(_has_damping(model), _damped(forces, _damping(motion, [])), qacc)
+
+
+def _has_damping(model: Model) -> Mask:
+    """MuJoCo's test, which negative linear damping alone does not pass."""
+    on_joints = np.isin(model.actuator_trntype, _ON_JOINTS)
+    added = (model.actuator_damping, model.actuator_dampingpoly, model.actuator_armature)
+    others = joined(model.dof_dampingpoly.ravel(), *(field[on_joints].ravel() for field in added))
+    tests = [*(x > 0 for x in model.dof_damping), *(~x.equals(0) for x in others)]
+    return functools.reduce(operator.or_, tests)
 
 
 def _implicit_fast(motion: Motion, forces: Forces) -> Vector:

@@ -50,6 +50,10 @@ def _is_sane(values: Vector) -> Mask:
     return dot(values, values) < 0.99 * mujoco.mjMAXVAL**2
 
 
+def _is_sane_state(state: State) -> Mask:
+    return _is_sane(joined(state.qpos, state.qvel, state.act))
+
+
 class _Schedule(NamedTuple):
     """How many passes step, and the index of each pass that writes something.
 
@@ -108,21 +112,22 @@ class _Group:
 
     def take_passes(self) -> None:
         schedule = _Schedule.of(self._job, integrators.stages(self._model))
-        healthy = Variable(self._healthy)
+        healthy = Variable(self._healthy & _is_sane_state(self._state()))
         for index in loop(schedule.last + 1):
             state, solves = self._state(), ~(index > schedule.last_solved)
-            healthy.value &= _is_sane(joined(state.qpos, state.qvel, state.act))
             self._healthy = healthy.value
-            motion, collision = self._move(state, solves, index, schedule)
+            motion, collision = self._move(state, solves, index, schedule, healthy)
             with when(solves):
                 forces = self._solve(motion, collision, index, schedule)
                 healthy.value &= _is_sane(forces.solver.qacc) & forces.solver.converged
-                with when(index < schedule.stepping), routine("integrate"):
-                    self._integrate(motion, forces, index, schedule)
+                with when(index < schedule.stepping):
+                    with routine("integrate"):
+                        self._integrate(motion, forces, index, schedule)
+                    healthy.value &= _is_sane_state(self._state())
         self._healthy = healthy.value
 
     def _move(
-        self, state: State, solves: Mask, index: Int, schedule: _Schedule
+        self, state: State, solves: Mask, index: Int, schedule: _Schedule, healthy: Variable[Mask]
     ) -> tuple[Motion, Collision | None]:
         job, model, collision = self._job, self._model, None
         motion = Motion(model, state, solves | job.wants("qfrc_bias") | job.wants("qfrc_passive"))
@@ -130,6 +135,9 @@ class _Group:
             sensed = any((model.sensor_type == _CONTACT) & (model.sensor_needstage != LAST_STAGE))
             with when(solves | job.wants("ncon") | sensed):
                 collision = Collision(job, motion.bodies, candidates, self._healthy)
+                if not collision.crowded.never:  # `ncon` is right even then.
+                    matters = (solves | sensed) & ~job.wants("approximates")
+                    healthy.value &= ~(collision.crowded & matters)
         with when(index.equals(schedule.last)):
             outputs.write_motion(job, motion, collision)
         with when(index.equals(schedule.early_sensors)), routine("early sensors"):

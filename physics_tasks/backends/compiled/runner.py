@@ -98,23 +98,43 @@ class Runner:
         ending: int,
         outputs: Mapping[str, np.ndarray],
         within: Call | None = None,
-        repeats: int = 1,
     ) -> list[int]:
         """Takes steps, then computes up to the `mjtStage` `ending`. Returns the rows it left.
 
         Args:
             outputs: The arrays for the data fields to write. The caller only ever adds to them.
             within: A kernel to run instead, as `Kernels.run_within` describes it.
-            repeats: How often that one runs the physics.
         """
         (crew := self._crew).wait()
         body = self._prepared(steps, ending, outputs, within)
         if len(rows):
-            work = steps * repeats or _CALL_WITHOUT_STEPS
-            if self._sorts and repeats == 1 and work * body.seconds > _WORTH_SORTING:
+            work = steps or _CALL_WITHOUT_STEPS
+            if self._sorts and work * body.seconds > _WORTH_SORTING:
                 rows = self._sorted(rows)
             crew.run(body, rows, work)
         return self._collect_failures() if self._failures[0] else []
+
+    def roll(
+        self,
+        rows: np.ndarray,
+        steps: int,
+        ending: int,
+        outputs: Mapping[str, np.ndarray],
+        within: Call,
+        repeats: int,
+    ) -> None:
+        """As `run`, within a kernel that runs the physics `repeats` times.
+
+        MuJoCo cannot step in between, so a `crowded` row goes on with the contacts that it has.
+        """
+        (crew := self._crew).wait()
+        body = self._prepared(steps, ending, outputs, within)
+        self._physics.set("approximates", 1)
+        try:
+            crew.run(body, rows, steps * repeats)
+        finally:
+            self._physics.set("approximates", 0)
+        self._collect_failures()
 
     def run_one(
         self,

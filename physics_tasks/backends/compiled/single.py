@@ -112,7 +112,7 @@ class CompiledSingle(SingleBackend, Kernels):
         self.write_state(state)
 
     def field(self, name: str) -> Array:
-        if name in STATE_FIELDS or name in self._outputs:
+        if name in STATE_FIELDS or name in self._outputs or name == "time":
             self._ask([name])
             return getattr(self.held, name)
         value = super().field(name)

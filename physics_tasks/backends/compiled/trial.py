@@ -61,14 +61,15 @@ def check(specialisation: Specialisation, states: np.ndarray, kernel: Kernel) ->
     agreed: dict[str, list[bool]] = {name: [] for name in compared}
     for _ in range(_STEPS):
         state[...] = reference.state
-        runner.run(np.arange(_STATES), 1, NO_STAGE, {"sensordata": sensors})
+        left = runner.run(np.arange(_STATES), 1, NO_STAGE, {"sensordata": sensors})
         with log.ignoring("Time = "):
             reference.step()
-        stable = ~reference.warning[:, :, 1].any(axis=1)
+        counts = ~reference.warning[:, :, 1].any(axis=1)
+        counts[left] &= not model.nhfield  # A kernel may leave a row that is `crowded`.
         for name, (found, field) in compared.items():
             expected = reference.bind(field)
             allowed = tolerance * (1 + abs(expected).max(axis=1, initial=0, keepdims=True))
-            agreed[name] += (abs(found - expected) <= allowed).all(axis=1)[stable].tolist()
+            agreed[name] += (abs(found - expected) <= allowed).all(axis=1)[counts].tolist()
     for name, outcomes in agreed.items():
         if sum(outcomes) < _SHARE_THAT_MUST_AGREE * len(outcomes):
             raise support.refuse(f"gave other {name} than MuJoCo when it was tried on this model")

@@ -7,6 +7,8 @@ import mujoco
 import numpy as np
 import pytest
 
+import physics_tasks as pt
+from physics_tasks.compose import ComposedTask, terms
 from tests.backends.compiled import agreement
 
 FLOOR = '<geom type="plane" size="2 2 0.1"/>'
@@ -21,6 +23,15 @@ CUBE = "-1 -1 -1 -1 -1 1 -1 1 -1 -1 1 1 1 -1 -1 1 -1 1 1 1 -1 1 1 1"
 
 def free(parts, position="0 0 0.1"):
     return f'<body pos="{position}"><freejoint/>{parts}</body>'
+
+
+HEIGHTS = " ".join(f"{height:.2f}" for height in np.random.default_rng(0).random(900))
+ROUGH = f"""<asset>
+  <hfield name="rough" nrow="30" ncol="30" size="0.6 0.6 0.05 0.02" elevation="{HEIGHTS}"/>
+</asset>"""
+CROWDED = '<geom type="hfield" hfield="rough" margin="0.05"/>' + free(
+    '<geom type="box" size="0.2 0.2 0.05"/>'
+)
 
 
 def model_of(world, rest=""):
@@ -50,6 +61,22 @@ MODELS = {
         <actuator><velocity tendon="string" kv="10"/></actuator>""",
     ),
     "negative damping": (ARM.format('damping="-0.01"'),),
+    "damping that turns negative with speed": (ARM.format('damping="0.01 -0.1"'),),
+    "negative damping beside an actuator's armature": (
+        ARM.format('damping="-0.01"'),
+        '<actuator><motor joint="swing" armature="0.001"/></actuator>',
+    ),
+    "constraints on what cannot move": (
+        ARM.format("")
+        + """<site name="low"/><site name="high" pos="0 0 1"/>
+        <body name="target" mocap="true"><site name="grip"/></body>""",
+        """<equality><weld body1="target"/></equality>
+        <tendon>
+          <spatial name="stay" range="0 0.5"><site site="low"/><site site="high"/></spatial>
+        </tendon>
+        <sensor><force site="grip"/><tendonlimitpos tendon="stay"/></sensor>""",
+    ),
+    "more contacts with a height field than MuJoCo keeps": (CROWDED, ROUGH),
     "a weld that cannot turn its body, beside contacts": (
         FLOOR
         + free('<geom type="box" size="0.1 0.1 0.1"/>', "1 0 0.1")
@@ -108,6 +135,41 @@ def test_a_step_is_mujocos(parts):
     fields = ("ncon", "xipos", "ximat", "geom_xpos", "geom_xmat", "site_xmat", "sensordata")
     errors = agreement.errors(model, agreement.scattered(model, 512), fields=fields)
     assert not {name: error.max() for name, error in errors.items() if error.max() > 1e-8}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("call", ["step", "lagging step"])
+def test_a_row_whose_implicit_matrix_is_not_positive_diverges_as_on_mujoco(call):
+    feedback = '<general joint="swing" gaintype="affine" gainprm="0 0 3"/>'
+    model = model_of(ARM.format(""), f"{IMPLICIT}<actuator>{feedback}</actuator>")
+    pair = agreement.Pair(model, 16, fields=(), lagging=call == "lagging step")
+    errors = pair.errors(agreement.scattered(model, 16), call)
+    assert 0 < pair.reference.diverged.sum() < 16
+    assert not {name: error.max() for name, error in errors.items() if error.max() > 1e-8}
+
+
+@pytest.mark.slow
+def test_a_free_joint_has_no_limit():
+    model = model_of(free('<geom size="0.1"/>'))
+    model.jnt_limited[0], model.jnt_range[0] = True, (-0.05, 0.05)
+    assert agreement.errors(model, agreement.scattered(model, 16))["qvel"].max() < 1e-12
+
+
+@pytest.mark.slow
+def test_a_rollout_goes_on_over_a_crowded_height_field():
+    lift = '<actuator><motor joint="z" ctrlrange="-1 1"/></actuator>'
+    model = model_of(
+        CROWDED.replace("<freejoint/>", '<joint name="z" type="slide"/>'), ROUGH + lift
+    )
+    task = ComposedTask({"height": terms.joint_positions()}, terms.constant(1))
+    (
+        envs := pt.batch(
+            pt.Environment(pt.Physics.from_model(model), task, backend="compiled"), 2, 0
+        )
+    ).reset()
+    assert envs.physics.data.ncon.min() == mujoco.mjMAXCONPAIR
+    rewards, _ = envs.roll_out(np.zeros((3, 2, 1)))
+    assert np.isfinite(rewards).all()
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from physics_tasks.backends.compiled.spatial import Frame
 from physics_tasks.jit.control import Variable, lanes, loop, routine, when
 from physics_tasks.jit.functions import either, where
 from physics_tasks.jit.job import Job
-from physics_tasks.jit.memory import Ints, IntTable, Table, vector
+from physics_tasks.jit.memory import Ints, IntTable, Reals, Table, vector
 from physics_tasks.jit.values import Int, Mask, Real
 
 _BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
@@ -31,6 +31,8 @@ class Collision:
         pairs: In the order that those refer to.
         geoms: Each pair's first geom, and its second.
         most: The entries that each pair can take.
+        crowded: The lanes in which a geom has all the contacts that it may have with a height
+            field. `mj_collision` then keeps other ones than the function that is called here.
     """
 
     def __init__(self, job: Job, bodies: Kinematics, pairs: list[Pair], healthy: Mask) -> None:
@@ -42,11 +44,15 @@ class Collision:
         with routine("geoms"):
             self.points, self._sides = Points(sum(self.most)), Sides(bodies, pairs, solid)
             self._outlines = Outlines(self._model, self._sides.geoms, solid)
+        self._crowded = Reals(1) if max(self.most) >= mujoco.mjMAXCONPAIR else None
+        if self._crowded:
+            self._crowded[0] = 0
         start = 0
         for kind, group in itertools.groupby(self.pairs, self._kind):
             with routine("collide"):
                 self._collide(kind, alike := list(group), start)
             start += len(alike)
+        self.crowded = self._crowded[0] > 0 if self._crowded else Mask.of(False)
 
     def _kind(self, pair: Pair) -> tuple[int, int]:
         first, second = self._model.geom_type[list(pair[:2])].tolist()
@@ -108,6 +114,9 @@ class Collision:
                     lane.place(geom, Frame(shape.position, shape.rotation))
                 for number, point in lane.collide((types[geoms[0]], types[geoms[1]]), geoms, reach):
                     self.points.put(start + number, index, pair, point)
+                    if self._crowded:
+                        with when(number.equals(mujoco.mjMAXCONPAIR - 1)):
+                            self._crowded.set_lane(0, index, Real.of(1))
 
     def margin(self, pair: Int) -> Real:
         """The distance within which a contact of that pair pushes."""

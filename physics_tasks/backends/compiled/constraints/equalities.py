@@ -46,6 +46,8 @@ def constraints(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[ScalarCon
             residuals = [_coupling(bodies, tendons, index)]
         else:
             residuals = list(_attachment(bodies, index))
+        if not any(residual.jacobian for residual in residuals):
+            continue  # Nothing can move, and MuJoCo reports no force.
         size = norm(vector(*(residual.value for residual in residuals)))
         soft = softness(model, model.eq_solref[index], model.eq_solimp[index], size)
         reach = where(bodies.state.eq_active[index].equals(0), 0, math.inf)

@@ -8,7 +8,7 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.constraints.softness import softness
-from physics_tasks.backends.compiled.model import BALL, Jacobian, apply
+from physics_tasks.backends.compiled.model import BALL, FREE, Jacobian, apply
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
 from physics_tasks.jit.functions import clip, maximum, where
@@ -73,10 +73,11 @@ class Limit(NamedTuple):
 
 
 def limits(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Limit]:
+    """MuJoCo has none for a free joint, or for a tendon that no joint can stretch."""
     model = bodies.model
     if model.disabled("CONSTRAINT") or model.disabled("LIMIT"):
         return
-    for joint in np.flatnonzero(model.jnt_limited).tolist():
+    for joint in np.flatnonzero(model.jnt_limited & (model.jnt_type != FREE)).tolist():
         dof, bounds = int(model.jnt_dofadr[joint]), model.jnt_range[joint]
         if model.jnt_type[joint] == BALL:
             twist = spatial.rotation_vector(bodies.ball(joint))
@@ -87,7 +88,8 @@ def limits(bodies: Kinematics, tendons: list[Tendon]) -> Iterator[Limit]:
             for end in _ends(position, bounds, model.jnt_margin[joint]):
                 yield Limit("jnt", joint, {dof: Real.of(1)}, *end)
     for index in np.flatnonzero(model.tendon_limited).tolist():
-        tendon = tendons[index]
+        if not (tendon := tendons[index]).jacobian:
+            continue
         for end in _ends(tendon.length, model.tendon_range[index], model.tendon_margin[index]):
             yield Limit("tendon", index, tendon.jacobian, *end)
 

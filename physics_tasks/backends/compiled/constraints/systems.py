@@ -3,15 +3,19 @@
 In that order a tree's matrix gains no entry. A contact between two branches does add some, so there
 are two forms: straight code for a pattern that is known, and loops for one found at run time. Both
 do the same operations in the same order, but for those on zeros, so they agree to the bit.
+
+x has a NaN unless H is positive definite, which leaves the row to MuJoCo and its warning.
 """
 
 import functools
+import math
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
+from physics_tasks.backends.compiled.spatial import TINY
 from physics_tasks.jit.control import Routine, Variable, loop, routine, triangle, when
-from physics_tasks.jit.functions import either
+from physics_tasks.jit.functions import either, where
 from physics_tasks.jit.memory import Ints, IntTable, Reals, Table, Vector, constants, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real, Whole
 
@@ -43,6 +47,11 @@ def _cost(pattern: Pattern) -> int:
     return sum(len(row) * (len(row) + 1) // 2 for row in pattern)
 
 
+def _checked(inverse: Real) -> Real:
+    """That of a pivot, or NaN where MuJoCo takes the pivot for too small."""
+    return where((inverse > 0) & (inverse < 1 / TINY), inverse, math.nan)
+
+
 def _straight(matrix: Matrix, pattern: Pattern, b: Vector) -> Vector:
     """Each row collects its updates in turn, so that it stays in the registers."""
     size, b = len(b), b.copy()
@@ -60,7 +69,7 @@ def _straight(matrix: Matrix, pattern: Pattern, b: Vector) -> Vector:
     for i in range(size):
         for j in pattern[i]:
             b[i] = b[i].rounded() - rows[i][j] * b[j]
-        b[i] = (b[i] * inverses[i]).rounded()
+        b[i] = (b[i] * _checked(inverses[i])).rounded()
     return b
 
 
@@ -243,4 +252,4 @@ class System:
             for _, j in self._columns(k, widened):
                 total.value -= pivot[j] * b[j]
                 pivot[j] = 0
-            b[k] = total.value * pivot[k]
+            b[k] = total.value * _checked(pivot[k])
