@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import itertools
 import os
-import threading
 
 import llvmlite
 import numpy as np
@@ -16,7 +15,13 @@ from physics_tasks.jit.graph import CACHE_LINE
 _Main = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 _numbers = itertools.count()
-_lock = threading.Lock()
+
+# llvmlite holds this during each call. A child that inherited it held could never compile or load.
+_lock = llvm.ffi.lib._lock
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.__enter__, after_in_parent=_lock.__exit__, after_in_child=_lock.__exit__
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Code:
     """An object file, loaded for as long as this lives. `main` lets go of the GIL."""
 
     def __init__(self, object_file: bytes) -> None:
-        with _lock:
+        with _lock:  # Or two threads could each make a linker, of which one would be freed.
             library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
             self._library = (
                 library.export_symbol("main")

@@ -29,3 +29,31 @@ assert number.value == 7
 def test_code_stays_within_reach_of_its_constants_however_scattered_the_free_memory():
     result = subprocess.run([sys.executable, "-c", SCATTERED], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+FORKED = """
+import os, signal, threading, time
+from physics_tasks.jit import machine
+
+TEXT = "define void @prepare(ptr %a) { ret void } define void @main(ptr %a, ptr %b) { ret void }"
+inside = threading.Event()
+
+def linger():
+    if not inside.is_set():
+        inside.set()
+        time.sleep(0.2)
+
+machine.llvm.ffi.register_lock_callback(linger, lambda: None)
+threading.Thread(target=lambda: machine.build(TEXT, machine.host())).start()
+inside.wait()
+if not os.fork():
+    signal.alarm(20)
+    machine.Code(machine.build(TEXT, machine.host()))
+    os._exit(0)
+assert os.wait()[1] == 0
+"""
+
+
+def test_a_child_compiles_although_another_thread_was_within_llvm_at_the_fork():
+    result = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
