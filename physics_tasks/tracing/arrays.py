@@ -22,6 +22,7 @@ MOST_NUMBERS = 20_000  # In one array.
 # What `functions.py` adds: NumPy's functions by name, each for arguments that may be traced.
 FUNCTIONS: dict[str, Callable[..., Array]] = {}
 
+_NAMESAKES = (np.linalg.trace, np.linalg.diagonal)  # They take other axes than those in `numpy`.
 _AS_THEY_ARE = ("shape", "ndim", "size", "flags")
 _REARRANGING = ("reshape", "ravel", "flatten", "squeeze", "swapaxes", "transpose", "repeat", "copy")
 _LIKE_FUNCTIONS = (
@@ -130,7 +131,8 @@ class Traced(NDArrayOperatorsMixin):
     def __array_function__(
         self, function: Array, types: object, args: tuple[Array], options: Mapping[str, Array]
     ) -> Array:
-        if (name := function.__name__) not in FUNCTIONS or options.get("out") is not None:
+        is_known = (name := function.__name__) in FUNCTIONS and function not in _NAMESAKES
+        if not is_known or options.get("out") is not None:
             stop(f"calls {function.__module__}.{name}")
         return FUNCTIONS[name](*args, **options)
 
@@ -139,6 +141,8 @@ class Traced(NDArrayOperatorsMixin):
     ) -> Array:
         (target,), chosen = out, options.pop("where", True)
         if method == "reduce":
+            if chosen is not True:
+                stop("reduces with the option where")
             result = FUNCTIONS["reduce"](ufunc, *args, **options)
         elif method != "__call__":
             stop(f"calls numpy.{ufunc.__name__}.{method}")
@@ -220,6 +224,8 @@ def inexact(result: Traced) -> Traced:
 
 def _check_operands(name: str, arrays: list[Traced], result: np.dtype) -> None:
     """Stops where floats cannot stand for integers, or where Python's numbers are not NumPy's."""
+    if result.kind == "i" and name in ("reciprocal", "fmod"):
+        stop(f"gives numpy.{name} integers")
     known = [x for x in arrays if all(item.constant is not None for item in x.items.flat)]
     if len(known) == len(arrays):
         return

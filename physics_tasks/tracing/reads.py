@@ -50,6 +50,24 @@ def _names_in(owner: object) -> Mapping[str, object]:
     return gc.get_referents(vars(owner))[0] if isinstance(owner, type) else vars(owner)
 
 
+def _code_behind(value: object) -> types.CodeType | None:
+    """That of a function, which may be within a method, a property or the like."""
+    while type(value) in _WITHIN:
+        value = getattr(value, _WITHIN[type(value)][0])
+    return value.__code__ if isinstance(value, types.FunctionType) else None
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """For machinery that may call any library, whose lines would pass for the program's."""
+    watcher = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(watcher)
+
+
 class Reads:
     """Gives `guard` all that the code in `watching` reads.
 
@@ -65,6 +83,7 @@ class Reads:
         self._reached: dict[int, object] = {}
         self._owners: list[tuple[object, str]] = []  # Those that have attributes, with their paths.
         self._names: set[str] = set()
+        self._aliases: dict[types.CodeType, set[str]] = {}  # The attributes that hold a function.
         self._done: set[tuple[int, str]] = set()  # An owner's id, and a name.
         self._any_name = False  # Whether attributes are read by names that are made at run time.
         self._bytes = self._items = 0
@@ -94,7 +113,9 @@ class Reads:
         module = trusted.module_behind(frame)
         if trusted.is_machinery(module):
             return None
-        self.name(frame.f_code.co_name)  # No line names a method such as `__call__`.
+        # No line names a method such as `__call__`, and a decorator's function has its own name.
+        for name in (frame.f_code.co_name, *sorted(self._aliases.get(frame.f_code, ()))):
+            self.name(name)
         return self._on_our_line if trusted.is_ours(module) else self._on_line
 
     def _on_our_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
@@ -218,6 +239,7 @@ class Reads:
         elif isinstance(holder, Mapping):
             self._guard.require("{0} == {1}", holder, dict(holder), path=path)
         for key, item in list(holder.items() if isinstance(holder, Mapping) else enumerate(holder)):
+            self.reach(key, f"a key of {path}")
             self.reach(item, f"{path}[{key!r}]")
         if type(holder).__module__ not in ("builtins", "collections"):
             self._follow_attributes(holder, path)
@@ -247,6 +269,9 @@ class Reads:
 
     def _follow_attributes(self, owner: object, path: str) -> None:
         self._owners.append((owner, path))
+        for name, value in objects.attributes(owner).items():
+            if code := _code_behind(value):
+                self._aliases.setdefault(code, set()).add(name)
         if isinstance(owner, type | types.ModuleType):
             self._guard.require("len({0}) == {1}", _names_in(owner), len(vars(owner)), path=path)
         elif not isinstance(owner, types.FunctionType):

@@ -87,8 +87,11 @@ class Tracer:
         return {name: fields.read(real.model, name) for name in self._task.edited_fields()}
 
     @contextlib.contextmanager
-    def tracing(self) -> Iterator[None]:
+    def tracing(self, *methods: str) -> Iterator[None]:
         """The task and the physics are themselves, but for the parts that have stand-ins.
+
+        Args:
+            methods: Those of theirs that the block calls, since its own lines are not watched.
 
         Raises:
             NotTracedError: If the block stopped, raised, or changed anything else. That is undone.
@@ -104,6 +107,8 @@ class Tracer:
         token = stops.raised.set(stopped := [])
         try:
             with formulas.recording(), self._standing_in():
+                for name in methods:
+                    self.reads.name(name)
                 yield
         except (Untraceable, Exception) as error:
             stopped.append(error)

@@ -27,6 +27,7 @@ from physics_tasks.tree import Tree, map_leaves
 ACT, REWARD, OBSERVE, END, PHYSICS = 1, 2, 4, 8, 16
 STAGES = (ACT, REWARD, OBSERVE, END)
 ACTION, OBSERVATION = "action ", "observation "  # With a number, they name an array.
+_HOOKS = ("before_step", "after_step", "get_reward", "get_observation", "get_termination")
 
 
 @dataclasses.dataclass
@@ -110,8 +111,7 @@ def _trace(
         final = calls[END]()
         return {} if final is None else one_a_row("termination", final_discounts(final))
 
-    with tracer.tracing():
-        tracer.reads.name("step")
+    with tracer.tracing("step", *_HOOKS):
         if getattr(physics.step, "__func__", None) is not Physics.step:
             stop("steps a physics that has a step of its own")
         bodies = (act, lambda: one_a_row("reward", calls[REWARD]()), observe, end)

@@ -19,6 +19,7 @@ from physics_tasks.task.state import State
 from physics_tasks.tracing import trusted
 from physics_tasks.tracing.arrays import Traced
 from physics_tasks.tracing.guard import Guard
+from physics_tasks.tracing.reads import unwatched
 from physics_tasks.tracing.stops import stop
 
 STATE, DATA, MODEL, EPISODE = "state", "data.", "model.", "episode."  # They start inputs' names.
@@ -60,11 +61,16 @@ class TracedBackend:
         if part := real.components.get("warmstart" if name == "qacc_warmstart" else name):
             if STATE not in self._inputs:
                 self._inputs.add(STATE, (max(p.stop for p in real.components.values()),), float)
-            shape = np.shape(real.field(name))[len(real.batch_shape) :]
+            shape = np.shape(self._real_field(name))[len(real.batch_shape) :]
             return self._inputs[STATE][..., part].reshape(rows + shape)
-        if not (self._derived and real.stays_live(name)) or np.isscalar(values := real.field(name)):
+        is_live = self._derived and real.stays_live(name)
+        if not is_live or np.isscalar(values := self._real_field(name)):
             stop(f"reads data.{name}")
         return self._input(DATA + name, values)
+
+    def _real_field(self, name: str) -> Array:
+        with unwatched():  # The back end may compile, to bring it up to date.
+            return self._real.field(name)
 
     def _input(self, name: str, values: np.ndarray) -> Traced:
         if name not in self._inputs:

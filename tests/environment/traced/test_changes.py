@@ -16,6 +16,7 @@ import pytest
 
 import physics_tasks as pt
 from physics_tasks.compose import ComposedTask, terms
+from physics_tasks.jit import crew, kernel
 from tests import toys
 
 GAIN, WEIGHTS, LOG = 1.0, np.ones(3), []
@@ -61,6 +62,39 @@ def closure():
         gain = 2.0
 
     return lambda task, physics: gain, change
+
+
+def switched(method):
+    """A decorator whose setting lies in its closure, and which has yet to call the method."""
+    settings = {"on": False}
+
+    @functools.wraps(method)
+    def wrapper(self, *args):
+        return method(self, *args) if settings["on"] else np.ones(np.shape(args[0].data.time))
+
+    wrapper.settings = settings
+    return wrapper
+
+
+def decorated_call():
+    class Term:
+        @switched
+        def __call__(self, physics):
+            return 2.0
+
+    term = Term()
+    return lambda t, p: term(p), lambda e, m: Term.__call__.settings.update(on=True)
+
+
+def method_by_name():
+    gains = [1.0]
+    parts = types.SimpleNamespace(first=lambda: gains[0])
+    return lambda t, p: getattr(parts, "FIRST".lower())(), lambda e, m: gains.insert(0, 2.0)
+
+
+def key_of_a_dict():
+    weights = {(settings := Settings()): 1.0}
+    return lambda t, p: next(iter(weights)).gain, lambda e, m: setattr(settings, "gain", 2.0)
 
 
 class Heir(Base):
@@ -144,6 +178,9 @@ CHANGES = {
     "default": (lambda t, p: helper(), lambda e, m: m.setattr(helper, "__defaults__", (2.0,))),
     "code": (lambda t, p: helper(), lambda e, m: m.setattr(helper, "__code__", doubled.__code__)),
     "closure": closure,
+    "decorated __call__": decorated_call,
+    "method by name": method_by_name,
+    "key of a dict": key_of_a_dict,
     "getattr": (
         lambda t, p: getattr(t, "GAIN".lower()),
         lambda e, m: setattr(e.task, "gain", 2),
@@ -171,12 +208,44 @@ def _fresh(monkeypatch):
 @pytest.mark.parametrize("rows", [0, 2])
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_change_to_what_a_hook_reads_takes_effect_at_the_next_step(name, rows, monkeypatch):
-    read, change = CHANGES[name]() if name == "closure" else CHANGES[name]
+    read, change = CHANGES[name]() if callable(CHANGES[name]) else CHANGES[name]
     (env := make(read, rows)).reset()
     assert reward(env) == 1
     assert env.untraced() is None
     change(env, monkeypatch)
     assert reward(env) == 2
+
+
+def scaled_reward(settings, physics):
+    return settings["gain"] + 0 * physics.data.time
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("form", ["lambda", "partial", "decorated"])
+def test_a_hook_that_is_no_plain_method_is_watched(form, rows):
+    env, settings = make(None, rows), {"gain": 1.0}
+    if form == "decorated":
+        type(env.task).get_reward = switched(lambda task, physics: 2 + 0 * physics.data.time)
+        settings = type(env.task).get_reward.settings
+    elif form == "partial":
+        env.task.get_reward = functools.partial(scaled_reward, settings)
+    else:
+        env.task.get_reward = lambda physics: scaled_reward(settings, physics)
+    env.reset()
+    assert (reward(env), env.untraced()) == (1, None)
+    settings.update(gain=2.0, on=True)
+    assert reward(env) == 2
+    env.task.get_reward = lambda physics: 3 + 0 * physics.data.time
+    assert reward(env) == 3
+
+
+def test_a_trace_goes_on_when_the_back_end_compiles_for_a_field(monkeypatch):
+    (env := make(lambda task, physics: 1, 0)).reset()
+    reward(env)
+    monkeypatch.setattr(crew, "_kernel", crew._kernel.__wrapped__)
+    monkeypatch.setattr(kernel, "_remembered", kernel._remembered.__wrapped__)
+    env.task.read = lambda task, physics: physics.data.xpos[..., 0, 0] + 2
+    assert (reward(env), env.untraced()) == (2, None)
 
 
 def test_an_array_among_a_terms_settings_is_watched():

@@ -104,6 +104,15 @@ def test_variables_edits_and_changed_settings_reach_the_rows(backend):
     assert_close(envs.physics.data.actuator_force, plain.physics.data.actuator_force)
 
 
+def test_a_hook_that_is_replaced_takes_effect():
+    (envs := pt.batch(toys.make(Counting), ROWS, 0)).reset()
+    for speed in (1, 2):
+        envs.task.initialize_episode = lambda physics, speed=speed: physics.data.qvel.fill(speed)
+        envs.reset()
+        assert is_traced(envs)
+        np.testing.assert_array_equal(envs.physics.data.qvel, np.full((ROWS, 2), speed))
+
+
 def test_rows_with_a_default_pose_of_their_own_start_from_it():
     envs, plain = (pt.batch(toys.make(Counting), ROWS, 0) for _ in range(2))
     for one in (envs, row_by_row(plain)):
