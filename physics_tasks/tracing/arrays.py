@@ -24,7 +24,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {}
 
 _NAMESAKES = (np.linalg.trace, np.linalg.diagonal)  # They take other axes than those in `numpy`.
 _AS_THEY_ARE = ("shape", "ndim", "size", "flags")
-_REARRANGING = ("reshape", "ravel", "flatten", "squeeze", "swapaxes", "transpose", "repeat", "copy")
+_REARRANGING = ("reshape", "ravel", "flatten", "squeeze", "swapaxes", "transpose", "repeat")
 _LIKE_FUNCTIONS = (
     *("sum", "prod", "mean", "var", "std", "min", "max", "any", "all", "cumsum", "argmin"),
     *("argmax", "clip", "dot", "take", "round", "trace", "diagonal"),
@@ -42,6 +42,8 @@ class Traced(NDArrayOperatorsMixin):
         items: A `Real` for each element.
         is_scalar: Whether NumPy would have a scalar here, which nothing changes in place.
     """
+
+    __slots__ = ("dtype", "is_scalar", "items")  # Or `x.shape = ...` would pass, with no effect.
 
     def __init__(self, items: Vector | Real, dtype: npt.DTypeLike) -> None:
         self.is_scalar, self.dtype = isinstance(items, Real), np.dtype(dtype)
@@ -95,8 +97,10 @@ class Traced(NDArrayOperatorsMixin):
         """Has the error raised wherever one of these turns out true."""
         formulas.record().refusals.append((self.copy(), error))
 
-    def __copy__(self) -> "Traced":
-        return self.copy()
+    def copy(self) -> "Traced":
+        return self if self.is_scalar else self.like(self.items.copy())
+
+    __copy__ = copy
 
     def __len__(self) -> int:
         return len(self.items)

@@ -136,6 +136,8 @@ def _select(conditions: Sequence[Array], choices: Sequence[Array], default: Arra
 def _interpolate(x: Array, xp: Array, fp: Array) -> Traced:
     _require_plain(np.interp, xp, fp)
     xs, ys = np.asarray(xp, float), np.asarray(fp, float)
+    if (np.diff(xs) < 0).any() or not np.isfinite([xs, ys]).all():
+        stop("interpolates between points that are out of order, or not finite")
     lines = [
         y + (x - at) * slope
         for at, y, slope in zip(xs, ys, np.diff(ys) / np.diff(xs), strict=False)
@@ -160,9 +162,8 @@ def _is_close(a: Array, b: Array, rtol: float = 1e-5, atol: float = 1e-8) -> Arr
 @_traces("nan_to_num")
 def _finite(x: Array, *, nan: float = 0.0, posinf: Array = None, neginf: Array = None) -> Array:
     most = float(np.finfo(x.dtype).max)
-    x = _where(x == math.inf, most if posinf is None else posinf, x)
-    x = _where(x == -math.inf, -most if neginf is None else neginf, x)
-    return _where(np.isnan(x), nan, x)
+    choices = nan, most if posinf is None else posinf, -most if neginf is None else neginf
+    return _select([np.isnan(x), x == math.inf, x == -math.inf], choices, x)
 
 
 def _last(array: Traced, axis: Axis) -> tuple[Traced, tuple[int, ...]]:
@@ -236,7 +237,12 @@ def _variance(array: Traced, axis: Axis = None, *, keepdims: bool = False) -> Ar
 
 
 FUNCTIONS["std"] = lambda *args, **options: np.sqrt(_variance(*args, **options))
-FUNCTIONS["vecdot"] = lambda a, b, axis=-1: inexact(_reduce(np.add, Traced.of(a) * b, axis))
+
+
+@_traces("vecdot")
+def _vector_product(a: Array, b: Array, axis: int = -1) -> Traced:
+    products = np.moveaxis(Traced.of(a), axis, -1) * np.moveaxis(Traced.of(b), axis, -1)
+    return inexact(_reduce(np.add, products, -1, products.dtype))
 
 
 @_traces("norm")
@@ -255,7 +261,7 @@ def _place_of(best: np.ufunc) -> Callable[..., Array]:
         found = (lines == _reduce(best, lines, -1, keepdims=True)) | np.isnan(lines)
         for i in reversed(range(lines.shape[-1])):
             place = _where(found[..., i], i, place)
-        return place
+        return place[()]
 
     return find
 

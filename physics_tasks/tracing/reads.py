@@ -74,6 +74,9 @@ class Reads:
     Args:
         stand_ins: The ids of objects that take others' places during the trace.
         is_live: Tells whether a simulation writes to an array.
+
+    Attributes:
+        names: Those of the attributes that may be read, from any object.
     """
 
     def __init__(
@@ -82,7 +85,7 @@ class Reads:
         self._guard, self._stand_ins, self._is_live = guard, stand_ins, is_live
         self._reached: dict[int, object] = {}
         self._owners: list[tuple[object, str]] = []  # Those that have attributes, with their paths.
-        self._names: set[str] = set()
+        self.names: set[str] = set()
         self._aliases: dict[types.CodeType, set[str]] = {}  # The attributes that hold a function.
         self._done: set[tuple[int, str]] = set()  # An owner's id, and a name.
         self._any_name = False  # Whether attributes are read by names that are made at run time.
@@ -191,8 +194,8 @@ class Reads:
 
     def name(self, name: str) -> None:
         """Notes that an attribute, or a variable of a closure, may be read from any object."""
-        if name not in self._names:
-            self._names.add(name)
+        if name not in self.names:
+            self.names.add(name)
             for owner, path in list(self._owners):
                 self._attribute(owner, name, path)
 
@@ -282,7 +285,7 @@ class Reads:
         for base in owner.__bases__ if isinstance(owner, type) else ():  # `super()` leads there.
             if not trusted.is_foreign(base):
                 self.reach(base, path)
-        for name in list(self._names):
+        for name in list(self.names):
             self._attribute(owner, name, path)
         if self._any_name:
             self._name_data(owner)

@@ -33,7 +33,17 @@ def accumulated(x):
     return total
 
 
+def scalars_stay(x):
+    kept = [x[0].copy(), x[1].astype(float), x.argmax()]
+    for number in kept:
+        number += 1
+    return kept
+
+
 EXPRESSIONS = [
+    scalars_stay,
+    lambda x: np.vecdot(x[:4].reshape(2, 2), x[4:], axis=0),
+    lambda x: np.nan_to_num(1 / x, posinf=np.nan),
     in_place,
     accumulated,
     lambda x: (x[:3] > 0) + (x[3:] > 0),
@@ -143,6 +153,7 @@ def test_a_ufunc_gives_numpys_values_and_type(name):
         (lambda x: np.reciprocal(x.astype(int)), "reciprocal integers"),
         (lambda x: np.add.reduce(x, where=x > 0), "the option where"),
         (lambda x: np.linalg.trace(np.tile(x, (6, 6, 1))), "calls numpy.linalg.trace"),
+        (lambda x: np.interp(x, [2, 1, 0], [0, 1, 5]), "out of order"),
         (lambda x: np.sort(x), "calls numpy.sort"),
         (lambda x: np.logaddexp(x, x), "calls numpy.logaddexp"),
         (lambda x: x.astype(int) & 1, "calls numpy.bitwise_and"),

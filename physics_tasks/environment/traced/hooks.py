@@ -110,6 +110,7 @@ class Tracer:
                 for name in methods:
                     self.reads.name(name)
                 yield
+                self._backend.watch_assets(self.reads.names)
         except (Untraceable, Exception) as error:
             stopped.append(error)
         finally:

@@ -10,7 +10,7 @@ import numpy as np
 from physics_tasks.arrays import Array
 from physics_tasks.backends import Backend, BatchBackend
 from physics_tasks.environment.traced.inputs import Inputs
-from physics_tasks.models import fields
+from physics_tasks.models import fields, layout
 from physics_tasks.models.edits.watch import Watch
 from physics_tasks.objects import read_only
 from physics_tasks.physics.model import Model
@@ -23,6 +23,7 @@ from physics_tasks.tracing.reads import unwatched
 from physics_tasks.tracing.stops import stop
 
 STATE, DATA, MODEL, EPISODE = "state", "data.", "model.", "episode."  # They start inputs' names.
+_ACCESSED = {"hfield": "hfield_data", "tex": "tex_data", "texture": "tex_data"}  # As their `data`.
 
 
 class TracedBackend:
@@ -48,7 +49,7 @@ class TracedBackend:
         self._own, self._derived = own, derived
         self.batch_shape, self.name = inputs.rows, real.name
         self.sources: dict[str, np.ndarray] = {}
-        self._editable = False
+        self._editable = self._is_model_reached = False
 
     def __getattr__(self, name: str) -> NoReturn:
         stop("has the physics compute, draw or copy something")
@@ -102,8 +103,16 @@ class TracedBackend:
         if not self.batch_shape:
             stop("reaches the model itself, which in a reset is the row's own")
         if not self._real.batch_shape:
+            self._is_model_reached = True
             watch = Watch(self._real.model, fields.small())
             self._guard.require("{0} == {1}", watch.copies, watch.live)
+
+    def watch_assets(self, names: set[str]) -> None:
+        """After `whole_model`, guards those of its large arrays that these attributes can give."""
+        if self._is_model_reached:
+            wanted = {_ACCESSED.get(name, name) for name in names} - fields.small()
+            for name in sorted(wanted & layout.array_extents("mjModel").keys()):
+                self._guard.array(fields.read(self._real.model, name), MODEL + name)
 
     @contextlib.contextmanager
     def unfollowed_edits(self) -> Iterator[None]:

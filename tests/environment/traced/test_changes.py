@@ -248,6 +248,19 @@ def test_a_trace_goes_on_when_the_back_end_compiles_for_a_field(monkeypatch):
     assert (reward(env), env.untraced()) == (2, None)
 
 
+@pytest.mark.parametrize(
+    "read", [lambda t, p: p.model.hfield("dip").data[0, 0], lambda t, p: p.model.ptr.hfield_data[0]]
+)
+def test_a_height_field_that_is_read_past_the_models_views_is_watched(read):
+    asset = '<asset><hfield name="dip" nrow="2" ncol="2" size="1 1 1 1"/></asset></mujoco>'
+    physics, task = pt.Physics.from_xml_string(toys.SLIDER.replace("</mujoco>", asset)), Base()
+    task.read = read
+    (env := pt.Environment(physics, task, backend="compiled")).reset()
+    assert (reward(env), env.untraced()) == (0, None)
+    env.physics.model.hfield_data[0] = 1
+    assert reward(env) == 1
+
+
 def test_an_array_among_a_terms_settings_is_watched():
     low = np.array([-9.0])
     within = terms.within(terms.height("puck"), low)
