@@ -24,7 +24,7 @@ class Entry:
     The file is replaced whole, so processes that compile at the same time need no lock.
 
     Args:
-        name: Of the file, such as "renderer.nbc". A digest of the key goes before the suffix.
+        name: Of the file, such as "renderer.bin". A digest of the key goes before the suffix.
         key: Everything that the code depends on: its source, the compiler's version, the CPU.
         announcement: The sentence to log when the code has to be compiled.
     """

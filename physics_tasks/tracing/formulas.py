@@ -85,8 +85,6 @@ class Formulas:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Formulas) and self._described() == other._described()
 
-    __hash__ = None  # type: ignore[assignment]
-
     def _described(self) -> list[object]:
         """For each result, a number that only the same formula gets, whatever the nodes' order."""
         digests = {node: hash(repr(node.detail)) for node in self._fixed}

@@ -11,7 +11,7 @@ import numpy as np
 
 from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.forward import Forces, Motion
-from physics_tasks.backends.compiled.model import BALL, FREE, Model, State
+from physics_tasks.backends.compiled.model import BALL, FREE, ON_JOINT, Model, State
 from physics_tasks.backends.compiled.smooth import dynamics
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
@@ -24,7 +24,6 @@ from physics_tasks.jit.vectors import choose, cross, norm
 
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _EULER = int(mujoco.mjtIntegrator.mjINT_EULER)
-_ON_JOINTS = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 
 
 class Advanced(NamedTuple):
@@ -109,7 +108,7 @@ def _euler(motion: Motion, forces: Forces) -> Vector:
 
 def _has_damping(model: Model) -> Mask:
     """MuJoCo's test, which negative linear damping alone does not pass."""
-    on_joints = np.isin(model.actuator_trntype, _ON_JOINTS)
+    on_joints = np.isin(model.actuator_trntype, ON_JOINT)
     added = (model.actuator_damping, model.actuator_dampingpoly, model.actuator_armature)
     others = joined(model.dof_dampingpoly.ravel(), *(field[on_joints].ravel() for field in added))
     tests = [*(x > 0 for x in model.dof_damping), *(~x.equals(0) for x in others)]

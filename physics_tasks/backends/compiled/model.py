@@ -18,6 +18,9 @@ from physics_tasks.models import fields
 FREE, BALL, SLIDE, HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "SLIDE", "HINGE")
 )
+# The transmissions of the actuators that act on a joint, and on a tendon.
+ON_JOINT = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+ON_TENDON = (int(mujoco.mjtTrn.mjTRN_TENDON),)
 
 _FEW_VERTICES = 16  # MuJoCo collides all those of a small mesh, whatever `maxhullvert` says.
 
@@ -174,12 +177,12 @@ class Model:
         """Those that MuJoCo lists in a tendon's Jacobian."""
         return {*self.ten_J_colind[self.ten_J_rowadr[tendon] :][: self.ten_J_rownnz[tendon]]}
 
-    def with_actuators(self, name: str, own: Vector, transmission: str) -> Vector:
+    def with_actuators(self, name: str, own: Vector, kinds: tuple[int, ...]) -> Vector:
         """A field of joints' dofs or of tendons, plus gear² × that of the actuators on them."""
         total = own.copy()
         for actuator, kind in enumerate(self.actuator_trntype):
-            if transmission in mujoco.mjtTrn(kind).name:
+            if kind in kinds:
                 target, gear = self.actuator_trnid[actuator, 0], self.actuator_gear[actuator, 0]
-                where = [target] if transmission == "TENDON" else self.dof_jntid == target
+                where = [target] if kinds == ON_TENDON else self.dof_jntid == target
                 total[where] += self.field(f"actuator_{name}")[actuator] * (gear * gear)
         return total

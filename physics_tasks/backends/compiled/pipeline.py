@@ -84,7 +84,7 @@ class _Schedule(NamedTuple):
 
 
 class _Group:
-    """The rows in the lanes."""
+    """The rows in the lanes. One that is no longer `healthy` is left to MuJoCo."""
 
     def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model = job, model
@@ -104,6 +104,8 @@ class _Group:
         }
         self._pushed = (~sum(abs(self._given["xfrc_applied"]), Real.of(0)).equals(0)).any()
         self._healthy = _is_sane(self._given["ctrl"])
+        is_early = model.sensor_needstage != LAST_STAGE
+        self._senses_contacts = any(is_early & (model.sensor_type == _CONTACT))
 
     def _state(self) -> State:
         ends = np.cumsum([len(self._parts[name]) for name in _EVOLVING])
@@ -116,7 +118,10 @@ class _Group:
         for index in loop(schedule.last + 1):
             state, solves = self._state(), ~(index > schedule.last_solved)
             self._healthy = healthy.value
-            motion, collision = self._move(state, solves, index, schedule, healthy)
+            motion, collision = self._move(state, solves, index, schedule)
+            if collision and not collision.crowded.never:  # `ncon` is right even so.
+                matters = (solves | self._senses_contacts) & ~self._job.wants("approximates")
+                healthy.value &= ~(collision.crowded & matters)
             with when(solves):
                 forces = self._solve(motion, collision, index, schedule)
                 healthy.value &= _is_sane(forces.solver.qacc) & forces.solver.converged
@@ -127,17 +132,13 @@ class _Group:
         self._healthy = healthy.value
 
     def _move(
-        self, state: State, solves: Mask, index: Int, schedule: _Schedule, healthy: Variable[Mask]
+        self, state: State, solves: Mask, index: Int, schedule: _Schedule
     ) -> tuple[Motion, Collision | None]:
         job, model, collision = self._job, self._model, None
         motion = Motion(model, state, solves | job.wants("qfrc_bias") | job.wants("qfrc_passive"))
         if candidates := [pairs.Pair(*pair) for pair in pairs.candidates(model.mj_model).tolist()]:
-            sensed = any((model.sensor_type == _CONTACT) & (model.sensor_needstage != LAST_STAGE))
-            with when(solves | job.wants("ncon") | sensed):
+            with when(solves | job.wants("ncon") | self._senses_contacts):
                 collision = Collision(job, motion.bodies, candidates, self._healthy)
-                if not collision.crowded.never:  # `ncon` is right even then.
-                    matters = (solves | sensed) & ~job.wants("approximates")
-                    healthy.value &= ~(collision.crowded & matters)
         with when(index.equals(schedule.last)):
             outputs.write_motion(job, motion, collision)
         with when(index.equals(schedule.early_sensors)), routine("early sensors"):

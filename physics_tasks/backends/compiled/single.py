@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import mujoco
 import numpy as np
@@ -26,15 +26,13 @@ from physics_tasks.models import fields
 from physics_tasks.models.edits.baseline import Baseline
 from physics_tasks.models.edits.watch import Watch
 
-_GET_AND_SET = ("mj_getState", "mj_setState")
-
 
 def _trace_around(job: Job) -> None:
     """Runs the kernel "body" on the state of an `MjData`."""
     arguments = job["model"], job["data"], job["state"], INTEGRATION
-    call(job[_GET_AND_SET[0]], Int, *arguments)
+    call(job["mj_getState"], Int, *arguments)
     job.call("body")
-    call(job[_GET_AND_SET[1]], Int, *arguments)
+    call(job["mj_setState"], Int, *arguments)
 
 
 @functools.cache
@@ -65,7 +63,7 @@ class CompiledSingle(SingleBackend, Kernels):
         around.give(state=self.state)
         for name, value in {"model": self.model._address, "data": data._address}.items():
             around.set(name, value)
-        for name in _GET_AND_SET:
+        for name in ("mj_getState", "mj_setState"):
             around.set(name, library.address(name))
         self._watch = Watch(self.model, fields.small())
         self._first = Watch(self.model, fields.small())  # It never accepts a change.
@@ -78,14 +76,18 @@ class CompiledSingle(SingleBackend, Kernels):
     @property
     def raw(self) -> mujoco.MjData:
         if self._behind:
-            self._ask(MOTION)
-            self._behind, self.unsolved = False, True
-            self._without_effect(mujoco.mj_step1)
+            self._fill_in()
         return self.held
 
     @raw.setter
     def raw(self, data: mujoco.MjData) -> None:
         self.held = data
+
+    def _fill_in(self) -> None:
+        """Brings up to date the fields that the kernel does not write, such as the contacts."""
+        self._ask(MOTION)
+        self._behind, self.unsolved = False, True
+        self._without_effect(mujoco.mj_step1)
 
     def _choose_outputs(self) -> None:
         names = WRITTEN - self.on_demand.left_out() - {"ncon"}
@@ -104,7 +106,7 @@ class CompiledSingle(SingleBackend, Kernels):
             with self.poses.filling_in():
                 self._runner.run(np.zeros(1, int), 0, VELOCITY_STAGE, missing)
 
-    def _without_effect(self, function: Array) -> None:
+    def _without_effect(self, function: Callable[[mujoco.MjModel, mujoco.MjData], None]) -> None:
         """Has MuJoCo compute, and keeps only what the kernel would not have."""
         state = self.read_state()
         with self.poses.filling_in(), keeping([*self._outputs.values(), self._warnings]):
@@ -125,7 +127,8 @@ class CompiledSingle(SingleBackend, Kernels):
         return super().expose()
 
     def solve_contacts(self) -> None:
-        self.raw  # noqa: B018 - It finds them.
+        if self._behind:
+            self._fill_in()
         super().solve_contacts()
 
     def read_state(self) -> np.ndarray:
@@ -170,10 +173,10 @@ class CompiledSingle(SingleBackend, Kernels):
         self, nstep: int, stage: int, within: Call | None = None, puts_off: bool = False
     ) -> bool:
         """Returns whether it failed."""
-        runner = self._runner if self._is_fit else self._fit()
+        runner = self._runner if self._runner and self._is_fit else self._fit()
         support.check_callbacks()
         outputs = self._asked if puts_off else self._outputs
-        failed = runner.run_one(nstep, stage, outputs, within, self._around)  # type: ignore[union-attr]
+        failed = runner.run_one(nstep, stage, outputs, within, self._around)
         self._computed_poses[:] = self._live_poses
         return failed
 
@@ -230,7 +233,8 @@ class CompiledSingle(SingleBackend, Kernels):
             self.run_within(None, None, 1)
             self._behind = self.unsolved = False
         if not self.fuses:
-            self.raw  # noqa: B018 - It brings them up to date.
+            if self._behind:
+                self._fill_in()
             self._catch_up()
         return None
 

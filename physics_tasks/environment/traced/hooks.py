@@ -97,9 +97,9 @@ class Tracer:
             NotTracedError: If the block stopped, raised, or changed anything else. That is undone.
         """
         task, physics = self._task, self._physics
-        real = [(task, name, getattr(task, name.strip("_"))) for name in ("_random", "episode")]
-        for owner, name, value in (*real, (physics, "backend", self._real)):
-            self._guard.item(vars(owner), name, value, name)
+        self._guard.item(vars(task), "_random", task.random, "self.random")
+        self._guard.item(vars(task), "episode", task.episode, "self.episode")
+        self._guard.item(vars(physics), "backend", self._real, "physics.backend")
         if not isinstance(task, ArrayTask) or not isinstance(task.episode, State):
             raise NotTracedError(f"{type(task).__name__} is not an ArrayTask")
         variables = vars(task.episode)

@@ -27,7 +27,7 @@ class Renewed(Handle, Generic[Owner, Made]):
     def __init__(self, make: Callable[[Owner, Guard], Made]) -> None:
         self._make, self.reason = make, ""
         self._made: Made | None = None
-        self._holds: Callable[[], bool] = bool  # It gives False.
+        self._holds: Callable[[], bool] | None = None  # The guard of the latest trace.
         self._uses, self._wasted = _USES, 0
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -36,14 +36,14 @@ class Renewed(Handle, Generic[Owner, Made]):
     def current(self, owner: Owner) -> Made | None:
         """What is right for the hooks as they are now, or None if they have to run in Python."""
         self._uses += 1
-        if not self._holds():
+        if self._holds is None or not self._holds():
             self._renew(owner)
         return self._made
 
     def _renew(self, owner: Owner) -> None:
-        if self._holds is not bool:
+        if self._holds is not None:
             self._wasted = self._wasted + 1 if self._uses < _USES else 0
-            self._made, self._holds, self._uses = None, bool, 0
+            self._made, self._holds, self._uses = None, None, 0
             self.reason = "what they read changes too often"
         excess = min(self._wasted - _FREE_TRIES, _MOST_DOUBLINGS)
         if excess >= 0 and self._uses < _USES << excess:

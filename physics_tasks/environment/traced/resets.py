@@ -36,8 +36,12 @@ class ResetFormulas:
         if not backend.sets_at_once(task.varied_fields):
             raise NotTracedError("more than constants follows from the draws of a row's model")
         tracer = Tracer(task, physics, guard, rows=())
+
+        def initialize() -> None:
+            task.initialize_episode(physics)
+
         with tracer.tracing("initialize_episode"):
-            self._stage = tracer.stage(lambda: task.initialize_episode(physics) and None)  # type: ignore[func-returns-value]
+            self._stage = tracer.stage(initialize)
         self._layouts = tracer.layouts
         if backend.model.nhistory or any(map(fields.is_asset, backend.row_fields.values)):
             raise NotTracedError("the model has delays, or each row has assets of its own")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
+from dm_env import specs
 
 from physics_tasks.environment.observations import flatten_observation
 from physics_tasks.environment.stepping import final_discounts
@@ -92,9 +93,11 @@ def _trace(
     tracer, calls = Tracer(task, physics, guard, rows), hook_calls(task, physics, flattens)
     names, forms = _named(ACTION, spec), []
 
+    def action_input(name: str, part: specs.Array) -> Traced:
+        return tracer.inputs.add(name, part.shape, part.dtype).copy()
+
     def act() -> None:
-        add = lambda name, part: tracer.inputs.add(name, part.shape, part.dtype).copy()  # noqa: E731
-        calls[ACT](map_leaves(add, names, spec, mapping=dict))
+        calls[ACT](map_leaves(action_input, names, spec, mapping=dict))
 
     def one_a_row(name: str, value: Tree) -> Mapping[str, Traced]:
         if (array := Traced.of(value)).shape != rows:

@@ -12,10 +12,10 @@ import numpy as np
 from physics_tasks.backends.compiled.collision.shapes import CAPSULE, SPHERE, Shape
 from physics_tasks.backends.compiled.model import Model
 from physics_tasks.jit.control import Variable, loop, section
-from physics_tasks.jit.functions import clip, maximum, sqrt, where
+from physics_tasks.jit.functions import clip, maximum, sqrt
 from physics_tasks.jit.memory import IntTable, Table, Vector, VectorTable, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import dot
+from physics_tasks.jit.vectors import VectorVariable, choose, dot
 
 _CYLINDER, _MESH = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_MESH)
 _MOST_POINTS = 48
@@ -91,14 +91,13 @@ class Outlines:
         """The point that is furthest in a direction, in the world."""
         scale = self._scales[index]
         local = (shape.rotation.T @ direction) * scale
-        best, found = Variable(Real.of(-1e300)), [Variable(Real.of(0)) for _ in range(3)]
+        best, found = Variable(Real.of(-1e300)), VectorVariable(zeros(3))
         for number in loop(self._ends[index], self._starts[index]):
             point = self._points[number]
             further = (reach := dot(point, local)) >= best.value
             best.value = maximum(reach, best.value)
-            for kept, coordinate in zip(found, point, strict=True):
-                kept.value = where(further, coordinate, kept.value)
-        point = self._centres[index] + scale * vector(*(kept.value for kept in found))
+            found.value = choose(further, point, found.value)
+        point = self._centres[index] + scale * found.value
         return shape.position + shape.rotation @ point
 
     def near_plane(self, plane: Shape, index: Int, shape: Shape, margin: Real) -> Mask:
@@ -116,15 +115,13 @@ class Outlines:
         (i, j), (first, second) = indices, shapes
         clearance = margin + self._radii[i] + self._radii[j]
         near, searching, count = Variable(lanes), Variable(lanes), Variable(Int.of(0))
-        span = [Variable(value) for value in second.centre - first.centre]
+        span = VectorVariable(second.centre - first.centre)
         with section("repeat") as search:
-            v = vector(*(part.value for part in span))
+            v = span.value
             w = self._furthest(j, second, -v) - self._furthest(i, first, v)
             near.value &= ~(searching.value & (dot(w, v) > clearance * sqrt(dot(v, v))))
             line = w - v
-            v = v + line * clip(-dot(v, line) / dot(line, line), 0, 1)
-            for part, value in zip(span, v, strict=True):
-                part.value = value
+            span.value = v = v + line * clip(-dot(v, line) / dot(line, line), 0, 1)
             searching.value &= near.value & (dot(v, v) > clearance * clearance)
             count.value += 1
             search.go_on_if(searching.value & (count.value < _MOST_DIRECTIONS))

@@ -27,7 +27,7 @@ from physics_tasks.jit.memory import (
     zeros,
 )
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import choose, cross, dot
+from physics_tasks.jit.vectors import VectorVariable, choose, cross, dot
 
 _ELLIPTIC = int(mujoco.mjtCone.mjCONE_ELLIPTIC)
 _LEAST_MU = 1e-2  # Below this, a solve loses digits that matter.
@@ -82,12 +82,10 @@ class Contact:
 
     def times(self, rates: Reals) -> Vector:
         """J x."""
-        totals = [Variable(Real.of(0)) for _ in range(self.dim)]
+        total = VectorVariable(zeros(self.dim))
         for index, dof in self.chain:
-            rate = rates[dof]
-            for total, entry in zip(totals, self.column(index).read(self.dim), strict=True):
-                total.value += entry * rate
-        return vector(*(total.value for total in totals))
+            total.value += self.column(index).read(self.dim) * rates[dof]
+        return total.value
 
     def add_transposed(self, total: Reals, force: Vector) -> None:
         """total += Jᵀ f."""
@@ -227,12 +225,11 @@ class Contacts:
         axes = contact_frame(point)
         forces = [force_at(point.position, axis * s) for axis, s in zip(axes, scales, strict=False)]
         forces += [joined(axis * s, zeros(3)) for axis, s in zip(axes, scales[3:], strict=False)]
-        speeds, rates = ([Variable(Real.of(0)) for _ in forces] for _ in range(2))
+        speeds, rates = (VectorVariable(zeros(len(forces))) for _ in range(2))
         for index, dof in contact.chain:
             sign, axis = self._chains.sign(contact.chain, index), self._axes[dof]
             column = vector(*(dot(axis, force) * sign for force in forces))
             contact.column(index).write(column)
-            for speed, rate, entry in zip(speeds, rates, column, strict=True):
-                speed.value += entry * self._speeds[dof]
-                rate.value += entry * self._guess[dof]
-        return vector(*(speed.value for speed in speeds)), vector(*(rate.value for rate in rates))
+            speeds.value += column * self._speeds[dof]
+            rates.value += column * self._guess[dof]
+        return speeds.value, rates.value

@@ -23,7 +23,7 @@ from physics_tasks.jit.control import Variable, routine, section, when
 from physics_tasks.jit.functions import where
 from physics_tasks.jit.memory import Reals, Vector, vector, zeros
 from physics_tasks.jit.values import Int, Mask, Real
-from physics_tasks.jit.vectors import choose, dot
+from physics_tasks.jit.vectors import VectorVariable, choose, dot
 
 _PRECISION = 1e-10  # Of the forces, relative to their size.
 _MOST_ITERATIONS = 200
@@ -152,25 +152,20 @@ class Solver:
 
     def _compare(self, start: Vector, target: Vector, stored: Reals, going: Mask) -> _Step:
         """Moves the contacts' residuals from `start` to `target`, which `stored` holds too."""
-        totals = [Variable(Real.of(0)) for _ in _Step._fields]
-
-        def add(step: _Step) -> None:
-            for total, part in zip(totals, step, strict=True):
-                total.value += part
-
+        total = VectorVariable(zeros(len(_Step._fields)))
         for scalar in self._scalars:
             first, last = scalar.unbounded(start), scalar.unbounded(target)
             y = vector(apply(scalar.jacobian, target - start))
             forces = vector(scalar.force(first)), vector(scalar.force(last))
-            add(_Step.of(*forces, y, y * scalar.curvature(first), scalar.regulariser))
+            total.value += _Step.of(*forces, y, y * scalar.curvature(first), scalar.regulariser)
         for contact in self._contacts_in(going):
             before, reference = (x.read(contact.dim) for x in (contact.residual, contact.reference))
             after = choose(going, contact.times(stored) - reference, before)
             contact.residual.write(after)
             contact.step.write(y := after - before)
             cone, ending = contact.cone(before), contact.cone(after)
-            add(_Step.of(cone.force, ending.force, y, cone.curve(y), contact.regulariser))
-        return _Step(*(total.value for total in totals))
+            total.value += _Step.of(cone.force, ending.force, y, cone.curve(y), contact.regulariser)
+        return _Step(*total.value)
 
     def _back_up(
         self, qacc: Reals, start: Vector, target: Vector, step: _Step, lanes: Mask, slack: Real

@@ -8,7 +8,7 @@ from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.constraints import scalars
 from physics_tasks.backends.compiled.forward import Forces, Motion
 from physics_tasks.backends.compiled.model import apply
-from physics_tasks.backends.compiled.readings import contact_sensors, reactions
+from physics_tasks.backends.compiled.readings import contact_sensors, ray_sensors, reactions
 from physics_tasks.backends.compiled.readings.centres import Centres
 from physics_tasks.backends.compiled.readings.reactions import BodyForces, ContactForces
 from physics_tasks.backends.compiled.smooth.attachments import SITE
@@ -41,7 +41,8 @@ class Sensors:
         model = self.model = motion.bodies.model
         self.centres = Centres(motion)
         self._contact_forces = ContactForces(forces) if forces and collision else None
-        self._kinds = np.array([mujoco.mjtSensor(k).name[7:].lower() for k in model.sensor_type])
+        names = (mujoco.mjtSensor(kind).name for kind in model.sensor_type)
+        self._kinds = [name.removeprefix("mjSENS_").lower() for name in names]
 
     @cached_property
     def body_forces(self) -> BodyForces:
@@ -75,10 +76,10 @@ class Sensors:
             sensors = [sensor for sensor in chosen.tolist() if self._kinds[sensor] == kind]
             sites, values = self.model.sensor_objid[sensors], zeros(len(sensors))
             if sensors and kind == "rangefinder":
-                values = contact_sensors.ranges(self._job, self._bodies, sites, self._healthy)
+                values = ray_sensors.ranges(self._job, self._bodies, sites, self._healthy)
             elif sensors and self._collision and self._contact_forces:
                 contacts = self._collision, self._contact_forces
-                values = contact_sensors.pressures(self._job, self._bodies, sites, *contacts)
+                values = ray_sensors.pressures(self._job, self._bodies, sites, *contacts)
             readings |= zip(sensors, values, strict=True)
         return readings
 

@@ -13,6 +13,8 @@ from physics_tasks.backends.compiled import spatial
 from physics_tasks.backends.compiled.model import (
     BALL,
     FREE,
+    ON_JOINT,
+    ON_TENDON,
     Jacobian,
     Model,
     add_transposed,
@@ -181,7 +183,7 @@ class Actuation:
         wrapped = target - circle * nearest((target - near) / circle)
         return where(self._turns(actuator), wrapped, target)
 
-    def _on(self, kinds: list[int], target: int) -> list[int]:
+    def _acting_on(self, kinds: tuple[int, ...], target: int) -> list[int]:
         """The actuators on a joint or a tendon."""
         model = self._model
         chosen = np.isin(model.actuator_trntype, kinds) & (model.actuator_trnid[:, 0] == target)
@@ -191,7 +193,7 @@ class Actuation:
         """The forces on a tendon shrink together, until their sum is in range."""
         model = self._model
         for tendon in np.flatnonzero(model.tendon_actfrclimited).tolist():
-            actuators = self._on([_TENDON], tendon)
+            actuators = self._acting_on(ON_TENDON, tendon)
             total = sum(self.forces[actuators], Real.of(0))
             allowed = clip(total, *model.tendon_actfrcrange[tendon])
             for actuator in actuators:
@@ -204,7 +206,7 @@ class Actuation:
             self.force[dof], at_limit = _limited(
                 self.force[dof], True, model.jnt_actfrcrange[joint]
             )
-            for actuator in self._on([int(_TRANSMISSION.mjTRN_JOINT), _IN_PARENT], joint):
+            for actuator in self._acting_on(ON_JOINT, joint):
                 self._saturated[actuator] |= at_limit
 
     def dampers(self) -> Iterator[Damper]:
@@ -213,7 +215,7 @@ class Actuation:
         for tendon in np.flatnonzero(model.tendon_actfrclimited).tolist():
             bounds = model.tendon_actfrcrange[tendon]
             narrowed = bounds + abs(bounds) * vector(1e-5, -1e-5)  # Scaling leaves it only near.
-            for actuator in self._on([_TENDON], tendon):
+            for actuator in self._acting_on(ON_TENDON, tendon):
                 saturated[actuator] |= _limited(self.tendon_forces[tendon], True, narrowed)[1]
         for actuator, line in enumerate(self._lines):
             reach = set(line.moment)

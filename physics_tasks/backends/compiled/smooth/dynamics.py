@@ -2,10 +2,8 @@
 
 from typing import TypeAlias
 
-import numpy as np
-
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.model import Jacobian, Model
+from physics_tasks.backends.compiled.model import ON_JOINT, Jacobian, Model
 from physics_tasks.backends.compiled.smooth.attachments import BODY, as_placed
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.smooth.tendons import Tendon
@@ -39,7 +37,7 @@ def composite_inertias(bodies: Kinematics, inertias: list[Inertia]) -> list[Iner
 
 def armature_matrix(model: Model, tendons: list[Tendon]) -> Matrix:
     """The rotors' part of M. MuJoCo drops what a tendon would add between two branches."""
-    armature = model.with_actuators("armature", model.dof_armature, "JOINT")
+    armature = model.with_actuators("armature", model.dof_armature, ON_JOINT)
     matrix = {(i, j): Real.of(0) for i in range(model.nv) for j in model.ancestors(i)}
     matrix |= {(i, i): value for i, value in enumerate(armature)}
     for tendon in tendons:
@@ -94,7 +92,7 @@ def add_outer(matrix: Matrix, jacobian: Jacobian, weight: Real, *, fill: bool = 
 
 
 def multiply(matrix: Matrix, x: Vector) -> Vector:
-    product = np.full(len(x), Real.of(0), object)
+    product = zeros(len(x))
     for (i, j), entry in sorted(matrix.items()):
         product[i] += entry * x[j]
         if i != j:

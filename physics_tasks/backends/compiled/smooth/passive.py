@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.model import BALL, FREE, Jacobian, Model, add_transposed
+from physics_tasks.backends.compiled.model import (
+    BALL,
+    FREE,
+    ON_JOINT,
+    ON_TENDON,
+    Jacobian,
+    Model,
+    add_transposed,
+)
 from physics_tasks.backends.compiled.smooth.attachments import BODY
 from physics_tasks.backends.compiled.smooth.dynamics import Matrix
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
@@ -41,12 +49,11 @@ def _coefficients(model: Model, owner: str, name: str) -> Vector:
     """For each element, the linear coefficient of a spring or a damper and the higher ones."""
     parts = [model.field(f"{owner}_{part}") for part in (name, f"{name}poly")]
     if name == "damping":
-        transmission = "TENDON" if owner == "tendon" else "JOINT"
-        parts[0] = model.with_actuators("damping", parts[0], transmission)
-        parts[1] = model.with_actuators("dampingpoly", parts[1], transmission)
-    return np.column_stack(parts) * (
-        not model.disabled("DAMPER" if name == "damping" else "SPRING")
-    )
+        kinds = ON_TENDON if owner == "tendon" else ON_JOINT
+        parts[0] = model.with_actuators("damping", parts[0], kinds)
+        parts[1] = model.with_actuators("dampingpoly", parts[1], kinds)
+    is_on = not model.disabled("DAMPER" if name == "damping" else "SPRING")
+    return np.column_stack(parts) * is_on
 
 
 def _joint_stretches(bodies: Kinematics) -> Iterator[tuple[int, Vector, Real, Vector]]:

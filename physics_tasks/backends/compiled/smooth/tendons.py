@@ -7,7 +7,7 @@ from typing import NamedTuple
 import mujoco
 
 from physics_tasks.backends.compiled import spatial
-from physics_tasks.backends.compiled.model import Jacobian, apply, combined
+from physics_tasks.backends.compiled.model import ON_TENDON, Jacobian, apply, combined
 from physics_tasks.backends.compiled.smooth.attachments import SITE
 from physics_tasks.backends.compiled.smooth.kinematics import Kinematics
 from physics_tasks.backends.compiled.spatial import TINY, force_at, velocity_at
@@ -60,7 +60,7 @@ class Tendon(NamedTuple):
 
 def tendons(bodies: Kinematics) -> list[Tendon]:
     model, found = bodies.model, []
-    armature = model.with_actuators("armature", model.tendon_armature, "TENDON")
+    armature = model.with_actuators("armature", model.tendon_armature, ON_TENDON)
     for tendon, (first, count) in enumerate(zip(model.tendon_adr, model.tendon_num, strict=True)):
         path = range(first, first + count)
         if model.wrap_type[first] == _JOINT:
