@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from physics_tasks.backends import gymnasium_rules
-from physics_tasks.backends.compiled import integrators
+from physics_tasks.backends.compiled import integrators, support
 from physics_tasks.backends.compiled.collision import pairs
 from physics_tasks.backends.compiled.collision.driver import Collision
 from physics_tasks.backends.compiled.forward import Forces, Motion
@@ -34,6 +34,7 @@ _EVOLVING = ("time", "qpos", "qvel", "act", "warmstart")
 
 def trace(specialisation: Specialisation, job: Job) -> None:
     """Traces the kernel."""
+    support.check_declarations()
     with routine("read"):
         inputs = {
             name: job.read(f"own {name}", fields.read(specialisation.model, name).size, entries)

@@ -122,6 +122,14 @@ _FEATURES = {
     "plugin": "a plugin",
 }
 _CALLBACKS = ("passive", "control", "contactfilter")
+# What a kernel takes for granted when it calls MuJoCo by address: arguments and members, in order.
+_DECLARED = {
+    "mj_ray": "m d pnt vec geomgroup flg_static bodyexclude geomid normal",
+    "mju_rayGeom": "pos mat size pnt vec geomtype normal",
+    "mj_getState": "m d state sig",
+    "mj_setState": "m d state sig",
+    "mjPreContact": "dist pos normal tangent",
+}
 
 # Any other field must have the value that it has in this model, which uses no special feature.
 _PLAIN = """
@@ -162,6 +170,17 @@ def check(model: mujoco.MjModel, whose: str = "a model") -> None:
     _check_size(model)
     if feature := _unlisted_choice(model) or _unlisted_sensor(model) or _unlisted_field(model):
         raise refuse(f"cannot run {whose} with {feature}")
+
+
+def check_declarations() -> None:
+    """Refuses a later MuJoCo in which a call from a kernel could crash."""
+    from mujoco.introspect import functions, structs  # Slow to import, and only a compile needs it.
+
+    for name, expected in _DECLARED.items():
+        function = functions.FUNCTIONS.get(name)
+        parts = function.parameters if function else structs.STRUCTS[name].fields
+        if [part.name for part in parts] != expected.split():
+            raise refuse(f"does not know {name} as MuJoCo {mujoco.mj_versionString()} declares it")
 
 
 def check_callbacks() -> None:

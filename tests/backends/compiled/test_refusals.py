@@ -1,8 +1,11 @@
 """A model that the compiled back end cannot run is refused, with the feature and the way out."""
 
+import dataclasses
+
 import mujoco
 import numpy as np
 import pytest
+from mujoco.introspect import functions
 
 from tests.backends.compiled import agreement
 
@@ -113,6 +116,14 @@ def test_a_rows_unsupported_edit_is_refused_until_it_is_taken_back():
             call()
     backend.expand("opt.noslip_iterations")[1] = 0
     np.testing.assert_array_equal(backend.field("xanchor"), [[(0, 0, 0.3)]] * 3)
+
+
+def test_a_mujoco_whose_functions_take_other_arguments_is_refused(monkeypatch):
+    ray = functions.FUNCTIONS["mj_ray"]
+    changed = dataclasses.replace(ray, parameters=ray.parameters[:-1])
+    monkeypatch.setitem(functions.FUNCTIONS, "mj_ray", changed)
+    with pytest.raises(ValueError, match=f"mj_ray.*{WAY_OUT}"):
+        agreement.batch(model_with(joint='armature="0.0123"'), 2).forward()
 
 
 def test_a_control_callback_is_refused():
