@@ -241,7 +241,8 @@ FUNCTIONS["std"] = lambda *args, **options: np.sqrt(_variance(*args, **options))
 
 @_traces("vecdot")
 def _vector_product(a: Array, b: Array, axis: int = -1) -> Traced:
-    products = np.moveaxis(Traced.of(a), axis, -1) * np.moveaxis(Traced.of(b), axis, -1)
+    a, b = (_rearranged(np.moveaxis, one, axis, -1) for one in (a, b))
+    products = a * b
     return inexact(_reduce(np.add, products, -1, products.dtype))
 
 

@@ -189,7 +189,8 @@ class TracedState(State):
         array = Traced.of(value).copy()
         if self._batch_shape and name in vars(self._real):
             old = getattr(self, name)
-            array = np.broadcast_to(array, old.shape).copy() if array.ndim < old.ndim else array
+            if array.ndim < old.ndim:
+                array = array.like(np.broadcast_to(array.items, old.shape).copy())
         vars(self)[name] = array if array.ndim else array[()]
 
     def __delattr__(self, name: str) -> None:
