@@ -55,7 +55,8 @@ def dataset_ids(dataset_id: str, tasks: list[str]) -> list[str]:
     """An id for each task. With several, the task's name becomes the last part of the namespace."""
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v(0|[1-9]\d*)", dataset_id):
         raise ValueError(
-            f"a dataset's id has the form NAME-v0 or NAMESPACE/NAME-v0, got {dataset_id!r}"
+            "a dataset's id has the form NAME-v0 or NAMESPACE/NAME-v0, in letters, digits, - and "
+            f"_, with at least two of those in a namespace; got {dataset_id!r}"
         )
     if "data" in dataset_id.split("/"):
         raise ValueError(f"Minari keeps the name data for itself: leave it out of {dataset_id!r}")

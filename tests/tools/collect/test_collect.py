@@ -243,6 +243,7 @@ def test_a_policy_that_raises_fails_with_its_traceback_and_leaves_no_dataset(dat
     ("options", "message"),
     [
         ({"dataset": "no-version"}, "NAME-v0"),
+        ({"dataset": "a/short-v0"}, "at least two of those in a namespace"),
         ({"dataset": "../up-v0"}, "NAME-v0"),
         ({"episodes": 0}, "episodes"),
         ({"batch_size": 0}, "batch_size"),
