@@ -141,7 +141,10 @@ def define(name: str, tags: str, make: Make, *args: object) -> Factory[Environme
 def tasks_of(domain_name: str) -> dict[str, Factory[Environment]]:
     """The factories of a domain's tasks."""
     if domain_name not in DOMAINS:
-        raise ValueError(unknown("domain", domain_name, sorted(DOMAINS)))
+        raise ValueError(
+            f"{unknown('domain', domain_name, sorted(DOMAINS))}. For one of your own, first import "
+            "the file that registers it, as --import FILE does"
+        )
     if domain_name in STOCK_TASKS:
         importlib.import_module(f"physics_tasks.suite.{domain_name}")
     return DOMAINS[domain_name]

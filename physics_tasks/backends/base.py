@@ -111,7 +111,7 @@ class Backend(abc.ABC, Handle):
         """As `Physics.unfollowed_edits`."""
         raise TypeError("unfollowed_edits is for one simulation, and this physics is a batch")
 
-    def stored(self, rows: np.ndarray | None) -> None:
+    def end_reset(self, rows: np.ndarray | None) -> None:
         """Ends a reset: of one simulation, or of a mask of a batch's rows, or of all."""
 
     @contextlib.contextmanager

@@ -38,16 +38,14 @@ class SingleBackend(Backend):
         upkeep: Follows up the edits to the model, before anything is computed from it.
     """
 
-    def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
+    def __init__(self, data: mujoco.MjData, baseline: Baseline) -> None:
         super().__init__(data.model, baseline)
         self.raw = self.held = data
         self.poses = Poses(data)
-        self._computed_poses, self._live_poses = self.poses.computed, self.poses.live
         self.upkeep = Upkeep(self.model, baseline)
         self._options = self.model.opt
         self._option_bytes = fields.struct_bytes(self.model, "opt").data
         self._unsolved_under: bytes | None = None  # The options that the contacts were found with.
-        self.unsolved = unsolved
         self._warnings = data.warning.number
         self._no_warnings = bytes(self._warnings.nbytes)
         self._accepted, self._live = self.upkeep.watch.copies, self.upkeep.watch.live

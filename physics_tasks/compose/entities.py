@@ -94,6 +94,12 @@ def _drop_pairs(spec: mujoco.MjSpec, bodies: list[mujoco.MjsBody]) -> None:
             spec.delete(pair)
 
 
+def has_floor(spec: mujoco.MjSpec) -> bool:
+    """Whether the world has a plane that things collide with."""
+    planes = (geom for geom in spec.worldbody.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE)
+    return any(plane.contype or plane.conaffinity for plane in planes)
+
+
 def name_everything(spec: mujoco.MjSpec) -> None:
     """Gives a name such as "geom3" to each element that needs one."""
     for plural, kind in _NAMED.items():

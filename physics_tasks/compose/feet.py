@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import mujoco
 import numpy as np
 
 from physics_tasks import arrays
@@ -43,22 +44,31 @@ def _speeds(physics: Physics, parts: tuple[str, ...]) -> Array:
     return np.sqrt(arrays.vector(*(v[..., 0] ** 2 + v[..., 1] ** 2 for v in velocities)))
 
 
+def _solid(spec: mujoco.MjSpec, part: str) -> str:
+    """What can touch the ground: the part itself, or the body that carries a site."""
+    is_site = spec.site(part) and not (spec.body(part) or spec.geom(part))
+    return spec.site(part).parent.name if is_site else part
+
+
 class Feet:
     """Terms with one number for each foot. `Scene.feet` makes it.
 
     Attributes:
-        contact: Whether the foot touches the ground.
+        contact: Whether the foot touches the ground. A site does if its body does.
         air_time: The seconds since it last did, which is 0 while it does.
         landing: At the step in which it comes down, the seconds that it was up. Otherwise 0.
         speed: Its horizontal speed.
         slip: That speed while it touches the ground, and 0 in the air.
-        height: That of its origin above the ground.
+        height: That of its origin above the ground, which is above 0 even while it touches.
     """
 
     def __init__(self, scene: "Scene", parts: tuple[str, ...], floor: str | None) -> None:
-        if not parts:
-            raise ValueError("feet takes the name of each foot's body or geom")
-        self.contact = shaping.joined(*(scene.touching(part, floor) for part in parts)) > 0
+        if not parts or not all(isinstance(part, str) for part in parts):
+            raise ValueError(
+                f"feet takes the name of each foot's body, geom or site as an argument, got {parts}"
+            )
+        touching = (scene.touching(_solid(scene.spec, part), floor) for part in parts)
+        self.contact = shaping.joined(*touching) > 0
         flights = _Flights(self.contact, len(parts))
         self.air_time, self.landing = flights[: len(parts)], flights[len(parts) :]
         self.speed = _speeds(parts)

@@ -13,6 +13,7 @@ from physics_tasks.compose.names import SEPARATOR
 from physics_tasks.compose.options import Options
 from physics_tasks.compose.term import Term
 from physics_tasks.errors import unknown
+from physics_tasks.log import logger
 from physics_tasks.models import files
 from physics_tasks.physics.physics import Physics
 from physics_tasks.randomizers import about_vertical
@@ -83,6 +84,12 @@ class Scene:
         entities.name_everything(child)
         keyframes.complete(child)
         self._options.merge(child, repr(name))
+        if entities.has_floor(child) and entities.has_floor(spec):
+            logger.warning(
+                "%r brings a floor, and the scene has one: contacts will be shared between the "
+                "two. Attach a file without it, or make this one the arena, as in Scene(file).",
+                name,
+            )
         prefix, origin = name + SEPARATOR, pose
         if site is not None and child.keys:
             origin = mounts.seen_from_world(self.compile(), site, pose)
@@ -204,7 +211,7 @@ class Scene:
         return force - contacts.net_force(inner) if inner else force
 
     def feet(self, *parts: str, ground: str | None = None) -> Feet:
-        """The terms of a gait, for some bodies or geoms that walk on `ground`, or on anything."""
+        """The terms of a gait, for bodies, geoms or sites that walk on `ground`, or on anything."""
         return Feet(self, parts, ground)
 
     def compile(self) -> Physics:

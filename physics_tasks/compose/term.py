@@ -93,7 +93,7 @@ class Term(Code):
 
     def __bool__(self) -> bool:
         raise TypeError(
-            f"{self} has no value until it is called with the physics. In place of `a or b` or "
+            "a term has no value until it is called with the physics. In place of `a or b` or "
             "`low < term < high`, write `a | b` or `(low < term) & (term < high)`"
         )
 
@@ -138,7 +138,10 @@ def term(function: Callable[Concatenate[Physics, Settings], Array]) -> Callable[
     def maker(*args: Settings.args, **kwargs: Settings.kwargs) -> Term:
         name = function.__name__
         if args and isinstance(args[0], Physics):
-            raise TypeError(f"{name} makes a term from its settings: write {name}(...)(physics)")
+            raise TypeError(
+                f"{name} makes a term from its settings: give a task {name}(...), and to read it "
+                f"yourself write {name}(...)(physics)"
+            )
         try:
             inspect.signature(function).bind(None, *args, **kwargs)
         except TypeError as error:

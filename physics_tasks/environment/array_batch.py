@@ -155,6 +155,8 @@ class ArrayBatch(BatchEnvironment):
 
     def untraced(self) -> str | None:
         self._require_open()
+        if self._latest is None:
+            return kernels.NO_EPISODE
         if self._traced is None:
             spec = self.action_spec()
             return kernels.why_untraced(self._task, self.physics, spec, self._template.flattens)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Owner = TypeVar("Owner")
 
+NO_EPISODE = "no episode has started: reset first, and ask again"
+
 
 def for_steps(
     physics: Physics, make: Callable[[Owner, "Guard"], "StepKernel"]

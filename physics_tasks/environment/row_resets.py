@@ -96,7 +96,7 @@ class RowResets:
             self._reset_each(self._waiting)
         chosen = np.zeros(self._backend.batch_shape, bool)
         chosen[rows] = True
-        self._backend.stored(chosen)
+        self._backend.end_reset(chosen)
 
     def _formulas(self) -> "ResetFormulas | None":
         if self._traced is None:

@@ -150,6 +150,8 @@ class Environment(Core):
 
         Ask during an episode.
         """
+        if self._reset_next_step and not self._step_count:
+            return kernels.NO_EPISODE
         if self._traced is None:
             spec = self.action_spec()
             return kernels.why_untraced(self._task, self._physics, spec, self._flat_observation)
@@ -214,7 +216,7 @@ class Environment(Core):
         self._reset_next_step = True  # Until the hooks have returned.
         self._step_count = 0
         randomization.start_episode(self._task, self._physics)
-        self._physics.backend.stored(None)
+        self._physics.backend.end_reset(None)
         observation = self._observe()
         self._check = ActionCheck(self.action_spec()).__call__  # The hook may change the model.
         self._reset_next_step = False

@@ -384,3 +384,48 @@ def test_the_command_reports_each_task_and_fails_on_a_problem(monkeypatch, capsy
     found = json.loads(capsys.readouterr().out)
     assert found["toy-sound"] == []
     assert "self.episode.goal" in found["toy-faulty"][0]["remedy"]
+
+
+class IgnoresActions(Sound):
+    def before_step(self, action, physics):
+        self.episode.goal = action[..., 0]
+
+
+class MisspellsAHook(Sound):
+    def get_terminated(self, physics):
+        return pt.end_where(physics.data.qpos[..., 0] > 1)
+
+
+class CallsItsOwnMethod(MisspellsAHook):
+    def get_reward(self, physics):
+        self.get_terminated(physics)
+        return super().get_reward(physics)
+
+
+class StartsASumAsAnInteger(Sound):
+    def initialize_episode(self, physics):
+        self.episode.goal = 0
+
+    def get_observation(self, physics):
+        return {"position": physics.data.qpos}
+
+    def after_step(self, physics):
+        self.episode.goal += physics.data.qpos[..., 0]
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "words"),
+    [
+        (IgnoresActions, Kind.UNUSED, "super().before_step"),
+        (MisspellsAHook, Kind.UNUSED, "rename it get_termination"),
+        (StartsASumAsAnInteger, Kind.AXIS, "if self.episode.goal is to hold fractions"),
+    ],
+)
+def test_a_newcomers_slips_get_their_own_remedies(task, kind, words):
+    (problem,) = find_problems(toys.make(task))
+    assert problem.kind is kind
+    assert words in problem.remedy
+
+
+def test_a_method_that_the_task_calls_may_look_like_a_hook():
+    assert find_problems(toys.make(CallsItsOwnMethod)) == []

@@ -110,9 +110,9 @@ class CompiledBatch(MujocoBatch, Kernels):
     def forward_unactuated(self) -> None:
         """MuJoCo does it, which spares a kernel with the actuators off."""
         super().forward_unactuated()
-        self.stored(self.active)
+        self.end_reset(self.active)
 
-    def stored(self, rows: np.ndarray | None) -> None:
+    def end_reset(self, rows: np.ndarray | None) -> None:
         """The kernel's fields differ from MuJoCo's by rounding, and a restore would give those."""
         self.follow_edits()
         if self.starts_actuated:

@@ -52,11 +52,11 @@ class CompiledSingle(SingleBackend, Kernels):
     name = "compiled"
     num_threads = 1
 
-    def __init__(self, data: mujoco.MjData, baseline: Baseline, unsolved: bool = False) -> None:
+    def __init__(self, data: mujoco.MjData, baseline: Baseline) -> None:
         self._behind = False  # Whether the fields that the kernel does not write are out of date.
         self._has_put_off = False  # Whether the last step left out those that are not `_asked`.
         self._unasked = set(MOTION)
-        super().__init__(data, baseline, unsolved)
+        super().__init__(data, baseline)
         self.state, self.diverged = integration_state(data)[None], np.zeros(1, bool)
         self.fuses = True
         self._around = around = Call(_around_kernel(machine.host()), threads=1)
@@ -177,7 +177,7 @@ class CompiledSingle(SingleBackend, Kernels):
         support.check_callbacks()
         outputs = self._asked if puts_off else self._outputs
         failed = runner.run_one(nstep, stage, outputs, within, self._around)
-        self._computed_poses[:] = self._live_poses
+        self.poses.accept()
         return failed
 
     def _recompute(self, stage: int) -> None:
@@ -189,9 +189,9 @@ class CompiledSingle(SingleBackend, Kernels):
         if self._run_kernel(0, stage):
             for name, values in before.items():
                 getattr(self.held, name)[...] = values
-            self._computed_poses[:] = self._live_poses
+            self.poses.accept()
 
-    def stored(self, rows: np.ndarray | None) -> None:
+    def end_reset(self, rows: np.ndarray | None) -> None:
         self._recompute(LAST_STAGE if self.starts_actuated else VELOCITY_STAGE)
 
     def forward(self) -> None:

@@ -1,6 +1,7 @@
 """`Action`: a part of a task's action, with its names, its limits and its delay."""
 
 import abc
+import collections
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,6 +38,10 @@ class Action(Stateful):
     @abc.abstractmethod
     def names(self, model: Model) -> Sequence[str]:
         """One for each of its numbers."""
+
+    def full_names(self, model: Model) -> Sequence[str]:
+        """Longer names, for a task in which another action has one of its `names`."""
+        return self.names(model)
 
     @abc.abstractmethod
     def apply(self, action: Array, physics: Physics, state: Variables) -> None:
@@ -84,5 +89,9 @@ def joined_spec(
     parts: Sequence[Action], model: Model, extra: Mapping[str, Bounds]
 ) -> specs.BoundedArray:
     """The spec of several actions end to end, after a task's own."""
-    names = [name for part in parts for name in part.names(model)]
+    counts = collections.Counter(name for part in parts for name in part.names(model))
+    names: list[str] = []
+    for part in parts:
+        clashes = any(counts[name] > 1 for name in part.names(model))
+        names += part.full_names(model) if clashes else part.names(model)
     return named_spec(extra, names, np.concatenate([part.bounds(model) for part in parts]))

@@ -136,6 +136,9 @@ class _EndEffector(Action):
     def names(self, model: Model) -> Sequence[str]:
         return [names.entity_of(self.site) + axis for axis in _AXES[: 6 if self.turn else 3]]
 
+    def full_names(self, model: Model) -> Sequence[str]:
+        return [self.site + names.SEPARATOR + axis for axis in _AXES[: 6 if self.turn else 3]]
+
     def actuators(self, model: Model) -> Iterable[int]:
         return self._servos(model).drives.ids.tolist()
 

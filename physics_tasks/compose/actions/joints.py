@@ -206,6 +206,9 @@ class _Gripper(_OnActuators):
     def names(self, model: Model) -> Sequence[str]:
         return [names.entity_of(super().names(model)[0]) + "gripper"]
 
+    def full_names(self, model: Model) -> Sequence[str]:
+        return super().names(model)[:1]
+
     def adapt_model(self, physics: Physics) -> None:
         found = self.find(physics.model)
         limited = physics.model.actuator_ctrllimited[found.controls]

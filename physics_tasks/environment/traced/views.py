@@ -79,7 +79,8 @@ class TracedBackend:
             array = self._inputs.add(
                 name, values.shape[len(self._real.batch_shape) :], values.dtype
             )
-            array.flags.writeable = self._editable and name.startswith(MODEL)
+            is_empty = not values.size  # As `ctrl` is, in a model with no actuator.
+            array.flags.writeable = is_empty or (self._editable and name.startswith(MODEL))
         return self._inputs[name]
 
     def model_field(self, name: str) -> Traced | None:

@@ -52,7 +52,10 @@ def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
     for key, bounds in patterns(request):
         chosen = np.zeros(count, bool)
         for pattern in key if isinstance(key, tuple) else [key]:
-            found = np.array([n == pattern or fnmatch.fnmatchcase(n, pattern) for n in names], bool)
+            found = _matching(names, pattern)
+            if kind.element == "geom" and not found.any():  # A robot's geoms often have no names.
+                bodies = [model.body(i).name for i in range(model.nbody)]
+                found = _matching(bodies, pattern)[model.geom_bodyid]
             if not found.any() and pattern != "*":
                 raise ValueError(unknown(kind.element, pattern, names))
             if not (found & able).any():
@@ -62,6 +65,10 @@ def element_ranges(model: MjModel, name: str, request: object) -> np.ndarray:
         places = np.flatnonzero(chosen)
         leaders[places] = count + places[0] if isinstance(bounds, shared) else places
     return np.c_[ranges, leaders] if (leaders >= count).any() else ranges
+
+
+def _matching(names: list[str], pattern: str) -> np.ndarray:
+    return np.array([n == pattern or fnmatch.fnmatchcase(n, pattern) for n in names], bool)
 
 
 def merged(old: np.ndarray, new: np.ndarray) -> np.ndarray:

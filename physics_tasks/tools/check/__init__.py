@@ -9,7 +9,7 @@ from physics_tasks.environment.make_batch import EnvOrFactory, as_factory
 from physics_tasks.environment.single import Environment
 from physics_tasks.errors import require_count, type_name
 from physics_tasks.task.task import ArrayTask
-from physics_tasks.tools.check import alone, batched
+from physics_tasks.tools.check import alone, batched, unused
 from physics_tasks.tools.check.problems import Kind, Problem, TaskCheckError
 
 __all__ = ["Kind", "Problem", "TaskCheckError", "check_task", "find_problems"]
@@ -45,7 +45,8 @@ def find_problems(
         problems += batched.check(env, steps)
     if backend != backends.DEFAULT and all(problem.kind is Kind.SPEC for problem in problems):
         problems += batched.check_backend(env, steps, backend)
-    return problems
+    # Other faults may keep the task from running at all.
+    return problems or [*unused.misspelt_hooks(env.task), *unused.ignored_actions(env, steps)]
 
 
 def _build(env_or_factory: EnvOrFactory) -> Environment:

@@ -51,8 +51,17 @@ def check(env: Environment, steps: int) -> list[Problem]:
     except RefusalError as error:  # Of something that no watcher saw change.
         return [of_refusal(error)]
     except Exception as error:
-        return [Problem(Kind.AXIS, f"in a batch, {describe_error(error)}", _REMEDY)]
+        hint = _integers_hint(env) if isinstance(error, TypeError) else ""
+        return [Problem(Kind.AXIS, f"in a batch, {describe_error(error)}", hint + _REMEDY)]
     return []
+
+
+def _integers_hint(env: Environment) -> str:
+    """`+=` turns one environment's integer into a float, and cannot do that to a batch's array."""
+    (fresh := copy.deepcopy(env)).reset()
+    names = [name for name, value in vars(fresh.task.episode).items() if value.dtype.kind == "i"]
+    listed = " or ".join(f"self.episode.{name}" for name in names)
+    return f"if {listed} is to hold fractions, start it as 0.0, not 0. Otherwise " if names else ""
 
 
 def check_backend(env: Environment, steps: int, backend: str) -> list[Problem]:

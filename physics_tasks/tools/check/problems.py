@@ -20,6 +20,7 @@ class Kind(enum.StrEnum):
     RANDOM = "unseeded randomness"
     SPEC = "off its spec"
     CARRY_OVER = "carried between episodes"
+    UNUSED = "no effect"
     DIVERGENCE = "divergence"
     BACKEND = "refused by the back end"
     ERROR = "error"

@@ -24,7 +24,9 @@ _SPEC_REMEDIES = {
     "reward": "return one finite number from get_reward.",
     "discount": "return a discount from 0 to 1 from get_termination, as pt.end_where does.",
 }
-_FINITE_REMEDY = "look for a division by zero, or the root or logarithm of a negative number."
+_FINITE_REMEDY = (
+    "look for a missing return, a division by zero, or the root or logarithm of a negative number."
+)
 
 
 class Specs:

@@ -202,7 +202,7 @@ def test_a_stored_row_that_the_kernel_leaves_keeps_its_own_readings():
     backend, heights = agreement.batch(model_of(FLOOR + lift, rest), 16), np.arange(1, 17)[:, None]
     backend.field("qpos")[...], backend.field("ctrl")[12] = heights, np.inf
     backend.forward()
-    backend.stored(np.arange(16) > 2)
+    backend.end_reset(np.arange(16) > 2)
     np.testing.assert_allclose(backend.field("sensordata"), heights)
 
 
