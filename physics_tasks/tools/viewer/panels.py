@@ -21,6 +21,7 @@ _LEAST_PLOT, _USUAL_PLOT = 5, 9
 _ROOMY = (66, 40)  # The text shrinks in a smaller picture, and grows in a larger one.
 _SMALLEST, _LARGEST = 13 / 16, 20 / 16
 _MOST_ACTIONS = 24
+_TICK = 200  # Steps. ImPlot's own ticks run into each other beside a legend.
 # The selected row has both colours of its own, so that it reads the same in every theme.
 _SELECTED_TEXT, _SELECTED_ROW = imgui.Vec4(0, 0, 0, 1), imgui.Vec4(1.0, 0.8, 0.25, 1.0)
 _FLAGS = sum(
@@ -47,7 +48,7 @@ def draw(overlay: Overlay, camera: str, size: tuple[float, float]) -> None:
             _table(f"hints {place}", group, 6)
         room -= imgui.GetWindowHeight() + _MARGIN
     names = list(dict.fromkeys(["reward", *(overlay.history[-1] if overlay.history else ())]))
-    legend = (len(names) + 2) * font
+    legend = (len(names) + 3.5) * font
     plot = min(max(_USUAL_PLOT * font, legend) if legend <= room else _USUAL_PLOT * font, room)
     if plot >= _LEAST_PLOT * font:
         with _panel("reward", (left, height - _MARGIN - plot), _KEYS_WIDTH * font, plot, scale):
@@ -150,6 +151,8 @@ def _plot(overlay: Overlay, names: list[str], height: float) -> None:
     implot.SetupAxesLimits(
         first, first + PLOTTED_STEPS, low - room, high + room, int(implot.Cond.Always)
     )
+    ticks = range(first - first % _TICK, first + PLOTTED_STEPS + 1, _TICK)
+    implot.SetupAxisTicks(int(implot.Axis.X1), ticks, [str(tick) for tick in ticks])
     for name, curve in curves.items():
         # ImPlot would hide whatever follows "##" in a label.
         label = name.replace("#", "# ").strip()
