@@ -4,6 +4,7 @@ import argparse
 
 import physics_tasks as pt
 from physics_tasks.cli import options
+from physics_tasks.tools.viewer.subjects import default_keywords
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,8 @@ def execute(args: argparse.Namespace) -> options.Report:
     target, planning = options.target(args), options.planning(args)
     if args.policy == "plan" and args.backend:
         planning["backend"] = args.backend
+    if target.keywords.keys().isdisjoint(["time_limit", "environment_kwargs"]):
+        target = target.given(default_keywords(target.name))
     with target(backend=args.backend) as env:
         shown = env if args.agents is None else pt.to_pettingzoo(env, args.agents)
         pt.view(shown, args.policy, title=target.name, planner_options=planning, **settings)

@@ -146,8 +146,10 @@ def _plot(overlay: Overlay, names: list[str], height: float) -> None:
     finite = [value for curve in curves.values() for value in curve if math.isfinite(value)]
     low, high = min([0.0, *finite]), max([1.0, *finite])
     room = 0.05 * (high - low)
-    beside = int(implot.LegendFlags.Outside) if len(names) > 1 else 0
-    implot.SetupLegend(int(implot.Location.NorthEast), beside)
+    if len(names) > 1:  # One name stays inside, over the oldest steps.
+        implot.SetupLegend(int(implot.Location.NorthEast), int(implot.LegendFlags.Outside))
+    else:
+        implot.SetupLegend(int(implot.Location.NorthWest), 0)
     implot.SetupAxesLimits(
         first, first + PLOTTED_STEPS, low - room, high + room, int(implot.Cond.Always)
     )

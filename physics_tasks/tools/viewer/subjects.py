@@ -1,13 +1,14 @@
 """Gives the viewer one interface to whatever it shows."""
 
 import contextlib
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 
 import mujoco
 import numpy as np
 
-from physics_tasks.adapters.make import make
+from physics_tasks.adapters.make import is_model_file, make
 from physics_tasks.adapters.multi_agent.split import SplitView
 from physics_tasks.environment.base import core_of
 from physics_tasks.environment.single import Environment
@@ -18,12 +19,20 @@ from physics_tasks.tree import Tree, leaves
 Policy = str | Callable[[Tree], Tree]
 
 
+def default_keywords(name: str) -> dict[str, float]:
+    """A model file has no end: its usual 1,000 steps would undo the user's work every 2 seconds."""
+    return {"time_limit": math.inf} if is_model_file(name) else {}
+
+
 class Subject:
     """What `pt.to_pettingzoo` or `pt.to_team` gives, or what `pt.make` takes as a team of one."""
 
     def __init__(self, shown: object, title: str | None = None) -> None:
         self._team = shown if isinstance(shown, SplitView) else None
-        self.env = env = make(shown) if self._team is None else self._team.env
+        name = os.fspath(shown) if isinstance(shown, str | os.PathLike) else ""
+        self.env = env = (
+            self._team.env if self._team else make(shown, None, **default_keywords(name))
+        )
         if env.batch_shape:
             raise ValueError("the viewer shows one environment, and this is a batch")
         self._core = core_of(env)
@@ -32,9 +41,7 @@ class Subject:
                 f"{self._core.name} does not run on MuJoCo, so it cannot be viewed: record a video"
             )
         self.key_actions = env.task.key_actions if isinstance(self._core, Environment) else {}
-        if title is None and isinstance(shown, str | os.PathLike):
-            title = os.fspath(shown)
-        self.caption = caption(self._core, title)
+        self.caption = caption(self._core, title or name or None)
 
     @property
     def task(self) -> object:

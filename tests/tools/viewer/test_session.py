@@ -8,6 +8,7 @@ from dm_env import specs
 
 import physics_tasks as pt
 from physics_tasks import suite
+from physics_tasks.cli.main import main
 from physics_tasks.tools import episodes, policies
 from physics_tasks.tools.viewer import cameras, keys, overlay
 from physics_tasks.tools.viewer.scene import Scene
@@ -222,6 +223,16 @@ def test_a_model_file_without_actuators_takes_every_key(tmp_path):
     session = start(path)
     tap(session, *keys.OWN)
     assert (shown(session)["action"], shown(session)["step"]) == ("none", "1")
+
+
+def test_a_model_file_runs_without_end_unless_it_is_given_one(tmp_path, monkeypatch):
+    (path := tmp_path / "puck.xml").write_text(puck.XML)
+    limits = [Subject(path).env.step_limit]
+    monkeypatch.setattr(pt, "view", lambda env, _, **settings: limits.append(env.step_limit))
+    main(["view", str(path)])
+    main(["view", str(path), "--set", "time_limit=1"])
+    main(["view", "cartpole-swingup"])
+    assert limits == [np.inf, np.inf, 100, 1000]
 
 
 def test_pause_and_speed():
