@@ -114,8 +114,7 @@ class Velocity(_Uniform):
 
     def is_steered(self, task: ComposedTask) -> bool:
         """Whether `steer` holds the command."""
-        # Not `Variables.get`, which takes long to find that a variable is missing.
-        return self._name_of(task, "own_command") in vars(task.episode)
+        return task.state_of(self).get("own_command") is not None
 
     def reset(self, physics: Physics, state: Variables, random: Random) -> None:
         held = state.command if self.is_steered(run_of(physics, self).task) else None

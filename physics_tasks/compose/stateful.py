@@ -40,7 +40,7 @@ class Variables:
 
     def get(self, name: str) -> Array:
         """A variable, or None if no row has had it yet."""
-        return getattr(self._episode, self._prefix + name, None)
+        return vars(self._episode).get(self._prefix + name)
 
 
 class Stateful(Term, abc.ABC):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from dm_env import specs
 
+from physics_tasks.compose.task import ComposedTask
 from physics_tasks.environment.adapted import EnvLike, adapt
 from physics_tasks.environment.base import Core, Env, core_of, step_seconds
 from physics_tasks.environment.single import Environment
@@ -29,9 +30,14 @@ def _actions(env: Env) -> Iterator[dict[str, object]]:
             yield {"name": f"{prefix}/{name}" if prefix else name, "minimum": low, "maximum": high}
 
 
-def _summary(env: Core) -> str:
+def task_text(env: Core) -> str:
+    """What the task says of itself, or nothing if its docstring tells no goal."""
     if isinstance(env, Environment):
-        return inspect.cleandoc(getattr(env.task, "description", "") or env.task.__doc__ or "")
+        task = env.task
+        own = getattr(task, "description", None)
+        text = inspect.cleandoc(own if own and isinstance(own, str) else task.__doc__ or "")
+        is_signature = text.startswith(f"{type(task).__name__}(")  # A dataclass's default.
+        return "" if is_signature or text == inspect.getdoc(ComposedTask) else text
     # A foreign environment's docstring is a whole manual page: take its first paragraph of prose.
     paragraphs = inspect.cleandoc(env.defined_by.__doc__ or "").split("\n\n")
     prose = ([line for line in p.splitlines() if not line.startswith("#")] for p in paragraphs)
@@ -48,7 +54,7 @@ def describe(given: EnvLike) -> dict[str, Any]:
     fields = dataclasses.fields(task) if dataclasses.is_dataclass(task) else ()
     settings = {f.name: getattr(task, f.name) for f in fields if f.name != "description"}
     return {
-        "description": _summary(core),
+        "description": task_text(core),
         "settings": {k: v for k, v in settings.items() if isinstance(v, bool | int | float | str)},
         "actions": list(_actions(env)),
         "observations": [

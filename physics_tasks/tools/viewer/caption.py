@@ -1,7 +1,5 @@
 """The name and the goal of what the viewer shows."""
 
-import dataclasses
-import inspect
 import re
 import textwrap
 from typing import NamedTuple
@@ -9,6 +7,7 @@ from typing import NamedTuple
 from physics_tasks.adapters.model_task import ModelTask
 from physics_tasks.compose.task import ComposedTask
 from physics_tasks.environment.base import Core
+from physics_tasks.tools.description import task_text
 
 _LONGEST_TITLE, _LONGEST_GOAL = 80, 240  # In characters.
 
@@ -22,30 +21,20 @@ class Caption(NamedTuple):
 
 def caption(core: Core, title: str | None) -> Caption:
     """Without a title, the task is called after its class or, if that is ours, after its model."""
-    task = core.defined_by
     if title is None:
-        is_generic = type(task) in (ComposedTask, ModelTask)
+        is_generic = type(core.defined_by) in (ComposedTask, ModelTask)
         title = core.physics.model.name if is_generic else core.name
     title = _one_line(title)
     if len(title) > _LONGEST_TITLE:  # The end of a path says the most.
         title = "..." + title[3 - _LONGEST_TITLE :]
-    return Caption(title, textwrap.shorten(_goal(task), _LONGEST_GOAL, placeholder="..."))
+    return Caption(title, textwrap.shorten(_goal(core), _LONGEST_GOAL, placeholder="..."))
 
 
-def _goal(task: object) -> str:
+def _goal(core: Core) -> str:
     """The first paragraph of its description, and the values of the settings that this names."""
-    if isinstance(task, ModelTask) and not task.reward:
-        return "This is a model with no task, so the reward is always 0."
-    text = getattr(task, "description", None)
-    if not (text and isinstance(text, str)):
-        text = type(task).__doc__ or ""
-    # These docstrings tell no goal, and nor does the signature that a dataclass has for one.
-    if inspect.cleandoc(text) in map(inspect.getdoc, (ComposedTask, ModelTask)) or (
-        dataclasses.is_dataclass(task) and text.startswith(f"{type(task).__name__}(")
-    ):
-        return ""
-    prose = re.sub(r"(?m)^#.*", "", inspect.cleandoc(text))  # Gymnasium's start with a heading.
-    goal = _one_line(prose.strip().partition("\n\n")[0])
+    if isinstance(task := core.defined_by, ModelTask):
+        return "" if task.reward else "This is a model with no task, so the reward is always 0."
+    goal = _one_line(task_text(core).partition("\n\n")[0])
     goal = re.sub(r"\[([^]]*)]\([^)]*\)", r"\1", goal)  # A link of Markdown's.
     if len(goal) > _LONGEST_GOAL:  # Gymnasium's tell their history first.
         goal = goal[max(goal.find("The goal"), 0) :]
