@@ -97,7 +97,8 @@ class Tracer:
             NotTracedError: If the block stopped, raised, or changed anything else. That is undone.
         """
         task, physics = self._task, self._physics
-        self._guard.item(vars(task), "_random", task.random, "self.random")
+        # A seed replaces the stream, and draws are taken from whichever the task has at the time.
+        self._guard.require("type({0}._random) is {1}", task, type(task.random), path="self.random")
         self._guard.item(vars(task), "episode", task.episode, "self.episode")
         self._guard.item(vars(physics), "backend", self._real, "physics.backend")
         if not isinstance(task, ArrayTask) or not isinstance(task.episode, State):

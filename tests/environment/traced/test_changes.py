@@ -283,6 +283,18 @@ def test_a_setting_that_changes_at_every_step_is_followed_without_a_trace_each()
     assert env.untraced() is None
 
 
+@pytest.mark.parametrize("rows", [0, 2])
+def test_seeding_each_episode_keeps_the_kernel_and_gives_that_seeds_draws(rows):
+    def draws(task, physics):
+        return task.random.uniform(size=physics.batch_shape)
+
+    env, on_mujoco = make(draws, rows), make(draws, rows, "mujoco")
+    for seed in range(12):
+        env.reset(seed=seed), on_mujoco.reset(seed=seed)
+        assert reward(env) == reward(on_mujoco)
+    assert env.untraced() is None
+
+
 def counts_in_global(task, physics):
     global GAIN
     GAIN += 1
