@@ -3,7 +3,6 @@
 import ctypes
 import dataclasses
 import functools
-import itertools
 import os
 
 import llvmlite
@@ -13,8 +12,6 @@ from llvmlite import binding as llvm
 from physics_tasks.jit.graph import CACHE_LINE
 
 _Main = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-
-_numbers = itertools.count()
 
 # llvmlite holds this during each call. A child that inherited it held could never compile or load.
 _lock = llvm.ffi.lib._lock
@@ -104,24 +101,17 @@ def build(text: str, target: Target) -> bytes:
         return machine.emit_object(module)
 
 
-@functools.cache
-def _linker() -> llvm.LLJIT:
-    """JITLink loads a file in one block. The default may put its parts out of reach, and abort."""
-    _detected()
-    return llvm.create_lljit_compiler(use_jit_link=True)
-
-
 class Code:
     """An object file, loaded for as long as this lives. `main` lets go of the GIL."""
 
     def __init__(self, object_file: bytes) -> None:
-        with _lock:  # Or two threads could each make a linker, of which one would be freed.
-            library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
-            self._library = (
-                library.export_symbol("main")
-                .export_symbol("prepare")
-                .link(_linker(), f"code {next(_numbers)}")
-            )
+        _detected()
+        # JITLink loads a file in one block. The default may put its parts out of reach, and abort.
+        # A linker keeps some memory for each file that it has ever loaded, so none is shared.
+        self._linker = llvm.create_lljit_compiler(use_jit_link=True)
+        library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
+        library = library.export_symbol("main").export_symbol("prepare")
+        self._library = library.link(self._linker, "code")
         self.main = _Main(self._library["main"])
         self._prepare = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._library["prepare"])
 

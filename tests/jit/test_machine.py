@@ -57,3 +57,22 @@ assert os.wait()[1] == 0
 def test_a_child_compiles_although_another_thread_was_within_llvm_at_the_fork():
     result = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+DROPPED = """
+import psutil
+from physics_tasks.jit import machine
+
+TEXT = "define void @prepare(ptr %a) { ret void } define void @main(ptr %a, ptr %b) { ret void }"
+object_file, readings = machine.build(TEXT, machine.host()), []
+for count in (100, 1000):
+    for _ in range(count):
+        machine.Code(object_file)
+    readings.append(psutil.Process().memory_info().rss)
+assert readings[1] - readings[0] < 1_000_000, readings
+"""
+
+
+def test_code_that_is_dropped_leaves_no_memory_behind():
+    result = subprocess.run([sys.executable, "-c", DROPPED], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
