@@ -4,7 +4,6 @@ import ctypes
 import gc
 import itertools
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +27,18 @@ class Holdings(NamedTuple):
 
 
 def holdings() -> Holdings:
-    """Resident memory is steady only once the allocator has returned the pages that are free."""
+    """Pages that are free, or that the system may drop and read again, must not sway the memory.
+
+    So the allocator returns those that it can, and a mapping of a file counts with its whole size.
+    """
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     process = psutil.Process()
-    mappings = map(str.split, Path("/proc/self/maps").read_text().splitlines())
-    code = sum("x" in permissions and len(rest) == 3 for _, permissions, *rest in mappings)
-    return Holdings(process.memory_info().rss / 1e6, code, process.num_threads(), process.num_fds())
+    size = code = 0
+    for mapping in process.memory_maps(grouped=False):
+        size += mapping.size if mapping.path.startswith("/") else mapping.anonymous + mapping.swap
+        code += mapping.path == "[anon]" and "x" in mapping.perms
+    return Holdings(size / 1e6, code, process.num_threads(), process.num_fds())
 
 
 def flat(name: str, work: Work, times: int) -> bool:
