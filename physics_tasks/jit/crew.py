@@ -78,7 +78,8 @@ class Crew:
     def __init__(self, threads: int) -> None:
         self._threads, self._width = threads, machine.host().width
         self._call = Call(_kernel(machine.host(), self._width), threads)
-        self._pool = ThreadPoolExecutor(threads, "physics_tasks kernel")
+        # The caller is one of the threads.
+        self._pool = ThreadPoolExecutor(max(1, threads - 1), "physics_tasks kernel")
         self._helpers: dict[int, Future[None]] = {}
         self._body: Call | None = None
         self._rows, self._chunk, self._ended = np.zeros(0), 0, 0.0
