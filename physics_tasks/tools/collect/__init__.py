@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from physics_tasks import backends
+from physics_tasks.environment.adapted import is_environment
 from physics_tasks.errors import needs_extra, require_count
 from physics_tasks.threads import usable_processors
 from physics_tasks.tools import targets
@@ -63,6 +64,8 @@ def collect(
     for name, count in (("batch_size", batch_size), ("num_threads", num_threads)):
         if count is not None:
             require_count(name, count)
+    if is_environment(tasks):
+        raise TypeError("collect takes a task's name, not an environment: see suite.register")
     found = targets.find_many([tasks] if isinstance(tasks, str) else list(tasks))
     names = list(dict.fromkeys(target.name for target in found))
     if not names:

@@ -315,6 +315,11 @@ def test_actions_are_stored_within_their_space_and_replay(slider, task, action, 
         assert [env.step(one.copy())[1] for one in episode.actions] == episode.rewards.tolist()
 
 
+def test_an_environment_is_refused_in_place_of_a_name():
+    with pytest.raises(TypeError, match="register"):
+        pt.collect(pt.make("cartpole-swingup"), 2)
+
+
 def test_an_action_that_is_not_finite_is_refused_and_not_clipped():
     with pytest.raises(ValueError, match="is inf; it must be finite"):
         collect(policy=lambda time_step: np.full((5, 1), np.inf))
