@@ -53,8 +53,10 @@ def printed_address(process):
 
 def listening(process):
     """Every address at which the process or a child of it listens."""
-    family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-    sockets = [socket for member in family for socket in member.net_connections()]
+    sockets = (parent := psutil.Process(process.pid)).net_connections()
+    for child in parent.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):  # The browser's launcher ends at once.
+            sockets += child.net_connections()
     return [tuple(socket.laddr) for socket in sockets if not socket.raddr]
 
 
