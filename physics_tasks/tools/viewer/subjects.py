@@ -38,7 +38,8 @@ class Subject:
         self._core = core_of(env)
         if self._core.mujoco_model is None:
             raise TypeError(
-                f"{self._core.name} does not run on MuJoCo, so it cannot be viewed: record a video"
+                f"{self._core.name} shows no MuJoCo simulation, so it cannot be viewed: record a "
+                "video or, if pt.to_gymnasium made it, view the environment within"
             )
         self.key_actions = env.task.key_actions if isinstance(self._core, Environment) else {}
         self.caption = caption(self._core, title or name or None)

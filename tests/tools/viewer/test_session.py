@@ -213,7 +213,7 @@ def test_a_foreign_environment_runs_as_its_own_library_runs_it():
 
 
 def test_an_environment_without_mujoco_is_refused():
-    with pytest.raises(TypeError, match="CartPole-v1 does not run on MuJoCo"):
+    with pytest.raises(TypeError, match="CartPole-v1 shows no MuJoCo simulation"):
         pt.view("CartPole-v1")
 
 
