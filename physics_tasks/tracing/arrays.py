@@ -48,6 +48,16 @@ class Traced(NDArrayOperatorsMixin):
     def __init__(self, items: Vector | Real, dtype: npt.DTypeLike) -> None:
         self.is_scalar, self.dtype = isinstance(items, Real), np.dtype(dtype)
         self.items: Array = np.asarray(items, object)
+        if self.dtype.kind == "i":
+            self._note_integers()
+
+    def _note_integers(self) -> None:
+        integers, limit = formulas.record().integers, 2 ** min(53, 8 * self.dtype.itemsize - 1)
+        for item in self.items.flat:
+            if item.constant is None:
+                integers[item.node] = min(limit, integers.get(item.node, limit))
+            elif abs(item.constant) >= limit:
+                stop("computes with a huge whole number")
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -130,6 +140,8 @@ class Traced(NDArrayOperatorsMixin):
         scalars = np.empty(inexact(self).shape, object)
         scalars.reshape(-1)[:] = np.fromiter(map(self.like, self.items.flat), np.object_)
         scalars.flags.writeable = bool(copy)  # A write would not reach this array.
+        if not copy:
+            formulas.record().lent.append((weakref.ref(scalars), self.items, self.items.copy()))
         return scalars
 
     def __array_function__(
@@ -264,7 +276,7 @@ def elementwise(ufunc: np.ufunc, *args: Array, dtype: npt.DTypeLike | None = Non
     *types, result = ufunc.resolve_dtypes((*given, None), **wanted)  # type: ignore[arg-type]
     _check_operands(name, arrays, result)
     inputs = [x.astype(kind, copy=False).items for x, kind in zip(arrays, types, strict=True)]
-    exact = Traced(each(known[name], *inputs), float if result.kind == "f" else int)
+    exact = Traced(each(known[name], *inputs), result if result.kind == "i" else float)
     if result.kind == "f" and (result != np.float64 or name == "power"):
         return inexact(exact.astype(result, copy=False))
     return exact.astype(result, copy=False)

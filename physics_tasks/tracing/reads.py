@@ -122,14 +122,14 @@ class Reads:
         return self._on_our_line if trusted.is_ours(module) else self._on_line
 
     def _on_our_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
-        formulas.record().check_replaced()
+        formulas.record().check_plain_arrays()
         for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             for one in attributes if operation == "LOAD_GLOBAL" else [name]:
                 self.name(one)
         return self._on_our_line
 
     def _on_line(self, frame: types.FrameType, event: str, _: object) -> Callable[..., object]:
-        formulas.record().check_replaced()
+        formulas.record().check_plain_arrays()
         self._line = trusted.line(frame, frame.f_lineno)
         for operation, name, attributes in mentions(frame.f_code)[frame.f_lineno]:
             if operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):

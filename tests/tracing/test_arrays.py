@@ -149,6 +149,7 @@ def test_a_ufunc_gives_numpys_values_and_type(name):
         (lambda x: (x[0] > 0) + (x[1] > 0), "Python's or NumPy's"),
         (lambda x: np.ones(2, np.float32) * x[0], "Python's or NumPy's"),
         (lambda x: x.astype(int) * 1103515245, "overflow"),
+        (lambda x: x.astype(int) + (2**53 + 1), "huge whole number"),
         (lambda x: 6 // x.astype(int), "be zero"),
         (lambda x: np.reciprocal(x.astype(int)), "reciprocal integers"),
         (lambda x: np.add.reduce(x, where=x > 0), "the option where"),

@@ -187,6 +187,7 @@ class Tracer:
                 values += items[places].tolist()
 
         refusals = [(self._own_condition(mask), error) for mask, error in record.refusals]
+        refusals += record.overflow(values)
         found = Formulas([*values, *(condition for condition, _ in refusals)])
         if Inputs.OTHERS in found.inputs:
             stop("mixes the numbers of several rows")

@@ -1,5 +1,6 @@
 """`ResetFormulas`: `initialize_episode` for many rows at once, on either back end."""
 
+import contextlib
 import copy
 import math
 from collections.abc import Callable
@@ -90,10 +91,14 @@ class ResetFormulas:
         self, rows: np.ndarray, streams: RowStreams, reset: Callable[[np.ndarray], None]
     ) -> None:
         """Resets some rows by the hook itself, and raises unless the formulas agree with that."""
-        expected = self.compute(rows, streams.copy_of(rows))
+        expected = None
+        with contextlib.suppress(OverflowError):
+            expected = self.compute(rows, streams.copy_of(rows))
         if self._task.varied_ranges:
             self._task.episode.randomization[rows, 1] -= 1  # The hook gets the same draws.
         reset(rows)
+        if expected is None:
+            raise NotTracedError("it computes with huge whole numbers")
         found = {STATE: self._backend.read_state()}
         found |= {MODEL + name: values for name, values in self._backend.row_fields.values.items()}
         found |= {EPISODE + name: values for name, values in vars(self._task.episode).items()}

@@ -168,7 +168,13 @@ class NotANumber(Counting):
         physics.data.qpos[0] = np.nan
 
 
-@pytest.mark.parametrize("task", [ByAccessor, NotANumber])
+class HugeKey(Counting):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.episode.key = self.random.randint(2**50) * 1001 + 1
+
+
+@pytest.mark.parametrize("task", [ByAccessor, NotANumber, HugeKey])
 def test_an_unusual_start_is_the_one_that_a_row_has_alone(task):
     envs, plain = (pt.batch(toys.make(task), ROWS, 0) for _ in range(2))
     for one in (envs, row_by_row(plain)):

@@ -208,6 +208,53 @@ def test_an_error_that_depends_on_the_state_is_raised_from_the_kernel():
         envs.step(toys.actions(5))
 
 
+@dataclasses.dataclass
+class Hashing(toys.Reach):
+    start: int = 1
+
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.episode.key = np.full(1, self.start)
+
+    def after_step(self, physics):
+        self.episode.key = self.episode.key * 1001 + 1
+
+
+@pytest.mark.parametrize(("start", "exact_steps"), [(np.int64(1), 5), (np.int32(1), 3)])
+def test_a_whole_number_is_exact_until_it_is_refused(start, exact_steps):
+    (envs := pt.batch(compiled(lambda: Hashing(reach=9, start=start)), 5)).reset()
+    key = 1
+    for _ in range(exact_steps):
+        envs.step(toys.actions(5))
+        assert envs.task.episode.key.tolist() == [[key := key * 1001 + 1]] * 5
+    assert envs.untraced() is None
+    with pytest.raises(OverflowError, match="too large"):
+        envs.step(toys.actions(5))
+
+
+@pytest.mark.parametrize("start", [np.int64(2**53 + 1), np.uint64(2**53 + 1)])
+def test_hooks_that_start_with_a_huge_whole_number_run_in_python(start):
+    (envs := pt.batch(compiled(lambda: Hashing(reach=9, start=start)), 5)).reset()
+    envs.step(toys.actions(5))
+    assert envs.task.episode.key.tolist() == [[(2**53 + 1) * 1001 + 1]] * 5
+
+
+class WritesUnderAnAlias(toys.Reach):
+    """The write makes no difference at the start, where a new kernel is compared with Python."""
+
+    def get_reward(self, physics):
+        speeds = np.asarray(physics.data.qvel)
+        physics.data.qvel[..., 0] += physics.data.time > 0.03
+        return speeds[..., 0] + 0 * physics.data.time
+
+
+def test_what_np_asarray_gave_shows_a_later_write():
+    (envs := pt.batch(compiled(lambda: WritesUnderAnAlias(reach=9)), 5)).reset()
+    for action in toys.actions(4, 5):
+        assert_close(envs.step(action).reward, envs.physics.data.qvel[:, 0])
+    assert "np.asarray" in envs.untraced()
+
+
 def test_a_step_of_the_physics_own_is_not_skipped():
     class Braking(pt.Physics):
         def step(self, nstep=1):
