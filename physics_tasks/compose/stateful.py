@@ -40,7 +40,7 @@ class Variables:
 
     def get(self, name: str) -> Array:
         """A variable, or None if no row has had it yet."""
-        return vars(self._episode).get(self._prefix + name)
+        return getattr(self, name) if self._prefix + name in self._episode else None
 
 
 class Stateful(Term, abc.ABC):

@@ -48,6 +48,10 @@ class State:
     def __getattr__(self, name: str) -> Array:
         raise AttributeError(unknown(f"{self._name} variable", name, vars(self)))
 
+    def __contains__(self, name: str) -> bool:
+        """Far quicker than `hasattr`, whose error searches for a like name."""
+        return name in vars(self)
+
     def __reduce__(self) -> tuple[object, ...]:
         return State, (self._batch_shape, self._name), dict(vars(self))
 

@@ -186,6 +186,9 @@ class TracedState(State):
         vars(self)[name] = array = array if array.ndim else array[()]
         return array
 
+    def __contains__(self, name: str) -> bool:
+        return name in vars(self) or name in self._real
+
     def __setattr__(self, name: str, value: object) -> None:
         array = Traced.of(value).copy()
         if self._batch_shape and name in vars(self._real):

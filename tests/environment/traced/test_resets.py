@@ -199,9 +199,10 @@ def test_rows_draw_their_models_all_at_once_as_they_do_one_by_one():
 def test_terms_with_state_are_reset_all_at_once(backend):
     def make():
         aim, encoders = commands.velocity(x=(0, 1), every=(1, 2)), terms.encoders("r", bias=0.1)
+        senses = terms.joined(encoders, terms.velocity("r"))
         env = environment(
             hopper(),
-            {"all": terms.joined(terms.noisy(encoders, 0.1), aim, terms.last_action())},
+            {"all": terms.joined(terms.noisy(senses, 0.1), aim, terms.last_action())},
             terms.total(level=curricula.terrain_levels("r", aim, first=2)),
             arenas.terrain_grid([terrains.slopes, terrains.stairs], 3, size=2, cell=0.2),
             actions=actions.joint_targets(delay=(0, 0.03), encoders=encoders),
@@ -212,4 +213,13 @@ def test_terms_with_state_are_reset_all_at_once(backend):
 
     envs = make()
     assert_same_resets(envs, row_by_row(make()))
+    assert envs._resets._traced.reason == ""
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("menagerie")
+@pytest.mark.parametrize("pair", [("go1", "walk"), ("go1", "rough"), ("g1", "walk")], ids="-".join)
+def test_the_walking_robots_are_reset_all_at_once(pair):
+    envs, plain = (suite.load_batch(*pair, ROWS, 0, 1) for _ in range(2))
+    assert_same_resets(envs, row_by_row(plain))
     assert envs._resets._traced.reason == ""
