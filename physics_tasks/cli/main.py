@@ -53,7 +53,6 @@ class _Parser(argparse.ArgumentParser):
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="physics-tasks", description=physics_tasks.__doc__)
     parser.add_argument("--version", action="version", version=physics_tasks.__version__)
-    parser.set_defaults(json=False)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
         summary = (module.__doc__ or "").partition(": ")[2]
@@ -67,16 +66,21 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         imports = "a .py file or a module to import first, which may register tasks"
         add("--import", dest="imports", action="append", default=[], metavar="FILE", help=imports)
         add("--debug", action="store_true", help="show the traceback of an error")
-    if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
-        parser.error(unknown("command", words[0], _COMMANDS))
-    if words and words[0] == "exec" and not {"-h", "--help"}.intersection(words[1:2]):
-        if len(words) == 1:
-            commands.choices["exec"].error("name a file, or a module after -m")
-        # No option is ours, so argparse must not see them.
-        return argparse.Namespace(command="exec", program=words[1:], json=False, debug=False)
-    args, extra = parser.parse_known_args(words)
+    if not words or words[0].startswith("-"):
+        parser.parse_args(words)  # It ends with the help, the version or an error.
+    name, *rest = words
+    if name not in _COMMANDS:
+        parser.error(unknown("command", name, _COMMANDS))
+    command, args = commands.choices[name], argparse.Namespace(command=name, json=False)
+    if name == "exec":
+        if not rest:
+            command.error("name a file, or a module after -m")
+        if rest[0] not in ("-h", "--help"):  # No other option is ours: argparse must not see them.
+            return argparse.Namespace(**vars(args), program=rest, debug=False)
+        command.parse_args(rest)
+    args, extra = command.parse_known_intermixed_args(rest, args)
     if extra:
-        options = re.findall(r"--[-\w]+", commands.choices[args.command].format_usage())
+        options = re.findall(r"--[-\w]+", command.format_usage())
         parser.error(unknown("argument", extra[0], ["--help", *options]))
     return args
 

@@ -54,6 +54,14 @@ def test_info_shows_the_goal_actions_observations_and_timing(run):
     assert ["Reward:"] in [line[:1] for line in lines]
 
 
+def test_options_may_stand_among_the_names(run):
+    assert run("info", "walker", "--json", "run") == run("info", "walker", "run", "--json")
+    timed = run(
+        "bench", "render", "--json", "pendulum", "--envs", 2, "--frames", 1, "acrobot-swingup"
+    )
+    assert [task["task"] for task in timed["tasks"]] == ["pendulum-swingup", "acrobot-swingup"]
+
+
 def test_run_gives_the_returns_of_the_same_episodes_in_python(run):
     words = ("run", "cartpole", "balance", "--set", "time_limit=0.3", "--policy", "zero", "--json")
     result = run(*words, "--envs", 2, "--episodes", 2, "--seed", 1)
