@@ -55,7 +55,7 @@ def speed() -> None:
 def driver() -> None:
     """What the driver can carry: it fetches a finished batch from Ray, and writes it."""
     job = Job(TASK, {}, 64, 0, "random", None, None, stores=True)
-    played, seconds = play(job, range(64), 2), []
+    [played], seconds = play(job, [range(64)], 2), []
     for i in range(5):
         ref = ray.put(played)
         with Dataset(f"driver-v{i}", job) as dataset:

@@ -27,6 +27,15 @@ def test_dm_control_is_timed_without_the_user_choosing_a_back_end():
     assert row["threads_vs_one"] == row["batch_fps"] / row["batch_one_thread_fps"]
 
 
+@pytest.mark.slow
+def test_dm_control_draws_a_picture_larger_than_the_models_buffer():
+    words = [*SMALL[:-2], "500", "700", "--json"]
+    report = json.loads(
+        run_python(f"from physics_tasks.cli.main import main; main({words})").stdout
+    )
+    assert report["tasks"][0]["dm_control_ms"] > 0
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

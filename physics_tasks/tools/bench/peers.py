@@ -1,5 +1,6 @@
 """The other libraries that `bench` times. Each is imported only here, when asked for."""
 
+import copy
 import functools
 import importlib
 import os
@@ -65,7 +66,10 @@ def dm_control_poser(physics: Physics, height: int, width: int, camera_id: int) 
         engine = _optional_module("dm_control.mujoco")
     if engine is None:
         return None
-    theirs = engine.Physics.from_model(engine.wrapper.MjModel(physics.model.ptr))
+    model = copy.copy(physics.model.ptr)
+    buffer = model.vis.global_  # It refuses a picture that is larger than this.
+    buffer.offheight, buffer.offwidth = max(buffer.offheight, height), max(buffer.offwidth, width)
+    theirs = engine.Physics.from_model(engine.wrapper.MjModel(model))
 
     def pose() -> Callable[[], object]:
         mujoco.mj_copyData(theirs.data.ptr, physics.model.ptr, physics.data.ptr)
