@@ -28,6 +28,18 @@ def test_dm_control_is_timed_without_the_user_choosing_a_back_end():
 
 
 @pytest.mark.slow
+def test_a_dm_control_that_was_imported_with_no_display_is_left_out():
+    code = f"""
+        import dm_control.mujoco
+        from physics_tasks.cli.main import main
+        sys.exit(main({[*SMALL, "--json"]}))
+    """
+    (row,) = json.loads(run_python(code, DISPLAY="", WAYLAND_DISPLAY="").stdout)["tasks"]
+    assert row["builtin_ms"] > 0
+    assert "dm_control_ms" not in row
+
+
+@pytest.mark.slow
 def test_dm_control_draws_a_picture_larger_than_the_models_buffer():
     words = [*SMALL[:-2], "500", "700", "--json"]
     report = json.loads(

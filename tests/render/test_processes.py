@@ -162,6 +162,18 @@ def test_opengl_honours_the_choice_of_gpu():
     assert "MUJOCO_EGL_DEVICE_ID" in run(code, MUJOCO_GL="egl", MUJOCO_EGL_DEVICE_ID="99").stdout
 
 
+def test_glfw_with_no_display_raises_every_time():
+    code = """
+        for _ in range(2):
+            try:
+                draw("opengl")
+            except RuntimeError as error:
+                print(error)
+    """
+    done = run(code, MUJOCO_GL="glfw", DISPLAY="", WAYLAND_DISPLAY="")
+    assert done.stdout.count("GLFW found no display") == 2
+
+
 @pytest.fixture
 def fresh_choice():
     backends.choose.cache_clear()

@@ -10,16 +10,24 @@ import inspect
 from collections.abc import Callable, Iterator
 
 import mujoco
+from dm_control import _render as their_opengl
 from dm_control import mujoco as their_mujoco
 from dm_control.mujoco import engine
 
 from physics_tasks.adapters.dm_patch.drawing import uses_opengl
 from physics_tasks.adapters.dm_patch.imports import swap
+from physics_tasks.render.opengl.backends import require_display
 
-_started_contexts = engine.Physics.contexts.fget
+_their_contexts = engine.Physics.contexts.fget
 _NEEDLESS = tuple(
     getattr(mujoco, f"mjr_{name}") for name in ("uploadTexture", "uploadHField", "uploadMesh")
 )
+
+
+def _started_contexts(physics: engine.Physics) -> engine.Contexts:
+    if not physics._contexts and their_opengl.BACKEND == "glfw":
+        require_display()
+    return _their_contexts(physics)
 
 
 class _Pointer:

@@ -34,6 +34,8 @@ def make_context() -> "mujoco.GLContext":
     if backend is not None:
         try:
             module = importlib.import_module(f"mujoco.{_MODULES.get(backend, backend)}")
+            if module.__name__ == "mujoco.glfw":
+                require_display()
             context = module.GLContext(1, 1)
             context.make_current()
         except Exception as error:  # A missing library can surface as nearly any exception.
@@ -41,6 +43,15 @@ def make_context() -> "mujoco.GLContext":
         else:
             return context
     raise RuntimeError(no_backend_message(failures))
+
+
+def require_display() -> None:
+    """With no display GLFW only warns, and MuJoCo is left to make its context in nothing.
+
+    It raises the first time. Any later attempt aborts the process, or hangs on another thread.
+    """
+    if not importlib.import_module("glfw").init():
+        raise RuntimeError("GLFW found no display")
 
 
 def no_backend_message(failures: tuple[str, ...]) -> str:
@@ -62,7 +73,7 @@ def choose() -> tuple[str | None, tuple[str, ...]]:
         return None, (f"nothing, because MUJOCO_GL is {setting!r}",)
     failures: list[str] = []
     for backend in _candidates():
-        works, answer = probe(backend, _PROBE_SECONDS)
+        works, answer = probe(backend)
         if works:
             return backend, tuple(failures)
         failures.append(f"{backend}: {answer}")
@@ -81,7 +92,7 @@ def _candidates() -> tuple[str, ...]:
     return ("egl", "glfw", "osmesa")
 
 
-def probe(backend: str, seconds: float) -> tuple[bool, str]:
+def probe(backend: str, seconds: float = _PROBE_SECONDS) -> tuple[bool, str]:
     """Whether `backend` works, and then what it draws on or why it fails.
 
     The trial runs in another process: a failed one would tie PyOpenGL to the wrong platform, and a

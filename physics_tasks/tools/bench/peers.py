@@ -4,6 +4,7 @@ import copy
 import functools
 import importlib
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -57,14 +58,22 @@ def envpool_envs(task: str, num_envs: int, num_threads: int) -> dm_env.Environme
     return None
 
 
-def dm_control_poser(physics: Physics, height: int, width: int, camera_id: int) -> Poser | None:
-    """dm_control's `Physics.render` on the same model, if it is installed and OpenGL works."""
+@functools.cache
+def _dm_control_that_draws() -> ModuleType | None:
     backend, _ = backends.choose()
     if backend is None:
         return None
     with mock.patch.dict(os.environ, MUJOCO_GL=backend):  # It reads this once, on import.
         engine = _optional_module("dm_control.mujoco")
     if engine is None:
+        return None
+    settled = sys.modules["dm_control._render"].BACKEND  # A user's module may have come first.
+    return engine if settled and backends.probe(settled)[0] else None
+
+
+def dm_control_poser(physics: Physics, height: int, width: int, camera_id: int) -> Poser | None:
+    """dm_control's `Physics.render` on the same model, if it is installed and can draw."""
+    if (engine := _dm_control_that_draws()) is None:
         return None
     model = copy.copy(physics.model.ptr)
     buffer = model.vis.global_  # It refuses a picture that is larger than this.

@@ -159,6 +159,21 @@ def test_a_pixel_program_runs_with_no_opengl_and_its_memory_stays_flat(python, t
 
 
 @pytest.mark.slow
+def test_with_no_display_what_needs_glfw_raises_every_time(python):
+    code = """
+        from dm_control import mujoco, suite
+        physics = suite.load("pendulum", "swingup").physics
+        for _ in range(2):
+            try:
+                physics.render(overlays=[mujoco.TextOverlay("a", "b")])
+            except RuntimeError as error:
+                print(error)
+    """
+    done = python(code, *EXEC, "program.py", DISPLAY="", WAYLAND_DISPLAY="")
+    assert done.stdout.count("GLFW found no display") == 2
+
+
+@pytest.mark.slow
 def test_pictures_are_like_opengls_and_opengl_draws_what_only_it_can(python):
     code = """
         import os
