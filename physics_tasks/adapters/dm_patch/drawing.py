@@ -51,7 +51,7 @@ def _is_camera_plain() -> bool:
 
 
 @functools.wraps(_their_render)
-def _render(
+def _physics_render(
     self: engine.Physics,
     height: int = 240,
     width: int = 320,
@@ -122,5 +122,5 @@ def _camera_render(
 
 
 def apply() -> None:
-    swap(engine.Physics, "render", _render)
+    swap(engine.Physics, "render", _physics_render)
     swap(engine.Camera, "render", _camera_render)
